@@ -1,0 +1,1 @@
+"""Whoever answers: KyberBot, an HTTP URL or the built-in notes."""

@@ -1,0 +1,1 @@
+"""One agent's pipeline, from a gateway frame to a delivered answer."""

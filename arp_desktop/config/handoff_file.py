@@ -1,0 +1,16 @@
+"""A handoff on disk."""
+
+from pathlib import Path
+
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.handoff import MAX_HANDOFF_BYTES, Handoff, parse_handoff
+from arp_desktop.system.files import read_text
+
+
+def read_handoff(path: Path) -> Handoff:
+    text = read_text(path, MAX_HANDOFF_BYTES)
+    try:
+        return parse_handoff(text)
+    except Problem as problem:
+        cause = f"{path.name} cannot be used as a handoff. {problem.cause}"
+        raise Problem(cause, problem.remedy, code=problem.code) from None

@@ -1,0 +1,1 @@
+"""The commands, status and events that the tray and the CLI share with the host."""

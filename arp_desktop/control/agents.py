@@ -1,0 +1,61 @@
+"""Commands that add, change and remove agents."""
+
+from typing import Literal
+
+import msgspec
+
+from arp_desktop.control.answerers import Answerer
+from arp_desktop.control.command import Command
+from arp_desktop.control.status import AgentStatus
+
+
+class Imported(msgspec.Struct, frozen=True, kw_only=True):
+    agent: AgentStatus
+    outcome: Literal["added", "already known", "key replaced"]
+    secrets_removed: bool
+    # Where the key is now, and what became of the file, in sentences for the owner.
+    report: tuple[str, ...]
+
+
+class ImportHandoff(Command[Imported], frozen=True):
+    """With no answerer: the known agent's, else that of the folder the file lies in, else the notes agent."""
+
+    path: str
+    keep_file: bool = False
+    answerer: Answerer | None = None
+
+
+class AddFolder(Command[Imported], frozen=True):
+    """Registers the folder in host.yaml and imports its handoff. An answerer is written to its arp.json."""
+
+    path: str
+    keep_file: bool = False
+    answerer: Answerer | None = None
+
+
+class CreateLocalAgent(Command[AgentStatus], frozen=True):
+    name: str
+
+
+class SetAnswerer(Command[AgentStatus], frozen=True):
+    agent: str
+    answerer: Answerer
+
+
+class ExportHandoff(Command[str], frozen=True):
+    """The whole handoff, secrets included. It also finds an agent that was removed with its key kept."""
+
+    agent: str
+
+
+class RemoveAgent(Command[None], frozen=True):
+    """`agent` may also be its folder. Notes, activity and terms stay, for when it is imported again."""
+
+    agent: str
+    delete_key: bool = False
+
+
+class Reconnect(Command[None], frozen=True):
+    """Try again now. After another bridge has displaced ours, this is "Take over"."""
+
+    agent: str

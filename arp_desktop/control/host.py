@@ -1,0 +1,53 @@
+"""Commands to the host as a whole."""
+
+import msgspec
+
+from arp_desktop.control.command import Command
+from arp_desktop.control.status import HostStatus
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """Stored as JSON, so renaming a field changes the database's format."""
+
+    sharing_paused: bool = False
+    content_days: int = 90
+    snoozed_until: float = 0
+    autostart_offered: bool = False
+    switch_offered: bool = False
+    # Set when a damaged database was set aside: we cannot know whether an older message has already run.
+    record_begins: float = 0
+
+
+class GetStatus(Command[HostStatus], frozen=True):
+    pass
+
+
+class PauseSharing(Command[None], frozen=True):
+    pass
+
+
+class ResumeSharing(Command[None], frozen=True):
+    pass
+
+
+class GetSettings(Command[Settings], frozen=True):
+    pass
+
+
+class ChangeSettings(Command[Settings], frozen=True, kw_only=True):
+    """None leaves a setting as it is."""
+
+    content_days: int | None = None
+    snoozed_until: float | None = None
+    autostart_offered: bool | None = None
+    switch_offered: bool | None = None
+
+
+class StopHost(Command[None], frozen=True):
+    pass
+
+
+class OpenWindow(Command[None], frozen=True):
+    """A second start of the tray app hands over its arguments: files and links."""
+
+    arguments: tuple[str, ...] = ()

@@ -1,0 +1,50 @@
+"""Asking a peer's agent, and the answers."""
+
+from typing import Any
+
+import msgspec
+
+from arp_desktop.control.command import Command
+
+
+class Thread(msgspec.Struct, frozen=True, kw_only=True):
+    agent: str
+    thid: str
+    peer: str
+    connection_id: str | None
+    action: str
+    asked: str
+    sent_at: float
+    answer: str | None = None
+    answered_at: float | None = None
+    read: bool = False
+
+
+class Ask(Command[Thread], frozen=True, kw_only=True):
+    """Chat, or with `action` a typed request. The thread has no answer if none came within `wait_s`.
+
+    Problem codes: `denied` (by the gateway), `gateway_rejected`, `sender_not_supervised`.
+    """
+
+    agent: str
+    peer: str
+    text: str = ""
+    action: str | None = None
+    params: dict[str, Any] = {}
+    connection_id: str | None = None
+    wait_s: float = 30
+
+
+class WaitForAnswer(Command[Thread], frozen=True):
+    thid: str
+    wait_s: float = 30
+
+
+class ListThreads(Command[tuple[Thread, ...]], frozen=True, kw_only=True):
+    """Newest first. With no agent, those of all agents."""
+
+    agent: str = ""
+    connection_id: str | None = None
+    unread_only: bool = False
+    mark_read: bool = False
+    limit: int = 100

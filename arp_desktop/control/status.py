@@ -1,0 +1,65 @@
+"""How the host and its agents are doing. Holds no secret and no note."""
+
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+
+from arp_desktop.errors import Problem
+
+HostKind = Literal["tray", "headless", "command", "library"]
+
+
+class State(StrEnum):
+    """From the calmest to the most pressing."""
+
+    ONLINE = "online"
+    CONNECTING = "connecting"
+    PAUSED = "paused"
+    PROBLEM = "problem"
+    NEEDS_YOU = "needs you"
+
+
+class Trouble(msgspec.Struct, frozen=True):
+    """A Problem as data. Its code tells the window which button remedies it."""
+
+    cause: str
+    remedy: str = ""
+    code: str = "error"
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Trouble":
+        return cls(problem.cause, problem.remedy, problem.code)
+
+    def problem(self) -> Problem:
+        return Problem(self.cause, self.remedy, code=self.code)
+
+
+class AgentStatus(msgspec.Struct, frozen=True, kw_only=True):
+    root: str
+    # Empty while the folder's handoff cannot be read.
+    did: str = ""
+    name: str
+    state: State
+    # The state in a few words, such as "waiting for the keychain".
+    doing: str
+    troubles: tuple[Trouble, ...] = ()
+    gateway_ws_url: str = ""
+    # The ARP Cloud console for this agent, where that is known.
+    console: str | None = None
+    this_computer_only: bool = False
+    key_in_file: bool = False
+    # arp.json's framework, and its folder or its URL without credentials.
+    answerer: str = ""
+    answerer_location: str = ""
+    waiting_approvals: int = 0
+
+
+class HostStatus(msgspec.Struct, frozen=True, kw_only=True):
+    kind: HostKind
+    pid: int
+    state: State
+    sharing_paused: bool
+    agents: tuple[AgentStatus, ...]
+    # Not any one agent's: a mistake in host.yaml, a damaged database.
+    troubles: tuple[Trouble, ...] = ()

@@ -1,0 +1,1 @@
+"""Atlas and Mythos, in temporary state."""

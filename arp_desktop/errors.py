@@ -1,0 +1,11 @@
+"""The one kind of error that owners see."""
+
+
+class Problem(Exception):
+    """Names a cause and its remedy, in whole sentences and with no secret. `code` is for programs."""
+
+    def __init__(self, cause: str, remedy: str = "", *, code: str = "error") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+        self.remedy = remedy
+        self.code = code

@@ -1,0 +1,1 @@
+"""Wiring: the lock, the running agents and the control server."""

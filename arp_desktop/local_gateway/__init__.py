@@ -1,0 +1,1 @@
+"""A gateway and owner API for this computer only."""

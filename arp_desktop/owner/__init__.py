@@ -1,0 +1,1 @@
+"""What an owner does: one handler for each command."""

@@ -1,0 +1,1 @@
+"""What may leave this machine. Pure functions, no I/O."""

@@ -1,0 +1,68 @@
+"""All that this machine knows about one connection of one agent."""
+
+from typing import Literal
+
+import msgspec
+
+from arp_desktop.policy.tiers import OPEN_TIERS, Tier
+from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
+
+Hold = Literal["paused", "revoked", "cancelled"]
+CloudChange = Literal["suspend", "resume", "revoke", "cancel"]
+
+
+class Allowance(msgspec.Struct, frozen=True):
+    """The owner's answer to a prompt, kept for an hour or, with no `until`, for good."""
+
+    action: str
+    project: str | None
+    given_at: float
+    until: float | None = None
+
+
+class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Stored as JSON, so renaming a field changes the database's format."""
+
+    id: str
+    peer: str
+    purpose: str = ""
+    created_at: float = 0
+    expires_at: float | None = None
+
+    # Known once the pairing or its link has passed through the app, or the owner is signed in.
+    role: Literal["inviter", "acceptor"] | None = None
+    # What our owner granted: the proposal if we invited, the amendment if we accepted.
+    terms: Grant | None = None
+    # What the peer's owner granted us. It never permits anything here.
+    granted_to_us: Grant | None = None
+    # A pending rescope. Until the peer accepts it, a request must fit both this and the old terms.
+    narrowed_to: Grant | None = None
+    replaces: str | None = None
+    invitation_id: str | None = None
+    invitation_link: str | None = None
+
+    # From the gateway.
+    listed: bool = False
+    ever_listed: bool = False
+    listed_scopes: tuple[ScopeSelection, ...] = ()
+    seen_obligations: tuple[Obligation, ...] | None = None
+    # The peer has our owner. The gateway then lists the connection for only one of the two agents.
+    same_owner: bool = False
+
+    # Decided here, and in force whatever the cloud says.
+    hold: Hold | None = None
+    hold_reason: str = ""
+    unsent_change: CloudChange | None = None
+    granted_tiers: dict[str, tuple[Tier, ...]] = {}
+    allowances: tuple[Allowance, ...] = ()
+    expiry_warned: bool = False
+
+    def tiers(self, project: str) -> frozenset[Tier]:
+        return OPEN_TIERS.union(self.granted_tiers.get(project, ()))
+
+    def expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    @property
+    def known_to_gateway(self) -> bool:
+        return self.listed or (self.same_owner and not self.ever_listed)

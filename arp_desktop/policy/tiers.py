@@ -1,0 +1,82 @@
+"""Tagging is the gate: which notes may leave."""
+
+from collections.abc import Collection, Iterable
+from enum import StrEnum
+
+import msgspec
+
+
+class Tier(StrEnum):
+    """From the least to the most guarded."""
+
+    PUBLIC = "public"
+    INTERNAL = "internal"
+    CONFIDENTIAL = "confidential"
+    PII = "pii"
+
+    @classmethod
+    def of(cls, classification: object) -> "Tier":
+        """An unset classification is internal; one that we do not know is personal."""
+        return (
+            cls.INTERNAL if classification is None else next((t for t in cls if t == classification), cls.PII)
+        )
+
+
+OPEN_TIERS = frozenset({Tier.PUBLIC, Tier.INTERNAL})
+
+
+def strictest(tiers: Iterable[Tier]) -> Tier:
+    return max(tiers, key=list(Tier).index)
+
+
+class Placement(msgspec.Struct, frozen=True):
+    """Where a note stands now."""
+
+    project: str | None
+    tier: Tier = Tier.INTERNAL
+    # Superseded, retracted or forgotten.
+    retired: bool = False
+    # For a conversation: where the facts that replaced its own stand. None is one that cannot be found.
+    replaced_by: tuple["Placement | None", ...] = ()
+
+
+class Hit(msgspec.Struct, frozen=True):
+    """A note that an agent found, before the gate."""
+
+    id: str
+    content: str
+    source_path: str
+    timestamp: str
+    placement: Placement | None
+
+
+class Withheld(StrEnum):
+    UNPLACED = "its project and tier cannot be established"
+    PRIVATE = "it is in no project"
+    OTHER_PROJECT = "it is in another project"
+    RETIRED = "it was replaced, retracted or forgotten"
+    CONFIDENTIAL = "it is confidential"
+    PERSONAL = "it is personal"
+    REPLACED_IN_PRIVATE = "it was corrected by a note that this peer may not see"
+
+
+def why_withheld(placement: Placement | None, project: str, tiers: Collection[Tier]) -> Withheld | None:
+    """None when a peer who may see `tiers` of `project` may have the note."""
+    if placement is None:
+        return Withheld.UNPLACED
+    if not placement.project:
+        return Withheld.PRIVATE
+    if placement.project != project:
+        return Withheld.OTHER_PROJECT
+    if placement.retired:
+        return Withheld.RETIRED
+    if placement.tier not in tiers:
+        return Withheld.CONFIDENTIAL if placement.tier is Tier.CONFIDENTIAL else Withheld.PERSONAL
+    if any(why_withheld(successor, project, tiers) for successor in placement.replaced_by):
+        return Withheld.REPLACED_IN_PRIVATE
+    return None
+
+
+def withhold(hits: Iterable[Hit], project: str, tiers: Collection[Tier]) -> list[Hit]:
+    """The hits that may leave."""
+    return [hit for hit in hits if why_withheld(hit.placement, project, tiers) is None]

@@ -1,0 +1,1 @@
+"""ARP's wire formats. No I/O."""

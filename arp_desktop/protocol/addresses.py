@@ -1,0 +1,41 @@
+"""Where a gateway and its console are."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+ARP_CLOUD = "https://cloud.agentid.dev"
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def is_private_channel(url: str, scheme: str) -> bool:
+    """Whether `url` is `scheme` ("ws" or "http") over TLS, or plain on this computer."""
+    try:
+        parts = urlsplit(url)
+        # URL parsers disagree on backslashes and user names, and so on which host is meant.
+        well_formed = parts.hostname and parts.port != 0 and not set(parts.netloc) & set("@\\ ")
+    except ValueError:
+        return False
+    return bool(well_formed and url.isprintable()) and (
+        parts.scheme == f"{scheme}s" or (parts.scheme == scheme and is_loopback(url))
+    )
+
+
+def gateway_origin(gateway_ws_url: str) -> str:
+    parts = urlsplit(gateway_ws_url)
+    scheme = parts.scheme.replace("ws", "http")
+    return f"{scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix('/ws')}"
+
+
+def console_origin(gateway_ws_url: str) -> str | None:
+    """None when only the owner can say."""
+    if is_loopback(gateway_ws_url):
+        return gateway_origin(gateway_ws_url)
+    host = urlsplit(gateway_ws_url).netloc
+    return f"https://cloud.{host.removeprefix('gateway.')}" if host.startswith("gateway.") else None

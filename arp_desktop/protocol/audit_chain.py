@@ -1,0 +1,40 @@
+"""The hash chain of an audit log, in the official format."""
+
+import hashlib
+from collections.abc import Iterable
+
+import rfc8785
+
+from arp_desktop.protocol.encoding import Json
+
+FIRST_PREV_HASH = "sha256:" + "0" * 64
+
+_HASHED_FIELDS = (
+    "seq",
+    "timestamp",
+    "msg_id",
+    "decision",
+    "policies_fired",
+    "obligations",
+    "spend_delta_cents",
+    "reason",
+    "prev_hash",
+)
+
+
+def digest(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def self_hash(entry: Json) -> str:
+    return digest(rfc8785.dumps({name: entry.get(name) for name in _HASHED_FIELDS}))
+
+
+def first_altered(entries: Iterable[Json]) -> int | None:
+    """The seq at which a whole chain, oldest first, stops holding."""
+    previous = FIRST_PREV_HASH
+    for seq, entry in enumerate(entries):
+        if (entry["seq"], entry["prev_hash"], entry["self_hash"]) != (seq, previous, self_hash(entry)):
+            return seq
+        previous = entry["self_hash"]
+    return None

@@ -1,0 +1,44 @@
+"""The encodings that ARP's formats are made of."""
+
+import base64
+from datetime import UTC, datetime
+from typing import Any
+
+Json = dict[str, Any]
+
+MAX_NESTING = 32
+
+
+def b64(raw: bytes) -> str:
+    return base64.urlsafe_b64encode(raw).rstrip(b"=").decode()
+
+
+def unb64(text: str) -> bytes:
+    """Raises ValueError unless `text` is base64url."""
+    return base64.b64decode(text + "=" * (-len(text) % 4), altchars="-_", validate=True)
+
+
+def iso_time(seconds: float) -> str:
+    """As JavaScript's toISOString writes it."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def epoch_seconds(timestamp: str) -> float:
+    """Raises ValueError unless `timestamp` is ISO 8601. Without an offset it is UTC."""
+    moment = datetime.fromisoformat(timestamp)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def too_deep(value: object) -> bool:
+    """Whether decoded JSON nests past MAX_NESTING."""
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return False
+    return True

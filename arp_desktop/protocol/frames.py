@@ -1,0 +1,104 @@
+"""What the gateway and a bridge say to each other."""
+
+import msgspec
+
+from arp_desktop.protocol.grant import Obligation, ScopeSelection
+
+DISPLACED_CLOSE_CODE = 4000
+# The gateway hands over this many queued messages on one dial.
+DRAIN_LIMIT = 500
+
+
+class Frame(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", rename="camel"):
+    pass
+
+
+class ClientHello(Frame, frozen=True, tag="client_hello"):
+    agent_did: str
+    client_version: str = ""
+
+
+class Ack(Frame, frozen=True, tag="ack"):
+    message_id: str
+
+
+class Pong(Frame, frozen=True, tag="pong"):
+    nonce: str | int = ""
+
+
+class OutboundEnvelope(Frame, frozen=True, tag="outbound_envelope"):
+    peer_did: str
+    envelope: str
+
+
+class ServerHello(Frame, frozen=True, tag="server_hello"):
+    agent_did: str = ""
+    server_time: int = 0
+    queued_count: int = 0
+
+
+class InboundMessage(Frame, frozen=True, tag="inbound_message"):
+    message_id: str
+    envelope: str
+    msg_id: str = ""
+    msg_type: str = ""
+    connection_id: str | None = None
+    peer_did: str | None = None
+    decision: str = "allow"
+    obligations: tuple[Obligation, ...] = ()
+    policies_fired: tuple[str, ...] = ()
+
+    @property
+    def live(self) -> bool:
+        """A queued message has lost the gateway's decision, and its obligations with it."""
+        return bool(self.policies_fired)
+
+
+class Ping(Frame, frozen=True, tag="ping"):
+    nonce: str | int = ""
+
+
+class Shutdown(Frame, frozen=True, tag="shutdown"):
+    reason: str = ""
+
+
+class Revocation(Frame, frozen=True, tag="revocation"):
+    connection_id: str
+
+
+GatewayFrame = ServerHello | InboundMessage | Ping | Shutdown | Revocation
+BridgeFrame = ClientHello | Ack | Pong | OutboundEnvelope
+
+
+class ListedConnection(msgspec.Struct, frozen=True):
+    """A row of /agent-connections. Its scopes are the proposal's, with no direction."""
+
+    connection_id: str
+    peer_did: str
+    status: str = "active"
+    purpose: str | None = None
+    scope_selections: tuple[ScopeSelection, ...] | None = None
+    expires_at: str | None = None
+
+
+_gateway_frames: msgspec.json.Decoder[GatewayFrame] = msgspec.json.Decoder(GatewayFrame)
+_bridge_frames: msgspec.json.Decoder[BridgeFrame] = msgspec.json.Decoder(BridgeFrame)
+
+
+def read_gateway_frame(raw: str | bytes) -> GatewayFrame | None:
+    """None for junk, and for frames of a later protocol."""
+    try:
+        return _gateway_frames.decode(raw)
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_bridge_frame(raw: str | bytes) -> BridgeFrame | None:
+    try:
+        return _bridge_frames.decode(raw)
+    except (ValueError, RecursionError):
+        return None
+
+
+def write_frame(frame: Frame) -> str:
+    return msgspec.json.encode(frame).decode()

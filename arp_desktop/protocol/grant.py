@@ -1,0 +1,23 @@
+"""What one owner lets the other's agent do: one half of a connection."""
+
+import msgspec
+
+from arp_desktop.protocol.encoding import Json
+
+
+class Obligation(msgspec.Struct, frozen=True):
+    type: str
+    params: Json = {}
+
+
+class ScopeSelection(msgspec.Struct, frozen=True):
+    id: str
+    params: Json = {}
+
+
+class Grant(msgspec.Struct, frozen=True):
+    """The policies are the truth. The scopes only say where obligations came from, and fill them in."""
+
+    policies: tuple[str, ...] = ()
+    obligations: tuple[Obligation, ...] = ()
+    scopes: tuple[ScopeSelection, ...] = ()

@@ -1,0 +1,126 @@
+"""The handoff file: an agent's identity, and its secrets until they move to the keychain."""
+
+import json
+from dataclasses import dataclass, field
+
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.addresses import is_private_channel
+from arp_desktop.protocol.encoding import MAX_NESTING, Json, too_deep
+from arp_desktop.protocol.keys import PrivateKey, multibase, unmultibase
+from arp_desktop.protocol.names import is_agent_did, is_did
+
+MAX_HANDOFF_BYTES = 64 * 1024
+
+_KEY = "agent_private_key_multibase"
+_TOKEN = "bootstrap_token"
+_DOWNLOAD_AGAIN = "Use the file as ARP Cloud gave it to you, or a backup of it."
+
+
+@dataclass(frozen=True)
+class Identity:
+    did: str
+    owner_did: str
+    public_key: str
+    gateway_ws_url: str
+
+
+@dataclass(frozen=True)
+class Secrets:
+    key: PrivateKey
+    bootstrap_token: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Handoff:
+    identity: Identity
+    secrets: Secrets | None
+    public_fields: Json
+
+    def text(self, secrets: Secrets | None = None) -> str:
+        """The file, with `secrets` put back when they are given."""
+        fields = dict(self.public_fields)
+        if secrets:
+            fields[_KEY] = secrets.key.reveal()
+        if secrets and secrets.bootstrap_token:
+            token = {_TOKEN: secrets.bootstrap_token}
+            fields |= {"handoff": fields["handoff"] | token} if _nested(fields) else token
+        return json.dumps(fields, indent=2) + "\n"
+
+
+def parse_handoff(text: str) -> Handoff:
+    fields = _decode(text)
+    nested = _nested(fields)
+    if not fields.keys() & {_KEY, "gateway_ws_url"} and fields.keys() & {_TOKEN, "well_known_urls"}:
+        raise _bad("It is only the inner part of a handoff, which has no key.")
+    identity = _identity(nested | fields)
+    secrets = None
+    if fields.get(_KEY):
+        token = nested.get(_TOKEN) or fields.get(_TOKEN)
+        secrets = Secrets(_private_key(fields[_KEY], identity), token if isinstance(token, str) else None)
+    public_fields = _without_secrets(fields) | ({"handoff": _without_secrets(nested)} if nested else {})
+    return Handoff(identity, secrets, public_fields)
+
+
+def _bad(cause: str, remedy: str = _DOWNLOAD_AGAIN) -> Problem:
+    return Problem(cause, remedy, code="bad_handoff")
+
+
+def _decode(text: str) -> Json:
+    if not text.strip():
+        raise _bad("It is empty.")
+    nests_too_deeply = _bad(f"It nests more than {MAX_NESTING} levels deep, which no handoff does.")
+    try:
+        fields = json.loads(text)
+    except RecursionError:
+        raise nests_too_deeply from None
+    except ValueError as error:
+        where = f" (line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
+        raise _bad(f"It is cut short or is not JSON{where}.") from None
+    if too_deep(fields):
+        raise nests_too_deeply
+    if not isinstance(fields, dict):
+        raise _bad("It is JSON, but not a handoff.")
+    return fields
+
+
+def _nested(fields: Json) -> Json:
+    nested = fields.get("handoff")
+    return nested if isinstance(nested, dict) else {}
+
+
+def _without_secrets(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if name not in (_KEY, _TOKEN)}
+
+
+def _identity(fields: Json) -> Identity:
+    def text(name: str) -> str:
+        value = fields.get(name)
+        if not isinstance(value, str) or not value.strip():
+            raise _bad(f"It has no {name}, so it is not a whole handoff.")
+        return value.strip()
+
+    # No message quotes a value: a key pasted into the wrong field would show.
+    if not is_agent_did(did := text("agent_did")):
+        raise _bad("Its agent_did is malformed: an agent's DID looks like did:web:atlas.agent.")
+    if not is_did(owner_did := text("principal_did")):
+        raise _bad("Its principal_did is malformed: an owner's DID looks like did:key:z6Mk….")
+    try:
+        public_key = multibase(unmultibase(text("public_key_multibase")))
+    except ValueError:
+        raise _bad("Its public key is not an Ed25519 key.") from None
+    if not is_private_channel(gateway := text("gateway_ws_url"), "ws"):
+        raise _bad(
+            "Its gateway is neither a wss: address nor a ws: address on this computer.",
+            "Correct gateway_ws_url, or use the file as ARP Cloud gave it to you.",
+        )
+    return Identity(did, owner_did, public_key, gateway)
+
+
+def _private_key(value: object, identity: Identity) -> PrivateKey:
+    try:
+        key = PrivateKey.from_multibase(str(value).strip())
+    except ValueError:
+        raise _bad("Its private key is damaged: it is not an Ed25519 key.") from None
+    if key.public_key != identity.public_key:
+        raise _bad("Its private key does not match its public key.")
+    return key

@@ -1,0 +1,150 @@
+"""A SQLite file with versioned migrations and durable group commits."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from arp_desktop.errors import Problem
+
+T = TypeVar("T")
+Work = Callable[[sqlite3.Connection], T]
+
+log = logging.getLogger(__name__)
+
+_LAZY_COMMIT_S = 0.25
+
+
+class Database:
+    """Statements run on the loop and only the commit on a thread, which would otherwise wait for the GIL
+    after every statement. So keep each piece of work short, and do long jobs in batches.
+
+    `migrations[n]` is the script that takes format version n to n + 1.
+    """
+
+    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
+        self.path = path
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        self._writer = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        try:
+            self._writer.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON;"
+                "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
+            )
+            self._migrate(migrations)
+        except BaseException:
+            self._writer.close()
+            raise
+        self.reader = self._open_reader()
+        """For quick look-ups on the loop. It sees what has been committed."""
+        self._committer = ThreadPoolExecutor(1, "commit")
+        self._writing = asyncio.Lock()
+        self._queue: list[tuple[Work[Any], asyncio.Future[Any] | None]] = []
+        self._flusher: asyncio.Task[None] | None = None
+        self._lazy_timer: asyncio.TimerHandle | None = None
+
+    def write(self, work: Work[T]) -> "asyncio.Future[T]":
+        """Resolves once `work` is on disk. Work runs in the order given, each piece all or nothing."""
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append((work, done))
+        self._flush_soon()
+        return done
+
+    def write_lazily(self, work: Work[object]) -> None:
+        """For what a crash may undo: it rides on the next commit instead of costing one."""
+        self._queue.append((work, None))
+        if self._lazy_timer is None:
+            self._lazy_timer = asyncio.get_running_loop().call_later(_LAZY_COMMIT_S, self._flush_lazy)
+
+    async def scan(self, work: Work[T]) -> T:
+        """A read that may take long, off the loop."""
+
+        def run() -> T:
+            with closing(self._open_reader()) as connection:
+                return work(connection)
+
+        return await asyncio.to_thread(run)
+
+    async def scrub(self) -> None:
+        """Empty the write-ahead log, where deleted text would otherwise linger."""
+        async with self._writing:
+            await self._off_loop(lambda: self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+
+    async def close(self) -> None:
+        if self._lazy_timer:
+            self._lazy_timer.cancel()
+            self._lazy_timer = None
+        await self._flush_soon()
+        self._committer.shutdown()
+        self.reader.close()
+        self._writer.close()
+
+    def _open_reader(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, isolation_level=None)
+        connection.execute("PRAGMA query_only=ON")
+        return connection
+
+    def _migrate(self, migrations: Sequence[str]) -> None:
+        (version,) = self._writer.execute("PRAGMA user_version").fetchone()
+        if version > len(migrations):
+            raise Problem(f"{self.path} was written by a newer ARP Desktop.", "Upgrade to open it.")
+        if 0 < version < len(migrations):
+            backup = self.path.with_suffix(f".v{version}.backup")
+            backup.touch(mode=0o600)
+            with closing(sqlite3.connect(backup)) as copy:
+                self._writer.backup(copy)
+        for reached, script in enumerate(migrations[version:], start=version + 1):
+            self._writer.executescript(f"BEGIN; {script}; PRAGMA user_version={reached}; COMMIT")
+
+    def _flush_lazy(self) -> None:
+        self._lazy_timer = None
+        self._flush_soon()
+
+    def _flush_soon(self) -> "asyncio.Task[None]":
+        if self._flusher is None or self._flusher.done():
+            self._flusher = asyncio.create_task(self._flush())
+        return self._flusher
+
+    def _off_loop(self, call: Callable[[], T]) -> "asyncio.Future[T]":
+        return asyncio.wrap_future(self._committer.submit(call))
+
+    async def _flush(self) -> None:
+        async with self._writing:
+            while self._queue:
+                batch, self._queue = self._queue, []
+                try:
+                    self._writer.execute("BEGIN IMMEDIATE")
+                    outcomes = [self._attempt(work) for work, _ in batch]
+                    await self._off_loop(self._writer.commit)
+                except sqlite3.Error as error:
+                    with suppress(sqlite3.Error):
+                        self._writer.rollback()
+                    outcomes = [(None, error)] * len(batch)
+                for (_, done), (result, failure) in zip(batch, outcomes, strict=True):
+                    if done is None or done.cancelled():
+                        if failure:
+                            log.warning("A write to %s failed: %r", self.path.name, failure)
+                    elif failure:
+                        done.set_exception(failure)
+                    else:
+                        done.set_result(result)
+                if not any(done for _, done in self._queue) and self._lazy_timer:
+                    return
+
+    def _attempt(self, work: Work[Any]) -> tuple[Any, Exception | None]:
+        self._writer.execute("SAVEPOINT work")
+        try:
+            outcome: tuple[Any, Exception | None] = (work(self._writer), None)
+        except Exception as error:
+            # A full disk makes SQLite roll back the whole transaction, and so fails the whole batch.
+            if not self._writer.in_transaction:
+                raise
+            self._writer.execute("ROLLBACK TO work")
+            outcome = (None, error)
+        self._writer.execute("RELEASE work")
+        return outcome

@@ -1,0 +1,54 @@
+"""Reading files as people save them, and replacing them whole."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from arp_desktop.errors import Problem
+
+MAX_CONFIG_BYTES = 1024 * 1024
+
+
+def read_text(path: Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
+    """UTF-8 or UTF-16, with or without a BOM."""
+    try:
+        if path.exists() and not path.is_file():
+            raise Problem(f"{path} is a folder or a device, not a file.", "Choose the file itself.")
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise Problem(
+            f"{path} cannot be read: {error.strerror}.", "Check its name and permissions."
+        ) from None
+    if len(data) > max_bytes:
+        raise Problem(
+            f"{path} is too large: over {max_bytes // 1024} KiB.", "Check that it is the right file."
+        )
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise Problem(f"{path} is not UTF-8 or UTF-16 text, or is cut short.", "Save it as UTF-8.") from None
+
+
+def write_text(path: Path, text: str, *, private: bool = False) -> None:
+    """Atomic and durable. A link is followed; an existing file keeps its mode unless `private`."""
+    target = path.resolve()
+    try:
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+        draft = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            if not private and target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Problem(
+            f"{path} cannot be written: {error.strerror}.", "Check its permissions and the free disk space."
+        ) from None

@@ -1,0 +1,27 @@
+"""Where a host keeps its state."""
+
+import os
+from pathlib import Path
+
+from arp_desktop.protocol.names import domain
+
+
+class Home:
+    """ARP_HOME, else ~/.arp, beside the official tool's files."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = (path or Path(os.environ.get("ARP_HOME") or "~/.arp")).expanduser().absolute()
+        self.host_file = self.path / "host.yaml"
+        self.lock_file = self.path / "host.lock"
+        self.pid_file = self.path / "host.pid"
+        self.log_file = self.path / "host.log"
+        self.control_file = self.path / "control.json"
+        self.database = self.path / "arp.db"
+        self.gateway_database = self.path / "gateway.db"
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def agent_folder(self, did: str) -> Path:
+        """Holds an agent's notes, and its config too unless the owner added a folder of their own."""
+        return self.path / "agents" / domain(did)

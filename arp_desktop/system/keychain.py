@@ -1,0 +1,131 @@
+"""The OS keychain, and nothing that merely poses as one."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from arp_desktop.errors import Problem
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+T = TypeVar("T")
+
+SERVICE = "arp-desktop"
+# Windows refuses more than 1,280 characters in one secret.
+MAX_SECRET_LENGTH = 1200
+
+# Other backends write plain files, or forget at logout.
+_DURABLE_BACKENDS = {
+    f"keyring.backends.{name}" for name in ("macOS", "Windows", "SecretService", "libsecret", "kwallet")
+}
+
+
+class NoKeychain(Problem):
+    def __init__(self) -> None:
+        super().__init__(
+            "No keychain is running on this computer.",
+            "Start GNOME Keyring or KWallet. On a server, use `arpc host add FOLDER`.",
+            code="no_keychain",
+        )
+
+
+class Keychain(Protocol):
+    """A locked or absent keychain raises a Problem, so None always means that there is no such entry."""
+
+    async def get(self, name: str) -> str | None: ...
+
+    async def put(self, name: str, secret: str) -> None:
+        """Returns once the secret has been read back."""
+
+    async def delete(self, name: str) -> None: ...
+
+
+class SystemKeychain:
+    async def get(self, name: str) -> str | None:
+        return await _use_keychain(lambda backend: _read(backend, name))
+
+    async def put(self, name: str, secret: str) -> None:
+        def store(backend: "KeyringBackend") -> str | None:
+            _delete(backend, name, first_part=len(parts))
+            for index, part in enumerate(parts):
+                backend.set_password(SERVICE, _part_name(name, index), part)
+            return _read(backend, name)
+
+        parts = [secret[at : at + MAX_SECRET_LENGTH] for at in range(0, len(secret), MAX_SECRET_LENGTH)]
+        if await _use_keychain(store) != secret:
+            raise Problem("The keychain did not give back what was stored in it.", "Unlock it and try again.")
+
+    async def delete(self, name: str) -> None:
+        await _use_keychain(lambda backend: _delete(backend, name))
+
+
+class MemoryKeychain:
+    """For the demo, whose keys end with it."""
+
+    def __init__(self) -> None:
+        self.secrets: dict[str, str] = {}
+
+    async def get(self, name: str) -> str | None:
+        return self.secrets.get(name)
+
+    async def put(self, name: str, secret: str) -> None:
+        self.secrets[name] = secret
+
+    async def delete(self, name: str) -> None:
+        self.secrets.pop(name, None)
+
+
+def _part_name(name: str, index: int) -> str:
+    return f"{name} (part {index + 1})" if index else name
+
+
+def _read(backend: "KeyringBackend", name: str) -> str | None:
+    parts: list[str] = []
+    while part := backend.get_password(SERVICE, _part_name(name, len(parts))):
+        parts.append(part)
+        if len(part) < MAX_SECRET_LENGTH:
+            break
+    return "".join(parts) or None
+
+
+def _delete(backend: "KeyringBackend", name: str, first_part: int = 0) -> None:
+    index = first_part
+    while backend.get_password(SERVICE, _part_name(name, index)) is not None:
+        backend.delete_password(SERVICE, _part_name(name, index))
+        index += 1
+
+
+def _backend() -> "KeyringBackend":
+    """Looked for anew each time: at login the keychain can start after us, and keyring's own choice is final."""
+    from keyring.backend import KeyringBackend, get_all_keyring
+    from keyring.core import load_env
+
+    get_all_keyring()  # Imports the backends.
+    with suppress(RuntimeError, ImportError, AttributeError):
+        chosen = load_env()
+        viable = [type(chosen)] if chosen else KeyringBackend.get_viable_backends()
+        if durable := [kind for kind in viable if kind.__module__ in _DURABLE_BACKENDS]:
+            return max(durable, key=lambda kind: kind.priority)()
+    raise NoKeychain
+
+
+async def _use_keychain(work: Callable[["KeyringBackend"], T]) -> T:
+    """On a daemon thread, since a locked keychain blocks on its prompt for ever and must not hold up Quit."""
+    result: Future[T] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work(_backend()))
+        except Problem as problem:
+            result.set_exception(problem)
+        except Exception as error:  # Each backend raises its own kinds.
+            cause = f"The keychain is locked or refused ({type(error).__name__})."
+            result.set_exception(Problem(cause, "Unlock it and try again.", code="keychain_locked"))
+
+    threading.Thread(target=run, name="keychain", daemon=True).start()
+    return await asyncio.wrap_future(result)

@@ -1,0 +1,30 @@
+"""Keeps every test, and every process that it starts, away from the developer's own state."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("seeded")
+
+# .ci/run sets this inside the private desktop, whose keychain and display are the ones under test.
+ON_PRIVATE_DESKTOP = os.environ.get("ARP_TEST_DESKTOP") == "1"
+
+if not ON_PRIVATE_DESKTOP:
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+    os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def user_home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    for name in list(os.environ):
+        if name in ("ARP_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    return home
