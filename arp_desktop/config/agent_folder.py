@@ -56,7 +56,7 @@ def read_answerer(root: Path) -> Answerer | None:
 def write_answerer(root: Path, answerer: Answerer) -> None:
     manifest = _Manifest(root)
     framework = str(answerer.__struct_config__.tag)
-    fields = manifest.fields | {"framework": framework}
+    fields: Json = manifest.fields | {"framework": framework}
     before = fields.get(framework)
     kept = before if isinstance(before, dict) else {}
     if isinstance(answerer, KyberBotAnswerer):

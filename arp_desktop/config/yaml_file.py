@@ -3,8 +3,9 @@
 import io
 from pathlib import Path
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedBase, CommentedMap
+from ruamel.yaml.error import YAMLError
 
 from arp_desktop.errors import Problem
 from arp_desktop.system.files import read_text, write_text

@@ -104,7 +104,7 @@ class Policies:
         )
 
     def decide(self, *forms: Question) -> Decision:
-        """One request, put in each form that a grant may take: one form must be allowed and none forbidden."""
+        """One request in each form that a grant may take: one must be allowed and none forbidden."""
         fired: list[str] = []
         for question in forms:
             result = _evaluate(question, self._all)

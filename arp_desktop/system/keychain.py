@@ -100,7 +100,7 @@ def _delete(backend: "KeyringBackend", name: str, first_part: int = 0) -> None:
 
 
 def _backend() -> "KeyringBackend":
-    """Looked for anew each time: at login the keychain can start after us, and keyring's own choice is final."""
+    """Sought anew each time: at login the keychain can start after us, and keyring chooses only once."""
     from keyring.backend import KeyringBackend, get_all_keyring
     from keyring.core import load_env
 
