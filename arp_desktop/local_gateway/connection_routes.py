@@ -1,0 +1,167 @@
+"""An owner's connections: listing, pausing and revoking them, and what was decided on each."""
+
+import time
+from dataclasses import dataclass
+from sqlite3 import Connection as Sql
+from typing import Annotated
+
+import msgspec
+from aiohttp import web
+
+from arp_desktop.local_gateway.accounts import signed_in_owner
+from arp_desktop.local_gateway.answers import Page, Refusal, answer, query_choice, query_value, read_json
+from arp_desktop.local_gateway.audit_log import AuditLog
+from arp_desktop.local_gateway.records import Connection, connections_of, find_connection
+from arp_desktop.protocol.encoding import Json, epoch_seconds, iso_time
+from arp_desktop.store.database import Database
+
+_END_OF_TIME = "9999-12-31T23:59:59.999Z"
+
+
+@dataclass(frozen=True)
+class _Change:
+    status: str
+    past_tense: str
+
+
+_CHANGES = {
+    "suspend": _Change("suspended", "suspended"),
+    "resume": _Change("active", "resumed"),
+    "revoke": _Change("revoked", "revoked"),
+}
+
+
+class _Why(msgspec.Struct, frozen=True):
+    reason: Annotated[str, msgspec.Meta(max_length=512)] = ""
+
+
+class ConnectionRoutes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/connections", self._list),
+            web.get("/api/connections/{id}", self._show),
+            web.get("/api/connections/{id}/audit", self._audit),
+            web.post("/api/connections/{id}/{verb:suspend|resume|revoke}", self._change),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        owner = signed_in_owner(self._database.reader, request)
+        status = query_choice(request, "status", "active", "suspended", "revoked", "all")
+        page = Page(request)
+        rows = [
+            (
+                each.number,
+                _summary(each)
+                | {"scopesCount": len(each.policies), "obligationsCount": len(each.obligations)},
+            )
+            for each in connections_of(self._database.reader, owner)
+            if each.number < page.before
+            and status in ("all", each.status)
+            and request.query.get("agentDid", "") in ("", each.agent_did)
+        ]
+        return page.answer("connections", rows)
+
+    async def _show(self, request: web.Request) -> web.Response:
+        connection = _named(self._database.reader, request)
+        proposal = connection.proposal
+        terms = {
+            "scopeCatalogVersion": proposal.scope_catalog_version,
+            "cedarPolicies": connection.policies,
+            "obligations": connection.obligations,
+            "token": {
+                "issuer": proposal.issuer,
+                "subject": proposal.subject,
+                "audience": proposal.audience,
+                "expires": proposal.expires_at,
+            },
+        }
+        return answer({"connection": _summary(connection) | terms})
+
+    async def _audit(self, request: web.Request) -> web.Response:
+        connection, page = _named(self._database.reader, request), Page(request)
+        decision = query_choice(request, "decision", "all", "allow", "deny", "revoke")
+        direction = query_choice(request, "direction", "all", "inbound", "outbound")
+        since = query_value(request, "from", _in_utc, "")
+        until = query_value(request, "to", _in_utc, _END_OF_TIME)
+        found = await self._database.scan(
+            lambda sql: AuditLog(sql, connection.agent_did, connection.id).search(
+                decision, direction, since, until, page.before, page.rows_to_fetch
+            )
+        )
+        return page.answer(
+            "entries", [(number, _shown(number, entry, connection)) for number, entry in found]
+        )
+
+    async def _change(self, request: web.Request) -> web.Response:
+        verb = request.match_info["verb"]
+        reason = (await read_json(request, _Why)).reason.strip() or f"owner_{_CHANGES[verb].past_tense}"
+        return answer(await self._database.write(lambda sql: _apply(sql, _named(sql, request), verb, reason)))
+
+
+def _named(sql: Sql, request: web.Request) -> Connection:
+    connection = find_connection(sql, signed_in_owner(sql, request), request.match_info["id"])
+    if connection is None:
+        raise Refusal(404, "not_found")
+    return connection
+
+
+def _apply(sql: Sql, connection: Connection, verb: str, reason: str) -> Json:
+    """Changes this owner's side only, and tells nobody."""
+    change, now = _CHANGES[verb], time.time()
+    already = connection.status == change.status
+    if not already:
+        if connection.status == "revoked":
+            raise Refusal(409, f"cannot_{verb}_revoked")
+        revocation = (reason, iso_time(now)) if verb == "revoke" else (None, None)
+        sql.execute(
+            "UPDATE connections SET status = ?, revoke_reason = ?, revoked_at = ? WHERE number = ?",
+            (change.status, *revocation, connection.number),
+        )
+        msg_id = f"{verb}-local:{connection.id}:{int(now * 1000)}"
+        AuditLog(sql, connection.agent_did, connection.id).append(msg_id, verb, reason)
+    return {
+        "ok": True,
+        f"already{change.status.title()}": already,
+        f"{change.past_tense}At": iso_time(now),
+        "connectionId": connection.id,
+        "peerDid": connection.peer_did,
+        "reason": reason,
+    }
+
+
+def _in_utc(timestamp: str) -> str:
+    return iso_time(epoch_seconds(timestamp))
+
+
+def _summary(connection: Connection) -> Json:
+    return {
+        "connectionId": connection.id,
+        "agentDid": connection.agent_did,
+        "peerDid": connection.peer_did,
+        "purpose": connection.proposal.purpose,
+        "label": connection.proposal.purpose,
+        "status": connection.status,
+        "createdAt": connection.created_at,
+        "expiresAt": _in_utc(connection.proposal.expires_at),
+        "lastMessageAt": connection.last_message_at,
+        "revokeReason": connection.revoke_reason,
+    }
+
+
+def _shown(number: int, entry: Json, connection: Connection) -> Json:
+    return {
+        "id": str(number),
+        "seq": entry["seq"],
+        "msgId": entry["msg_id"],
+        "direction": "inbound" if entry["decision"] == "allow" else "system",
+        "decision": entry["decision"],
+        "reason": entry["reason"],
+        "obligations": entry["obligations"],
+        "policiesFired": entry["policies_fired"],
+        "timestamp": entry["timestamp"],
+        "peerDid": connection.peer_did,
+        "spendDeltaCents": entry["spend_delta_cents"],
+    }

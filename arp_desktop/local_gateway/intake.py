@@ -1,0 +1,114 @@
+"""Judges an envelope, records the decision and queues what is allowed."""
+
+import time
+import uuid
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.local_gateway.answers import Refusal
+from arp_desktop.local_gateway.audit_log import AuditLog
+from arp_desktop.local_gateway.question import question_for
+from arp_desktop.local_gateway.records import Agent, Connection, connections_of, find_agent, find_connection
+from arp_desktop.policy.cedar import Decision, policy_set
+from arp_desktop.protocol.encoding import iso_time
+from arp_desktop.protocol.envelope import BadEnvelope, Message, read_envelope
+from arp_desktop.protocol.frames import InboundMessage
+from arp_desktop.store.database import Database
+
+QUEUE_LIFETIME_S = 7 * 24 * 3600
+
+
+async def take_in(database: Database, recipient_did: str, envelope: str) -> InboundMessage | None:
+    """The frame to deliver, now on disk, or None when the policies deny it. Raises Refusal."""
+
+    def work(sql: Sql) -> InboundMessage | Refusal | None:
+        recipient = find_agent(sql, recipient_did)
+        if recipient is None:
+            raise Refusal(404, "unknown_agent")
+        message = _verified(sql, envelope, recipient)
+        connection = _connection(sql, message, recipient)
+        audit = AuditLog(sql, recipient.did, connection.id)
+        if connection.status != "active":
+            audit.append(message.id, "deny", reason := f"connection_{connection.status}")
+            # Raising it here would undo the audit entry.
+            return _rejected(reason)
+        decision = _decide(message, connection, audit)
+        now = iso_time(time.time())
+        sql.execute("UPDATE connections SET last_message_at = ? WHERE number = ?", (now, connection.number))
+        if not decision.allowed:
+            return None
+        frame = _enqueue(sql, recipient, message, envelope, connection)
+        return msgspec.structs.replace(
+            frame, obligations=connection.obligations, policies_fired=decision.fired
+        )
+
+    outcome = await database.write(work)
+    if isinstance(outcome, Refusal):
+        raise outcome
+    return outcome
+
+
+def _rejected(error: str) -> Refusal:
+    return Refusal(400, error, ok=False)
+
+
+def _verified(sql: Sql, text: str, recipient: Agent) -> Message:
+    try:
+        envelope = read_envelope(text)
+    except BadEnvelope:
+        raise _rejected("invalid_envelope") from None
+    sender = find_agent(sql, envelope.message.sender)
+    if sender is None:
+        raise _rejected("unknown_peer")
+    if not envelope.signed_by(sender.public_key):
+        raise _rejected("invalid_signature")
+    if recipient.did not in envelope.message.to:
+        raise _rejected("wrong_agent")
+    return envelope.message
+
+
+def _connection(sql: Sql, message: Message, recipient: Agent) -> Connection:
+    """Only the recipient's side is read, so a revocation stops one direction."""
+    if (named := message.body.get("connection_id")) and isinstance(named, str):
+        connection = find_connection(sql, recipient.owner_did, named)
+        if connection is None or not connection.joins(recipient.did, message.sender):
+            raise _rejected("unknown_connection")
+        return connection
+    active = [
+        connection
+        for connection in connections_of(sql, recipient.owner_did)
+        if connection.status == "active" and connection.joins(recipient.did, message.sender)
+    ]
+    if len(active) != 1:
+        raise _rejected("ambiguous_connection" if active else "missing_connection_id")
+    return active[0]
+
+
+def _decide(message: Message, connection: Connection, audit: AuditLog) -> Decision:
+    if message.type.endswith(("/response", ".response")):
+        decision, reason = Decision(allowed=True), "auto_allow_response"
+    else:
+        decision, reason = policy_set(connection.policies).decide(question_for(message, connection)), None
+    verdict = "allow" if decision.allowed else "deny"
+    audit.append(message.id, verdict, reason, decision.fired, connection.obligations)
+    return decision
+
+
+def _enqueue(
+    sql: Sql, recipient: Agent, message: Message, envelope: str, connection: Connection
+) -> InboundMessage:
+    """As in the cloud, the queue keeps neither the obligations nor the policies that fired."""
+    frame = InboundMessage(
+        message_id=str(uuid.uuid4()),
+        envelope=envelope,
+        msg_id=message.id,
+        msg_type=message.type,
+        connection_id=connection.id,
+        peer_did=message.sender,
+    )
+    sql.execute(
+        "INSERT INTO queue VALUES (?, ?, ?, ?)",
+        (frame.message_id, recipient.did, msgspec.json.encode(frame), time.time() + QUEUE_LIFETIME_S),
+    )
+    return frame

@@ -1,0 +1,179 @@
+"""The catalog, invitations and their links."""
+
+import secrets
+import time
+import uuid
+from sqlite3 import Connection as Sql
+from typing import Annotated
+
+import msgspec
+from aiohttp import web
+
+from arp_desktop.errors import Problem
+from arp_desktop.local_gateway.acceptance import accept, check_form, check_signed
+from arp_desktop.local_gateway.accounts import signed_in_owner
+from arp_desktop.local_gateway.answers import Refusal, answer, read_json
+from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
+from arp_desktop.local_gateway.compiler import compile_grant
+from arp_desktop.local_gateway.records import owns
+from arp_desktop.protocol.encoding import Json, b64, epoch_seconds, iso_time
+from arp_desktop.protocol.grant import ScopeSelection
+from arp_desktop.protocol.proposal import Proposal
+from arp_desktop.store.database import Database
+
+_UNANSWERED = "NOT cancelled AND connection_id NOT IN (SELECT connection_id FROM accepted)"
+_LINK_PAGE = (
+    "This is an invitation to pair two agents on this computer.\n\n"
+    "Copy the whole link from the address bar and paste it into ARP Desktop.\n"
+)
+
+
+class _Scopes(msgspec.Struct, frozen=True, rename="camel"):
+    ids: Annotated[list[str], msgspec.Meta(min_length=1, max_length=50)]
+    audience_did: str
+    params_map: dict[str, Json] = {}
+
+
+class _Invitation(msgspec.Struct, frozen=True):
+    proposal: Proposal
+
+
+class _Acceptance(msgspec.Struct, frozen=True, rename="camel"):
+    proposal: Proposal
+    accepting_agent_did: str
+
+
+class _ShortLink(msgspec.Struct, frozen=True):
+    token: str
+
+
+class PairingRoutes:
+    def __init__(self, database: Database, origin: str) -> None:
+        self._database = database
+        self._origin = origin
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/pairing/scope-catalog-list", self._catalog),
+            web.post("/api/pairing/scope-catalog", self._compile),
+            web.post("/api/pairing/invitations", self._issue),
+            web.get("/api/pairing/invitations", self._list),
+            web.post("/api/pairing/invitations/resolve", self._resolve),
+            web.delete("/api/pairing/invitations/{id}", self._cancel),
+            web.post("/api/pairing/accept", self._accept),
+            web.get("/pair/accept", self._link_page),
+            web.get("/i", self._link_page),
+        ]
+
+    def _owner(self, request: web.Request) -> str:
+        return signed_in_owner(self._database.reader, request)
+
+    async def _catalog(self, request: web.Request) -> web.Response:
+        self._owner(request)
+        return answer({"catalog": list(CATALOG.values()), "bundles": BUNDLES})
+
+    async def _compile(self, request: web.Request) -> web.Response:
+        self._owner(request)
+        form = await read_json(request, _Scopes)
+        selections = [ScopeSelection(scope_id, form.params_map.get(scope_id, {})) for scope_id in form.ids]
+        try:
+            grant = compile_grant(selections, form.audience_did)
+        except Problem as problem:
+            raise Refusal(400, "compile_failed", detail=problem.cause, ids=form.ids) from None
+        return answer({"compiled": {"policies": grant.policies, "obligations": grant.obligations}})
+
+    async def _issue(self, request: web.Request) -> web.Response:
+        owner = self._owner(request)
+        proposal = (await read_json(request, _Invitation)).proposal
+        check_form(proposal)
+        if proposal.issuer != owner:
+            raise Refusal(403, "issuer_mismatch")
+        if not owns(self._database.reader, owner, proposal.subject):
+            raise Refusal(403, "subject_not_tenant_agent")
+        check_signed(proposal, owner)
+        now, expires = time.time(), epoch_seconds(proposal.expires_at)
+        if expires <= now:
+            raise Refusal(400, "already_expired")
+        invitation_id, token = str(uuid.uuid4()), secrets.token_urlsafe(18)
+        encoded = msgspec.json.encode(proposal)
+        row = (invitation_id, owner, proposal.connection_id, token, encoded, iso_time(now), expires)
+        await self._database.write(
+            lambda sql: sql.execute("INSERT INTO invitations VALUES (?, ?, ?, ?, ?, ?, ?, 0)", row).rowcount
+        )
+        return answer(
+            {
+                "invitationId": invitation_id,
+                "invitationUrl": f"{self._origin}/pair/accept#{b64(encoded)}",
+                "shortUrl": f"{self._origin}/i#{token}",
+                "expiresAt": iso_time(expires),
+                "proposalId": proposal.proposal_id,
+                "connectionId": proposal.connection_id,
+            }
+        )
+
+    async def _list(self, request: web.Request) -> web.Response:
+        rows = self._database.reader.execute(
+            "SELECT id, proposal, created_at, expires FROM invitations"
+            f" WHERE owner_did = ? AND expires > ? AND {_UNANSWERED} ORDER BY rowid",
+            (self._owner(request), time.time()),
+        )
+        return answer({"invitations": [_listed(*row) for row in rows]})
+
+    async def _resolve(self, request: web.Request) -> web.Response:
+        """Needs no session: holding the link is enough, as it is with a long one."""
+        token = (await read_json(request, _ShortLink)).token
+        row = self._database.reader.execute(
+            f"SELECT proposal FROM invitations WHERE short_token = ? AND expires > ? AND {_UNANSWERED}",
+            (token, time.time()),
+        ).fetchone()
+        if row is None:
+            raise Refusal(404, "not_found")
+        return answer({"payload": b64(row[0])})
+
+    async def _cancel(self, request: web.Request) -> web.Response:
+        owner, invitation_id = self._owner(request), request.match_info["id"]
+
+        def work(sql: Sql) -> Json:
+            row = sql.execute("SELECT proposal FROM invitations WHERE id = ?", (invitation_id,)).fetchone()
+            if row is None:
+                return {"ok": True, "cancelled": False, "actor": None}
+            proposal = msgspec.json.decode(row[0], type=Proposal)
+            if owner != proposal.issuer and not owns(sql, owner, proposal.audience):
+                raise Refusal(403, "forbidden")
+            update = f"UPDATE invitations SET cancelled = 1 WHERE id = ? AND {_UNANSWERED}"
+            cancelled = sql.execute(update, (invitation_id,)).rowcount == 1
+            actor = "issuer" if owner == proposal.issuer else "audience"
+            return {"ok": True, "cancelled": cancelled, "actor": actor}
+
+        return answer(await self._database.write(work))
+
+    async def _accept(self, request: web.Request) -> web.Response:
+        owner = self._owner(request)
+        form = await read_json(request, _Acceptance)
+        proposal = form.proposal
+        if form.accepting_agent_did != proposal.audience:
+            raise Refusal(400, "accepting_agent_not_audience")
+        await self._database.write(lambda sql: accept(sql, proposal, owner))
+        return answer(
+            {
+                "ok": True,
+                "connectionId": proposal.connection_id,
+                "peerAgentDid": proposal.subject,
+                "scopes": [selection.id for selection in proposal.scope_selections],
+                "obligations": proposal.obligations,
+            }
+        )
+
+    async def _link_page(self, request: web.Request) -> web.Response:
+        return web.Response(text=_LINK_PAGE)
+
+
+def _listed(invitation_id: str, encoded: bytes, created_at: str, expires: float) -> Json:
+    proposal = msgspec.json.decode(encoded, type=Proposal)
+    return {
+        "id": invitation_id,
+        "issuerAgentDid": proposal.subject,
+        "proposalId": proposal.proposal_id,
+        "expiresAt": iso_time(expires),
+        "createdAt": created_at,
+    }

@@ -1,0 +1,115 @@
+"""Carries messages to the agents that are online, and from the queue to those that dial."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
+
+import msgspec
+from aiohttp import WSCloseCode
+
+from arp_desktop.local_gateway.agent_socket import AgentSocket
+from arp_desktop.local_gateway.answers import Refusal
+from arp_desktop.local_gateway.intake import take_in
+from arp_desktop.protocol.encoding import Json, iso_time
+from arp_desktop.protocol.frames import (
+    DISPLACED_CLOSE_CODE,
+    DRAIN_LIMIT,
+    InboundMessage,
+    OutboundEnvelope,
+    ServerHello,
+    Shutdown,
+)
+from arp_desktop.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+class Relay:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.online: dict[str, AgentSocket] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def carry(self, recipient_did: str, envelope: str) -> Json:
+        """The sender's receipt, once a recipient who is online has acknowledged. Raises Refusal."""
+        frame = await take_in(self._database, recipient_did, envelope)
+        if frame is None:
+            return {"ok": True, "decision": "deny", "queued": False, "reason": "policy_denied"}
+        socket = self.online.get(recipient_did)
+        delivered = socket is not None and await self._deliver(socket, frame)
+        return {"ok": True, "decision": "allow", "queued": not delivered, "messageId": frame.message_id}
+
+    async def serve(self, did: str, socket: AgentSocket) -> None:
+        now = time.time()
+        self._note_dial(did, now)
+        backlog = self._backlog(did, now)
+        if displaced := self.online.get(did):
+            self._spawn(displaced.close(DISPLACED_CLOSE_CODE))
+        self.online[did] = socket
+        try:
+            hello = ServerHello(agent_did=did, server_time=int(now * 1000), queued_count=min(len(backlog), 1))
+            with suppress(ConnectionError):
+                await socket.send(hello)
+            self._spawn(self._drain(socket, backlog))
+            async for frame in socket.outbound():
+                # Waiting here for the recipient's ack would hold up this bridge's own acks.
+                self._spawn(self._forward(frame))
+        finally:
+            if self.online.get(did) is socket:
+                del self.online[did]
+
+    async def hang_up(self) -> None:
+        farewell = Shutdown(reason="server_shutdown")
+        await asyncio.gather(*(each.close(WSCloseCode.GOING_AWAY, farewell) for each in self.online.values()))
+
+    async def finish(self) -> None:
+        """Once the sockets have closed, what is left only waits for the disk."""
+        await asyncio.gather(*self._tasks)
+
+    def _note_dial(self, did: str, now: float) -> None:
+        def work(sql: sqlite3.Connection) -> None:
+            sql.execute("UPDATE agents SET last_seen_at = ? WHERE did = ?", (iso_time(now), did))
+            sql.execute("DELETE FROM queue WHERE expires <= ?", (now,))
+
+        self._database.write_lazily(work)
+
+    def _backlog(self, did: str, now: float) -> list[str]:
+        rows = self._database.reader.execute(
+            "SELECT message_id FROM queue WHERE agent_did = ? AND expires > ? ORDER BY rowid LIMIT ?",
+            (did, now, DRAIN_LIMIT),
+        )
+        return [message_id for (message_id,) in rows]
+
+    async def _drain(self, socket: AgentSocket, backlog: list[str]) -> None:
+        for message_id in backlog:
+            query = "SELECT frame FROM queue WHERE message_id = ?"
+            row = self._database.reader.execute(query, (message_id,)).fetchone()
+            if row and not await self._deliver(socket, msgspec.json.decode(row[0], type=InboundMessage)):
+                return
+
+    async def _deliver(self, socket: AgentSocket, frame: InboundMessage) -> bool:
+        if not await socket.deliver(frame):
+            return False
+        await self._database.write(
+            lambda sql: sql.execute("DELETE FROM queue WHERE message_id = ?", (frame.message_id,)).rowcount
+        )
+        return True
+
+    async def _forward(self, frame: OutboundEnvelope) -> None:
+        # This way of sending has no receipt, so there is nobody to tell.
+        with suppress(Refusal):
+            await self.carry(frame.peer_did, frame.envelope)
+
+    def _spawn(self, job: Coroutine[None, None, None]) -> None:
+        async def run() -> None:
+            try:
+                await job
+            except sqlite3.Error as error:
+                log.warning("The gateway's database failed: %r", error)
+
+        task = asyncio.create_task(run())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
