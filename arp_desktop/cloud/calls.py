@@ -1,0 +1,113 @@
+"""One JSON call to the cloud, and what its failures mean to an owner."""
+
+import ssl
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from http.cookies import SimpleCookie
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import aiohttp
+import msgspec
+
+from arp_desktop.cloud.http import Http, TooLarge, read_body
+from arp_desktop.errors import Problem
+
+T = TypeVar("T")
+
+MAX_REPLY_BYTES = 4 * 1024 * 1024
+MAX_RETRY_AFTER_S = 3600
+
+
+class Unreachable(Problem):
+    """No usable answer came. It says nothing about what was asked, so ask again later."""
+
+    def __init__(
+        self, cause: str, remedy: str, *, code: str = "unreachable", retry_after_s: float = 0
+    ) -> None:
+        super().__init__(cause, remedy, code=code)
+        self.retry_after_s = retry_after_s
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str
+    status: int
+    body: dict[str, Any]
+    cookies: SimpleCookie
+
+    @property
+    def error(self) -> str:
+        return str(self.body.get("error") or f"HTTP {self.status}")[:100]
+
+    def read(self, shape: type[T]) -> T:
+        """The body of a successful call."""
+        if self.status >= 300:
+            raise bad_status(self.url, self.status, {})
+        try:
+            return msgspec.convert(self.body, shape)
+        except msgspec.ValidationError:
+            raise _not_the_cloud(self.url) from None
+
+
+async def call(http: Http, method: str, url: str, *, timeout_s: float = 10, **options: Any) -> Reply:
+    """Raises Unreachable unless the answer is a JSON object with a status below 500, other than 429."""
+    session = http.session(url)
+    timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=min(timeout_s, 10))
+    try:
+        async with session.request(
+            method, url, allow_redirects=False, timeout=timeout, **options
+        ) as response:
+            raw = await read_body(response, MAX_REPLY_BYTES)
+    except TooLarge:
+        raise _not_the_cloud(url) from None
+    except Exception as error:  # aiohttp, the socket and each kind of proxy raise their own.
+        raise connection_failed(url, error) from error
+    if response.status == 429 or response.status >= 500:
+        raise bad_status(url, response.status, response.headers)
+    try:
+        return Reply(url, response.status, msgspec.json.decode(raw, type=dict[str, Any]), response.cookies)
+    except (ValueError, RecursionError):
+        raise bad_status(url, response.status, response.headers) from None
+
+
+def connection_failed(url: str, error: Exception) -> Unreachable:
+    host = urlsplit(url).netloc
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return Unreachable(
+            f"The certificate shown for {host} is not trusted.",
+            "If this network has a sign-in page, open a browser and sign in. Check the clock too.",
+            code="captive_portal",
+        )
+    return Unreachable(f"{host} cannot be reached.", "Check the network and any proxy.")
+
+
+def bad_status(url: str, status: int, headers: Mapping[str, str]) -> Unreachable:
+    host = urlsplit(url).netloc
+    if status == 429:
+        wait_s = _retry_after(headers.get("Retry-After", ""))
+        remedy = f"Try again in {wait_s:.0f} s."
+        return Unreachable(f"{host} asks us to slow down.", remedy, code="rate_limited", retry_after_s=wait_s)
+    if status < 400 or status == 511:
+        return _not_the_cloud(url)
+    return Unreachable(f"{host} answered with HTTP {status}.", "Try again later.")
+
+
+def _not_the_cloud(url: str) -> Unreachable:
+    return Unreachable(
+        f"Something other than ARP answered for {urlsplit(url).netloc}.",
+        "If this network has a sign-in page, open a browser and sign in.",
+        code="captive_portal",
+    )
+
+
+def _retry_after(header: str) -> float:
+    try:
+        seconds = (
+            int(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
+        )
+    except ValueError:
+        seconds = 30
+    return min(max(seconds, 1), MAX_RETRY_AFTER_S)

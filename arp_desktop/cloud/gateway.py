@@ -1,0 +1,141 @@
+"""The gateway's HTTP routes."""
+
+import time
+from dataclasses import dataclass
+
+import msgspec
+
+from arp_desktop.cloud.calls import Reply, call
+from arp_desktop.cloud.http import Http
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.addresses import gateway_origin
+from arp_desktop.protocol.bearer import make_bearer
+from arp_desktop.protocol.envelope import MEDIA_TYPE
+from arp_desktop.protocol.frames import ListedConnection
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.names import domain
+
+# A POST returns only after the recipient's ack, for which the gateway waits 30 s.
+_POST_TIMEOUT_S = 40
+
+_REFUSALS = {
+    "bearer_expired": (
+        "This computer's clock is more than 5 minutes off, so the gateway refuses it.",
+        "Set the clock, or turn on automatic time.",
+        "clock",
+    ),
+    "bad_signature": (
+        "This agent's key has been replaced in ARP Cloud.",
+        "Import the newest handoff file.",
+        "key_replaced",
+    ),
+    "unknown_agent": (
+        "The gateway does not know this agent.",
+        "Provision it again in ARP Cloud, and import the new handoff file.",
+        "unknown_agent",
+    ),
+}
+
+
+class Refused(Problem):
+    """The gateway does not accept this agent's bearer."""
+
+    def __init__(self, reason: str) -> None:
+        unexplained = (f"The gateway refuses this agent ({reason}).", "Run `arpc doctor`.", "refused")
+        cause, remedy, code = _REFUSALS.get(reason, unexplained)
+        super().__init__(cause, remedy, code=code)
+
+
+@dataclass(frozen=True)
+class AgentDocument:
+    public_key: str
+    owner_did: str | None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    accepted: bool
+    # A denial comes as a 202; a rejection is a 4xx.
+    denied: bool = False
+    reason: str = ""
+
+
+class _Method(msgspec.Struct, rename="camel"):
+    public_key_multibase: str = ""
+
+
+class _Named(msgspec.Struct):
+    did: str | None = None
+    id: str | None = None
+
+
+class _DidDocument(msgspec.Struct, rename="camel"):
+    id: str
+    verification_method: list[_Method]
+    principal: _Named | None = None
+
+
+class _Listing(msgspec.Struct):
+    connections: list[ListedConnection]
+
+
+class _Revocations(msgspec.Struct):
+    revocations: list[_Named]
+
+
+class Gateway:
+    """Every call raises Unreachable when it learns nothing."""
+
+    def __init__(self, http: Http, gateway_ws_url: str) -> None:
+        self._http = http
+        self.origin = gateway_origin(gateway_ws_url)
+
+    async def document(self, did: str) -> AgentDocument | None:
+        reply = await self._about(did, "did.json")
+        if reply.status in (400, 404):
+            return None
+        document = reply.read(_DidDocument)
+        keys = [method.public_key_multibase for method in document.verification_method]
+        if document.id != did or not any(keys):
+            return None
+        return AgentDocument(next(filter(None, keys)), document.principal.did if document.principal else None)
+
+    async def revoked_by(self, did: str) -> set[str]:
+        reply = await self._about(did, "revocations.json")
+        return set() if reply.status == 404 else {r.id for r in reply.read(_Revocations).revocations if r.id}
+
+    async def listing(self, did: str, key: PrivateKey) -> list[ListedConnection]:
+        """Raises Refused, with the reason that the socket's bare 401 leaves out."""
+        bearer = {"Authorization": f"Bearer {make_bearer(did, key, time.time())}"}
+        url = f"{self.origin}/agent-connections"
+        reply = await call(self._http, "GET", url, params={"did": did}, headers=bearer)
+        if reply.status == 401:
+            raise Refused(reply.error)
+        return reply.read(_Listing).connections
+
+    async def post(self, to: str, envelope: str) -> Receipt:
+        reply = await call(
+            self._http,
+            "POST",
+            f"{self.origin}/didcomm",
+            timeout_s=_POST_TIMEOUT_S,
+            params={"target": domain(to)},
+            data=envelope.encode(),
+            headers={"Content-Type": MEDIA_TYPE},
+        )
+        if reply.status >= 400:
+            return Receipt(accepted=False, reason=reply.error)
+        if reply.read(_Decision).decision == "allow":
+            return Receipt(accepted=True)
+        return Receipt(
+            accepted=False, denied=True, reason=str(reply.body.get("reason") or "policy_denied")[:100]
+        )
+
+    async def _about(self, did: str, file: str) -> Reply:
+        return await call(
+            self._http, "GET", f"{self.origin}/.well-known/{file}", params={"target": domain(did)}
+        )
+
+
+class _Decision(msgspec.Struct):
+    decision: str

@@ -1,0 +1,81 @@
+"""The host's HTTP connections: the environment's proxies, the OS trust store, bounded answers."""
+
+import ssl
+import urllib.request
+from functools import cache
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from arp_desktop import __version__
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.addresses import is_loopback
+
+USER_AGENT = f"arp-desktop/{__version__}"
+
+
+class TooLarge(Exception):
+    pass
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def proxy_for(url: str) -> str | None:
+    parts = urlsplit(url)
+    if is_loopback(url) or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get("https" if parts.scheme in ("https", "wss") else "http") or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        if len(body) > limit:
+            raise TooLarge
+    return bytes(body)
+
+
+class Http:
+    def __init__(self) -> None:
+        self._sessions: dict[tuple[bool, str | None], aiohttp.ClientSession] = {}
+
+    def session(self, url: str) -> aiohttp.ClientSession:
+        """Shared, so never close it. It keeps no cookies, and each request sets its own timeout."""
+        route = (url.lower().startswith("https:"), proxy_for(url))
+        if route not in self._sessions:
+            self._sessions[route] = _new_session(*route)
+        return self._sessions[route]
+
+    async def close(self) -> None:
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+
+
+def _new_session(secure: bool, proxy: str | None) -> aiohttp.ClientSession:
+    tls = tls_context() if secure else True
+    # No shared limit on connections: one agent's slow chats must not hold up another agent.
+    if proxy and proxy.startswith("socks"):
+        from aiohttp_socks import ProxyConnector
+
+        try:
+            url = proxy.replace("socks5h:", "socks5:").replace("socks4a:", "socks4:")
+            connector: aiohttp.TCPConnector = ProxyConnector.from_url(url, rdns=True, ssl=tls, limit=0)
+        except ValueError:
+            raise Problem("The SOCKS proxy's address is malformed.", "Write socks5://HOST:PORT.") from None
+        proxy = None
+    else:
+        connector = aiohttp.TCPConnector(ssl=tls, limit=0)
+    return aiohttp.ClientSession(
+        connector=connector,
+        proxy=proxy,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": USER_AGENT},
+    )

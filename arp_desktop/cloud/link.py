@@ -1,0 +1,222 @@
+"""One agent's socket to the gateway, kept open."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from enum import Enum, auto
+from typing import Any, Protocol
+from urllib.parse import urlencode
+
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from arp_desktop import __version__
+from arp_desktop.cloud.backoff import Backoff
+from arp_desktop.cloud.calls import Unreachable, bad_status, connection_failed
+from arp_desktop.cloud.gateway import Gateway, Refused
+from arp_desktop.cloud.http import USER_AGENT, proxy_for, tls_context
+from arp_desktop.cloud.interruptions import interrupted
+from arp_desktop.errors import Problem
+from arp_desktop.protocol import frames
+from arp_desktop.protocol.bearer import make_bearer
+from arp_desktop.protocol.handoff import Identity
+from arp_desktop.protocol.keys import PrivateKey
+
+log = logging.getLogger(__name__)
+
+# Far above the limit on a message, since one that we cannot read we cannot acknowledge, and it would
+# come back on every dial.
+MAX_FRAME_BYTES = 16 * 1024 * 1024
+PING_EVERY_S = 10
+PONG_WITHIN_S = 10
+_DIAL_TIMEOUT_S = 10
+_MOST_UNACKNOWLEDGED = 64
+_QUIET_S = 0.3
+# A socket that closes sooner counts as a failed dial.
+_STABLE_AFTER_S = 5
+
+
+class LinkState(Enum):
+    DIALLING = auto()
+    OPEN = auto()
+    DISPLACED = auto()
+
+
+class Receiver(Protocol):
+    async def store(self, message: frames.InboundMessage) -> bool:
+        """True once the message is safe on disk, and so may be acknowledged."""
+
+    async def revoked(self, connection_id: str) -> None: ...
+
+    def link_changed(self) -> None: ...
+
+
+class Link:
+    def __init__(self, identity: Identity, gateway: Gateway, receiver: Receiver) -> None:
+        self._identity = identity
+        self._gateway = gateway
+        self._receiver = receiver
+        self._backoff = Backoff()
+        self._redial = asyncio.Event()
+        self._peer_address: Any = None
+        self.state = LinkState.DIALLING
+        self.problem: Problem | None = None
+
+    def redial(self) -> None:
+        """Ends a wait, and takes the agent back from another bridge."""
+        self._redial.set()
+
+    async def run(self, key: PrivateKey) -> None:
+        while True:
+            self._redial.clear()
+            try:
+                socket = await self._dial(key)
+            except Problem as problem:
+                self._set(LinkState.DIALLING, problem)
+                asked_s = problem.retry_after_s if isinstance(problem, Unreachable) else 0
+                await self._rest(max(self._backoff.next_wait_s(), asked_s))
+                continue
+            opened = time.monotonic()
+            await self._converse(socket)
+            if socket.close_code == frames.DISPLACED_CLOSE_CODE:
+                self._redial.clear()
+                self._set(LinkState.DISPLACED, _displaced())
+                await self._redial.wait()
+            elif time.monotonic() - opened < _STABLE_AFTER_S:
+                self._set(LinkState.DIALLING)
+                await self._rest(self._backoff.next_wait_s())
+                continue
+            self._backoff.reset()
+            self._set(LinkState.DIALLING)
+
+    def _set(self, state: LinkState, problem: Problem | None = None) -> None:
+        if (state, str(problem)) != (self.state, str(self.problem)):
+            log.info(
+                "%s: %s%s", self._identity.did, state.name.lower(), f": {problem.cause}" if problem else ""
+            )
+            self.state, self.problem = state, problem
+            self._receiver.link_changed()
+
+    async def _rest(self, seconds: float) -> None:
+        async def conditions_changed() -> None:
+            await interrupted(self._peer_address)
+            self._backoff.reset()
+
+        await _first_of(lambda: asyncio.sleep(seconds), self._redial.wait, conditions_changed)
+
+    async def _dial(self, key: PrivateKey) -> ClientConnection:
+        did, url = self._identity.did, self._identity.gateway_ws_url
+        query = urlencode({"did": did, "token": make_bearer(did, key, time.time())})
+        try:
+            return await _ConnectWithoutRedirects(
+                f"{url}{'&' if '?' in url else '?'}{query}",
+                ssl=tls_context() if url.lower().startswith("wss:") else None,
+                proxy=proxy_for(url),
+                compression=None,
+                user_agent_header=USER_AGENT,
+                open_timeout=_DIAL_TIMEOUT_S,
+                close_timeout=1,
+                ping_interval=PING_EVERY_S,
+                ping_timeout=PONG_WITHIN_S,
+                max_size=MAX_FRAME_BYTES,
+                max_queue=4,
+            )
+        except InvalidStatus as refusal:
+            status = refusal.response.status_code
+            if status != 401:
+                retry_after = refusal.response.headers.get_all("Retry-After")
+                raise bad_status(url, status, {"Retry-After": "".join(retry_after[:1])}) from None
+        except Exception as error:  # The socket, the handshake and each kind of proxy raise their own.
+            raise connection_failed(url, error) from error
+        await self._gateway.listing(did, key)
+        raise Refused("HTTP 401")
+
+    async def _converse(self, socket: ClientConnection) -> None:
+        self._peer_address = socket.remote_address
+        self._set(LinkState.OPEN)
+        try:
+            conversation = _Conversation(socket, self._identity.did, self._receiver)
+            await _first_of(conversation.run, lambda: interrupted(self._peer_address))
+        finally:
+            await socket.close()
+
+
+class _Conversation:
+    """Ends when the socket closes, or should."""
+
+    def __init__(self, socket: ClientConnection, did: str, receiver: Receiver) -> None:
+        self._socket = socket
+        self._did = did
+        self._receiver = receiver
+        self._room = asyncio.Semaphore(_MOST_UNACKNOWLEDGED)
+        self._queued_seen = 0
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as self._acknowledging:
+            with suppress(ConnectionClosed, TimeoutError):
+                await self._send(frames.ClientHello(agent_did=self._did, client_version=__version__))
+                while await self._handle(frames.read_gateway_frame(await self._next())):
+                    pass
+
+    async def _next(self) -> str | bytes:
+        if self._queued_seen < frames.DRAIN_LIMIT:
+            return await self._socket.recv()
+        # More may be queued, and only a new dial gets it. Wait for a gap, so as not to cut off a live message.
+        async with asyncio.timeout(_QUIET_S):
+            return await self._socket.recv()
+
+    async def _handle(self, frame: frames.GatewayFrame | None) -> bool:
+        match frame:
+            case frames.InboundMessage():
+                self._queued_seen += not frame.live
+                await self._room.acquire()
+                self._acknowledging.create_task(self._acknowledge(frame))
+            case frames.ServerHello(queued_count=0):
+                # No backlog. Responses look queued too, and must not be taken for one.
+                self._queued_seen = -(2**62)
+            case frames.Ping():
+                await self._send(frames.Pong(nonce=frame.nonce))
+            case frames.Revocation():
+                await self._receiver.revoked(frame.connection_id)
+        return not isinstance(frame, frames.Shutdown)
+
+    async def _acknowledge(self, message: frames.InboundMessage) -> None:
+        try:
+            with suppress(ConnectionClosed):
+                if await self._receiver.store(message):
+                    await self._send(frames.Ack(message_id=message.message_id))
+                else:
+                    # The gateway keeps what comes while we are offline, but drops a live message left unanswered.
+                    await self._socket.close()
+        finally:
+            self._room.release()
+
+    async def _send(self, frame: frames.Frame) -> None:
+        await self._socket.send(frames.write_frame(frame))
+
+
+class _ConnectWithoutRedirects(connect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        return exc
+
+
+def _displaced() -> Problem:
+    return Problem(
+        "Another bridge is running for this agent, so this one has paused.",
+        "Stop the other one, then choose “Take over” or run `arpc reconnect`.",
+        code="displaced",
+    )
+
+
+async def _first_of(*jobs: Callable[[], Awaitable[object]]) -> None:
+    tasks = [asyncio.ensure_future(job()) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)

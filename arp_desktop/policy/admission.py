@@ -1,0 +1,183 @@
+"""Whether a verified request may reach the agent."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import msgspec
+
+from arp_desktop.control.approvals import Choice
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.egress import check_meetable
+from arp_desktop.policy.obligations import Confirm, Duty, Source, Unmeetable, duties_for, of_kind
+from arp_desktop.policy.permits import NOTES_COLLECTION, grant_permits, scopes_permit, shared_projects
+from arp_desktop.policy.requests import Chat, Query, Request, action_of, read_request
+from arp_desktop.policy.scope_effects import FORCES
+from arp_desktop.policy.scopes import SERVED
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.grant import Obligation
+
+NOT_SHARED = "That is not shared on this connection."
+NOT_ACTIVE = "This connection is not active."
+
+
+@dataclass(frozen=True)
+class Deny:
+    # For the owner.
+    reason: str
+    # For the peer, who must learn nothing private from it. By default the same.
+    told: str = ""
+    error: str = "denied_by_arp"
+    # Only a pause, which holds an answer that is ready instead of dropping it.
+    temporary: bool = False
+
+    def reply(self) -> str:
+        return msgspec.json.encode(
+            {"ok": False, "error": self.error, "reason": self.told or self.reason}
+        ).decode()
+
+
+@dataclass(frozen=True)
+class Pass:
+    duties: tuple[Duty, ...]
+    fired: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AskOwner:
+    why: str
+    choices: tuple[Choice, ...]
+    if_allowed: Pass
+
+
+Verdict = Pass | AskOwner | Deny
+
+
+class Arrival(msgspec.Struct, frozen=True):
+    """How a request came. Stored with its answer, which is judged again before it is sent."""
+
+    # The gateway's obligations; None for a queued request, which comes without them.
+    obligations: tuple[Obligation, ...] | None
+    signed: bool = True
+
+    @property
+    def live(self) -> bool:
+        return self.obligations is not None
+
+
+def understand(body: Json, served: Collection[str]) -> Request | Deny:
+    action = action_of(body)
+    if action not in served or action not in SERVED:
+        return Deny(f"This agent does not serve {action}.", error="unsupported_action")
+    try:
+        request = read_request(body)
+    except msgspec.ValidationError as error:
+        return Deny(f"The request is malformed: {error}.", error="bad_request")
+    if body.get("resource") is not None and not _is_resource_of(body["resource"], request):
+        return Deny("The request names one resource to the gateway and another to the agent.")
+    return request
+
+
+def standing(connection: Connection | None, peer: str, now: float, sharing_paused: bool) -> Deny | None:
+    """Why nothing at all passes on this connection."""
+    if connection is None:
+        return Deny("The gateway lists no such connection.", NOT_ACTIVE)
+    if connection.peer != peer:
+        return Deny("The connection is with another agent.", NOT_ACTIVE)
+    if connection.expired(now):
+        return Deny("The connection has expired.")
+    if connection.hold in ("revoked", "cancelled"):
+        return Deny(f"The connection was {connection.hold}.", NOT_ACTIVE)
+    if connection.hold == "paused":
+        return Deny("The connection is paused.", NOT_ACTIVE, temporary=True)
+    if not connection.known_to_gateway:
+        return Deny("The gateway does not list the connection: it was revoked or paused there.", NOT_ACTIVE)
+    if sharing_paused:
+        return Deny("Sharing is paused.", NOT_ACTIVE, temporary=True)
+    return None
+
+
+def admit(connection: Connection, request: Request, arrival: Arrival, now: float) -> Verdict:
+    """For a connection in good standing."""
+    fired: tuple[str, ...] = ()
+    for grant in filter(None, (connection.narrowed_to, connection.terms)):
+        decision = grant_permits(grant, connection.peer, connection.id, request)
+        if not decision.allowed:
+            return Deny(_what_is_shared(connection, request), NOT_SHARED)
+        fired = decision.fired
+    try:
+        passed = Pass(_duties(connection, request, arrival), fired)
+    except Unmeetable as unmet:
+        return Deny(str(unmet))
+
+    if not arrival.signed:
+        return AskOwner("It came from an A2A client, without a signature.", ("deny", "once"), passed)
+    ages = [
+        now - allowance.given_at
+        for allowance in connection.allowances
+        if (allowance.action, allowance.project) == (request.action, request.project)
+        and (allowance.until is None or now < allowance.until)
+    ]
+    if confirmations := [duty.max_age_seconds for duty in of_kind(passed.duties, Confirm)]:
+        if any(0 <= age < min(confirmations) for age in ages):
+            return passed
+        choices: tuple[Choice, ...] = (
+            ("deny", "once", "hour") if min(confirmations) >= 3600 else ("deny", "once")
+        )
+        return AskOwner("The connection's terms need your confirmation for this.", choices, passed)
+    if connection.terms is not None or ages:
+        return passed
+    doubt = _doubt(connection, request, arrival)
+    return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
+
+
+def _doubt(connection: Connection, request: Request, arrival: Arrival) -> str | None:
+    """With no terms to go by."""
+    # The listed scopes are the inviter's grant, so they say nothing of an acceptor's.
+    if connection.role == "acceptor":
+        return "You chose what to grant in the browser, so this app has not seen it."
+    if not connection.listed:
+        if isinstance(request, Chat) or not arrival.live:
+            return "It is from another agent of yours, and this app has not seen the connection's terms."
+    elif not scopes_permit(connection.listed_scopes, request):
+        return "It is outside the scopes that the gateway lists. You may have granted it in return."
+    elif not arrival.live and connection.seen_obligations is None:
+        return "It was queued, and this app has not yet seen the connection's obligations."
+    return None
+
+
+def _duties(connection: Connection, request: Request, arrival: Arrival) -> tuple[Duty, ...]:
+    grants = filter(None, (connection.terms, connection.narrowed_to))
+    sources = [Source(grant.obligations, grant.scopes) for grant in grants]
+    if connection.terms is None:
+        known = connection.seen_obligations if arrival.obligations is None else arrival.obligations
+        if known is None:
+            known = FORCES.get(request.action, ())
+        sources.append(Source(known, connection.listed_scopes, both_directions=True))
+    # A query's own size is within the limit that we cannot see, so it is a safe stand-in for it.
+    defaults = {"max_tokens": request.max_tokens} if isinstance(request, Query) else {}
+    duties = tuple(duty for source in sources for duty in duties_for(request.action, source, defaults))
+    check_meetable(duties, on_text=isinstance(request, Chat))
+    return tuple(dict.fromkeys(duties))
+
+
+def _what_is_shared(connection: Connection, request: Request) -> str:
+    if request.project is None:
+        return "Chat is not shared."
+    shared = shared_projects(connection)
+    if request.project in shared:
+        return f"The terms for project {request.project} do not allow that."
+    if not shared:
+        return "No project is shared."
+    return f"Only {' and '.join(shared)} {'is' if len(shared) == 1 else 'are'} shared."
+
+
+def _is_resource_of(claimed: object, request: Request) -> bool:
+    if isinstance(claimed, str):
+        claimed = dict(zip(("type", "id"), claimed.split(":", 1), strict=False))
+    if not isinstance(claimed, dict):
+        return False
+    types = (SERVED[request.action].resource_type, *([NOTES_COLLECTION] if request.project else []))
+    attrs = claimed.get("attrs")
+    projects = [attrs["project_id"]] if isinstance(attrs, dict) and "project_id" in attrs else []
+    expected = request.project or "self"
+    return claimed.get("type") in types and all(name == expected for name in (claimed.get("id"), *projects))

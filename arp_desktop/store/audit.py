@@ -1,0 +1,158 @@
+"""Activity: one hash chain for each agent, with content that can be erased without breaking it."""
+
+import secrets
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from sqlite3 import Connection as Sql
+from typing import Any
+
+import msgspec
+
+from arp_desktop.control.activity import ActivityEntry, Direction
+from arp_desktop.protocol.audit_chain import FIRST_PREV_HASH, digest, self_hash
+from arp_desktop.protocol.encoding import Json, iso_time
+from arp_desktop.protocol.grant import Obligation
+
+ENTRY_COLUMNS = ", ".join(ActivityEntry.__struct_fields__)
+_CHAIN_COLUMNS = "msg_id, policies_fired, obligations, content_digest, prev_hash"
+_INSERT = f"INSERT INTO audit ({ENTRY_COLUMNS}, {_CHAIN_COLUMNS}, self_hash) VALUES ({', '.join('?' * 19)})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    direction: Direction
+    peer: str
+    connection_id: str | None
+    msg_id: str
+    thid: str
+    action: str
+    project: str | None = None
+    allowed: bool
+    reason: str = ""
+    withheld: int = 0
+    policies_fired: tuple[str, ...] = ()
+    obligations: tuple[Obligation, ...] = ()
+    asked: str = ""
+    answer: str = ""
+    sources: tuple[str, ...] = ()
+
+
+def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
+    head = sql.execute("SELECT seq, self_hash FROM audit WHERE agent = ? ORDER BY seq DESC LIMIT 1", (agent,))
+    last_seq, previous = head.fetchone() or (-1, FIRST_PREV_HASH)
+    (entry_id,) = sql.execute("SELECT coalesce(max(id), 0) + 1 FROM audit").fetchone()
+    described = (getattr(record, name) for name in ActivityEntry.__struct_fields__[4:])
+    row = (entry_id, agent, last_seq + 1, round(time.time(), 3), *described)
+    entry = entry_of(row)
+    # The salt goes when the content does, so that what was erased cannot be guessed from its digest.
+    content = (secrets.token_hex(16), record.asked, record.answer, _json(record.sources))
+    chain = (
+        record.msg_id,
+        _json(record.policies_fired),
+        _json(record.obligations),
+        _digest(content),
+        previous,
+    )
+    sql.execute(_INSERT, (*row, *chain, self_hash(_official(entry, *chain))))
+    sql.execute("INSERT INTO audit_content VALUES (?, ?, ?, ?, ?)", (entry_id, *content))
+    return entry
+
+
+def entry_of(row: tuple[Any, ...]) -> ActivityEntry:
+    """From ENTRY_COLUMNS."""
+    fields: Json = dict(zip(ActivityEntry.__struct_fields__, row, strict=False))
+    return ActivityEntry(**fields | {"allowed": bool(fields["allowed"])})
+
+
+def get(sql: Sql, entry_id: int) -> ActivityEntry | None:
+    row = sql.execute(f"SELECT {ENTRY_COLUMNS} FROM audit WHERE id = ?", (entry_id,)).fetchone()
+    return entry_of(row) if row else None
+
+
+def chain(sql: Sql, agent: str) -> Iterator[Json]:
+    """In the official format, oldest first, rebuilt from what is stored so that any change to that shows."""
+    rows = sql.execute(
+        f"SELECT {ENTRY_COLUMNS}, {_CHAIN_COLUMNS}, self_hash, salt, asked, answer, sources"
+        " FROM audit LEFT JOIN audit_content ON entry_id = id WHERE agent = ? ORDER BY seq",
+        (agent,),
+    )
+    for row in rows:
+        msg_id, fired, obligations, content_digest, previous, claimed, *content = row[-10:]
+        try:
+            found_digest = content_digest if content[0] is None else _digest(content)
+            official = _official(entry_of(row), msg_id, fired, obligations, found_digest, previous)
+        except (ValueError, TypeError, OverflowError):
+            official = {"seq": row[2], "prev_hash": previous}
+        yield official | {"self_hash": claimed}
+
+
+def erase_content(
+    sql: Sql,
+    agent: str,
+    *,
+    sources: Collection[str] = (),
+    texts: Collection[str] = (),
+    connection_id: str | None = None,
+    peer: str | None = None,
+    before: float | None = None,
+) -> int:
+    """Erases what was asked and answered where any of these fits, and counts the entries.
+
+    `sources` are notes' source paths, and `texts` what peers said. Unsent answers, waiting prompts and the
+    answers that peers gave us go too. Follow it with `Database.scrub`.
+    """
+    where = {"agent": agent, "connection_id": connection_id, "peer": peer, "before": before}
+    where |= {"sources": _json(list(sources)), "texts": _json(list(texts))}
+    erased = sql.execute(
+        "DELETE FROM audit_content WHERE entry_id IN ("
+        " SELECT id FROM audit_content JOIN audit ON id = entry_id WHERE +agent = :agent AND ("
+        "  connection_id = :connection_id OR peer = :peer OR at < :before"
+        "  OR asked IN (SELECT value FROM json_each(:texts))"
+        "  OR (:sources != '[]' AND EXISTS (SELECT 1 FROM json_each(sources)"
+        "   WHERE value IN (SELECT value FROM json_each(:sources))))))",
+        where,
+    ).rowcount
+    sql.execute(
+        "UPDATE outbox SET reply = NULL WHERE agent = :agent"
+        " AND NOT EXISTS (SELECT 1 FROM audit_content WHERE audit_content.entry_id = outbox.entry_id)",
+        where,
+    )
+    sql.execute(
+        "UPDATE inbox SET approval = NULL WHERE agent = :agent AND EXISTS ("
+        " SELECT 1 FROM json_each(CAST(approval AS TEXT), '$.draft.sources')"
+        " WHERE value IN (SELECT value FROM json_each(:sources)))",
+        where,
+    )
+    sql.execute(
+        "DELETE FROM threads WHERE agent = :agent"
+        " AND (connection_id = :connection_id OR peer = :peer OR sent_at < :before)",
+        where,
+    )
+    return erased
+
+
+def _official(
+    entry: ActivityEntry, msg_id: str, fired: str, obligations: str, content: str, previous: str
+) -> Json:
+    # The official fields leave out who asked for what. This last obligation brings that under the hash.
+    ours = {"type": "audit_record", "params": {"details": _digest(entry), "content": content}}
+    return {
+        "seq": entry.seq,
+        "timestamp": iso_time(entry.at),
+        "msg_id": msg_id,
+        "decision": "allow" if entry.allowed else "deny",
+        "policies_fired": msgspec.json.decode(fired),
+        "obligations": [*msgspec.json.decode(obligations), ours],
+        "spend_delta_cents": 0,
+        "reason": entry.reason or None,
+        "prev_hash": previous,
+    }
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _digest(value: object) -> str:
+    return digest(msgspec.json.encode(value))

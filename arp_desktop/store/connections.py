@@ -1,0 +1,48 @@
+"""Terms, holds and grants, and the requests that count toward rate limits."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.obligations import WINDOW_SECONDS, RateLimit
+
+
+def load_all(sql: Sql, agent: str) -> list[Connection]:
+    rows = sql.execute("SELECT record FROM connections WHERE agent = ?", (agent,))
+    return [msgspec.json.decode(record, type=Connection) for (record,) in rows]
+
+
+def save(sql: Sql, agent: str, connection: Connection) -> None:
+    sql.execute(
+        "REPLACE INTO connections VALUES (?, ?, ?)", (agent, connection.id, msgspec.json.encode(connection))
+    )
+
+
+def count_use(
+    sql: Sql,
+    agent: str,
+    connection_id: str,
+    msg_id: str,
+    action: str,
+    limits: Sequence[RateLimit],
+    now: float,
+) -> RateLimit | None:
+    """The limit that this request would pass. A request that is retried counts once."""
+    for limit in limits:
+        (used,) = sql.execute(
+            "SELECT count(*) FROM uses WHERE agent = ? AND connection_id = ? AND msg_id != ?"
+            " AND ? IN ('', action) AND at > ?",
+            (agent, connection_id, msg_id, limit.counts, now - WINDOW_SECONDS[limit.window]),
+        ).fetchone()
+        if used >= limit.max:
+            return limit
+    sql.execute(
+        "INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?)", (agent, connection_id, msg_id, action, now)
+    )
+    return None
+
+
+def forget_old_uses(sql: Sql, now: float) -> None:
+    sql.execute("DELETE FROM uses WHERE at < ?", (now - max(WINDOW_SECONDS.values()),))

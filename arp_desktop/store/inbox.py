@@ -1,0 +1,91 @@
+"""Messages that we acknowledged and have not finished, and the record of those that we have."""
+
+from dataclasses import dataclass
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.protocol.envelope import Message
+from arp_desktop.protocol.frames import InboundMessage
+
+# Finished messages are remembered this long, and an older envelope is refused. The gateway queues for 7 days.
+RECORD_S = 30 * 86400
+
+
+class Draft(msgspec.Struct, frozen=True):
+    """An answer that has passed the gate."""
+
+    text: str
+    sources: tuple[str, ...] = ()
+    withheld: int = 0
+
+
+class Prompt(msgspec.Struct, frozen=True):
+    """What the owner was shown, so that a restart shows the same and the countdown goes on."""
+
+    deadline: float
+    draft: Draft | None
+
+
+@dataclass(frozen=True)
+class Received:
+    id: int
+    received_at: float
+    frame: InboundMessage
+    # The agent may have begun on it.
+    started: bool = False
+    prompt: Prompt | None = None
+
+
+def add(sql: Sql, agent: str, frame: InboundMessage, now: float) -> Received:
+    row = (agent, now, msgspec.json.encode(frame))
+    return Received(
+        sql.execute("INSERT INTO inbox (agent, received_at, frame) VALUES (?, ?, ?)", row).lastrowid or 0,
+        now,
+        frame,
+    )
+
+
+def unfinished(sql: Sql, agent: str) -> list[Received]:
+    rows = sql.execute(
+        "SELECT id, received_at, frame, started, approval FROM inbox WHERE agent = ? ORDER BY id", (agent,)
+    )
+    return [
+        Received(
+            row_id,
+            received_at,
+            msgspec.json.decode(frame, type=InboundMessage),
+            bool(started),
+            prompt and msgspec.json.decode(prompt, type=Prompt),
+        )
+        for row_id, received_at, frame, started, prompt in rows
+    ]
+
+
+def set_started(sql: Sql, row_id: int, started: bool) -> None:
+    sql.execute("UPDATE inbox SET started = ? WHERE id = ?", (started, row_id))
+
+
+def set_prompt(sql: Sql, row_id: int, prompt: Prompt) -> None:
+    sql.execute("UPDATE inbox SET approval = ? WHERE id = ?", (msgspec.json.encode(prompt), row_id))
+
+
+def remove(sql: Sql, row_id: int) -> None:
+    sql.execute("DELETE FROM inbox WHERE id = ?", (row_id,))
+
+
+def was_seen(sql: Sql, agent: str, message: Message) -> bool:
+    query = "SELECT 1 FROM seen WHERE agent = ? AND sender = ? AND msg_id = ?"
+    return sql.execute(query, (agent, message.sender, message.id)).fetchone() is not None
+
+
+def mark_seen(sql: Sql, agent: str, message: Message, now: float) -> None:
+    # A message with no time of its own can never be refused as old, so it is remembered for good.
+    created = None if message.created_time is None else max(message.created_time, now)
+    sql.execute(
+        "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)", (agent, message.sender, message.id, created)
+    )
+
+
+def forget_old(sql: Sql, now: float) -> None:
+    sql.execute("DELETE FROM seen WHERE created < ?", (now - RECORD_S,))

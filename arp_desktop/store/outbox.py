@@ -1,0 +1,47 @@
+"""Replies that the gateway has not yet given a receipt for. Each goes by the id of its audit entry."""
+
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.policy.admission import Arrival
+from arp_desktop.policy.requests import Request
+from arp_desktop.protocol.envelope import Message
+from arp_desktop.protocol.grant import Obligation
+
+
+class Basis(msgspec.Struct, frozen=True):
+    """Why an answer was allowed, so that it can be judged again."""
+
+    request: Request
+    arrival: Arrival
+    approved: bool
+    obligations: tuple[Obligation, ...]
+    sources: tuple[str, ...]
+
+
+class Reply(msgspec.Struct, frozen=True):
+    message: Message
+    # A refusal has none: it holds nothing that needs the gate.
+    basis: Basis | None = None
+
+
+def add(sql: Sql, entry_id: int, agent: str, reply: Reply) -> None:
+    sql.execute(
+        "INSERT INTO outbox VALUES (?, ?, ?, ?)",
+        (entry_id, agent, reply.message.to[0], msgspec.json.encode(reply)),
+    )
+
+
+def unsent(sql: Sql, agent: str) -> list[int]:
+    return [row[0] for row in sql.execute("SELECT entry_id FROM outbox WHERE agent = ? ORDER BY 1", (agent,))]
+
+
+def load(sql: Sql, entry_id: int) -> Reply | None:
+    """None once its content has been erased."""
+    (reply,) = sql.execute("SELECT reply FROM outbox WHERE entry_id = ?", (entry_id,)).fetchone()
+    return msgspec.json.decode(reply, type=Reply) if reply else None
+
+
+def remove(sql: Sql, entry_id: int) -> None:
+    sql.execute("DELETE FROM outbox WHERE entry_id = ?", (entry_id,))

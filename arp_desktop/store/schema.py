@@ -1,0 +1,89 @@
+"""The host's database. A released format is never edited: add a migration."""
+
+import asyncio
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from arp_desktop.errors import Problem
+from arp_desktop.store.database import Database
+
+MIGRATIONS = [
+    """
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+
+    CREATE TABLE connections (
+        agent TEXT NOT NULL, id TEXT NOT NULL, record BLOB NOT NULL, PRIMARY KEY (agent, id)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE inbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, received_at REAL NOT NULL,
+        frame BLOB NOT NULL, started INTEGER NOT NULL DEFAULT 0, approval BLOB
+    );
+
+    CREATE TABLE seen (
+        agent TEXT NOT NULL, sender TEXT NOT NULL, msg_id TEXT NOT NULL, created REAL,
+        PRIMARY KEY (agent, sender, msg_id)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE uses (
+        agent TEXT NOT NULL, connection_id TEXT NOT NULL, msg_id TEXT NOT NULL,
+        action TEXT NOT NULL, at REAL NOT NULL, PRIMARY KEY (agent, connection_id, msg_id)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY, agent TEXT NOT NULL, seq INTEGER NOT NULL, at REAL NOT NULL,
+        direction TEXT NOT NULL, peer TEXT NOT NULL, connection_id TEXT, thid TEXT NOT NULL,
+        action TEXT NOT NULL, project TEXT, allowed INTEGER NOT NULL, reason TEXT NOT NULL,
+        withheld INTEGER NOT NULL, msg_id TEXT NOT NULL, policies_fired TEXT NOT NULL,
+        obligations TEXT NOT NULL, content_digest TEXT NOT NULL, prev_hash TEXT NOT NULL,
+        self_hash TEXT NOT NULL, UNIQUE (agent, seq)
+    );
+
+    CREATE TABLE audit_content (
+        entry_id INTEGER PRIMARY KEY, salt TEXT NOT NULL, asked TEXT NOT NULL, answer TEXT NOT NULL,
+        sources TEXT NOT NULL
+    );
+
+    CREATE TABLE outbox (
+        entry_id INTEGER PRIMARY KEY, agent TEXT NOT NULL, peer TEXT NOT NULL, reply BLOB
+    );
+
+    CREATE TABLE threads (
+        thid TEXT NOT NULL, agent TEXT NOT NULL, peer TEXT NOT NULL, connection_id TEXT,
+        action TEXT NOT NULL, asked TEXT NOT NULL, sent_at REAL NOT NULL, answer TEXT, answered_at REAL,
+        read INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (thid)
+    );
+    CREATE INDEX threads_by_time ON threads (sent_at)
+    """,
+]
+
+
+def open_database(path: Path) -> Database:
+    try:
+        return Database(path, MIGRATIONS)
+    except sqlite3.Error as error:
+        raise Problem(
+            f"{path} cannot be opened: {error}.",
+            "Check the free disk space, then start ARP Desktop, which sets a damaged database aside.",
+        ) from None
+
+
+async def set_aside_if_damaged(path: Path) -> Path | None:
+    """Where the damaged file now is."""
+    if not path.exists() or not await asyncio.to_thread(_is_damaged, path):
+        return None
+    aside = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
+    for suffix in ("-wal", "-shm", ""):
+        if (part := Path(f"{path}{suffix}")).exists():
+            part.replace(f"{aside}{suffix}")
+    return aside
+
+
+def _is_damaged(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            return bool(connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",))
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -1,0 +1,48 @@
+"""Our own requests, and the answers to them."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection as Sql
+from typing import Any
+
+import msgspec
+
+from arp_desktop.control.messages import Thread
+
+_FIELDS = Thread.__struct_fields__
+_COLUMNS = ", ".join(_FIELDS)
+
+
+def save(sql: Sql, thread: Thread) -> None:
+    marks = ", ".join("?" * len(_FIELDS))
+    sql.execute(f"REPLACE INTO threads ({_COLUMNS}) VALUES ({marks})", msgspec.structs.astuple(thread))
+
+
+def get(sql: Sql, thid: str) -> Thread | None:
+    row = sql.execute(f"SELECT {_COLUMNS} FROM threads WHERE thid = ?", (thid,)).fetchone()
+    return _thread(row) if row else None
+
+
+def newest(
+    sql: Sql, agent: str | None, connection_id: str | None, unread_only: bool, limit: int
+) -> list[Thread]:
+    rows = sql.execute(
+        f"SELECT {_COLUMNS} FROM threads WHERE (:agent IS NULL OR agent = :agent)"
+        " AND (:connection IS NULL OR connection_id = :connection)"
+        " AND (NOT :unread OR (answer IS NOT NULL AND NOT read)) ORDER BY sent_at DESC LIMIT :limit",
+        {"agent": agent, "connection": connection_id, "unread": unread_only, "limit": limit},
+    )
+    return [_thread(row) for row in rows]
+
+
+def mark_read(sql: Sql, thids: Iterable[str]) -> None:
+    sql.executemany(
+        "UPDATE threads SET read = 1 WHERE thid = ? AND answer IS NOT NULL", [(t,) for t in thids]
+    )
+
+
+def remove(sql: Sql, thid: str) -> None:
+    sql.execute("DELETE FROM threads WHERE thid = ?", (thid,))
+
+
+def _thread(row: tuple[Any, ...]) -> Thread:
+    return msgspec.convert(dict(zip(_FIELDS, row, strict=True)), Thread, strict=False)
