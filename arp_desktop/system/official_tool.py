@@ -1,0 +1,103 @@
+"""The official Node arpc, which must not bridge the same agents at the same time as we do."""
+
+import http.client
+import os
+import signal
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from arp_desktop.control.client import TOKEN_HEADER, ControlFile
+from arp_desktop.errors import Problem
+from arp_desktop.system import launchd
+from arp_desktop.system.files import write_text
+from arp_desktop.system.home import Home
+
+SERVICE_LABEL = "com.kybernesis.arpc-host"
+
+_ANSWER_TIMEOUT_S = 2
+_STOP_TIMEOUT_S = 10
+
+
+@dataclass(frozen=True)
+class OfficialTool:
+    service: Path | None
+    # Holds the host's control token, so it stays out of logs.
+    host: ControlFile | None = field(repr=False)
+    # Lists its agents. With the default home this is our own host.yaml too.
+    host_file: Path | None
+
+
+def find_official_tool() -> OfficialTool | None:
+    """Call it before our own host starts: in the default home, that overwrites the other's control.json."""
+    theirs = _their_home()
+    plist = launchd.plist_path(SERVICE_LABEL)
+    service = plist if plist.is_file() and not launchd.is_disabled(SERVICE_LABEL) else None
+    # host.pid is no evidence: launchd's host writes none, and a stale one may name any process.
+    control = _read_control(theirs.control_file)
+    host = control if control and _is_official(control) else None
+    host_file = theirs.host_file if theirs.host_file.is_file() else None
+    if service or host or (host_file and not theirs.database.exists()):
+        return OfficialTool(service, host, host_file)
+    return None
+
+
+def turn_off_official_tool(tool: OfficialTool) -> None:
+    """Deletes nothing: its own `arpc service install` or `arpc host start` brings it back."""
+    control_file = _their_home().control_file
+    control = _read_control(control_file)
+    if tool.service:
+        if not launchd.launchctl("disable", SERVICE_LABEL):
+            remedy = f"Run `launchctl unload -w {tool.service}`."
+            raise Problem("macOS did not turn off the official arpc's service.", remedy)
+        launchd.launchctl("bootout", SERVICE_LABEL)  # Fails when it is not loaded, which is as good.
+    if tool.host:
+        _stop(tool.host)
+    # On its way out it deletes control.json, even when that has become ours.
+    if control and control != tool.host and not control_file.exists():
+        write_text(control_file, msgspec.json.encode(control).decode(), private=True)
+
+
+def _their_home() -> Home:
+    return Home(Path.home() / ".arp")  # It has no ARP_HOME.
+
+
+def _read_control(path: Path) -> ControlFile | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=ControlFile)
+    except (OSError, ValueError):
+        return None
+
+
+def _stop(host: ControlFile) -> None:
+    if _is_official(host):
+        with suppress(OSError):  # Whatever the reason, what counts is whether it still answers.
+            os.kill(host.pid, signal.SIGTERM)
+    deadline = time.monotonic() + _STOP_TIMEOUT_S
+    while _is_official(host):
+        if time.monotonic() > deadline:
+            cause = f"The official arpc's host (pid {host.pid}) did not stop."
+            raise Problem(cause, "End that process, and try again.")
+        time.sleep(0.05)
+
+
+def _is_official(host: ControlFile) -> bool:
+    """It knows the token, so it wrote the file and the pid is its own; and it has none of our commands."""
+    return (
+        host.pid > 0
+        and _status(host, "GET", "/agents", token="") == 401
+        and _status(host, "GET", "/agents", host.token) == 200
+        and _status(host, "POST", "/commands/GetSettings", host.token) == 404
+    )
+
+
+def _status(host: ControlFile, method: str, path: str, token: str) -> int | None:
+    try:
+        with closing(http.client.HTTPConnection("127.0.0.1", host.port, timeout=_ANSWER_TIMEOUT_S)) as link:
+            link.request(method, path, b"{}" if method == "POST" else None, {TOKEN_HEADER: token})
+            return link.getresponse().status
+    except (OSError, OverflowError, ValueError, http.client.HTTPException):
+        return None

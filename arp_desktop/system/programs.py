@@ -1,0 +1,77 @@
+"""Finding and starting our two programs, and asking the system's own."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+import threading
+from pathlib import Path
+from typing import Literal
+
+from arp_desktop.errors import Problem
+
+Program = Literal["arpc", "arp-desktop"]
+
+_SYSTEM_TOOL_TIMEOUT_S = 30
+
+
+def program_command(name: Program) -> list[str]:
+    """The program of this installation. PATH is no guide: the official arpc may come first there."""
+    if getattr(sys, "frozen", False):
+        folders = [str(Path(sys.executable).parent)]
+    else:
+        folders = [sysconfig.get_path("scripts")]
+        if sys.prefix == sys.base_prefix:  # Outside a venv, `pip install --user` wins the import too.
+            folders.insert(0, sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")))
+    for folder in folders:
+        if (path := Path(folder, f"{name}.exe" if sys.platform == "win32" else name)).is_file():
+            return [str(path)]
+    raise Problem(f"The program {name} is missing from {folders[-1]}.", "Install ARP Desktop again.")
+
+
+def has_desktop() -> bool:
+    if sys.platform in ("darwin", "win32"):
+        return not os.environ.get("SSH_CONNECTION")
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def start_detached(command: list[str], log_file: Path) -> int:
+    """The pid of a process that outlives this one and its terminal, with its output added to `log_file`."""
+    flags = 0
+    if sys.platform == "win32":
+        # A hidden console of its own. With none at all, a venv's launcher would open a visible one.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    try:
+        log_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        log_file.touch(mode=0o600)
+        with log_file.open("ab") as log:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=Path(log_file.absolute().anchor),  # So that it holds no folder of the owner's open.
+                start_new_session=True,
+                creationflags=flags,
+            )
+    except OSError as error:
+        cause = f"{Path(command[0]).name} cannot be started: {error.strerror} ({error.filename})."
+        raise Problem(cause, "Check that file and its permissions.") from None
+    # Collects its exit status, or it would look alive for as long as we run.
+    threading.Thread(target=process.wait, name="detached", daemon=True).start()
+    return process.pid
+
+
+def ask_system(*command: str) -> str | None:
+    """What a tool such as systemctl prints. None when it is missing, fails or hangs."""
+    try:
+        return subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=True,
+            timeout=_SYSTEM_TOOL_TIMEOUT_S,
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
