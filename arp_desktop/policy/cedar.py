@@ -99,9 +99,13 @@ class Policies:
                     raise
         self._all = cedarpy.PolicySet.from_str("\n".join(usable))
         forbid_set = {"staticPolicies": {str(n): policy for n, policy in enumerate(forbids)}}
-        self._forbids = cedarpy.PolicySet.from_json_str(
-            msgspec.json.encode(forbid_set | {"templates": {}, "templateLinks": []}).decode()
-        )
+        try:
+            self._forbids = cedarpy.PolicySet.from_json_str(
+                msgspec.json.encode(forbid_set | {"templates": {}, "templateLinks": []}).decode()
+            )
+        except ValueError:
+            # Cedar reads less depth from JSON than from text, and a chain of && is deep there.
+            raise BadPolicy("A forbid has too many conditions to be checked.", "policy_limit") from None
 
     def decide(self, *forms: Question) -> Decision:
         """One request in each form that a grant may take: one must be allowed and none forbidden."""
