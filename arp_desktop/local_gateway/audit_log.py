@@ -26,7 +26,7 @@ class AuditLog:
         fired: Sequence[str] = (),
         obligations: Sequence[Obligation] = (),
     ) -> None:
-        last = next(iter(self.newest(1)), {"seq": -1, "self_hash": FIRST_PREV_HASH})
+        last: Json = next(iter(self.newest(1)), {"seq": -1, "self_hash": FIRST_PREV_HASH})
         entry = {
             "seq": last["seq"] + 1,
             "timestamp": iso_time(time.time()),

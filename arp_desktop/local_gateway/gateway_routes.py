@@ -15,7 +15,7 @@ from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.keys import verify
 from arp_desktop.store.database import Database
 
-MAX_ENVELOPE_BYTES = 4 * 1024 * 1024
+MAX_ENVELOPE_BYTES = 8 * 1024 * 1024
 PING_INTERVAL_S = 25
 
 

@@ -1,0 +1,167 @@
+"""An owner and an agent that talk to the gateway directly, with no bridge between."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+
+import aiohttp
+import msgspec
+
+from arp_desktop.protocol.bearer import make_bearer
+from arp_desktop.protocol.encoding import iso_time
+from arp_desktop.protocol.envelope import REQUEST, new_message, seal
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.names import domain
+from arp_desktop.protocol.proposal import Amendment, Proposal
+
+ALPHA = {"notes.search": {"collection_id": "alpha"}}
+CHAT = {"messaging.relay.to_principal": {}}
+SEARCH = {"action": "notes.search", "collection_id": "alpha", "query": "hiring"}
+
+
+async def outcome(call):
+    """A status, and the word that says what happened."""
+    status, body = await call
+    return status, body.get("error") or body.get("reason") or body.get("decision")
+
+
+async def fetch(http, method, path, **options):
+    async with http.request(method, path, **options) as reply:
+        return reply.status, await reply.json()
+
+
+@dataclass
+class Agent:
+    http: aiohttp.ClientSession
+    handoff: dict
+
+    @property
+    def did(self):
+        return self.handoff["agent_did"]
+
+    @property
+    def key(self):
+        return PrivateKey.from_multibase(self.handoff["agent_private_key_multibase"])
+
+    def envelope(self, to, body, kind=REQUEST):
+        return seal(new_message(kind, self.did, to.did, body), self.key)
+
+    def post(self, to, envelope):
+        return fetch(self.http, "POST", "/didcomm", params={"target": domain(to.did)}, data=envelope)
+
+    def ask(self, to, body=SEARCH, kind=REQUEST):
+        return self.post(to, self.envelope(to, body, kind))
+
+    def listing(self):
+        headers = {"Authorization": f"Bearer {make_bearer(self.did, self.key, time.time())}"}
+        return fetch(self.http, "GET", "/agent-connections", params={"did": self.did}, headers=headers)
+
+    async def listed(self):
+        return [row["connection_id"] for row in (await self.listing())[1]["connections"]]
+
+    async def revoked(self):
+        _, body = await fetch(self.http, "GET", f"/.well-known/revocations.json?target={domain(self.did)}")
+        return [row["id"] for row in body["revocations"]]
+
+    async def dial(self):
+        query = {"did": self.did, "token": make_bearer(self.did, self.key, time.time())}
+        socket = await self.http.ws_connect("/ws", params=query)
+        assert (await socket.receive_json())["kind"] == "server_hello"
+        return socket
+
+
+async def take(socket):
+    """The next message, acknowledged."""
+    frame = await socket.receive_json()
+    await socket.send_json({"kind": "ack", "messageId": frame["messageId"]})
+    return frame
+
+
+@dataclass
+class Owner:
+    http: aiohttp.ClientSession
+    key: PrivateKey = field(default_factory=PrivateKey.generate)
+    session: str = ""
+
+    @property
+    def did(self):
+        return self.key.owner_did
+
+    async def call(self, method, path, body=None):
+        options = {"json": msgspec.to_builtins(body), "cookies": {"arp_cloud_session": self.session}}
+        async with self.http.request(method, path, **options) as reply:
+            if cookie := reply.cookies.get("arp_cloud_session"):
+                self.session = cookie.value
+            return reply.status, await reply.json()
+
+    async def expect(self, method, path, body=None):
+        status, answer = await self.call(method, path, body)
+        assert status == 200, answer
+        return answer
+
+    def sign_up(self, **changes):
+        form = {"principalDid": self.did, "publicKeyMultibase": self.key.public_key}
+        return self.call("POST", "/api/tenants", form | {"recoveryPhraseConfirmed": True} | changes)
+
+    async def provision(self, name, **options):
+        form = {"domain": f"{name}.agent", "agentName": name.title()} | options
+        return Agent(self.http, await self.expect("POST", "/api/agents/provision-cloud", form))
+
+    def compile(self, scopes, grantee_did):
+        form = {"ids": list(scopes), "audienceDid": grantee_did, "paramsMap": scopes}
+        return self.call("POST", "/api/pairing/scope-catalog", form)
+
+    async def _half(self, scopes, grantee_did):
+        compiled = (await self.compile(scopes, grantee_did))[1]["compiled"]
+        return {
+            "scope_selections": [{"id": name, "params": params} for name, params in scopes.items()],
+            "cedar_policies": compiled["policies"],
+            "obligations": compiled["obligations"],
+        }
+
+    async def propose(self, mine, theirs, scopes=ALPHA, **changes):
+        fields = {
+            "proposal_id": f"prop_{secrets.token_hex(8)}",
+            "connection_id": f"conn_{secrets.token_hex(8)}",
+            "issuer": self.did,
+            "subject": mine.did,
+            "audience": theirs.did,
+            "purpose": "Project alpha",
+            "scope_catalog_version": "v1",
+            "expires_at": iso_time(time.time() + 3600),
+            "created_at": iso_time(time.time()),
+        }
+        return msgspec.convert(fields | await self._half(scopes, theirs.did) | changes, Proposal).signed(
+            self.key
+        )
+
+    async def amendment(self, proposal, scopes, **changes):
+        fields = {"connection_id": proposal.connection_id} | await self._half(scopes, proposal.subject)
+        return msgspec.convert(fields | changes, Amendment).signed(self.key)
+
+    def issue(self, proposal):
+        return self.call("POST", "/api/pairing/invitations", {"proposal": proposal})
+
+    def accept(self, proposal, amendment=msgspec.UNSET):
+        signed = msgspec.structs.replace(proposal.signed(self.key), audience_amendment=amendment)
+        return self.call(
+            "POST", "/api/pairing/accept", {"proposal": signed, "acceptingAgentDid": signed.audience}
+        )
+
+
+@dataclass
+class World:
+    """Anna owns Atlas and Bob owns Mythos."""
+
+    anna: Owner
+    bob: Owner
+    atlas: Agent
+    mythos: Agent
+
+    async def pair(self, scopes=ALPHA, **changes):
+        """Lets Mythos act on Atlas."""
+        status, answer = await self.bob.accept(
+            await self.anna.propose(self.atlas, self.mythos, scopes, **changes)
+        )
+        assert status == 200, answer
+        return answer["connectionId"]
