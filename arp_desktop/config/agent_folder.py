@@ -69,6 +69,19 @@ def write_answerer(root: Path, answerer: Answerer) -> None:
     write_text(manifest.path, text, private=isinstance(answerer, HttpAnswerer))
 
 
+def _why_not_json(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "the file is empty"
+    if after.startswith(("//", "/*", "#", "```")):
+        return "it cannot hold comments or ``` lines"
+    if before.endswith(",") and after.startswith(("}", "]")):
+        return "a trailing comma stands before the closing bracket"
+    if "escape" in error.msg:
+        return "each backslash must be doubled"
+    return error.msg.lower()
+
+
 class _Manifest:
     def __init__(self, root: Path) -> None:
         self.path = root / MANIFEST
@@ -76,7 +89,7 @@ class _Manifest:
         try:
             self.fields: Json = json.loads(self._source)
         except json.JSONDecodeError as error:
-            raise self._at(error.lineno, f"This is not valid JSON: {error.msg.lower()}.") from None
+            raise self._at(error.lineno, f"This is not valid JSON: {_why_not_json(error)}.") from None
         except (RecursionError, ValueError):
             raise self._at(1, "It nests too deeply, or holds a number that is too long.") from None
         if not isinstance(self.fields, dict):
@@ -90,7 +103,7 @@ class _Manifest:
                 raise self.mistake(parent, f'"{parent}" must be an object.')
             if (value := value.get(key)) is None:
                 return None
-        if not isinstance(value, str) or not value.strip().isprintable():
+        if not isinstance(value, str) or re.search(r"[\x00-\x1f\ud800-\udfff]", value.strip()):
             raise self.mistake(keys[-1], f'"{keys[-1]}" must be text in quotes, with each backslash doubled.')
 
         def variable(match: re.Match[str]) -> str:

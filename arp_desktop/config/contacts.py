@@ -1,5 +1,6 @@
 """contacts.yaml: an agent's names for its peers."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from arp_desktop.config.yaml_file import line_of, mistake, read_yaml, write_yaml
@@ -25,13 +26,14 @@ def read_contacts(root: Path) -> dict[str, str]:
 
 def set_contact(root: Path, name: str, did: str) -> None:
     document = read_yaml(root / FILE_NAME)
-    document[name] = did
+    for key in _spellings(document, name) or [name]:
+        document[key] = did
     write_yaml(root / FILE_NAME, document)
 
 
 def remove_contact(root: Path, name: str) -> bool:
     document = read_yaml(root / FILE_NAME)
-    keys = [key for key in document if str(key).casefold() == name.casefold()]
+    keys = _spellings(document, name)
     for key in keys:
         del document[key]
     if keys:
@@ -46,3 +48,7 @@ def add_peer(root: Path, did: str) -> None:
         taken = {name.casefold() for name in contacts}
         names = [short_name(did), *(f"{short_name(did)}-{n}" for n in range(2, len(taken) + 3))]
         set_contact(root, next(name for name in names if name not in taken), did)
+
+
+def _spellings(document: Iterable[object], name: str) -> list[object]:
+    return [key for key in document if str(key).casefold() == name.casefold()]

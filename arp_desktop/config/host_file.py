@@ -1,6 +1,7 @@
 """host.yaml: the folders of the agents to run."""
 
 import os
+import re
 from pathlib import Path
 
 from arp_desktop.config.yaml_file import line_of, mistake, read_yaml, write_yaml
@@ -44,7 +45,7 @@ def _entries(path: Path, document: dict[str, object]) -> list[object]:
 
 def _root(path: Path, entry: object) -> Path | None:
     root = entry.get("root") if isinstance(entry, dict) else None
-    if not isinstance(root, str) or not root.strip() or not root.isprintable():
+    if not isinstance(root, str) or not root.strip() or re.search(r"[\x00-\x1f\ud800-\udfff]", root):
         return None
     # Path.expanduser raises on an unknown ~user; this leaves it to be reported as a missing folder.
     return (path.parent / os.path.expanduser(root.strip())).resolve()  # noqa: PTH111

@@ -1,6 +1,8 @@
 """YAML that owners edit: mistakes get a line number, and rewriting keeps comments and unknown keys."""
 
 import io
+import re
+from itertools import accumulate
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -9,6 +11,8 @@ from ruamel.yaml.error import YAMLError
 
 from arp_desktop.errors import Problem
 from arp_desktop.system.files import read_text, write_text
+
+MAX_NESTING = 100
 
 
 def mistake(
@@ -26,11 +30,21 @@ def line_of(container: object, key: object) -> int | None:
 def read_yaml(path: Path) -> CommentedMap:
     """A missing or empty file is an empty mapping."""
     text = read_text(path).replace("\r\n", "\n") if path.exists() else ""
+    # Text copied from a web page has no-break spaces, which YAML would take for part of a name.
+    text = re.sub(r"(?m)(^[ \xa0-]*|:)\xa0+", lambda match: match[0].replace("\xa0", " "), text)
+    # The parser would find out too, but only after seconds.
+    depths = accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", text))
+    if any(depth > MAX_NESTING for depth in depths):
+        raise mistake(path, None, f"It nests too deeply: over {MAX_NESTING} brackets are open at once.")
     try:
         document = _yaml().load(text)
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         why = getattr(error, "problem", None) or "it nests too deeply or holds a bad character or value"
+        if "'\\t'" in why:
+            why = "it is indented with a tab, and YAML takes only spaces"
+        elif why.startswith("found duplicate key"):  # The rest of it would quote the values.
+            why = "this name is there twice"
         raise mistake(path, mark and mark.line + 1, f"This is not valid YAML: {why}.") from None
     if document is None:
         comments = CommentedMap()
