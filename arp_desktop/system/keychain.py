@@ -105,7 +105,7 @@ def _backend() -> "KeyringBackend":
     from keyring.core import load_env
 
     get_all_keyring()  # Imports the backends.
-    with suppress(RuntimeError, ImportError, AttributeError):
+    with suppress(RuntimeError, ImportError, AttributeError, ValueError):
         chosen = load_env()
         viable = [type(chosen)] if chosen else KeyringBackend.get_viable_backends()
         if durable := [kind for kind in viable if kind.__module__ in _DURABLE_BACKENDS]:
