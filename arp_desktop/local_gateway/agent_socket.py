@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
@@ -20,8 +19,9 @@ CLOSE_TIMEOUT_S = 1
 
 
 class AgentSocket:
-    def __init__(self, socket: web.WebSocketResponse) -> None:
+    def __init__(self, socket: web.WebSocketResponse, transport: asyncio.Transport | None) -> None:
         self._socket = socket
+        self._transport = transport
         self._awaited: dict[str, asyncio.Future[bool]] = {}
 
     async def send(self, frame: Frame) -> None:
@@ -57,11 +57,15 @@ class AgentSocket:
                 self._settle(message_id, acknowledged=False)
 
     async def close(self, code: int, farewell: Frame | None = None) -> None:
-        with suppress(TimeoutError, ConnectionError):
+        try:
             async with asyncio.timeout(CLOSE_TIMEOUT_S):
                 if farewell:
                     await self.send(farewell)
                 await self._socket.close(code=code)
+        except (TimeoutError, ConnectionError):
+            # A bridge that has stopped reading would hold the socket open, and every sender with it.
+            if self._transport:
+                self._transport.abort()
 
     def _settle(self, message_id: str, *, acknowledged: bool) -> None:
         if waiting := self._awaited.pop(message_id, None):

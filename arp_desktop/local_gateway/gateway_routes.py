@@ -52,7 +52,7 @@ class GatewayRoutes:
             compress=False,
         )
         await socket.prepare(request)
-        await self._relay.serve(agent.did, AgentSocket(socket))
+        await self._relay.serve(agent.did, AgentSocket(socket, request.transport))
         return socket
 
     async def _post_envelope(self, request: web.Request) -> web.Response:
