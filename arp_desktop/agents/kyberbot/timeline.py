@@ -1,0 +1,213 @@
+"""KyberBot's database, read-only: the rows of each memory, and where they stand."""
+
+import re
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from arp_desktop.agents.base import AgentDown
+from arp_desktop.agents.kyberbot.overrides import Override, Overrides, override_of
+from arp_desktop.policy.tiers import Placement, Tier, strictest
+
+T = TypeVar("T")
+
+_SHARED = "id, source_path, timestamp, project_id, classification, tags_json, source_did, connection_id"
+_EVENTS = f"SELECT {_SHARED}, coalesce(summary, ''), title FROM timeline_events"
+_FACTS = f"""SELECT {_SHARED}, content, NULL, source_conversation_id, superseded_by,
+    coalesce(is_latest, 1) != 1, coalesce(is_retracted, 0) != 0, expires_at IS NOT NULL FROM facts"""
+_SEGMENT = re.compile(r"/seg_\d+$")
+
+
+class Row(msgspec.Struct, frozen=True):
+    """A timeline event or, with no title, a fact."""
+
+    number: int
+    path: str
+    timestamp: str
+    project: str | None
+    classification: object
+    tags_json: str | None
+    source_did: str | None
+    connection_id: str | None
+    text: str
+    title: str | None
+    parent: str | None = None
+    superseded_by: int | None = None
+    outdated: bool = False
+    retracted: bool = False
+    expires: bool = False
+
+    @property
+    def is_fact(self) -> bool:
+        return self.title is None
+
+    @property
+    def conversation(self) -> str:
+        """A fact names it as <id> or <channel>/<id>, an event as channel://<channel>/<id>[/seg_<n>]."""
+        if self.parent:
+            return self.parent.rpartition("/")[2]
+        return (
+            _SEGMENT.sub("", self.path).rpartition("/")[2]
+            if self.path.startswith("channel://")
+            else self.path
+        )
+
+    @property
+    def never_tagged(self) -> bool:
+        """KyberBot derives these while it sleeps and copies no tags, so they say nothing about the memory."""
+        return self.path.startswith("fact://") and self.project is None and self.classification is None
+
+    @property
+    def retired(self) -> bool:
+        return bool(self.outdated or self.retracted or self.superseded_by is not None)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """One conversation and the facts drawn from it."""
+
+    conversation: str
+    rows: Sequence[Row]
+    override: Override
+
+    @property
+    def stored(self) -> Placement:
+        """As KyberBot has it. Where rows disagree the stricter wins, and two projects are none."""
+        tagged = [row for row in self.rows if not row.never_tagged] or self.rows
+        projects = {row.project or None for row in tagged}
+        tier = strictest(Tier.of(row.classification) for row in tagged)
+        return Placement(projects.pop() if len(projects) == 1 else None, tier)
+
+    def standing(self, row: Row) -> Placement:
+        """Before anything that replaced the row is considered."""
+        stored = self.stored
+        return self.override.apply(Placement(None, stored.tier) if row.never_tagged else stored)
+
+
+class Snapshot:
+    """Both databases at one moment."""
+
+    def __init__(self, theirs: sqlite3.Connection, ours: sqlite3.Connection) -> None:
+        self._theirs = theirs
+        self._ours = ours
+        # KyberBot creates the table with its first fact.
+        self._has_facts = bool(theirs.execute("SELECT 1 FROM sqlite_master WHERE name = 'facts'").fetchone())
+        self._known: dict[str, Memory] = {}
+        self._channels: list[str] | None = None
+
+    def row(self, path: str) -> Row | None:
+        """A segment has a row of its own only in some databases."""
+        found = (
+            self._facts("WHERE source_path = ?", path)
+            or self._events("WHERE source_path = ?", path)
+            or self._events("WHERE source_path = ?", _SEGMENT.sub("", path))
+        )
+        return found[0] if found else None
+
+    def numbered(self, number: int, *, fact: bool) -> Row | None:
+        return next(iter((self._facts if fact else self._events)("WHERE id = ?", number)), None)
+
+    def latest_events(self, count: int) -> list[Row]:
+        return self._events("ORDER BY id DESC LIMIT ?", count)
+
+    def memories(self) -> Iterable[Memory]:
+        grouped: defaultdict[str, list[Row]] = defaultdict(list)
+        for row in self._events("ORDER BY id") + self._facts("ORDER BY id"):
+            grouped[row.conversation].append(row)
+        self._known = {key: Memory(key, rows, override_of(self._ours, key)) for key, rows in grouped.items()}
+        return self._known.values()
+
+    def memory(self, conversation: str, member: Row | None = None) -> Memory:
+        if conversation not in self._known:
+            rows: list[Row] = self._facts("WHERE source_conversation_id = ?", conversation)
+            for channel in self._channel_names():
+                path = f"channel://{channel}/{conversation}"
+                rows += self._events("WHERE source_path >= ?1 AND source_path < ?1 || '0'", path)
+                rows += self._facts(
+                    "WHERE source_conversation_id IN (?, ?)", f"{channel}/{conversation}", path
+                )
+            if member and member.parent:
+                rows += self._facts("WHERE source_conversation_id = ?", member.parent)
+            distinct = {row.path: row for row in (*rows, *([member] if member else ()))}
+            own = [row for row in distinct.values() if row.conversation == conversation]
+            own.sort(key=lambda row: (row.is_fact, row.number))
+            self._known[conversation] = Memory(conversation, own, override_of(self._ours, conversation))
+        return self._known[conversation]
+
+    def placement(self, row: Row) -> Placement:
+        memory = self.memory(row.conversation, row)
+        standing = memory.standing(row)
+        if row.is_fact:
+            return msgspec.structs.replace(standing, retired=standing.retired or row.retired)
+        successors = tuple(successor for fact in memory.rows for successor in self._successors(fact))
+        return msgspec.structs.replace(standing, replaced_by=successors)
+
+    def _successors(self, fact: Row) -> Iterator[Placement | None]:
+        """Each fact in the chain that replaced this one. None where the chain breaks off."""
+        seen = set()
+        while fact.retired:
+            if fact.superseded_by is None and fact.expires and not fact.retracted:
+                return
+            seen.add(fact.number)
+            following = None if fact.superseded_by is None else self.numbered(fact.superseded_by, fact=True)
+            if following is None or following.number in seen:
+                yield None
+                return
+            fact = following
+            yield self.memory(fact.conversation, fact).standing(fact)
+
+    def _channel_names(self) -> list[str]:
+        """A fact need not name its channel. Stepping through the index finds them all without a scan."""
+        if self._channels is None:
+            self._channels = []
+            start = "channel://"
+            while found := self._events(
+                "WHERE source_path > ? AND source_path < 'channel:/0' ORDER BY source_path LIMIT 1", start
+            ):
+                channel, slash, _ = _SEGMENT.sub("", found[0].path).removeprefix("channel://").rpartition("/")
+                self._channels += [channel] if slash else []
+                start = f"channel://{channel}/\U0010ffff" if slash else found[0].path
+        return self._channels
+
+    def _events(self, clause: str, *values: object) -> list[Row]:
+        return [Row(*row) for row in self._theirs.execute(f"{_EVENTS} {clause}", values)]
+
+    def _facts(self, clause: str, *values: object) -> list[Row]:
+        if not self._has_facts:
+            return []
+        return [Row(*row) for row in self._theirs.execute(f"{_FACTS} {clause}", values)]
+
+
+class Timeline:
+    def __init__(self, root: Path, overrides: Overrides) -> None:
+        self._path = root / "data" / "timeline.db"
+        self._overrides = overrides
+
+    @property
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    async def read(self, work: Callable[[Snapshot], T]) -> T:
+        """Off the loop, on a new connection: owners retag with SQL, and may replace the file."""
+
+        def run(ours: sqlite3.Connection) -> T:
+            with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as theirs:
+                # KyberBot cuts titles anywhere, even inside an emoji.
+                theirs.text_factory = lambda data: data.decode(errors="replace")
+                theirs.execute("BEGIN")
+                return work(Snapshot(theirs, ours))
+
+        try:
+            return await self._overrides.database.scan(run)
+        except sqlite3.Error as error:
+            raise AgentDown(
+                f"{self._path} cannot be read ({error}), so no memory's project and tier are known.",
+                "Start an up-to-date KyberBot in that folder, or restore the file.",
+                code="agent_down",
+            ) from None

@@ -1,0 +1,67 @@
+"""The owner's view of an agent's notes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+import msgspec
+
+from arp_desktop.agents.base import Agent
+from arp_desktop.control.notes import NoteFilter
+from arp_desktop.errors import Problem
+from arp_desktop.policy.tiers import Placement, Tier
+
+
+class Labels(msgspec.Struct, frozen=True):
+    project: str | None = None
+    tier: Tier = Tier.INTERNAL
+    tags: tuple[str, ...] = ()
+
+
+class Note(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    text: str
+    # The paths under which it can leave, as `Agent.place` takes them.
+    source_paths: tuple[str, ...]
+    placement: Placement
+    tags: tuple[str, ...]
+    created_at: float
+    # Set on what a peer said.
+    source_did: str | None
+    connection_id: str | None
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.placement.project, self.placement.tier, self.tags)
+
+
+class Page(msgspec.Struct, frozen=True):
+    notes: Sequence[Note]
+    total: int
+
+
+@runtime_checkable
+class Library(Protocol):
+    async def projects(self) -> Mapping[str, int]:
+        """How many notes each project has."""
+
+    async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
+        """Best match first, else newest first. `wanted` holds a slug and a DID, not names as typed."""
+
+    async def get(self, ids: Collection[str]) -> Sequence[Note]:
+        """These notes, and any whose labels are tied to theirs. Raises Problem for an unknown id."""
+
+    async def remember(self, text: str, response: str, labels: Labels) -> Note: ...
+
+    async def relabel(self, labels: Mapping[str, Labels]) -> None:
+        """By id."""
+
+    async def forget(self, ids: Collection[str]) -> None: ...
+
+
+def library_of(agent: Agent) -> Library | None:
+    library = getattr(agent, "library", None)
+    return library if isinstance(library, Library) else None
+
+
+def no_such_note(note_id: str) -> Problem:
+    return Problem(f"There is no note {note_id[:40]!r}.", "`arpc recall` shows the ids.", code="no_note")

@@ -1,0 +1,19 @@
+"""The agent for an owner's choice of who answers."""
+
+from pathlib import Path
+
+from arp_desktop.agents.base import Agent
+from arp_desktop.agents.generic_http import HttpAgent
+from arp_desktop.agents.kyberbot.agent import KyberBotAgent
+from arp_desktop.agents.notes.agent import NotesAgent
+from arp_desktop.cloud.http import Http
+from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
+
+
+def open_agent(answerer: Answerer, data_folder: Path, http: Http) -> Agent:
+    """Does not wait for the agent. Raises Problem for a bad URL or a folder that is no KyberBot's."""
+    if isinstance(answerer, KyberBotAnswerer):
+        return KyberBotAgent(Path(answerer.root).resolve(), data_folder, http)
+    if isinstance(answerer, HttpAnswerer):
+        return HttpAgent(answerer, http)
+    return NotesAgent(data_folder)
