@@ -1,0 +1,109 @@
+import pytest
+
+from arp_desktop.agents.base import AgentDown
+from arp_desktop.policy.tiers import OPEN_TIERS, Placement, Tier, Withheld, why_withheld
+from tests.agents.asking import leaving
+
+
+@pytest.fixture
+def why(kyberbot):
+    async def reasons(*paths):
+        placed = await kyberbot.place(paths)
+        return [why_withheld(placed.get(path), "alpha", OPEN_TIERS) for path in paths]
+
+    return reasons
+
+
+@pytest.mark.parametrize("semantic", [False, True])
+async def test_only_the_open_tiers_leave(bot, kyberbot, semantic):
+    bot.semantic = semantic
+    for tier in (None, "public", "internal", "confidential", "pii", "secret"):
+        bot.add(f"hiring {tier}", "alpha", tier)
+    found = await leaving(kyberbot, "hiring")
+    assert {text.split("hiring ")[1].split()[0] for text in found} == {"None", "public", "internal"}
+
+
+@pytest.mark.parametrize("table", ["facts", "timeline_events"])
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("classification = 'pii'", Withheld.PERSONAL),
+        ("project_id = 'beta'", Withheld.PRIVATE),
+        ("project_id = NULL", Withheld.PRIVATE),
+    ],
+)
+@pytest.mark.parametrize("facts_name_the_channel", [True, False])
+async def test_the_stricter_row_wins_at_once(bot, why, table, change, reason, facts_name_the_channel):
+    bot.add("Another channel", "beta", channel="telegram")
+    memory = bot.add("We hired", "alpha", channel="web")
+    if not facts_name_the_channel:
+        bot.sql("UPDATE facts SET source_conversation_id = replace(source_conversation_id, 'web/', '')")
+    paths = (memory.conversation, f"{memory.conversation}/seg_3", memory.fact)
+    assert await why(*paths) == [None] * 3
+    bot.sql(f"UPDATE {table} SET {change}")
+    assert await why(*paths) == [reason] * 3
+
+
+async def test_a_segment_with_its_own_row_counts(bot, why):
+    memory = bot.add("We hired", "alpha")
+    segment = f"{memory.conversation}/seg_0"
+    columns = "title, timestamp, source_path, project_id, classification"
+    bot.sql(f"INSERT INTO timeline_events ({columns}) VALUES ('', '', ?, 'alpha', 'pii')", segment)
+    assert await why(segment, memory.conversation, memory.fact) == [Withheld.PERSONAL] * 3
+
+
+async def test_a_sleep_fact_is_private_and_leaves_its_conversation_shared(bot, why):
+    memory = bot.add("We hired", "alpha")
+    derived = bot.add_sleep_fact(memory, "Somebody was hired")
+    assert await why(derived, memory.conversation, memory.fact) == [Withheld.PRIVATE, None, None]
+
+
+@pytest.mark.parametrize(
+    ("project", "tier", "reason"),
+    [
+        ("alpha", None, None),
+        ("alpha", "confidential", Withheld.REPLACED_IN_PRIVATE),
+        (None, None, Withheld.REPLACED_IN_PRIVATE),
+    ],
+)
+async def test_a_conversation_follows_the_last_fact_that_replaced_its_own(bot, why, project, tier, reason):
+    first, second, last = bot.add("One", "alpha"), bot.add("Two", "alpha"), bot.add("Three", project, tier)
+    bot.supersede(first.fact, second.fact)
+    bot.supersede(second.fact, last.fact)
+    assert await why(first.fact, first.conversation) == [Withheld.RETIRED, reason]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("is_retracted = 1, is_latest = 0", Withheld.REPLACED_IN_PRIVATE),
+        ("is_latest = 0, superseded_by = 99", Withheld.REPLACED_IN_PRIVATE),
+        ("is_latest = 0, superseded_by = id", Withheld.REPLACED_IN_PRIVATE),
+        ("is_latest = 0, expires_at = '2026-03-02'", None),
+    ],
+)
+async def test_a_conversation_stays_home_when_its_correction_cannot_be_found(bot, why, change, reason):
+    memory = bot.add("We hired", "alpha")
+    bot.sql(f"UPDATE facts SET {change}")
+    assert await why(memory.fact, memory.conversation) == [Withheld.RETIRED, reason]
+
+
+async def test_a_hit_that_has_no_row_or_reads_otherwise_is_withheld(bot, kyberbot):
+    bot.semantic = True
+    bot.add("hiring Anna at L6", "alpha")
+    assert len(await leaving(kyberbot, "hiring")) == 2
+    bot.sql("DELETE FROM timeline_events")
+    bot.sql("UPDATE facts SET content = 'hiring Anna'")
+    assert await leaving(kyberbot, "hiring") == []
+
+
+async def test_a_database_with_no_facts_yet_places_conversations(bot, kyberbot):
+    path = bot.add("We hired", "alpha", "public").conversation
+    bot.sql("DROP TABLE facts")
+    assert await kyberbot.place([path, "channel://terminal/other"]) == {path: Placement("alpha", Tier.PUBLIC)}
+
+
+async def test_a_damaged_database_shows_as_a_problem(bot, kyberbot):
+    bot.database.write_bytes(b"not a database" * 100)
+    with pytest.raises(AgentDown, match=r"timeline\.db cannot be read"):
+        await kyberbot.check()

@@ -1,0 +1,116 @@
+import pytest
+
+from arp_desktop.agents.library import Labels
+from arp_desktop.agents.notes.store import Draft
+from arp_desktop.control.answerers import NotesAnswerer
+from arp_desktop.control.notes import NoteFilter
+from arp_desktop.errors import Problem
+from arp_desktop.policy.requests import Query, Read, Search
+from arp_desktop.policy.tiers import OPEN_TIERS, Tier
+from tests.agents.asking import MYTHOS, leaving
+
+ALPHA = Labels("alpha")
+
+
+@pytest.fixture
+def agent(opened):
+    return opened(NotesAnswerer())
+
+
+async def add(agent, *texts, labels=ALPHA):
+    return await agent.library.save([Draft(text=text, labels=labels) for text in texts])
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("We hired an ML lead", "what do we know about hiring?"),
+        ("Zoë's RÉSUMÉ", "resume"),
+        ("Lodz and Strasse", "Łódź"),
+        ("Die Straße", "STRASSE"),
+        ("Q2-launch: go", "what's the q2 launch?"),
+        ("IT has new laptops", "what about IT?"),
+        ("To be or not", "to be"),
+        ("我们正在招聘工程师", "招聘"),
+        ("भर्ती जारी है", "भर्ती"),
+        ("Budget is near", 'NEAR("budget" * -x) AND labels:'),
+    ],
+)
+async def test_search_finds_what_people_mean(agent, text, question):
+    await add(agent, text, "What do we know about the office?")
+    assert await leaving(agent, question) == [text]
+
+
+async def test_the_query_itself_filters_by_project_and_tier(agent):
+    for labels in (ALPHA, Labels(), Labels("beta"), Labels("alpha-2"), Labels("alpha", Tier.PII)):
+        await add(agent, f"hiring {labels.project} {labels.tier}", labels=labels)
+    for request in (Search(project="alpha", query="hiring"), Query(project="alpha", query="hiring")):
+        found = await agent.find(request, MYTHOS, OPEN_TIERS)
+        assert ([hit.content for hit in found.hits], found.held_back) == (["hiring alpha internal"], 1)
+    assert len(await leaving(agent, "hiring", set(Tier))) == 2
+
+
+async def test_reading_needs_the_project_and_the_tier(agent):
+    note = await agent.library.remember("Salary?", "L6", Labels("alpha", Tier.CONFIDENTIAL))
+    (path,) = note.source_paths
+    assert await leaving(agent, Read(project="alpha", source_path=path), set(Tier)) == ["Salary?\n\nL6"]
+    for project, held_back in (("alpha", 1), ("beta", 0)):
+        found = await agent.find(Read(project=project, source_path=path), MYTHOS, OPEN_TIERS)
+        assert (found.hits, found.held_back) == ([], held_back)
+
+
+async def test_an_old_note_with_the_telling_word_beats_many_new_ones_with_a_common_word(agent):
+    await add(agent, "The zebra budget", "A zebra", *(f"Budget item {number}" for number in range(700)))
+    assert (await leaving(agent, "zebra budget"))[:2] == ["The zebra budget", "A zebra"]
+    pages = [
+        await agent.library.page(NoteFilter(query="zebra budget"), start, 300) for start in (0, 300, 600)
+    ]
+    assert len({note.id for page in pages for note in page.notes}) == pages[0].total == 702
+
+
+async def test_a_search_can_be_narrowed_by_tags(agent):
+    await add(agent, "hiring one", labels=Labels("alpha", tags=("People",)))
+    await add(agent, "hiring two")
+    assert await leaving(agent, Search(project="alpha", query="hiring", tags=("people", "x"))) == [
+        "hiring one"
+    ]
+
+
+async def test_a_long_note_is_found_by_its_matching_part_and_read_whole(agent):
+    text = "filler words here\n" * 600 + "We hired Anna\n" + "more filler\n" * 600
+    (note,) = await agent.library.get(await add(agent, text))
+    (excerpt,) = await leaving(agent, "Anna")
+    assert "We hired Anna" in excerpt and len(excerpt) < 2100
+    assert await leaving(agent, Read(project="alpha", source_path=note.source_paths[0])) == [text]
+
+
+async def test_what_a_peer_says_is_kept_stamped_and_private(agent):
+    assert "kept" in await agent.chat("hiring, for project alpha", MYTHOS)
+    (note,) = (await agent.library.page(NoteFilter(peer=MYTHOS.peer, private=True), 0, 10)).notes
+    assert (note.text, note.connection_id) == ("hiring, for project alpha", "conn_1")
+    assert await leaving(agent, "hiring") == []
+
+
+async def test_a_query_that_names_a_project_finds_its_notes(agent):
+    await add(agent, "We ship in March")
+    await add(agent, "alpha particles", "lunch", labels=Labels())
+    page = await agent.library.page(NoteFilter(query="Project Alpha"), 0, 10)
+    assert ([note.text for note in page.notes], page.total) == (["alpha particles", "We ship in March"], 2)
+    assert await agent.library.projects() == {"alpha": 1}
+
+
+async def test_forgetting_leaves_no_byte_of_any_version(agent, tmp_path):
+    await add(agent, *(f"note {number} word{number}" for number in range(3000)))
+    (note_id,) = await add(agent, "xylophonist " * 900)
+    await agent.library.save([Draft(id=note_id, text="quokka", labels=Labels(tags=("jabberwock",)))])
+
+    def traces():
+        stored = b"".join(path.read_bytes() for path in (tmp_path / "ours").iterdir())
+        return [word for word in (b"ylophon", b"uokka", b"abberwock") if word in stored]
+
+    assert len(traces()) == 3
+    await agent.library.forget([note_id])
+    assert traces() == []
+    assert await leaving(agent, "word2999") == ["note 2999 word2999"]
+    with pytest.raises(Problem, match="no note"):
+        await agent.library.get([note_id])
