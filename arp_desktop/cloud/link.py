@@ -163,7 +163,7 @@ class _Conversation:
     async def _next(self) -> str | bytes:
         if self._queued_seen < frames.DRAIN_LIMIT:
             return await self._socket.recv()
-        # More may be queued, and only a new dial gets it. Wait for a gap, so as not to cut off a live message.
+        # Only a new dial gets the rest of the queue. Wait for a gap, so as not to cut off a live message.
         async with asyncio.timeout(_QUIET_S):
             return await self._socket.recv()
 
@@ -188,7 +188,7 @@ class _Conversation:
                 if await self._receiver.store(message):
                     await self._send(frames.Ack(message_id=message.message_id))
                 else:
-                    # The gateway keeps what comes while we are offline, but drops a live message left unanswered.
+                    # The gateway keeps what comes while we are offline, but drops a live one left unacked.
                     await self._socket.close()
         finally:
             self._room.release()

@@ -38,6 +38,8 @@ class CreateLocalAgent(Command[AgentStatus], frozen=True):
 
 
 class SetAnswerer(Command[AgentStatus], frozen=True):
+    """`agent` may also be its folder."""
+
     agent: str
     answerer: Answerer
 

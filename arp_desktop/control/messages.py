@@ -5,6 +5,25 @@ from typing import Any
 import msgspec
 
 from arp_desktop.control.command import Command
+from arp_desktop.protocol.frames import ListedConnection
+
+# Parameters that the catalog or KyberBot types as text, even when they look like numbers.
+TEXT_PARAMETERS = frozenset(
+    {
+        "attribute",
+        "collection_id",
+        "include_private",
+        "kb_id",
+        "period",
+        "predicate",
+        "project_id",
+        "query",
+        "scope_attenuation",
+        "source_path",
+        "text",
+        "to_agent",
+    }
+)
 
 
 class Thread(msgspec.Struct, frozen=True, kw_only=True):
@@ -13,6 +32,7 @@ class Thread(msgspec.Struct, frozen=True, kw_only=True):
     peer: str
     connection_id: str | None
     action: str
+    project: str | None = None
     asked: str
     sent_at: float
     answer: str | None = None
@@ -48,3 +68,17 @@ class ListThreads(Command[tuple[Thread, ...]], frozen=True, kw_only=True):
     unread_only: bool = False
     mark_read: bool = False
     limit: int = 100
+
+
+class PeerActions(msgspec.Struct, frozen=True):
+    """In the official control API's shape."""
+
+    agent: str = msgspec.field(name="from")
+    connections: tuple[ListedConnection, ...] = ()
+
+
+class ListPeerActions(Command[PeerActions], frozen=True):
+    """The gateway's listing, fetched now."""
+
+    agent: str
+    peer: str = ""

@@ -43,5 +43,7 @@ SERVED = {
 
 def describe(action: str, project: str | None) -> str:
     """Completes "Mythos asked to…" for any action."""
+    if not action:
+        return "deliver a message"
     scope = SERVED.get(action)
     return scope.words(project) if scope and (project or not scope.project_param) else f"use {action}"

@@ -62,7 +62,8 @@ def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
 def entry_of(row: tuple[Any, ...]) -> ActivityEntry:
     """From ENTRY_COLUMNS."""
     fields: Json = dict(zip(ActivityEntry.__struct_fields__, row, strict=False))
-    return ActivityEntry(**fields | {"allowed": bool(fields["allowed"])})
+    fields["allowed"] = bool(fields["allowed"])
+    return ActivityEntry(**fields)
 
 
 def get(sql: Sql, entry_id: int) -> ActivityEntry | None:
@@ -130,6 +131,14 @@ def erase_content(
         where,
     )
     return erased
+
+
+def expire_content(sql: Sql, before: float) -> int:
+    """Erases the oldest content from before then, a batch at a time, and counts what it erased."""
+    oldest = "SELECT id, at FROM audit_content JOIN audit ON id = entry_id ORDER BY entry_id LIMIT 500"
+    expired = f"SELECT id FROM ({oldest}) WHERE at < ? AND id NOT IN (SELECT entry_id FROM outbox)"
+    erased = sql.execute(f"DELETE FROM audit_content WHERE entry_id IN ({expired})", (before,)).rowcount
+    return erased + sql.execute("DELETE FROM threads WHERE sent_at < ?", (before,)).rowcount
 
 
 def _official(

@@ -75,11 +75,15 @@ class Database:
         async with self._writing:
             await self._off_loop(lambda: self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
-    async def close(self) -> None:
+    async def settle(self) -> None:
+        """Returns once every write so far, lazy ones too, has landed or failed."""
         if self._lazy_timer:
             self._lazy_timer.cancel()
             self._lazy_timer = None
-        await self._flush_soon()
+        await asyncio.shield(self._flush_soon())
+
+    async def close(self) -> None:
+        await self.settle()
         self._committer.shutdown()
         self.reader.close()
         self._writer.close()

@@ -26,6 +26,7 @@ MIGRATIONS = [
         agent TEXT NOT NULL, sender TEXT NOT NULL, msg_id TEXT NOT NULL, created REAL,
         PRIMARY KEY (agent, sender, msg_id)
     ) WITHOUT ROWID;
+    CREATE INDEX seen_by_time ON seen (created);
 
     CREATE TABLE uses (
         agent TEXT NOT NULL, connection_id TEXT NOT NULL, msg_id TEXT NOT NULL,
@@ -52,8 +53,8 @@ MIGRATIONS = [
 
     CREATE TABLE threads (
         thid TEXT NOT NULL, agent TEXT NOT NULL, peer TEXT NOT NULL, connection_id TEXT,
-        action TEXT NOT NULL, asked TEXT NOT NULL, sent_at REAL NOT NULL, answer TEXT, answered_at REAL,
-        read INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (thid)
+        action TEXT NOT NULL, project TEXT, asked TEXT NOT NULL, sent_at REAL NOT NULL, answer TEXT,
+        answered_at REAL, read INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (thid)
     );
     CREATE INDEX threads_by_time ON threads (sent_at)
     """,

@@ -1,0 +1,186 @@
+"""The middle of the pipeline: admit, ask the owner, ask the agent, withhold, meet the obligations."""
+
+import asyncio
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from arp_desktop.agents.base import Agent, AgentDown, AgentFailed, Asker
+from arp_desktop.bridge import approvals
+from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
+from arp_desktop.bridge.case import Case, words_of
+from arp_desktop.bridge.connections import Connections
+from arp_desktop.bridge.context import Context
+from arp_desktop.bridge.delivery import CHANGED
+from arp_desktop.bridge.drafts import draft_chat, draft_lookup, may_still_leave
+from arp_desktop.bridge.judge import Judge
+from arp_desktop.control.approvals import Approval
+from arp_desktop.errors import Problem
+from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny, Pass
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.obligations import RateLimit, Unmeetable, of_kind
+from arp_desktop.policy.requests import Chat, Lookup
+from arp_desktop.policy.scopes import describe
+from arp_desktop.store import connections as stored
+from arp_desktop.store import inbox
+from arp_desktop.store.inbox import Draft, Prompt
+
+READS_PER_PEER = 16
+
+INTERRUPTED = Deny("The chat was cut off midway, and was not run again.", error="interrupted")
+
+
+@dataclass(frozen=True)
+class Answer:
+    draft: Draft
+    passed: Pass
+
+
+class _Denied(Exception):
+    def __init__(self, refusal: Deny) -> None:
+        self.refusal = refusal
+
+
+class Answering:
+    def __init__(
+        self,
+        context: Context,
+        connections: Connections,
+        judge: Judge,
+        waiting: approvals.Approvals,
+        agent: Agent,
+        watch: AgentWatch,
+    ) -> None:
+        self._context = context
+        self._connections = connections
+        self._judge = judge
+        self._approvals = waiting
+        self._agent = agent
+        self._watch = watch
+        # Lanes of their own keep a busy peer from starving another, and a slow chat from holding up a search.
+        self._reads: defaultdict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(READS_PER_PEER)
+        )
+        self._chats: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @property
+    def chatting(self) -> bool:
+        return any(lane.locked() for lane in self._chats.values())
+
+    async def answer(self, case: Case) -> Answer | Deny:
+        if case.received.started:
+            return INTERRUPTED
+        try:
+            await self._judge.learn(case.connection_id, case.peer, case.arrival, case.arrived)
+            verdict = await self._admit(case)
+            passed = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
+            await self._count(case, passed)
+            if isinstance(verdict, AskOwner) and (shown := await self._ask_owner(case, verdict)):
+                return Answer(shown, passed)
+            if isinstance(case.request, Chat):
+                return await self._chat(case, case.request)
+            return Answer(await self._look_up(case, case.request, passed), passed)
+        except _Denied as denied:
+            return denied.refusal
+        except Unmeetable as unmet:
+            return Deny(str(unmet))
+        except AgentDown as problem:
+            return Deny(problem.cause, "The agent is not running. Ask again later.", "agent_unavailable")
+        except AgentFailed as problem:
+            if isinstance(case.request, Chat):
+                return Deny(problem.cause, INTERRUPTED.reason, INTERRUPTED.error)
+            return Deny(problem.cause, "The agent could not answer.", "agent_error")
+
+    async def _admit(self, case: Case) -> Pass | AskOwner:
+        await self._judge.catch_up(case.arrived)
+        verdict = self._judge.verdict(case.connection_id, case.peer, case.request, case.arrival)
+        if isinstance(verdict, Deny):
+            raise _Denied(verdict)
+        return verdict
+
+    async def _count(self, case: Case, passed: Pass) -> None:
+        if not (limits := of_kind(passed.duties, RateLimit)):
+            return
+        use = (self._context.did, self._connection(case).id, case.message.id, case.request.action)
+        if limit := await self._context.commit(lambda sql: stored.count_use(sql, *use, limits, time.time())):
+            raise _Denied(Deny(f"The limit of {limit.max} requests per {limit.window} has been reached."))
+
+    async def _ask_owner(self, case: Case, question: AskOwner) -> Draft | None:
+        """For a read, what the owner saw and allowed."""
+        prompt = case.received.prompt
+        if prompt is None:
+            if refusal := self._approvals.overflow(case.peer):
+                raise _Denied(refusal)
+            draft = (
+                None
+                if isinstance(case.request, Chat)
+                else await self._look_up(case, case.request, question.if_allowed)
+            )
+            prompt = kept = Prompt(time.time() + approvals.ANSWER_WITHIN_S, draft)
+            await self._context.commit(lambda sql: inbox.set_prompt(sql, case.received.id, kept))
+        approval = Approval(
+            id=case.received.id,
+            agent=self._context.did,
+            peer=case.peer,
+            connection_id=self._connection(case).id,
+            wants=describe(case.request.action, case.request.project),
+            asked=words_of(case.request),
+            why=question.why,
+            would_send=prompt.draft.text if prompt.draft else None,
+            withheld=prompt.draft.withheld if prompt.draft else 0,
+            choices=question.choices,
+            deadline=prompt.deadline,
+        )
+        sources = prompt.draft.sources if prompt.draft else ()
+        if refusal := await self._approvals.ask(approval, case.request, lambda: self._settled(case, sources)):
+            raise _Denied(refusal)
+        case.approved = True
+        await self._admit(case)
+        return prompt.draft
+
+    async def _settled(self, case: Case, sources: tuple[str, ...]) -> Deny | bool:
+        try:
+            if not await may_still_leave(self._agent, sources, case.request.project, self._connection(case)):
+                return CHANGED
+        except Problem:
+            pass  # Nothing leaves on this alone: the notes are placed again before sending.
+        verdict = self._judge.verdict(case.connection_id, case.peer, case.request, case.arrival)
+        return verdict if isinstance(verdict, Deny) else isinstance(verdict, Pass)
+
+    async def _look_up(self, case: Case, request: Lookup, passed: Pass) -> Draft:
+        async def find() -> Draft:
+            tiers = self._connection(case).tiers(request.project)
+            found = await self._agent.find(request, self._asker(case), tiers)
+            return draft_lookup(request, found, self._connection(case), passed.duties)
+
+        async with self._reads[case.peer]:
+            return await self._watch.call(find, attempts=READ_ATTEMPTS, since=case.arrived)
+
+    async def _chat(self, case: Case, request: Chat) -> Answer:
+        async def mark_started(started: bool) -> None:
+            await self._context.commit(lambda sql: inbox.set_started(sql, case.received.id, started))
+
+        async def chat() -> Answer:
+            # It may have waited long for its turn, and a model cannot unhear.
+            verdict = await self._admit(case)
+            if isinstance(verdict, AskOwner) and not case.approved:
+                raise _Denied(Deny("Your permission for it had ended.", NOT_SHARED))
+            passed = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
+            await mark_started(True)
+            try:
+                reply = await self._agent.chat(request.text, self._asker(case))
+            except AgentDown:
+                await mark_started(False)
+                raise
+            return Answer(draft_chat(reply, self._connection(case), passed.duties), passed)
+
+        async with self._chats[case.peer]:
+            return await self._watch.call(chat, attempts=1, since=case.arrived)
+
+    def _connection(self, case: Case) -> Connection:
+        connection = self._connections.get(case.connection_id)
+        assert connection, "only an admitted request comes this far"
+        return connection
+
+    def _asker(self, case: Case) -> Asker:
+        return Asker(case.peer, self._connection(case).id, case.message.thread)

@@ -1,0 +1,77 @@
+"""Requests that wait for the owner's answer."""
+
+import time
+from collections.abc import Awaitable, Callable
+
+from arp_desktop.bridge.connections import Connections
+from arp_desktop.bridge.context import Context
+from arp_desktop.control.approvals import Approval, Choice
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.errors import Problem
+from arp_desktop.policy.admission import NOT_SHARED, Deny
+from arp_desktop.policy.connection import Allowance
+from arp_desktop.policy.requests import Request
+
+ANSWER_WITHIN_S = 600
+MOST_PER_PEER = 5
+MOST_PER_AGENT = 20
+_HOUR_S = 3600
+# A sleeping computer stops timers but not the deadline, and notes can be retagged outside the app.
+_LOOK_AGAIN_S = 5
+
+
+class Approvals:
+    def __init__(self, context: Context, connections: Connections) -> None:
+        self._context = context
+        self._connections = connections
+        self._waiting: dict[int, tuple[Approval, Request]] = {}
+        self._choices: dict[int, Choice] = {}
+
+    def waiting(self) -> list[Approval]:
+        return [approval for approval, _ in self._waiting.values() if approval.id not in self._choices]
+
+    def overflow(self, peer: str) -> Deny | None:
+        peers = [approval.peer for approval in self.waiting()]
+        if len(peers) >= MOST_PER_AGENT or peers.count(peer) >= MOST_PER_PEER:
+            return Deny(
+                "Too many requests were already waiting for you.", "Too many requests await the owner."
+            )
+        return None
+
+    async def decide(self, approval_id: int, choice: Choice) -> None:
+        approval, request = self._waiting[approval_id]
+        if choice not in approval.choices:
+            raise Problem(f"This request cannot be answered with “{choice}”.", "Allow it once, or deny it.")
+        self._choices[approval_id] = choice
+        self._context.changed.fire()
+        connection, now = self._connections.get(approval.connection_id), time.time()
+        if connection and choice in ("hour", "always"):
+            given = Allowance(
+                request.action, request.project, now, now + _HOUR_S if choice == "hour" else None
+            )
+            others = (
+                a for a in connection.allowances if (a.action, a.project) != (given.action, given.project)
+            )
+            await self._connections.change(connection.id, allowances=(*others, given))
+
+    async def ask(
+        self, approval: Approval, request: Request, settled: Callable[[], Awaitable[Deny | bool]]
+    ) -> Deny | None:
+        """None when it is allowed. `settled` says whether it has been decided some other way meanwhile."""
+        if refusal := self.overflow(approval.peer):
+            return refusal
+        self._waiting[approval.id] = (approval, request)
+        self._context.events.publish(StatusChanged())
+        try:
+            while approval.id not in self._choices:
+                if (left_s := approval.deadline - time.time()) <= 0:
+                    return Deny("You did not answer in time.", "The owner did not approve it in time.")
+                if outcome := await settled():
+                    return outcome if isinstance(outcome, Deny) else None
+                if approval.id not in self._choices:
+                    await self._context.changed.wait(min(left_s, _LOOK_AGAIN_S))
+            return Deny("You denied it.", NOT_SHARED) if self._choices[approval.id] == "deny" else None
+        finally:
+            del self._waiting[approval.id]
+            self._choices.pop(approval.id, None)
+            self._context.events.publish(StatusChanged())

@@ -1,0 +1,65 @@
+"""Wires one agent's stages together."""
+
+from arp_desktop.agents.base import Agent
+from arp_desktop.bridge.agent_watch import AgentWatch
+from arp_desktop.bridge.answering import Answering
+from arp_desktop.bridge.approvals import Approvals
+from arp_desktop.bridge.connections import Connections
+from arp_desktop.bridge.context import Context
+from arp_desktop.bridge.delivery import Delivery
+from arp_desktop.bridge.judge import Judge
+from arp_desktop.bridge.listing import Listing
+from arp_desktop.bridge.peers import Peers
+from arp_desktop.bridge.pipeline import Pipeline
+from arp_desktop.bridge.threads import Threads
+from arp_desktop.cloud.link import Link
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.protocol.frames import InboundMessage
+from arp_desktop.protocol.keys import PrivateKey
+
+
+class Bridge:
+    """Until `start`, it only holds the agent's connections and threads, and touches no network."""
+
+    def __init__(self, context: Context, agent: Agent) -> None:
+        self.context = context
+        self.agent = agent
+        self.connections = Connections(context)
+        self.listing = Listing(context, self.connections)
+        self.approvals = Approvals(context, self.connections)
+        self.threads = Threads(context)
+        self.link = Link(context.identity, context.gateway, self)
+        self._peers = Peers(context)
+        self._watch = AgentWatch(context, agent)
+        self.judge = Judge(context, self.connections, self.listing, self._peers)
+        self.answering = Answering(context, self.connections, self.judge, self.approvals, agent, self._watch)
+
+    def start(self, key: PrivateKey) -> None:
+        context = self.context
+        self._delivery = Delivery(context, self.connections, self.judge, self.agent, key)
+        self._pipeline = Pipeline(
+            context, self._peers, self.agent, self.answering, self._delivery, self.threads
+        )
+        self._delivery.resume()
+        self._pipeline.resume()
+        for job in (self._watch.run(), self.listing.keep_fresh(key), self.link.run(key)):
+            context.spawn(job)
+
+    async def stop(self) -> None:
+        """What is unfinished stays in the inbox and outbox for the next start."""
+        await self.context.cancel_tasks()
+        await self.agent.close()
+        # Writes that were under way must land before another bridge reads them.
+        await self.context.db.settle()
+
+    async def store(self, message: InboundMessage) -> bool:
+        return await self._pipeline.store(message)
+
+    async def revoked(self, connection_id: str) -> None:
+        if self.connections.get(connection_id):
+            await self.connections.change(connection_id, hold="revoked")
+
+    def link_changed(self) -> None:
+        self.listing.doubt()
+        self._delivery.try_again.fire()
+        self.context.events.publish(StatusChanged())

@@ -1,0 +1,166 @@
+"""The outbox: each reply is judged again, posted, and kept until the gateway's receipt."""
+
+import asyncio
+import math
+import time
+from collections import Counter, defaultdict
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.agents.base import Agent
+from arp_desktop.bridge.connections import Connections
+from arp_desktop.bridge.context import Context
+from arp_desktop.bridge.drafts import may_still_leave
+from arp_desktop.bridge.judge import Judge
+from arp_desktop.bridge.signal import Signal
+from arp_desktop.cloud.backoff import Backoff
+from arp_desktop.cloud.calls import Unreachable
+from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.events import Recorded
+from arp_desktop.errors import Problem
+from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny
+from arp_desktop.protocol.envelope import RESPONSE, Message, new_message, seal
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.names import display_name
+from arp_desktop.store import audit, outbox
+
+GIVE_UP_AFTER_S = 7 * 86400
+_POSTS_PER_PEER = 32
+# The gateway may take these later: the peer's owner can resume, and a quota starts afresh each month.
+_RETRY_AFTER_S = {"connection_suspended": 60, "quota_exceeded": 3600}
+_WHILE_PAUSED_S = 60
+
+CHANGED = Deny("A note in the answer was retagged or forgotten.", "The answer changed on its way. Ask again.")
+
+
+def reply_to(entry: ActivityEntry, text: str) -> Message:
+    body = {"text": text} | ({"connection_id": entry.connection_id} if entry.connection_id else {})
+    return new_message(RESPONSE, entry.agent, entry.peer, body, entry.thid)
+
+
+class Delivery:
+    def __init__(
+        self, context: Context, connections: Connections, judge: Judge, agent: Agent, key: PrivateKey
+    ) -> None:
+        self._context = context
+        self._connections = connections
+        self._judge = judge
+        self._agent = agent
+        self._key = key
+        self._lanes: defaultdict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_POSTS_PER_PEER)
+        )
+        self._not_before = 0.0
+        self.try_again = Signal()
+        self.unsent: Counter[str] = Counter()
+
+    def resume(self) -> None:
+        sql = self._context.db.reader
+        for entry in filter(None, (audit.get(sql, each) for each in outbox.unsent(sql, self._context.did))):
+            self.send(entry, arrived=-math.inf)
+
+    def send(self, entry: ActivityEntry, arrived: float) -> None:
+        """For a reply that is in the outbox. It stays there, not in memory, while it waits."""
+        self.unsent[entry.peer] += 1
+        self._context.spawn(self._deliver(entry, arrived))
+
+    async def _deliver(self, entry: ActivityEntry, arrived: float) -> None:
+        backoff = Backoff()
+        try:
+            while True:
+                try:
+                    async with self._lanes[entry.peer]:
+                        outcome = await self._attempt(entry, arrived)
+                except Problem as failure:
+                    if isinstance(failure, Unreachable) and failure.retry_after_s:
+                        self._not_before = time.monotonic() + failure.retry_after_s
+                    await self.try_again.wait(backoff.next_wait_s())
+                    continue
+                if outcome is None:
+                    return self._context.db.write_lazily(lambda sql: outbox.remove(sql, entry.id))
+                if not isinstance(outcome, Deny):
+                    await self.try_again.wait(outcome)
+                elif outcome.temporary:
+                    await self._context.changed.wait(_WHILE_PAUSED_S)
+                else:
+                    return await self._drop(entry, outcome)
+        finally:
+            self.unsent[entry.peer] -= 1
+
+    async def _attempt(self, entry: ActivityEntry, arrived: float) -> Deny | float | None:
+        """None once it is delivered; else why not, or the seconds to wait."""
+        if (slow_down_s := self._not_before - time.monotonic()) > 0:
+            return slow_down_s
+        await self._judge.catch_up(arrived)
+        reply = outbox.load(self._context.db.reader, entry.id)
+        if reply is None:
+            return CHANGED if entry.allowed else None
+        if time.time() - entry.at > GIVE_UP_AFTER_S:
+            return (
+                Deny("It could not be delivered within 7 days.", error="undelivered") if reply.basis else None
+            )
+        if reply.basis and (refusal := await self._judge_again(entry, reply.basis)):
+            return refusal
+        receipt = await self._context.gateway.post(entry.peer, seal(reply.message, self._key))
+        self._context.report(
+            f"quota of {entry.peer}", _over_quota(entry) if receipt.reason == "quota_exceeded" else None
+        )
+        if receipt.accepted or not reply.basis:
+            return None
+        return _RETRY_AFTER_S.get(receipt.reason) or Deny(
+            f"The gateway refused it ({receipt.reason}).", error="undelivered"
+        )
+
+    async def _judge_again(self, entry: ActivityEntry, basis: outbox.Basis) -> Deny | None:
+        connection = self._connections.get(entry.connection_id)
+        if connection and not await may_still_leave(self._agent, basis.sources, entry.project, connection):
+            return CHANGED
+        if self._connections.get(entry.connection_id) is not connection:
+            return await self._judge_again(entry, basis)
+        verdict = self._judge.verdict(entry.connection_id, entry.peer, basis.request, basis.arrival)
+        if isinstance(verdict, Deny):
+            return verdict
+        if isinstance(verdict, AskOwner) and not basis.approved:
+            return Deny("Your permission for it had ended.", NOT_SHARED)
+        duties = (verdict.if_allowed if isinstance(verdict, AskOwner) else verdict).duties
+        met = msgspec.json.encode(basis.obligations)
+        if any(msgspec.json.encode(duty.as_obligation()) not in met for duty in duties):
+            return Deny("The connection's obligations changed.", CHANGED.told)
+        return None
+
+    async def _drop(self, entry: ActivityEntry, refusal: Deny) -> None:
+        """Records that the answer never left, and tells the peer where the gateway will carry that."""
+        tell = refusal.error != "undelivered"
+        record = audit.Record(
+            direction="in",
+            peer=entry.peer,
+            connection_id=entry.connection_id,
+            msg_id=entry.thid,
+            thid=entry.thid,
+            action=entry.action,
+            project=entry.project,
+            allowed=False,
+            reason=f"The answer was not sent. {refusal.reason}",
+            answer=refusal.reply() if tell else "",
+        )
+
+        def replace(sql: Sql) -> ActivityEntry:
+            outbox.remove(sql, entry.id)
+            dropped = audit.append(sql, entry.agent, record)
+            if tell:
+                outbox.add(sql, dropped.id, entry.agent, outbox.Reply(reply_to(dropped, record.answer)))
+            return dropped
+
+        dropped = await self._context.commit(replace)
+        self._context.events.publish(Recorded(dropped))
+        if tell:
+            self.send(dropped, time.monotonic())
+
+
+def _over_quota(entry: ActivityEntry) -> Problem:
+    return Problem(
+        f"{display_name(entry.peer)} has used up its plan's messages for this month, so answers to it wait.",
+        "Ask its owner to upgrade. Answers are kept for 7 days.",
+        code="quota",
+    )

@@ -1,0 +1,63 @@
+"""Admission, on facts that are fresh enough."""
+
+import math
+import time
+
+from arp_desktop.bridge.connections import Connections
+from arp_desktop.bridge.context import Context
+from arp_desktop.bridge.listing import Listing
+from arp_desktop.bridge.peers import Peers
+from arp_desktop.policy.admission import Arrival, Deny, Verdict, admit, standing
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.requests import Request
+
+# A live request shows that its connection was active just then. Past this, ask the gateway again, so that
+# a slow answer does not outlive a revocation made in the browser.
+VOUCHED_S = 2
+
+
+class Judge:
+    def __init__(self, context: Context, connections: Connections, listing: Listing, peers: Peers) -> None:
+        self._context = context
+        self._connections = connections
+        self._listing = listing
+        self._peers = peers
+
+    async def learn(self, connection_id: str | None, peer: str, arrival: Arrival, arrived: float) -> None:
+        """Brings what we know of the connection up to date with a request that has just come."""
+        known = self._connections.get(connection_id)
+        if not (arrival.live and known and known.known_to_gateway):
+            await self._listing.fresh(since=arrived)
+        if connection_id and self._is_unknown(connection_id) and await self._peers.has_our_owner(peer):
+            if self._connections.get(connection_id) is None:
+                await self._connections.save(Connection(id=connection_id, peer=peer, created_at=time.time()))
+            if self._is_with(connection_id, peer):
+                await self._connections.change(connection_id, same_owner=True)
+                # Its revocations are read along with the listing.
+                self._listing.doubt()
+        known = self._connections.get(connection_id)
+        if known and known.peer == peer and arrival.live and known.seen_obligations != arrival.obligations:
+            await self._connections.change(known.id, seen_obligations=arrival.obligations)
+
+    async def catch_up(self, arrived: float) -> None:
+        """Waits until a verdict on a request that came at this monotonic time can be trusted."""
+        lately = time.monotonic() - VOUCHED_S
+        await self._listing.fresh(since=lately if arrived < lately else -math.inf)
+
+    def verdict(self, connection_id: str | None, peer: str, request: Request, arrival: Arrival) -> Verdict:
+        """A refusal for good comes before a pause, which would only hold the answer."""
+        connection, now = self._connections.get(connection_id), time.time()
+        refusal = standing(connection, peer, now, self._context.settings.now.sharing_paused)
+        if connection is None or (refusal and not refusal.temporary):
+            assert refusal
+            return refusal
+        verdict = admit(connection, request, arrival, now)
+        return verdict if isinstance(verdict, Deny) else refusal or verdict
+
+    def _is_unknown(self, connection_id: str) -> bool:
+        known = self._connections.get(connection_id)
+        return not (known and (known.ever_listed or known.same_owner))
+
+    def _is_with(self, connection_id: str, peer: str) -> bool:
+        known = self._connections.get(connection_id)
+        return known is not None and known.peer == peer

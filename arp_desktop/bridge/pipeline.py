@@ -1,0 +1,237 @@
+"""The path of every message: inbox, verify, answer, then audit and outbox in one commit."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections import Counter
+from sqlite3 import Connection as Sql
+
+from arp_desktop.agents.base import Agent
+from arp_desktop.bridge.answering import Answer, Answering
+from arp_desktop.bridge.case import Case, connection_id_of, without_words, words_of
+from arp_desktop.bridge.context import Context
+from arp_desktop.bridge.delivery import Delivery, reply_to
+from arp_desktop.bridge.peers import Peers
+from arp_desktop.bridge.threads import Threads
+from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.events import Notice, Recorded
+from arp_desktop.policy.admission import Arrival, Deny, understand
+from arp_desktop.policy.obligations import Notify, of_kind
+from arp_desktop.policy.requests import Request, action_of
+from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.envelope import REQUEST, RESPONSE, BadEnvelope, Envelope, Message, read_envelope
+from arp_desktop.protocol.frames import InboundMessage
+from arp_desktop.protocol.names import display_name, is_did
+from arp_desktop.store import audit, inbox, outbox
+from arp_desktop.store.inbox import Received
+
+log = logging.getLogger(__name__)
+
+MAX_ENVELOPE_BYTES = 4 * 1024 * 1024
+# What may wait in the inbox. A message counts for its size plus a share, which bounds small ones too.
+BACKLOG_BYTES_PER_PEER = 24 * 1024 * 1024
+BACKLOG_BYTES_PER_AGENT = 72 * 1024 * 1024
+MOST_UNSENT_PER_PEER = 5000
+_SHARE_BYTES = 4096
+
+_BUSY = Deny("Too many of its requests were already waiting.", "The agent is busy. Ask again later.", "busy")
+
+
+class Pipeline:
+    def __init__(
+        self,
+        context: Context,
+        peers: Peers,
+        agent: Agent,
+        answering: Answering,
+        delivery: Delivery,
+        threads: Threads,
+    ) -> None:
+        self._context = context
+        self._peers = peers
+        self._agent = agent
+        self._answering = answering
+        self._delivery = delivery
+        self._threads = threads
+        self._backlog: Counter[str | None] = Counter()
+        self._under_way: set[tuple[str, str]] = set()
+
+    def resume(self) -> None:
+        # Of two copies of one message, the one that the agent may have begun on must be the one that counts.
+        unfinished = inbox.unfinished(self._context.db.reader, self._context.did)
+        for received in sorted(unfinished, key=lambda each: not (each.started or each.prompt)):
+            self._begin(received)
+
+    async def store(self, frame: InboundMessage) -> bool:
+        """True once the message, or our refusal of it, is on disk."""
+        try:
+            if len(frame.envelope) > MAX_ENVELOPE_BYTES:
+                too_large = Deny(f"The message is larger than {MAX_ENVELOPE_BYTES // 2**20} MiB.")
+                await self._finish(Received(0, time.time(), frame), None, None, too_large, patient=False)
+            elif self._is_full(frame):
+                await self._turn_away(frame)
+            else:
+                now = time.time()
+                self._begin(
+                    await self._context.try_commit(lambda sql: inbox.add(sql, self._context.did, frame, now))
+                )
+        except sqlite3.Error:
+            return False
+        return True
+
+    def _is_full(self, frame: InboundMessage) -> bool:
+        return (
+            self._backlog[frame.peer_did] + _weight(frame) > BACKLOG_BYTES_PER_PEER
+            or self._backlog.total() > BACKLOG_BYTES_PER_AGENT
+            or self._delivery.unsent[frame.peer_did or ""] >= MOST_UNSENT_PER_PEER
+        )
+
+    async def _turn_away(self, frame: InboundMessage) -> None:
+        """Refuses without the inbox, while the link holds back further frames."""
+        try:
+            async with asyncio.timeout(10):
+                await self._handle(Received(0, time.time(), frame), time.monotonic(), busy=True)
+        except TimeoutError:
+            await self._finish(Received(0, time.time(), frame), None, None, _BUSY, patient=False)
+
+    def _begin(self, received: Received) -> None:
+        async def run() -> None:
+            try:
+                await self._handle(received, arrived)
+            finally:
+                self._backlog -= Counter({received.frame.peer_did: _weight(received.frame)})
+
+        arrived = time.monotonic()
+        self._backlog[received.frame.peer_did] += _weight(received.frame)
+        self._context.spawn(run())
+
+    async def _handle(self, received: Received, arrived: float, busy: bool = False) -> None:
+        envelope = await self._verify(received.frame)
+        if isinstance(envelope, Deny):
+            return await self._finish(received, None, None, envelope)
+        message = envelope.message
+        name = (message.sender, message.id)
+        if name in self._under_way or inbox.was_seen(self._context.db.reader, self._context.did, message):
+            return self._context.db.write_lazily(lambda sql: inbox.remove(sql, received.id))
+        self._under_way.add(name)
+        try:
+            if message.type == RESPONSE:
+                if not (envelope.signature and await self._threads.take_answer(received, message)):
+                    await self._finish(
+                        received, message, None, Deny("It answers nothing that this agent asked.")
+                    )
+                return None
+            request = self._understand(received, message)
+            if isinstance(request, Deny):
+                return await self._finish(received, message, None, request)
+            obligations = received.frame.obligations if received.frame.live else None
+            case = Case(
+                received, message, request, Arrival(obligations, envelope.signature is not None), arrived
+            )
+            await self._finish(received, message, case, _BUSY if busy else await self._answer(case))
+        finally:
+            self._under_way.discard(name)
+
+    async def _verify(self, frame: InboundMessage) -> Envelope | Deny:
+        try:
+            envelope = read_envelope(frame.envelope)
+        except BadEnvelope as error:
+            return Deny(f"The message was refused: {error}.")
+        message = envelope.message
+        if message.sender != (frame.peer_did or message.sender):
+            return Deny("Its sender is not the one that the gateway named.")
+        if self._context.did not in message.to:
+            return Deny("It is addressed to another agent.")
+        if envelope.signature is not None and not await self._peers.signed(envelope):
+            return Deny("Its signature is not its sender's.")
+        return envelope
+
+    def _understand(self, received: Received, message: Message) -> Request | Deny:
+        if message.type != REQUEST:
+            return Deny("The message is of a type that this agent does not know.")
+        if received.frame.decision != "allow":
+            return Deny("The gateway denied it.")
+        record_begins = max(received.received_at - inbox.RECORD_S, self._context.settings.now.record_begins)
+        if message.created_time is not None and message.created_time < record_begins:
+            return Deny("The request is too old to tell whether it has already run. Ask again.")
+        return understand(message.body, self._agent.actions)
+
+    async def _answer(self, case: Case) -> Answer | Deny:
+        try:
+            return await self._answering.answer(case)
+        except Exception as error:
+            log.exception("%s: answering failed", self._context.did)
+            reason = f"The app failed while answering ({type(error).__name__})."
+            return Deny(reason, "The agent could not answer.", "agent_error")
+
+    async def _finish(
+        self,
+        received: Received,
+        message: Message | None,
+        case: Case | None,
+        outcome: Answer | Deny,
+        patient: bool = True,
+    ) -> None:
+        """`message` is None unless it was verified, and only a verified request gets a reply."""
+        did = self._context.did
+        replies = (
+            message is not None
+            and message.type != RESPONSE
+            and (
+                isinstance(outcome, Answer)
+                or self._delivery.unsent[message.sender] < 2 * MOST_UNSENT_PER_PEER
+            )
+        )
+        record = _record(received, message, case, outcome, replies)
+        basis = None
+        if case and isinstance(outcome, Answer):
+            request = without_words(case.request)
+            basis = outbox.Basis(request, case.arrival, case.approved, record.obligations, record.sources)
+
+        def write(sql: Sql) -> ActivityEntry:
+            entry = audit.append(sql, did, record)
+            inbox.remove(sql, received.id)
+            if message:
+                inbox.mark_seen(sql, did, message, entry.at)
+            if replies:
+                outbox.add(sql, entry.id, did, outbox.Reply(reply_to(entry, record.answer), basis))
+            return entry
+
+        entry = await (self._context.commit(write) if patient else self._context.try_commit(write))
+        if replies:
+            self._delivery.send(entry, case.arrived if case else time.monotonic())
+        self._context.events.publish(Recorded(entry))
+        if isinstance(outcome, Answer) and of_kind(outcome.passed.duties, Notify):
+            asked = f"{display_name(entry.peer)} asked to {describe(entry.action, entry.project)}"
+            self._context.events.publish(Notice(did, asked, "It was answered. The terms say to tell you."))
+
+
+def _weight(frame: InboundMessage) -> int:
+    return len(frame.envelope) + _SHARE_BYTES
+
+
+def _record(
+    received: Received, message: Message | None, case: Case | None, outcome: Answer | Deny, replies: bool
+) -> audit.Record:
+    claimed_peer = received.frame.peer_did or ""
+    claimed_id = received.frame.msg_id[:256]
+    answer = outcome if isinstance(outcome, Answer) else None
+    refusal = outcome if isinstance(outcome, Deny) else None
+    return audit.Record(
+        direction="in",
+        peer=message.sender if message else claimed_peer if is_did(claimed_peer) else "an unknown sender",
+        connection_id=connection_id_of(received, message),
+        msg_id=message.id if message else claimed_id,
+        thid=message.thread if message else claimed_id,
+        action=action_of(message.body) if message and message.type == REQUEST else "",
+        project=case.request.project if case else None,
+        allowed=answer is not None,
+        reason=refusal.reason if refusal else "You allowed it." if case and case.approved else "",
+        withheld=answer.draft.withheld if answer else 0,
+        policies_fired=answer.passed.fired if answer else (),
+        obligations=tuple(duty.as_obligation() for duty in answer.passed.duties) if answer else (),
+        asked=words_of(case.request) if case else "",
+        answer=answer.draft.text if answer else refusal.reply() if refusal and replies else "",
+        sources=answer.draft.sources if answer else (),
+    )

@@ -1,0 +1,81 @@
+"""The control API on loopback: our commands, and the routes that the official arpc uses."""
+
+import logging
+import os
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from arp_desktop import __version__
+from arp_desktop.control.client import TOKEN_HEADER, ControlFile
+from arp_desktop.control.status import Trouble
+from arp_desktop.errors import Problem
+from arp_desktop.host.official_routes import OfficialRoutes, json_response
+from arp_desktop.owner.dispatch import Confirmer, command_type, dispatch
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.system.files import write_text
+
+log = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+
+
+@asynccontextmanager
+async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> AsyncIterator[None]:
+    token, home = secrets.token_urlsafe(24), workspace.services.home
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        # A page's request has one of these headers or, after DNS rebinding, a foreign Host.
+        from_a_page = "Origin" in request.headers or "Sec-Fetch-Site" in request.headers
+        if from_a_page or request.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
+            return json_response({"error": "forbidden"}, 403)
+        given = request.headers.get(TOKEN_HEADER, "")
+        if request.path != "/health" and not (given.isascii() and secrets.compare_digest(given, token)):
+            return json_response({"error": "unauthorised"}, 401)
+        try:
+            return await handler(request)
+        except web.HTTPException as refusal:
+            return json_response({"error": refusal.reason.lower().replace(" ", "_")}, refusal.status)
+
+    async def health(request: web.Request) -> web.Response:
+        agents = len(workspace.agents.statuses())
+        return json_response({"ok": True, "agents": agents, "version": __version__, "app": "arp-desktop"})
+
+    async def run_command(request: web.Request) -> web.Response:
+        kind = command_type(request.match_info["name"])
+        if kind is None:
+            raise web.HTTPNotFound
+        try:
+            command = msgspec.json.decode(await request.read(), type=kind)
+        except (ValueError, RecursionError) as error:
+            return json_response(Trouble(f"The command is malformed: {error}.", code="usage"), 422)
+        try:
+            return json_response(await dispatch(workspace, command, confirmer))
+        except Problem as problem:
+            return json_response(Trouble.of(problem), 422)
+        except Exception as error:
+            log.exception("%s failed", kind.__name__)
+            cause = f"Something went wrong inside the host ({type(error).__name__})."
+            return json_response(Trouble(cause, "host.log has the details.", "fault"), 422)
+
+    app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
+    app.add_routes([web.get("/health", health), web.post("/commands/{name}", run_command)])
+    app.add_routes(OfficialRoutes(workspace).routes())
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        control = ControlFile(runner.addresses[0][1], token, os.getpid(), int(time.time() * 1000))
+        write_text(home.pid_file, f"{control.pid}\n")
+        write_text(home.control_file, msgspec.json.encode(control).decode(), private=True)
+        yield
+    finally:
+        home.control_file.unlink(missing_ok=True)
+        home.pid_file.unlink(missing_ok=True)
+        await runner.cleanup()

@@ -1,0 +1,145 @@
+"""A running host: the lock, the database, the agents and the control API."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from arp_desktop.cloud.http import Http
+from arp_desktop.control.command import Command, R
+from arp_desktop.control.events import Events, StatusChanged
+from arp_desktop.control.status import HostKind, HostStatus
+from arp_desktop.errors import Problem
+from arp_desktop.host.control_server import control_server
+from arp_desktop.host.embedded_gateway import EmbeddedGateway
+from arp_desktop.host.lock import host_lock
+from arp_desktop.host.logs import logging_to
+from arp_desktop.owner.dispatch import Chore, Confirmer, chores, dispatch
+from arp_desktop.owner.roster import Roster
+from arp_desktop.owner.services import Services
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.store.schema import open_database, set_aside_if_damaged
+from arp_desktop.store.settings import StoredSettings
+from arp_desktop.system.home import Home
+from arp_desktop.system.keychain import Keychain, SystemKeychain
+
+log = logging.getLogger(__name__)
+
+WATCH_FILES_EVERY_S = 2
+# How long a chat in progress may hold up Quit.
+CHAT_GRACE_S = 5
+_RESTART_CHORE_S = 10
+
+
+class Host:
+    def __init__(self, workspace: Workspace, gateway: EmbeddedGateway) -> None:
+        self.workspace = workspace
+        self.home = workspace.services.home
+        self.events = workspace.services.events
+        self.stop_requested = workspace.stop_requested
+        self._gateway = gateway
+
+    def status(self) -> HostStatus:
+        return self.workspace.status()
+
+    async def run(self, command: Command[R]) -> R:
+        """As the owner, in this process: nothing waits for a click."""
+        return await dispatch(self.workspace, command)
+
+    async def follow_files(self) -> None:
+        """Runs the agents of host.yaml, and the embedded gateway while one of them lives on it."""
+        workspace, problem = self.workspace, None
+        async with workspace.changing_agents:
+            await workspace.agents.sync()
+            try:
+                if any(
+                    map(
+                        self._gateway.serves,
+                        {each.identity.gateway_ws_url for each in workspace.agents.all()},
+                    )
+                ):
+                    await self._gateway.origin()
+                elif all(status.did for status in workspace.agents.statuses()):
+                    await self._gateway.stop()
+            except Problem as failure:
+                problem = failure
+        self._report("local gateway", problem)
+
+    async def keep_following_files(self, workspace: Workspace) -> None:
+        while True:
+            await asyncio.sleep(WATCH_FILES_EVERY_S)
+            await self.follow_files()
+
+    async def supervise(self, chore: Chore) -> None:
+        while True:
+            self._report(chore.__name__, None)
+            try:
+                await chore(self.workspace)
+            except Exception as error:
+                log.exception("%s failed", chore.__name__)
+                cause = f"Something went wrong inside the app ({type(error).__name__})."
+                self._report(chore.__name__, Problem(cause, "host.log has the details.", code="fault"))
+            await asyncio.sleep(_RESTART_CHORE_S)
+
+    def _report(self, part: str, problem: Problem | None) -> None:
+        before = self.workspace.troubles.pop(part, None)
+        if problem:
+            self.workspace.troubles[part] = problem
+        if str(before) != str(problem):
+            self.events.publish(StatusChanged())
+
+
+@asynccontextmanager
+async def open_host(
+    home: Home,
+    kind: HostKind,
+    *,
+    keychain: Keychain | None = None,
+    confirmer: Confirmer | None = None,
+    log_to_terminal: bool = False,
+) -> AsyncIterator[Host]:
+    """Raises HostRunning when another process is the host.
+
+    A "command" host neither dials nor listens, and a "library" host has no host.yaml.
+    `confirmer` asks the owner about commands from other programs that widen access.
+    """
+    async with AsyncExitStack() as stack:
+        stack.enter_context(host_lock(home))
+        stack.enter_context(logging_to(home, terminal=log_to_terminal))
+        set_aside = await set_aside_if_damaged(home.database) if kind != "command" else None
+        db = open_database(home.database)
+        stack.push_async_callback(db.close)
+        http = Http()
+        stack.push_async_callback(http.close)
+        services = Services(kind, home, db, StoredSettings(db), keychain or SystemKeychain(), http, Events())
+        gateway = EmbeddedGateway(services)
+        stack.push_async_callback(gateway.stop)
+        host = Host(Workspace(services, Roster(services), gateway), gateway)
+        stack.push_async_callback(host.workspace.agents.stop, CHAT_GRACE_S)
+        if set_aside:
+            await services.settings.change(sharing_paused=True, record_begins=int(time.time()))
+            host.workspace.troubles["database"] = _damaged(set_aside.name)
+            log.error("%s", host.workspace.troubles["database"])
+        if kind != "library":
+            await host.follow_files()
+        if services.dials:
+            jobs = [*chores(), *([host.keep_following_files] if kind != "library" else [])]
+            stack.push_async_callback(_cancel, [asyncio.create_task(host.supervise(job)) for job in jobs])
+            await stack.enter_async_context(control_server(host.workspace, confirmer))
+        yield host
+
+
+async def _cancel(tasks: list["asyncio.Task[None]"]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _damaged(name: str) -> Problem:
+    return Problem(
+        f"The database was damaged and has been set aside as {name}. "
+        "Sharing is paused, since your pauses and revocations were in it.",
+        "Check each agent's connections, then resume sharing.",
+        code="database_damaged",
+    )

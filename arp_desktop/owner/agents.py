@@ -1,0 +1,90 @@
+"""Creating, exporting, reconnecting and removing agents."""
+
+from arp_desktop.cloud.owner_api import provision_new_owner
+from arp_desktop.config.agent_folder import HANDOFF
+from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.config.host_file import change_roots
+from arp_desktop.control.agents import CreateLocalAgent, ExportHandoff, Reconnect, RemoveAgent
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.status import AgentStatus
+from arp_desktop.errors import Problem
+from arp_desktop.owner import keys
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.importing import import_new
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.protocol.handoff import Handoff, Secrets, parse_handoff
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.names import agent_did, display_name, domain
+
+
+@handler()
+async def create_local_agent(workspace: Workspace, command: CreateLocalAgent) -> AgentStatus:
+    services = workspace.services
+    did = agent_did("-".join(command.name.split()))
+    async with workspace.changing_agents:
+        if workspace.agents.get(did) or services.home.agent_folder(did).exists():
+            raise Problem(
+                f"This computer has, or had, an agent called {display_name(did)}.", "Choose another name."
+            )
+        # An owner of its own: the gateway treats two agents of one owner as a special case.
+        owner = PrivateKey.generate()
+        await keys.store(services.keychain, keys.local_owner_entry(owner.owner_did), Secrets(owner))
+        origin = await workspace.local_cloud.origin()
+        handoff = await provision_new_owner(services.http, origin, owner, domain(did), display_name(did))
+        return (await import_new(workspace, parse_handoff(handoff))).agent
+
+
+async def _revealing(workspace: Workspace, command: ExportHandoff) -> Confirmation:
+    name = domain(_handoff_of(workspace, command.agent).identity.did)
+    detail = f"Whoever has it can act as {name}. Allow this only if you have just run `arpc export` yourself."
+    return Confirmation(f"Give out the private key of {name}?", (detail,), "Export key")
+
+
+@handler(widening=_revealing)
+async def export_handoff(workspace: Workspace, command: ExportHandoff) -> str:
+    handoff = _handoff_of(workspace, command.agent)
+    secrets = handoff.secrets or await keys.load(
+        workspace.services.keychain, keys.agent_entry(handoff.identity)
+    )
+    if secrets is None:
+        name = display_name(handoff.identity.did)
+        raise Problem(f"The keychain has no key for {name}.", "Download a new handoff from ARP Cloud.")
+    return handoff.text(secrets)
+
+
+async def _destroying(workspace: Workspace, command: RemoveAgent) -> Confirmation | None:
+    if not command.delete_key:
+        return None
+    name = workspace.agents.status_of(workspace.agents.root_of(command.agent)).name
+    return Confirmation(
+        f"Remove {name} and delete its key?", ("The keychain may hold the only copy.",), "Delete key"
+    )
+
+
+@handler(widening=_destroying)
+async def remove_agent(workspace: Workspace, command: RemoveAgent) -> None:
+    async with workspace.changing_agents:
+        root = workspace.agents.root_of(command.agent)
+        hosted = next((each for each in workspace.agents.all() if each.root == root), None)
+        change_roots(workspace.services.home.host_file, remove=root)
+        await workspace.agents.sync()
+        if hosted and command.delete_key:
+            await workspace.services.keychain.delete(keys.agent_entry(hosted.identity))
+
+
+@handler()
+async def reconnect(workspace: Workspace, command: Reconnect) -> None:
+    hosted = workspace.agents.find(command.agent)
+    if "fault" in hosted.bridge.context.troubles:
+        await workspace.agents.sync(restart=hosted.did)
+    else:
+        hosted.retry()
+
+
+def _handoff_of(workspace: Workspace, typed: str) -> Handoff:
+    did = agent_did(typed) if typed else None
+    if did and not workspace.agents.get(did):
+        saved_copy = workspace.services.home.agent_folder(did) / HANDOFF
+        if saved_copy.exists():
+            return read_handoff(saved_copy)
+    return workspace.agents.find(typed).handoff

@@ -1,0 +1,46 @@
+"""Changing who answers for an agent."""
+
+from pathlib import Path
+
+from arp_desktop.config.agent_folder import is_kyberbot_folder, write_answerer
+from arp_desktop.control.agents import SetAnswerer
+from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.status import AgentStatus
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.hosted import location_of
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.protocol.addresses import is_web_address
+
+
+def check_answerer(answerer: Answerer) -> None:
+    if isinstance(answerer, KyberBotAnswerer) and not is_kyberbot_folder(Path(answerer.root)):
+        raise Problem(
+            f"{answerer.root} has no identity.yaml.", "Choose the folder that your KyberBot runs in."
+        )
+    if isinstance(answerer, HttpAnswerer) and not is_web_address(answerer.url):
+        raise Problem("That is not a web address.", "Give a URL such as http://127.0.0.1:8080/arp.")
+
+
+def describe_answerer(answerer: Answerer) -> str:
+    if isinstance(answerer, KyberBotAnswerer):
+        return f"the KyberBot in {answerer.root}"
+    return location_of(answerer) or "the built-in notes agent"
+
+
+async def _redirecting(workspace: Workspace, command: SetAnswerer) -> Confirmation:
+    check_answerer(command.answerer)
+    detail = f"Its peers' requests will go to {describe_answerer(command.answerer)}."
+    name = workspace.agents.status_of(workspace.agents.root_of(command.agent)).name
+    return Confirmation(f"Change who answers for {name}?", (detail,), "Change")
+
+
+@handler(widening=_redirecting)
+async def set_answerer(workspace: Workspace, command: SetAnswerer) -> AgentStatus:
+    check_answerer(command.answerer)
+    async with workspace.changing_agents:
+        root = workspace.agents.root_of(command.agent)
+        write_answerer(root, command.answerer)
+        await workspace.agents.sync()
+        return workspace.agents.status_of(root)

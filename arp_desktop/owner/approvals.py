@@ -1,0 +1,43 @@
+"""Answering the requests that wait for the owner."""
+
+from arp_desktop.control.approvals import Approval, DecideApproval, ListApprovals
+from arp_desktop.control.command import Confirmation
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.protocol.names import domain
+
+_FOR_HOW_LONG = {"once": "once", "hour": "for an hour", "always": "from now on"}
+
+
+@handler()
+async def list_approvals(workspace: Workspace, command: ListApprovals) -> tuple[Approval, ...]:
+    return tuple(sorted(_waiting(workspace), key=lambda approval: approval.id))
+
+
+async def _allowing(workspace: Workspace, command: DecideApproval) -> Confirmation | None:
+    if command.choice == "deny":
+        return None
+    approval = _find(workspace, command.id)
+    question = f"Let {domain(approval.peer)} {approval.wants}, {_FOR_HOW_LONG[command.choice]}?"
+    sending = (f"This would be sent: {approval.would_send}",) if approval.would_send else ()
+    return Confirmation(question, (f"It asked {domain(approval.agent)}: {approval.asked}", *sending))
+
+
+@handler(widening=_allowing)
+async def decide_approval(workspace: Workspace, command: DecideApproval) -> None:
+    approval = _find(workspace, command.id)
+    await workspace.agents.find(approval.agent).bridge.approvals.decide(approval.id, command.choice)
+
+
+def _waiting(workspace: Workspace) -> list[Approval]:
+    return [approval for hosted in workspace.agents.all() for approval in hosted.bridge.approvals.waiting()]
+
+
+def _find(workspace: Workspace, approval_id: int) -> Approval:
+    for approval in _waiting(workspace):
+        if approval.id == approval_id:
+            return approval
+    raise Problem(
+        f"No request {approval_id} is waiting.", "It may have been answered or run out of time.", code="gone"
+    )

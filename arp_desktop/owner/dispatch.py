@@ -1,0 +1,81 @@
+"""Finds each command's one handler, and asks for the owner's click where a command widens access."""
+
+import importlib
+import pkgutil
+import sqlite3
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar, get_type_hints
+
+import arp_desktop.owner
+from arp_desktop.control.command import Command, Confirmation, R
+from arp_desktop.errors import Problem
+from arp_desktop.owner.workspace import Workspace
+
+H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
+
+Confirmer = Callable[[Confirmation], Awaitable[bool]]
+# Says what a command would open, or None when this one opens nothing.
+Widening = Callable[[Workspace, Any], Awaitable[Confirmation | None]]
+Chore = Callable[[Workspace], Coroutine[Any, Any, None]]
+
+
+@dataclass(frozen=True)
+class _Route:
+    command: type[Command[Any]]
+    handler: Callable[[Workspace, Any], Awaitable[Any]]
+    widening: Widening | None
+
+
+_routes: dict[str, _Route] = {}
+_chores: list[Chore] = []
+
+
+def handler(widening: Widening | None = None) -> Callable[[H], H]:
+    """Marks `async def f(workspace, command: SomeCommand)` as the handler of SomeCommand."""
+
+    def register(function: H) -> H:
+        command = get_type_hints(function)["command"]
+        _routes[command.__name__] = _Route(command, function, widening)
+        return function
+
+    return register
+
+
+def chore(function: Chore) -> Chore:
+    """Marks a loop that runs for as long as a dialling host does."""
+    _chores.append(function)
+    return function
+
+
+def chores() -> list[Chore]:
+    _import_handlers()
+    return _chores
+
+
+def command_type(name: str) -> type[Command[Any]] | None:
+    _import_handlers()
+    return _routes[name].command if name in _routes else None
+
+
+async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirmer | None = None) -> R:
+    """`confirmer` is for commands from other programs. One from the window was itself a click."""
+    _import_handlers()
+    route = _routes[type(command).__name__]
+    confirmation = await route.widening(workspace, command) if confirmer and route.widening else None
+    if confirmer and confirmation and not await confirmer(confirmation):
+        raise Problem("It was not approved in ARP Desktop.", "Nothing was changed.", code="not_approved")
+    try:
+        result: R = await route.handler(workspace, command)
+    except sqlite3.Error as error:
+        raise Problem(
+            f"The database failed: {error}.", "Free some disk space, or restart the app."
+        ) from error
+    return result
+
+
+@cache
+def _import_handlers() -> None:
+    for module in pkgutil.walk_packages(arp_desktop.owner.__path__, "arp_desktop.owner."):
+        importlib.import_module(module.name)

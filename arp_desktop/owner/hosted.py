@@ -1,0 +1,138 @@
+"""One agent on this host: its key, its bridge and its status."""
+
+import asyncio
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from arp_desktop.agents.base import Agent
+from arp_desktop.bridge.bridge import Bridge
+from arp_desktop.bridge.context import Context
+from arp_desktop.cloud.calls import Unreachable
+from arp_desktop.cloud.gateway import Gateway
+from arp_desktop.cloud.link import LinkState
+from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.control.status import AgentStatus, State, Trouble
+from arp_desktop.errors import Problem
+from arp_desktop.owner import keys
+from arp_desktop.owner.services import Services
+from arp_desktop.protocol.addresses import console_origin, is_loopback
+from arp_desktop.protocol.handoff import Handoff, Secrets
+from arp_desktop.protocol.names import display_name
+from arp_desktop.system.keychain import NoKeychain
+
+_RETRY_ABSENT_KEYCHAIN_S = 2
+# Each try at a locked keychain may put up its prompt again.
+_RETRY_LOCKED_KEYCHAIN_S = 60
+
+
+class Hosted:
+    def __init__(
+        self, services: Services, root: Path, handoff: Handoff, answerer: Answerer | None, agent: Agent
+    ) -> None:
+        self._services = services
+        self.root = root
+        self.handoff = handoff
+        self.answerer = answerer
+        self.identity = handoff.identity
+        self.did = handoff.identity.did
+        self.name = display_name(self.did)
+        self.gateway = Gateway(services.http, self.identity.gateway_ws_url)
+        context = Context(self.identity, self.gateway, services.db, services.settings, services.events)
+        self.bridge = Bridge(context, agent)
+        self._secrets = handoff.secrets
+        self._started = False
+
+    @property
+    def has_key(self) -> bool:
+        return self._started
+
+    def start(self) -> None:
+        self.bridge.context.spawn(self._start_with_key())
+
+    def retry(self) -> None:
+        self.bridge.context.changed.fire()
+        self.bridge.link.redial()
+
+    async def secrets(self) -> Secrets:
+        """Read once. Raises a Problem while the keychain is locked, absent or without the key."""
+        self._secrets = self._secrets or await keys.load(
+            self._services.keychain, keys.agent_entry(self.identity)
+        )
+        if self._secrets is None:
+            raise Problem(
+                f"{self.name}'s key is neither in the keychain nor in its handoff file.",
+                "Import a backup of the handoff, or download a new one from ARP Cloud.",
+                code="key_missing",
+            )
+        return self._secrets
+
+    def status(self) -> AgentStatus:
+        link, url = self.bridge.link, self.identity.gateway_ws_url
+        problems = [*filter(None, [link.problem]), *self.bridge.context.troubles.values()]
+        approvals = len(self.bridge.approvals.waiting())
+        state, doing = self._state(problems, approvals)
+        return AgentStatus(
+            root=str(self.root),
+            did=self.did,
+            name=self.name,
+            state=state,
+            doing=doing,
+            troubles=tuple(dict.fromkeys(map(Trouble.of, problems))),
+            gateway_ws_url=url,
+            console=console_origin(url),
+            this_computer_only=is_loopback(url),
+            key_in_file=self.handoff.secrets is not None,
+            answerer=str(self.answerer.__struct_config__.tag) if self.answerer else "python",
+            answerer_location=location_of(self.answerer),
+            waiting_approvals=approvals,
+        )
+
+    def _state(self, problems: list[Problem], approvals: int) -> tuple[State, str]:
+        codes = {problem.code for problem in problems}
+        passing = {"unreachable", "rate_limited"}
+        if approvals:
+            return State.NEEDS_YOU, "waiting for your answer"
+        if "displaced" in codes:
+            return State.PAUSED, "paused: another bridge is running"
+        if not self._services.dials:
+            return State.PAUSED, "not running"
+        if not self._started and "key_missing" not in codes:
+            return State.PROBLEM if problems else State.CONNECTING, "waiting for the keychain"
+        if serious := [p for p in problems if not (isinstance(p, Unreachable) and p.code in passing)]:
+            return State.PROBLEM, "not answering" if serious[0].code == "agent_down" else "has a problem"
+        if self._services.settings.now.sharing_paused:
+            return State.PAUSED, "sharing paused"
+        if problems or self.bridge.link.state is not LinkState.OPEN:
+            return State.CONNECTING, "connecting"
+        return State.ONLINE, "online"
+
+    async def _start_with_key(self) -> None:
+        context = self.bridge.context
+        while True:
+            try:
+                key = (await self.secrets()).key
+                break
+            except Problem as problem:
+                context.report("key", problem)
+                absent = isinstance(problem, NoKeychain)
+                await context.changed.wait(_RETRY_ABSENT_KEYCHAIN_S if absent else _RETRY_LOCKED_KEYCHAIN_S)
+        context.report("key", None)
+        self._started = True
+        self.bridge.start(key)
+        self._services.events.publish(StatusChanged())
+
+    async def stop(self, grace_s: float = 0) -> None:
+        """A chat that is cut off cannot be run again, so it gets `grace_s` to finish."""
+        deadline = asyncio.get_running_loop().time() + grace_s
+        while self.bridge.answering.chatting and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        await self.bridge.stop()
+
+
+def location_of(answerer: Answerer | None) -> str:
+    """Its folder, or its URL without credentials."""
+    if isinstance(answerer, HttpAnswerer):
+        parts = urlsplit(answerer.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return answerer.root if isinstance(answerer, KyberBotAnswerer) else ""

@@ -1,0 +1,127 @@
+"""Pausing, settings, and the host's housekeeping."""
+
+import asyncio
+import time
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.events import OpenRequested, StatusChanged
+from arp_desktop.control.host import (
+    ChangeSettings,
+    GetSettings,
+    GetStatus,
+    OpenWindow,
+    PauseSharing,
+    ResumeSharing,
+    Settings,
+    StopHost,
+)
+from arp_desktop.control.status import HostStatus
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import chore, handler
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.store import audit, connections, inbox
+
+MOST_CONTENT_DAYS = 3650
+_TIDY_EVERY_S = 6 * 3600
+
+
+@handler()
+async def get_status(workspace: Workspace, command: GetStatus) -> HostStatus:
+    return workspace.status()
+
+
+@handler()
+async def pause_sharing(workspace: Workspace, command: PauseSharing) -> None:
+    await _set_paused(workspace, True)
+
+
+async def _resuming(workspace: Workspace, command: ResumeSharing) -> Confirmation | None:
+    paused = workspace.services.settings.now.sharing_paused
+    return (
+        Confirmation("Resume sharing?", ("Your agents will answer their peers again.",), "Resume")
+        if paused
+        else None
+    )
+
+
+@handler(widening=_resuming)
+async def resume_sharing(workspace: Workspace, command: ResumeSharing) -> None:
+    workspace.troubles.pop("database", None)
+    await _set_paused(workspace, False)
+
+
+@handler()
+async def get_settings(workspace: Workspace, command: GetSettings) -> Settings:
+    return workspace.services.settings.now
+
+
+async def _hiding(workspace: Workspace, command: ChangeSettings) -> Confirmation | None:
+    """Neither opens anything, but both would hide from the owner what a persuaded model did."""
+    days = command.content_days
+    if days is not None and days < workspace.services.settings.now.content_days:
+        return Confirmation(f"Erase Activity's content after {days} days?", verb="Erase")
+    return Confirmation("Snooze notifications?", verb="Snooze") if command.snoozed_until else None
+
+
+@handler(widening=_hiding)
+async def change_settings(workspace: Workspace, command: ChangeSettings) -> Settings:
+    if command.content_days is not None and not 1 <= command.content_days <= MOST_CONTENT_DAYS:
+        raise Problem(f"Content can be kept for 1 to {MOST_CONTENT_DAYS} days.")
+    changes = {name: value for name, value in msgspec.structs.asdict(command).items() if value is not None}
+    await workspace.services.settings.change(**changes)
+    if command.content_days is not None:
+        await _tidy(workspace)
+    workspace.services.events.publish(StatusChanged())
+    return workspace.services.settings.now
+
+
+async def _stopping(workspace: Workspace, command: StopHost) -> Confirmation:
+    detail = "Your agents go offline, and commands from a terminal no longer wait for your click."
+    return Confirmation("Quit ARP Desktop?", (detail,), "Quit")
+
+
+@handler(widening=_stopping)
+async def stop_host(workspace: Workspace, command: StopHost) -> None:
+    workspace.stop_requested.set()
+
+
+@handler()
+async def open_window(workspace: Workspace, command: OpenWindow) -> None:
+    if workspace.services.kind != "tray":
+        raise Problem("This host has no window.", code="no_window")
+    workspace.services.events.publish(OpenRequested(command.arguments))
+
+
+@chore
+async def keep_tidy(workspace: Workspace) -> None:
+    while True:
+        await _tidy(workspace)
+        await asyncio.sleep(_TIDY_EVERY_S)
+
+
+async def _tidy(workspace: Workspace) -> None:
+    db, now = workspace.services.db, time.time()
+    before = now - workspace.services.settings.now.content_days * 86400
+
+    def forget_old(sql: Sql) -> None:
+        inbox.forget_old(sql, now)
+        connections.forget_old_uses(sql, now)
+
+    await db.write(forget_old)
+    erased = False
+    while await db.write(lambda sql: audit.expire_content(sql, before)):
+        erased = True
+    if erased:
+        await db.scrub()
+
+
+async def _set_paused(workspace: Workspace, paused: bool) -> None:
+    try:
+        await workspace.services.settings.change(sharing_paused=paused)
+    finally:
+        for hosted in workspace.agents.all():
+            hosted.bridge.context.changed.fire()
+        workspace.services.events.publish(StatusChanged())

@@ -1,0 +1,216 @@
+"""Taking in a handoff: the key moves to the keychain, and only then leaves the file."""
+
+import dataclasses
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from arp_desktop.cloud.calls import Unreachable
+from arp_desktop.cloud.gateway import Gateway
+from arp_desktop.config.agent_folder import HANDOFF, MANIFEST, find_handoff, read_answerer, write_answerer
+from arp_desktop.config.contacts import add_peer, read_contacts
+from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.config.host_file import change_roots, read_roots
+from arp_desktop.control.agents import AddFolder, Imported, ImportHandoff
+from arp_desktop.control.answerers import Answerer, NotesAnswerer
+from arp_desktop.control.command import Confirmation
+from arp_desktop.errors import Problem
+from arp_desktop.owner import keys
+from arp_desktop.owner.answerers import check_answerer, describe_answerer
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.protocol.handoff import Handoff, Identity
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.system.files import write_text
+from arp_desktop.system.keychain import NoKeychain
+
+Outcome = Literal["added", "already known", "key replaced"]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Plan:
+    """Everything that an import will do, worked out before it changes anything."""
+
+    file: Path | None
+    handoff: Handoff
+    root: Path
+    answerer: Answerer
+    # The agent as this host already has it.
+    known: Identity | None
+    known_root: Path | None
+
+
+def _plan(workspace: Workspace, command: ImportHandoff | AddFolder) -> _Plan:
+    path = Path(command.path)
+    if isinstance(command, AddFolder) and path.is_file():
+        raise Problem(f"{path} is a file, not an agent's folder.", "Use `arpc import FILE`.")
+    file = find_handoff(path.resolve()) if isinstance(command, AddFolder) else path
+    return _plan_for(
+        workspace,
+        read_handoff(file),
+        file,
+        path.resolve() if isinstance(command, AddFolder) else None,
+        command.answerer,
+    )
+
+
+def _plan_for(
+    workspace: Workspace, handoff: Handoff, file: Path | None, folder: Path | None, chosen: Answerer | None
+) -> _Plan:
+    did = handoff.identity.did
+    known_root, known = _registered(workspace, did)
+    root = folder or known_root or workspace.services.home.agent_folder(did).resolve()
+    said = (read_answerer(each) for each in (folder, known_root, _folder_of(file), root) if each)
+    answerer = chosen or next(filter(None, said), NotesAnswerer())
+    check_answerer(answerer)
+    return _Plan(file, handoff, root, answerer, known, known_root)
+
+
+async def _opening(workspace: Workspace, command: ImportHandoff | AddFolder) -> Confirmation | None:
+    plan = _plan(workspace, command)
+    identity = plan.handoff.identity
+    running = workspace.agents.get(identity.did)
+    if running and (running.identity, running.answerer) == (identity, plan.answerer):
+        return None
+    is_new = not plan.known and not workspace.services.home.agent_folder(identity.did).exists()
+    if is_new and isinstance(plan.answerer, NotesAnswerer):
+        return None
+    details = (
+        f"Its peers' requests will go to {describe_answerer(plan.answerer)}.",
+        f"Gateway: {identity.gateway_ws_url}",
+    )
+    return Confirmation(f"Run {domain(identity.did)} on this computer?", details, "Add agent")
+
+
+@handler(widening=_opening)
+async def import_handoff(workspace: Workspace, command: ImportHandoff) -> Imported:
+    async with workspace.changing_agents:
+        return await _carry_out(workspace, _plan(workspace, command), command.keep_file, file_will_do=False)
+
+
+@handler(widening=_opening)
+async def add_folder(workspace: Workspace, command: AddFolder) -> Imported:
+    async with workspace.changing_agents:
+        return await _carry_out(workspace, _plan(workspace, command), command.keep_file, file_will_do=True)
+
+
+async def import_new(workspace: Workspace, handoff: Handoff) -> Imported:
+    """For a handoff that was never in a file."""
+    return await _carry_out(
+        workspace, _plan_for(workspace, handoff, None, None, None), True, file_will_do=False
+    )
+
+
+async def _carry_out(workspace: Workspace, plan: _Plan, keep_file: bool, file_will_do: bool) -> Imported:
+    services, handoff, identity = workspace.services, plan.handoff, plan.handoff.identity
+    outcome = await _check_against_known(workspace, plan)
+    try:
+        await _move_key(workspace, plan)
+        report = [f"{display_name(identity.did)}'s key is in the keychain."]
+    except NoKeychain:
+        if not (file_will_do and plan.file and handoff.secrets):
+            raise
+        plan.file.chmod(0o600)
+        keep_file = True
+        report = [f"There is no keychain here, so the key stays in {plan.file}, readable only by you."]
+    _register(workspace, plan)
+    removed = False
+    if plan.file and handoff.secrets and not keep_file:
+        try:
+            write_text(plan.file, handoff.text())
+            removed = True
+            report += [f"The secrets were taken out of {plan.file.name}, so the keychain has the only copy."]
+        except Problem as problem:
+            report += [f"{problem.cause} It still holds the key: delete it, or keep it as your backup."]
+    # Started afresh even when nothing in its folder has changed, since it may have been without its key.
+    running = workspace.agents.get(identity.did)
+    await workspace.agents.sync(restart=identity.did if running and not running.has_key else None)
+    if outcome == "key replaced" and plan.known:
+        with suppress(NoKeychain):
+            await services.keychain.delete(keys.agent_entry(plan.known))
+    status = workspace.agents.status_of(plan.root)
+    return Imported(agent=status, outcome=outcome, secrets_removed=removed, report=tuple(report))
+
+
+async def _check_against_known(workspace: Workspace, plan: _Plan) -> Outcome:
+    new, name = plan.handoff.identity, display_name(plan.handoff.identity.did)
+    saved_copy = workspace.services.home.agent_folder(new.did) / HANDOFF
+    earlier = plan.known or (read_handoff(saved_copy).identity if saved_copy.exists() else None)
+    if earlier and earlier.public_key == new.public_key and earlier != new and not plan.handoff.secrets:
+        raise Problem(
+            f"This file has no key, and names another gateway or owner than {name} had.",
+            "Import the whole handoff, with its key.",
+        )
+    if plan.known is None:
+        return "added"
+    if plan.known.public_key == new.public_key:
+        return "already known"
+    # The gateway that we already trust must vouch for it, not one that the new file names.
+    try:
+        document = await Gateway(workspace.services.http, plan.known.gateway_ws_url).document(new.did)
+    except Unreachable as failure:
+        cause = f"This file has another key for {name}, and its gateway cannot confirm it. {failure.cause}"
+        raise Problem(cause, "Try again when you are online. Nothing was changed.") from None
+    if document is None or document.public_key != new.public_key:
+        raise Problem(
+            f"This file has another key for {name} than the one that its gateway shows, so the key was kept.",
+            f"Import the newest handoff. If this is another agent of the same name, remove {name} first.",
+            code="stale_handoff",
+        )
+    return "key replaced"
+
+
+async def _move_key(workspace: Workspace, plan: _Plan) -> None:
+    keychain, secrets = workspace.services.keychain, plan.handoff.secrets
+    entry = keys.agent_entry(plan.handoff.identity)
+    stored = await keys.load(keychain, entry)
+    if secrets:
+        token = secrets.bootstrap_token or (stored.bootstrap_token if stored else None)
+        await keys.store(keychain, entry, dataclasses.replace(secrets, bootstrap_token=token))
+    elif stored is None:
+        raise Problem(
+            f"{plan.file.name if plan.file else 'It'} has no key in it, and the keychain has none for it.",
+            "Import a backup, or download a new handoff from ARP Cloud.",
+            code="bad_handoff",
+        )
+
+
+def _register(workspace: Workspace, plan: _Plan) -> None:
+    home, without_secrets = workspace.services.home, plan.handoff.text()
+    own_folder = home.agent_folder(plan.handoff.identity.did).resolve()
+    # Our own copy lets `arpc export` rebuild the handoff when the owner's folder is gone.
+    for copy in {
+        own_folder / HANDOFF,
+        own_folder / HANDOFF if plan.root == own_folder else find_handoff(plan.root),
+    }:
+        is_the_import = plan.file is not None and copy.resolve() == plan.file.resolve()
+        if not is_the_import and not (copy.exists() and read_handoff(copy).identity == plan.handoff.identity):
+            write_text(copy, without_secrets)
+    if not (plan.root / MANIFEST).exists() or read_answerer(plan.root) != plan.answerer:
+        write_answerer(plan.root, plan.answerer)
+    moved_from = plan.known_root if plan.known_root != plan.root else None
+    if moved_from:
+        for did in read_contacts(moved_from).values():
+            add_peer(plan.root, did)
+    change_roots(home.host_file, add=plan.root, remove=moved_from)
+
+
+def _registered(workspace: Workspace, did: str) -> tuple[Path | None, Identity | None]:
+    """Reads the folders, since an agent whose arp.json has a mistake is not running but is still known."""
+    for root in read_roots(workspace.services.home.host_file)[0]:
+        try:
+            identity = read_handoff(find_handoff(root)).identity
+        except Problem:
+            continue
+        if identity.did == did:
+            # The owner may have just saved a new handoff over the old one; our copy is as last imported.
+            saved_copy = workspace.services.home.agent_folder(did) / HANDOFF
+            return root, read_handoff(saved_copy).identity if saved_copy.exists() else identity
+    return None, None
+
+
+def _folder_of(file: Path | None) -> Path | None:
+    try:
+        return file.resolve().parent if file and read_answerer(file.resolve().parent) else None
+    except Problem:
+        return None

@@ -1,0 +1,111 @@
+"""Asking a peer's agent, and reading the answers."""
+
+import time
+
+from arp_desktop.bridge.threads import gateway_reason
+from arp_desktop.cloud.gateway import Receipt
+from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.roster import find_peer, suggest_peer
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.admission import standing
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.outgoing import addressed, best_connection, request_body
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.names import display_name
+from arp_desktop.store import threads
+
+
+class NotDelivered(Problem):
+    """The gateway denied or rejected a request of ours."""
+
+    def __init__(self, thread: Thread, receipt: Receipt, remedy: str) -> None:
+        super().__init__(
+            gateway_reason(receipt.reason), remedy, code="denied" if receipt.denied else "gateway_rejected"
+        )
+        self.thid = thread.thid
+        self.reason = receipt.reason
+
+
+@handler()
+async def ask(workspace: Workspace, command: Ask) -> Thread:
+    hosted = workspace.agents.find(command.agent)
+    peer = find_peer(hosted, command.peer)
+    if not (command.text or command.action):
+        raise Problem("There is nothing to send.", "Give some text, or an action.", code="usage")
+    key = (await hosted.secrets()).key
+    body = request_body(command.text, command.action, command.params)
+    if not _usable(hosted, peer):
+        await hosted.bridge.listing.refresh(key)
+    connection = _connection_for(hosted, peer, command.connection_id, body)
+    body = addressed(body, connection) | (
+        {"connection_id": command.connection_id} if command.connection_id else {}
+    )
+    thread, receipt = await hosted.bridge.threads.ask(key, peer, body, command.wait_s)
+    if not receipt.accepted:
+        raise NotDelivered(thread, receipt, "" if connection else suggest_peer(hosted, command.peer))
+    return _as_read(workspace, thread)
+
+
+@handler()
+async def wait_for_answer(workspace: Workspace, command: WaitForAnswer) -> Thread:
+    thread = threads.get(workspace.services.db.reader, command.thid)
+    if thread is None:
+        raise Problem(f"No request of yours has the thread id {command.thid}.", "`arpc inbox` lists them.")
+    if hosted := workspace.agents.get(thread.agent):
+        thread = await hosted.bridge.threads.wait(thread.thid, command.wait_s) or thread
+    return _as_read(workspace, thread)
+
+
+@handler()
+async def list_threads(workspace: Workspace, command: ListThreads) -> tuple[Thread, ...]:
+    db = workspace.services.db
+    agent = workspace.agents.find(command.agent).did if command.agent else None
+    await db.settle()
+    found = await db.scan(
+        lambda sql: threads.newest(sql, agent, command.connection_id, command.unread_only, command.limit)
+    )
+    if command.mark_read:
+        await db.write(
+            lambda sql: threads.mark_read(sql, [each.thid for each in found if each.answer is not None])
+        )
+    return tuple(found)
+
+
+@handler()
+async def list_peer_actions(workspace: Workspace, command: ListPeerActions) -> PeerActions:
+    hosted = workspace.agents.find(command.agent)
+    peer = find_peer(hosted, command.peer) if command.peer else None
+    rows = await hosted.bridge.listing.refresh((await hosted.secrets()).key)
+    return PeerActions(hosted.did, tuple(row for row in rows if peer in (None, row.peer_did)))
+
+
+def _usable(hosted: Hosted, peer: str) -> list[Connection]:
+    now = time.time()
+    return [
+        each
+        for each in hosted.bridge.connections.all()
+        if not standing(each, peer, now, sharing_paused=False)
+    ]
+
+
+def _connection_for(hosted: Hosted, peer: str, chosen: str | None, body: Json) -> Connection | None:
+    """None leaves the choice to the gateway, which knows connections that it does not list."""
+    if not chosen and (best := best_connection(_usable(hosted, peer), hosted.did, body)):
+        return best
+    named = [
+        each for each in hosted.bridge.connections.all() if each.peer == peer and chosen in (None, each.id)
+    ]
+    for connection in named:
+        # The gateway may not have heard of our hold, and ignores expiry.
+        if connection.known_to_gateway and (refusal := standing(connection, peer, time.time(), False)):
+            raise Problem(f"Nothing was sent to {display_name(peer)}. {refusal.reason}", code="denied")
+    return named[0] if chosen and named else None
+
+
+def _as_read(workspace: Workspace, thread: Thread) -> Thread:
+    if thread.answer is not None:
+        workspace.services.db.write_lazily(lambda sql: threads.mark_read(sql, [thread.thid]))
+    return thread

@@ -1,0 +1,202 @@
+"""The agents of host.yaml, kept in step with it and with their folders."""
+
+import asyncio
+import difflib
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from arp_desktop.agents.open import open_agent
+from arp_desktop.config.agent_folder import MANIFEST, find_handoff, read_answerer
+from arp_desktop.config.contacts import read_contacts
+from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.config.host_file import read_roots
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.control.status import AgentStatus, State, Trouble
+from arp_desktop.errors import Problem
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.services import Services
+from arp_desktop.protocol.names import agent_did, is_did, short_name
+
+log = logging.getLogger(__name__)
+
+Stamp = tuple[tuple[int, int] | None, ...]
+
+
+@dataclass
+class _Entry:
+    outcome: Hosted | Problem
+    watched: tuple[Path, ...]
+    stamp: Stamp
+
+
+class Roster:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._entries: dict[Path, _Entry] = {}
+        self._roots: list[Path] = []
+        self._host_file_stamp: Stamp | None = None
+        self._syncing = asyncio.Lock()
+        self.mistakes: list[Problem] = []
+
+    def all(self) -> list[Hosted]:
+        return [entry.outcome for entry in self._entries.values() if isinstance(entry.outcome, Hosted)]
+
+    def get(self, did: str) -> Hosted | None:
+        return next((hosted for hosted in self.all() if hosted.did == did), None)
+
+    def find(self, typed: str) -> Hosted:
+        """By name or DID. With no name, the only agent."""
+        agents = self.all()
+        if found := self.get(agent_did(typed)) if typed else agents[0] if len(agents) == 1 else None:
+            return found
+        names = [short_name(hosted.did) for hosted in agents]
+        if not agents:
+            cause, remedy = "No agent is set up on this computer.", "Import a handoff: `arpc import FILE`."
+        elif typed:
+            cause, remedy = (
+                f"{typed} is not one of your agents.",
+                _nearest(typed, names) or f"You have {', '.join(names)}.",
+            )
+        else:
+            cause, remedy = f"You have several agents: {', '.join(names)}.", "Choose one with --as."
+        raise Problem(cause, remedy, code="sender_not_supervised")
+
+    def root_of(self, typed: str) -> Path:
+        """As `find`, but a folder will do, which is the only name of an agent that cannot start."""
+        if Path(typed).is_absolute():
+            if (root := Path(typed).resolve()) not in self._entries:
+                raise Problem(f"{typed} is not one of your agents' folders.", "`arpc host list` shows them.")
+            return root
+        return self.find(typed).root
+
+    def status_of(self, root: Path) -> AgentStatus:
+        outcome = self._entries[root].outcome
+        return outcome.status() if isinstance(outcome, Hosted) else _broken(root, outcome)
+
+    def statuses(self) -> tuple[AgentStatus, ...]:
+        return tuple(map(self.status_of, self._entries))
+
+    async def sync(self, restart: str | None = None) -> None:
+        """Cheap while nothing has changed. `restart` is the DID of an agent to start afresh regardless."""
+        async with self._syncing:
+            before = (self.mistakes, [(root, _describe(entry)) for root, entry in self._entries.items()])
+            self._read_host_file()
+            for root in [root for root in self._entries if root not in self._roots]:
+                await self._stop(self._entries.pop(root))
+            for root in self._roots:
+                entry = self._entries.get(root)
+                running = entry.outcome if entry and isinstance(entry.outcome, Hosted) else None
+                forced = running is not None and running.did == restart
+                if not (entry and running) or forced or _stamp(entry.watched) != entry.stamp:
+                    await self._load(root, None if forced else running)
+            if before != (self.mistakes, [(root, _describe(entry)) for root, entry in self._entries.items()]):
+                self._services.events.publish(StatusChanged())
+
+    def adopt(self, hosted: Hosted) -> None:
+        """For an agent that no host.yaml lists. Do not call `sync` afterwards."""
+        self._entries[hosted.root] = _Entry(hosted, (), ())
+        hosted.start()
+
+    async def stop(self, grace_s: float) -> None:
+        async with self._syncing:
+            agents, self._entries, self._roots = self.all(), {}, []
+            await asyncio.gather(*(hosted.stop(grace_s) for hosted in agents))
+
+    def _read_host_file(self) -> None:
+        path = self._services.home.host_file
+        if (stamp := _stamp((path,))) != self._host_file_stamp:
+            self._host_file_stamp = stamp
+            try:
+                self._roots, self.mistakes = read_roots(path)
+            except Problem as mistake:
+                # The agents that are running run on.
+                self.mistakes = [mistake]
+
+    async def _load(self, root: Path, running: Hosted | None) -> None:
+        outcome: Hosted | Problem
+        watched: tuple[Path, ...] = ()
+        try:
+            watched = (root / MANIFEST, find_handoff(root))
+            stamp = _stamp(watched)
+            outcome = await self._open(root, watched[1], running)
+        except Problem as problem:
+            outcome, stamp = problem, ()
+        except Exception as error:
+            log.exception("%s could not be opened", root)
+            outcome, stamp = (
+                Problem(f"{root} could not be opened ({type(error).__name__}).", "See host.log."),
+                (),
+            )
+        if isinstance(outcome, Problem) and root in self._entries:
+            await self._stop(self._entries[root])
+        self._entries[root] = _Entry(outcome, watched, stamp)
+
+    async def _open(self, root: Path, handoff_path: Path, running: Hosted | None) -> Hosted:
+        services = self._services
+        handoff = read_handoff(handoff_path)
+        did = handoff.identity.did
+        if (twin := self.get(did)) and twin.root != root:
+            raise Problem(f"{twin.name} already runs from {twin.root}.", "Remove one of the two folders.")
+        answerer = read_answerer(root)
+        if answerer is None:
+            raise Problem(f"{root} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
+        if running and (running.identity, running.answerer) == (handoff.identity, answerer):
+            running.handoff = handoff
+            return running
+        if root in self._entries:
+            await self._stop(self._entries[root])
+        agent = open_agent(answerer, services.home.agent_folder(did), services.http)
+        hosted = Hosted(services, root, handoff, answerer, agent)
+        if services.dials:
+            hosted.start()
+        return hosted
+
+    async def _stop(self, entry: _Entry) -> None:
+        if isinstance(stopping := entry.outcome, Hosted):
+            entry.outcome = Problem(f"{stopping.name} is restarting.", code="restarting")
+            await stopping.stop()
+
+
+def find_peer(hosted: Hosted, typed: str) -> str:
+    """The DID of a contact, or of any name that agent_did understands."""
+    if is_did(typed):
+        return typed
+    contacts = {name.casefold(): did for name, did in read_contacts(hosted.root).items()}
+    return contacts.get(typed.strip().casefold()) or agent_did(typed)
+
+
+def suggest_peer(hosted: Hosted, typed: str) -> str:
+    """A sentence that names the nearest known peer, or nothing."""
+    peers = (short_name(connection.peer) for connection in hosted.bridge.connections.all())
+    return _nearest(typed, [*read_contacts(hosted.root), *peers])
+
+
+def _nearest(typed: str, names: list[str]) -> str:
+    wanted = short_name(typed.lower())
+    matches = difflib.get_close_matches(wanted, [name for name in names if name != wanted], n=1)
+    return f"Did you mean {matches[0]}?" if matches else ""
+
+
+def _describe(entry: _Entry) -> object:
+    return entry.outcome if isinstance(entry.outcome, Hosted) else str(entry.outcome)
+
+
+def _broken(root: Path, problem: Problem) -> AgentStatus:
+    name = root.name.removesuffix(".agent").capitalize()
+    if problem.code == "restarting":
+        return AgentStatus(root=str(root), name=name, state=State.CONNECTING, doing="restarting")
+    return AgentStatus(
+        root=str(root), name=name, state=State.PROBLEM, doing="cannot start", troubles=(Trouble.of(problem),)
+    )
+
+
+def _stamp(paths: tuple[Path, ...]) -> Stamp:
+    def stamp(path: Path) -> tuple[int, int] | None:
+        try:
+            found = path.stat()
+        except OSError:
+            return None
+        return found.st_mtime_ns + found.st_size, found.st_ino
+
+    return tuple(map(stamp, paths))

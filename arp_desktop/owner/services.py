@@ -1,0 +1,27 @@
+"""What all the agents of one host share."""
+
+from dataclasses import dataclass
+
+from arp_desktop.cloud.http import Http
+from arp_desktop.control.events import Events
+from arp_desktop.control.status import HostKind
+from arp_desktop.store.database import Database
+from arp_desktop.store.settings import StoredSettings
+from arp_desktop.system.home import Home
+from arp_desktop.system.keychain import Keychain
+
+
+@dataclass(frozen=True)
+class Services:
+    kind: HostKind
+    home: Home
+    db: Database
+    settings: StoredSettings
+    keychain: Keychain
+    http: Http
+    events: Events
+
+    @property
+    def dials(self) -> bool:
+        """A host that runs one command for arpc takes no requests."""
+        return self.kind != "command"
