@@ -1,10 +1,20 @@
 """The record of every request, in either direction."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
+from arp_desktop.control.command import Command
+
 Direction = Literal["in", "out"]
+# What became of an entry. "asked" is a request of ours, whose answer or denial is a later entry.
+# "sending" is an answer that the gateway has not taken yet, and "not sent" one that was dropped instead.
+Outcome = Literal["answered", "denied", "asked", "sending", "not sent"]
+EntryId = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+# The reason of a request of ours, and how that of a dropped answer's second entry begins.
+ASKED = "Asked."
+NOT_SENT = "The answer was not sent."
 
 
 class ActivityEntry(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,3 +39,87 @@ class ActivityContent(msgspec.Struct, frozen=True):
     asked: str
     # Exactly what left; for our own request, the answer that came.
     answer: str
+
+
+class ActivityRow(msgspec.Struct, frozen=True):
+    entry: ActivityEntry
+    outcome: Outcome
+
+
+class ActivityFilter(msgspec.Struct, frozen=True, kw_only=True):
+    """Every field that is set must fit."""
+
+    # Each word must occur in the peer, action, project, reason or content.
+    query: Annotated[str, msgspec.Meta(max_length=200)] = ""
+    peer: str | None = None
+    connection_id: str | None = None
+    direction: Direction | None = None
+    only: Literal["answered", "denied"] | None = None
+
+
+class Activity(msgspec.Struct, frozen=True):
+    rows: tuple[ActivityRow, ...]
+    # Whether the limit cut it short.
+    more: bool
+
+
+class ListActivity(Command[Activity], frozen=True, kw_only=True):
+    """Newest first, between two entries' ids. With no agent, that of all agents."""
+
+    agent: str = ""
+    filter: ActivityFilter = ActivityFilter()
+    before: EntryId | None = None
+    after: EntryId = 0
+    limit: Annotated[int, msgspec.Meta(ge=1, le=5000)] = 100
+
+
+class EntryDetail(msgspec.Struct, frozen=True):
+    row: ActivityRow
+    # None once it has been erased.
+    content: ActivityContent | None
+
+
+class GetEntries(Command[tuple[EntryDetail, ...]], frozen=True):
+    ids: tuple[EntryId, ...]
+
+
+class DayCount(msgspec.Struct, frozen=True):
+    # In this computer's time zone, as 2026-03-31.
+    day: str
+    answered: int
+    denied: int
+
+
+class CountByDay(Command[tuple[DayCount, ...]], frozen=True):
+    """Oldest first, ending today, with the empty days too."""
+
+    agent: str
+    days: Annotated[int, msgspec.Meta(ge=1, le=366)] = 14
+
+
+class ChainCheck(msgspec.Struct, frozen=True, kw_only=True):
+    agent: str
+    where: Literal["here", "cloud"]
+    # None when it could not be checked.
+    intact: bool | None
+    report: str
+    # The place in its chain of the first entry that does not hold.
+    altered_seq: int | None = None
+
+
+class VerifyActivity(Command[tuple[ChainCheck, ...]], frozen=True):
+    """With no agent, the chains of all agents."""
+
+    agent: str = ""
+
+
+class EraseContent(Command[int], frozen=True, kw_only=True):
+    """Erases what was asked and answered, and counts the entries. The entries and their chain stay.
+
+    Give at most one of the three. With none, all of the agent's content goes.
+    """
+
+    agent: str
+    peer: str | None = None
+    connection_id: str | None = None
+    older_than_days: Annotated[int, msgspec.Meta(ge=0, le=36500)] | None = None

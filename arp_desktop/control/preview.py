@@ -1,0 +1,69 @@
+"""“What can they see?”"""
+
+from typing import Annotated
+
+import msgspec
+
+from arp_desktop.control.command import Command
+from arp_desktop.control.notes import TierName
+from arp_desktop.protocol.grant import Grant, ScopeSelection
+
+Limit = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+
+
+class PreviewNote(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    text: str
+    project: str | None
+    tier: TierName
+    # A sentence: how the peer can get it, why the owner is asked first, or why it is held back.
+    why: str
+
+
+class Section(msgspec.Struct, frozen=True):
+    # Up to the command's limit.
+    notes: tuple[PreviewNote, ...] = ()
+    total: int = 0
+    # All of them, counted by their `why`, the commonest first.
+    reasons: dict[str, int] = {}
+
+
+class Preview(msgspec.Struct, frozen=True, kw_only=True):
+    peer: str
+    # Such as "mythos.agent can get 3 of your 12 notes." The query does not change it.
+    summary: str
+    visible: Section = Section()
+    asks_first: Section = Section()
+    held_back: Section = Section()
+    # Where the preview cannot know, in sentences.
+    unknowns: tuple[str, ...] = ()
+
+
+class PreviewConnection(Command[Preview], frozen=True, kw_only=True):
+    """One connection or, given only a peer, all of that peer's together."""
+
+    agent: str
+    connection_id: str | None = None
+    peer: str = ""
+    # Lists only the notes that match.
+    query: str = ""
+    limit: Limit = 500
+
+
+class PreviewInvitation(Command[Preview], frozen=True, kw_only=True):
+    """What the peer would get from our half of a connection that does not exist yet. Stores nothing."""
+
+    agent: str
+    peer: str
+    # The compiled grant where there is one, else the scopes that it would be compiled from.
+    grant: Grant | None = None
+    scopes: tuple[ScopeSelection, ...] = ()
+    # The ticked tiers, by project.
+    tiers: dict[str, tuple[TierName, ...]] = {}
+    # For policies that name their connection.
+    connection_id: str = ""
+    query: str = ""
+    limit: Limit = 500
+
+
+PreviewCommand = PreviewConnection | PreviewInvitation

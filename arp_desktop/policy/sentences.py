@@ -1,0 +1,33 @@
+"""An Activity entry in words, for the page, the terminal and notifications."""
+
+from arp_desktop.control.activity import ASKED, ActivityEntry
+from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.names import display_name
+
+
+def headline(entry: ActivityEntry) -> str:
+    """Mythos asked to search project beta."""
+    peer, wanted = display_name(entry.peer), describe(entry.action, entry.project)
+    if entry.direction == "in":
+        return f"{peer.replace('an unknown', 'An unknown')} asked to {wanted}."
+    if entry.allowed and entry.reason != ASKED:
+        return f"{peer} answered your request to {wanted}."
+    return f"You asked {peer} to {wanted}."
+
+
+def explanation(entry: ActivityEntry) -> str:
+    """Only alpha is shared. Empty where the headline says it all."""
+    if entry.direction == "out" and entry.allowed:
+        return ""
+    if not entry.withheld:
+        return entry.reason
+    return f"{entry.reason} {withheld_words(entry.withheld)}".strip()
+
+
+def sentence(entry: ActivityEntry) -> str:
+    """It holds no note, but a peer chose the action and project: show it as plain text."""
+    return f"{headline(entry)} {explanation(entry)}".strip()
+
+
+def withheld_words(count: int) -> str:
+    return "1 matching note was withheld." if count == 1 else f"{count:,} matching notes were withheld."
