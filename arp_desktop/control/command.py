@@ -24,3 +24,6 @@ class Confirmation(msgspec.Struct, frozen=True):
     details: tuple[str, ...] = ()
     # The label of the button that lets it happen.
     verb: str = "Allow"
+    # Runs in place of the command that was sent, whose names and links could come to mean something else
+    # while the owner reads.
+    settled: Command[Any] | None = None

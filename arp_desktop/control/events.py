@@ -44,6 +44,14 @@ class ConnectionChanged(Event):
 
 
 @dataclass(frozen=True)
+class InvitationArrived(Event):
+    """One agent of this app has invited another: `agent`. Open the approval dialog on the link."""
+
+    agent: str
+    link: str
+
+
+@dataclass(frozen=True)
 class PeerKeyChanged(Event):
     agent: str
     peer: str

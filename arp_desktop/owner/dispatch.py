@@ -66,6 +66,8 @@ async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirm
     confirmation = await route.widening(workspace, command) if confirmer and route.widening else None
     if confirmer and confirmation and not await confirmer(confirmation):
         raise Problem("It was not approved in ARP Desktop.", "Nothing was changed.", code="not_approved")
+    if confirmation and confirmation.settled:
+        command = confirmation.settled
     try:
         result: R = await route.handler(workspace, command)
     except sqlite3.Error as error:

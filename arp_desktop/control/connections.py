@@ -1,0 +1,89 @@
+"""Seeing and changing connections. With no `agent`, a command finds the one that has the connection."""
+
+from typing import Literal
+
+import msgspec
+
+from arp_desktop.control.command import Command
+from arp_desktop.control.consent import Direction, GuardedTier, Sharing
+from arp_desktop.control.pairing import Outcome
+
+# "waiting" is to be finished in the browser. "ended" is no longer listed: paused or revoked in the cloud.
+ConnectionState = Literal["active", "waiting", "paused", "ended", "expired", "revoked"]
+
+
+class Remembered(msgspec.Struct, frozen=True):
+    """An answer to a prompt that still holds."""
+
+    action: str
+    project: str | None
+    # A sentence.
+    words: str
+
+
+class ConnectionView(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    agent: str
+    peer: str
+    purpose: str
+    state: ConnectionState
+    # The state in a sentence.
+    state_words: str
+    # What the peer may ask of us, and we of the peer.
+    inbound: Direction
+    outbound: Direction
+    # What the gateway lists when neither direction is known. It does not say who may ask whom.
+    undirected: tuple[str, ...] = ()
+    expires_at: float | None
+    expiry: str
+    expires_soon: bool
+    last_activity_at: float | None
+    last_activity: str
+    # Every project for which tiers can be granted, with those that are.
+    tiers: dict[str, tuple[GuardedTier, ...]]
+    remembered: tuple[Remembered, ...]
+    # What we grant now, without tiers: where Change scopes and Renew start.
+    sharing: Sharing
+    can_pause: bool
+    can_resume: bool
+    can_revoke: bool
+    can_rescope: bool
+    left_to_do: str = ""
+    browser_url: str = ""
+
+
+class ListConnections(Command[tuple[ConnectionView, ...]], frozen=True):
+    """With no agent, those of all agents. Live ones first, without open invitations and replaced ones."""
+
+    agent: str = ""
+
+
+class PauseConnection(Command[Outcome], frozen=True, kw_only=True):
+    agent: str = ""
+    connection_id: str
+
+
+class ResumeConnection(Command[Outcome], frozen=True, kw_only=True):
+    agent: str = ""
+    connection_id: str
+
+
+class RevokeConnection(Command[Outcome], frozen=True, kw_only=True):
+    agent: str = ""
+    connection_id: str
+
+
+class SetTiers(Command[Outcome], frozen=True, kw_only=True):
+    """Grants exactly these tiers of one project, and withdraws the others."""
+
+    agent: str = ""
+    connection_id: str
+    project: str
+    tiers: tuple[GuardedTier, ...]
+
+
+class ForgetAllowance(Command[Outcome], frozen=True, kw_only=True):
+    agent: str = ""
+    connection_id: str
+    action: str
+    project: str | None

@@ -1,0 +1,131 @@
+"""What an owner chooses to share, and what a grant means in words. All text here is plain text."""
+
+from typing import Literal
+
+import msgspec
+
+from arp_desktop.protocol.grant import ScopeSelection
+
+Risk = Literal["low", "medium", "high", "critical"]
+GuardedTier = Literal["confidential", "pii"]
+
+# The default preset: search, read and query one project.
+PROJECT_NOTES = "project_notes"
+
+
+class Sharing(msgspec.Struct, frozen=True, kw_only=True):
+    """The preset, the scopes and chat add up. Empty, it shares nothing."""
+
+    preset: str = ""
+    # A scope of the preset that is named here too takes these parameters. A parameter may be as it was
+    # typed: "25" for a number, "a, b" for a list.
+    scopes: tuple[ScopeSelection, ...] = ()
+    # As typed. It fills every project parameter that is left out.
+    project: str = ""
+    chat: bool = False
+    # Granted for each project that is shared.
+    tiers: tuple[GuardedTier, ...] = ()
+
+
+class Ability(msgspec.Struct, frozen=True, kw_only=True):
+    # Completes the direction's heading: "search project alpha".
+    words: str
+    risk: Risk
+    # A sentence to show beneath it, or nothing.
+    warning: str = ""
+    # False when the agent that is asked is ours, and does not serve this.
+    served: bool = True
+    # False for a policy that no scope explains.
+    explained: bool = True
+
+
+class Direction(msgspec.Struct, frozen=True, kw_only=True):
+    """One half of a connection."""
+
+    asker: str
+    asked: str
+    # "Mythos will be able to ask Atlas to…"
+    heading: str
+    # Whether this half opens the agent that the command was about.
+    opens_ours: bool
+    known: bool = True
+    # Riskiest first.
+    abilities: tuple[Ability, ...] = ()
+    # A sentence that stands in for the abilities when there are none, or they are unknown.
+    otherwise: str = ""
+    # Sentences.
+    obligations: tuple[str, ...] = ()
+    # For a rescope, sentences such as "New: chat." and "No longer: search project beta."
+    changes: tuple[str, ...] = ()
+    # The projects that it names. Full access names none and opens all.
+    projects: tuple[str, ...] = ()
+    cedar: tuple[str, ...] = ()
+
+
+class Parameter(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    label: str
+    # "choices" takes several of `choices`, and "list" any words with commas between them.
+    kind: Literal["project", "integer", "decimal", "choice", "choices", "list", "text"]
+    required: bool
+    # As it would be typed.
+    default: str = ""
+    choices: tuple[str, ...] = ()
+    least: float | None = None
+    most: float | None = None
+
+
+class OfferedScope(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    label: str
+    description: str
+    category: str
+    risk: Risk
+    served: bool
+    parameters: tuple[Parameter, ...] = ()
+
+
+class Preset(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    label: str
+    description: str
+    # Project parameters are left out.
+    scopes: tuple[ScopeSelection, ...]
+    needs_project: bool
+    # The labels of its scopes that this agent cannot serve.
+    unserved: tuple[str, ...] = ()
+
+
+class OfferedProject(msgspec.Struct, frozen=True):
+    slug: str
+    notes: int
+    # "alpha (12 notes, 2 confidential)"
+    label: str
+
+
+class Offer(msgspec.Struct, frozen=True, kw_only=True):
+    """All that the picker shows."""
+
+    agent: str
+    # PROJECT_NOTES comes first.
+    presets: tuple[Preset, ...]
+    scopes: tuple[OfferedScope, ...]
+    projects: tuple[OfferedProject, ...]
+    # Name and DID: contacts.yaml, then the other agents of this app.
+    contacts: tuple[tuple[str, str], ...]
+    chat_served: bool
+    chat_warning: str
+    # Sentences on what is missing and why, such as the cloud's presets while signed out.
+    notes: tuple[str, ...] = ()
+
+
+class Draft(msgspec.Struct, frozen=True, kw_only=True):
+    """What a choice would grant, before anything is signed."""
+
+    agent: str
+    peer: str
+    # The same choice with nothing left to interpret. Send this one on, with `peer`.
+    sharing: Sharing
+    direction: Direction
+    # Sentences: a project with no notes, a likely typo, the tiers that may leave.
+    notes: tuple[str, ...] = ()
