@@ -1,0 +1,131 @@
+"""Dialogs that a coroutine awaits. exec() and Qt's static helpers would strand every other task."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QPushButton, QWidget
+from shiboken6 import isValid
+
+from arp_desktop.errors import Problem
+from arp_desktop.ui.kit.layout import STRETCH, column, row
+from arp_desktop.ui.kit.text import Text, one_line
+from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
+from arp_desktop.ui.kit.widgets import Banner, Busy, ButtonKind, button
+
+
+async def accepted(dialog: QDialog) -> bool:
+    """Opens it and waits. It is deleted at the caller's next await, so read its fields first."""
+    finished: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+    dialog.finished.connect(lambda code: finished.done() or finished.set_result(code))
+    dialog.open()
+    try:
+        return await finished == QDialog.DialogCode.Accepted
+    finally:
+        if isValid(dialog):
+            dialog.hide()
+            dialog.deleteLater()
+
+
+class Dialog(QDialog):
+    """A heading, `body`, a place for a problem, and a row of buttons. As tall as its content needs."""
+
+    def __init__(self, parent: QWidget | None, title: str, text: str = "", *, width: int = 480) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(one_line(title, 60))
+        self.heading, self.problem, self.busy = Text(title, "heading"), Banner(), Busy()
+        self.body = column(gap=12)
+        if text:
+            self.body.addWidget(Text(text))
+        self.buttons = row(STRETCH)
+        foot = column(self.busy, self.buttons, gap=GAP)
+        self.setLayout(
+            column(self.heading, self.body, self.problem, foot, gap=WIDE, margin=MARGIN, grow=self.body)
+        )
+        self.setMinimumWidth(width)
+        self.resize(width, 0)
+
+    def add_button(
+        self,
+        label: str,
+        on_click: Callable[[], object],
+        kind: ButtonKind = "normal",
+        *,
+        default: bool = False,
+    ) -> QPushButton:
+        made = button(label, on_click, kind)
+        self.buttons.addWidget(made)
+        made.setDefault(default)
+        return made
+
+    async def attempt(self, work: Awaitable[object]) -> bool:
+        """Whether it worked. A Problem is shown in the dialog, which keeps what was typed."""
+        self.problem.hide()
+        items = (self.buttons.itemAt(index) for index in range(self.buttons.count()))
+        enabled = [widget for item in items if item and (widget := item.widget()) and widget.isEnabled()]
+        try:
+            with self.busy.during(*enabled):
+                await work
+        except Problem as problem:
+            if not (isValid(self) and self.isVisible()):
+                raise
+            self.problem.show_problem(problem)
+            return False
+        return isValid(self)
+
+    def event(self, event: QEvent) -> bool:
+        handled = super().event(event)
+        # Qt does not grow a window for text that wraps.
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
+            needed = min(self.heightForWidth(self.width()), self.screen().availableGeometry().height() - 60)
+            if needed > self.height():
+                self.resize(self.width(), needed)
+        return handled
+
+
+async def confirm(
+    parent: QWidget | None, question: str, text: str, verb: str, *, danger: bool = False
+) -> bool:
+    dialog = Dialog(parent, question, text)
+    dialog.add_button("Cancel", dialog.reject)
+    dialog.add_button(verb, dialog.accept, "danger" if danger else "primary")
+    return await accepted(dialog)
+
+
+async def tell(parent: QWidget | None, title: str, text: str = "") -> None:
+    dialog = Dialog(parent, title, text)
+    dialog.setWindowTitle("ARP Desktop")
+    dialog.add_button("OK", dialog.accept, "primary", default=True)
+    await accepted(dialog)
+
+
+async def choose_files(parent: QWidget | None, title: str, name_filter: str = "") -> list[Path]:
+    dialog = QFileDialog(parent, title, str(Path.home()), name_filter)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    return await _chosen(dialog)
+
+
+async def choose_folder(parent: QWidget | None, title: str) -> Path | None:
+    dialog = QFileDialog(parent, title, str(Path.home()))
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    return next(iter(await _chosen(dialog)), None)
+
+
+async def choose_save_path(parent: QWidget | None, title: str, name: str) -> Path | None:
+    dialog = QFileDialog(parent, title, str(Path.home()))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.selectFile(name)
+    # Qt's own question about replacing a file runs a nested loop.
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+    path = next(iter(await _chosen(dialog)), None)
+    if path and path.exists():
+        question = f"Replace {path.name}?"
+        return path if await confirm(parent, question, "It already exists.", "Replace", danger=True) else None
+    return path
+
+
+async def _chosen(dialog: QFileDialog) -> list[Path]:
+    dialog.setWindowModality(Qt.WindowModality.WindowModal)
+    return [Path(name) for name in dialog.selectedFiles()] if await accepted(dialog) else []

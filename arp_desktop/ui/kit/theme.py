@@ -1,0 +1,157 @@
+"""Spacing and colours. Colours are mixed from the system's palette, so they follow light and dark."""
+
+from enum import StrEnum
+
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+TIGHT = 4
+GAP = 8
+WIDE = 16
+MARGIN = 24
+
+
+class Tone(StrEnum):
+    NEUTRAL = "neutral"
+    INFO = "info"
+    GOOD = "good"
+    WARNING = "warning"
+    BAD = "bad"
+
+
+# On light, and on dark.
+_HUES = {
+    Tone.INFO: ("#2459c8", "#8ab4ff"),
+    Tone.GOOD: ("#17703c", "#62cf8d"),
+    Tone.WARNING: ("#8f5400", "#f0b849"),
+    Tone.BAD: ("#b92a25", "#ff8f87"),
+}
+ACCENT = "#2f66d8"
+
+
+def is_dark() -> bool:
+    return QApplication.palette().color(QPalette.ColorRole.Window).lightness() < 128
+
+
+def colour(tone: Tone) -> QColor:
+    """Readable as text."""
+    return shade(0.66) if tone is Tone.NEUTRAL else QColor(_HUES[tone][is_dark()])
+
+
+def tint(tone: Tone, strength: float = 0.12) -> QColor:
+    """A background for text of that tone."""
+    return _mix(shade(0), colour(tone), strength)
+
+
+def shade(strength: float) -> QColor:
+    """From a card's background at 0 to the text's colour at 1."""
+    palette = QApplication.palette()
+    return _mix(palette.color(QPalette.ColorRole.Base), palette.color(QPalette.ColorRole.Text), strength)
+
+
+def restyle(widget: QWidget, **properties: str | bool) -> None:
+    """Sets properties that the style sheet selects by."""
+    for name, value in properties.items():
+        if widget.property(name) != value:
+            widget.setProperty(name, value)
+            widget.style().unpolish(widget)
+            widget.style().polish(widget)
+
+
+def apply_theme(app: QApplication) -> None:
+    """Call again when the palette changes."""
+    sheet = _style_sheet(app.font().pointSizeF())
+    if sheet != app.styleSheet():
+        app.setStyleSheet(sheet)
+
+
+def _mix(start: QColor, end: QColor, part: float) -> QColor:
+    pairs = (start.red(), end.red()), (start.green(), end.green()), (start.blue(), end.blue())
+    red, green, blue = (round(a + (b - a) * part) for a, b in pairs)
+    return QColor(red, green, blue)
+
+
+def _style_sheet(points: float) -> str:
+    card, page, side, hover, line, edge, faint, text = (
+        shade(strength).name() for strength in (0, 0.02, 0.055, 0.08, 0.13, 0.24, 0.42, 1)
+    )
+    muted, chosen, bad = colour(Tone.NEUTRAL).name(), tint(Tone.INFO, 0.16).name(), colour(Tone.BAD).name()
+    tones = "".join(
+        f"""
+        QLabel[tone="{tone}"] {{ color: {colour(tone).name()}; }}
+        QLabel[kind="chip"][tone="{tone}"] {{ background: {tint(tone).name()}; }}
+        QFrame[kind="banner"][tone="{tone}"] {{
+            background: {tint(tone, 0.09).name()}; border: 1px solid {tint(tone, 0.3).name()}; }}
+        """
+        for tone in Tone
+    )
+    return f"""
+        QMainWindow, QDialog {{ background: {page}; }}
+        QScrollArea, QWidget[kind="scrolled"] {{ background: transparent; border: none; }}
+        QFrame[kind="sidebar"] {{ background: {side}; border-right: 1px solid {line}; }}
+        QFrame[kind="card"] {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
+        QFrame[kind="banner"] {{ border-radius: 8px; }}
+        QFrame[kind="rule"] {{ background: {line}; min-height: 1px; max-height: 1px; }}
+        QFrame[kind="drop"] {{ border: 2px dashed {edge}; border-radius: 14px; }}
+        QFrame[kind="drop"][active="true"] {{ border-color: {ACCENT}; background: {chosen}; }}
+
+        QLabel[kind="title"] {{ font-size: {points * 1.55:.1f}pt; font-weight: 600; }}
+        QLabel[kind="heading"] {{ font-size: {points * 1.12:.1f}pt; font-weight: 600; }}
+        QLabel[kind="strong"] {{ font-weight: 600; }}
+        QLabel[kind="muted"] {{ color: {muted}; }}
+        QLabel[kind="code"] {{ font-family: Menlo, Consolas, monospace; }}
+        QLabel[kind="chip"] {{ border-radius: 8px; padding: 2px 8px; font-size: {points * 0.92:.1f}pt; }}
+        {tones}
+
+        QPushButton {{ background: {card}; color: {text}; border: 1px solid {edge}; border-radius: 6px;
+            padding: 6px 14px; outline: none; }}
+        QPushButton:hover {{ background: {side}; }}
+        QPushButton:pressed, QPushButton:checked {{ background: {line}; }}
+        QPushButton[kind="primary"] {{ background: {ACCENT}; border-color: {ACCENT}; color: white; }}
+        QPushButton[kind="primary"]:hover {{ background: #2858bd; }}
+        QPushButton[kind="danger"] {{ color: {bad}; }}
+        QPushButton[kind="link"] {{ background: transparent; border-color: transparent; padding: 2px 4px;
+            color: {colour(Tone.INFO).name()}; }}
+        QPushButton[kind="link"]:hover {{ background: {hover}; }}
+        QPushButton[kind]:focus, QPushButton:focus {{ border-color: {text}; }}
+        QPushButton[kind]:disabled, QPushButton:disabled {{
+            background: {side}; border-color: {line}; color: {faint}; }}
+
+        QLineEdit, QPlainTextEdit {{ background: {card}; border: 1px solid {edge}; border-radius: 6px;
+            padding: 5px 6px; }}
+        QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}
+        QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
+        QComboBox, QAbstractSpinBox {{ min-height: 26px; }}
+        QCheckBox, QRadioButton {{ spacing: {GAP}px; }}
+
+        QTreeView, QTableView, QListWidget, QListView[kind="list"] {{ background: {card};
+            border: 1px solid {line}; border-radius: 8px; gridline-color: {line};
+            selection-background-color: {chosen}; selection-color: {text}; }}
+        QTreeView::item, QTableView::item, QListWidget::item {{ padding: 5px 6px; }}
+        QTreeView::item:selected, QTableView::item:selected, QListWidget::item:selected {{
+            background: {chosen}; color: {text}; }}
+        QHeaderView {{ background: transparent; }}
+        QHeaderView::section {{ background: transparent; color: {muted}; border: none;
+            border-bottom: 1px solid {line}; padding: 6px 9px; }}
+        QListWidget[kind="agents"] {{ background: transparent; border: none; outline: none; }}
+        QListWidget[kind="agents"]::item {{ border: 1px solid transparent; border-radius: 6px; }}
+        QListWidget[kind="agents"]::item:focus {{ border-color: {ACCENT}; }}
+        QSplitter::handle {{ background: transparent; }}
+
+        QTabBar {{ outline: none; }}
+        QTabBar::tab {{ background: transparent; color: {muted}; padding: 8px 2px; margin-right: 20px;
+            border: none; border-bottom: 2px solid transparent; }}
+        QTabBar::tab:hover {{ color: {text}; }}
+        QTabBar::tab:selected {{ color: {text}; border-bottom-color: {ACCENT}; }}
+        QTabBar::tab:selected:focus {{ background: {hover}; }}
+
+        QScrollBar {{ background: transparent; }}
+        QScrollBar:vertical {{ width: 10px; }}
+        QScrollBar:horizontal {{ height: 10px; }}
+        QScrollBar::handle {{ background: {edge}; border-radius: 3px; margin: 2px;
+            min-height: 24px; min-width: 6px; }}
+        QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+        QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+        QProgressBar {{ background: {line}; border: none; border-radius: 2px; max-height: 4px; }}
+        QProgressBar::chunk {{ background: {ACCENT}; border-radius: 2px; }}
+    """

@@ -1,0 +1,69 @@
+"""One tab of the window, about the chosen agent."""
+
+import asyncio
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from arp_desktop.control.events import Event
+from arp_desktop.control.status import AgentStatus
+from arp_desktop.ui.session import Session
+
+# Many events in a row cause one refresh, not one each.
+_REST_S = 0.2
+
+
+class Page(QWidget):
+    """Subclasses write `refresh`, and list in `refresh_on` the events that outdate them.
+
+    The window puts no margin around a page: use `theme.MARGIN`.
+    """
+
+    refresh_on: tuple[type[Event], ...] = ()
+    # Set before the first refresh.
+    agent: AgentStatus
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._outdated = self._refreshing = False
+        session.listen(Event, self._on_event, self)
+
+    async def refresh(self) -> None:
+        """Shows `self.agent`. Runs only while the page is visible, and never twice at once."""
+        raise NotImplementedError
+
+    def agent_changed(self) -> None:
+        """Another agent was chosen: drop the selection, drafts and whatever else was the last one's."""
+
+    def show_agent(self, status: AgentStatus) -> None:
+        before: AgentStatus | None = getattr(self, "agent", None)
+        self.agent = status
+        if before is None or before.did != status.did:
+            self.agent_changed()
+        if before != status:
+            self.refresh_soon()
+
+    def refresh_soon(self) -> None:
+        self._outdated = True
+        if self.isVisible() and hasattr(self, "agent") and not self._refreshing:
+            self._refreshing = True
+            self.session.start(self._catch_up(), self)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.refresh_soon()
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, self.refresh_on):
+            self.refresh_soon()
+
+    async def _catch_up(self) -> None:
+        try:
+            while self._outdated and self.isVisible():
+                self._outdated = False
+                await self.refresh()
+                if self._outdated:
+                    await asyncio.sleep(_REST_S)
+        finally:
+            self._refreshing = False

@@ -1,0 +1,123 @@
+"""What every page and dialog is given: the host, and the ways to reach the owner."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any, Literal, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QApplication, QWidget
+
+from arp_desktop.control.command import Command, R
+from arp_desktop.control.events import Event
+from arp_desktop.control.status import AgentStatus, HostStatus
+from arp_desktop.errors import Problem
+from arp_desktop.host.host import Host
+from arp_desktop.ui.kit.dialogs import tell
+from arp_desktop.ui.kit.prompts import Prompts
+
+log = logging.getLogger(__name__)
+
+E = TypeVar("E", bound=Event)
+PageName = Literal["Overview", "Connections", "Activity", "Notes"]
+
+
+class Session(QObject):
+    # The agent's DID, the page's name, and an Activity entry's id or None.
+    navigated = Signal(str, str, object)
+
+    def __init__(self, host: Host) -> None:
+        super().__init__()
+        self.host = host
+        self.prompts = Prompts()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._listening: set[Callable[[], None]] = set()
+        self._showing: set[str] = set()
+        self._closed = False
+        self.main_window: QWidget | None = None
+
+    @property
+    def window(self) -> QWidget | None:
+        """The parent for a new dialog: the dialog on top, else the window if it is open."""
+        shown = self.main_window if self.main_window and self.main_window.isVisible() else None
+        return QApplication.activeModalWidget() or shown
+
+    def status(self) -> HostStatus:
+        return self.host.status()
+
+    def agent(self, did: str) -> AgentStatus:
+        for agent in self.status().agents:
+            if agent.did == did:
+                return agent
+        raise Problem("That agent is no longer on this computer.", "Import its handoff again.")
+
+    async def run(self, command: Command[R]) -> R:
+        return await self.host.run(command)
+
+    def start(self, work: Coroutine[Any, Any, object], owner: QObject | None = None) -> "asyncio.Task[None]":
+        """Runs `work` from a slot, and shows whatever it raises. It is cancelled when `owner` is deleted."""
+        task = asyncio.create_task(self._reporting(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        # A task cancelled before its first step never awaits `work`.
+        task.add_done_callback(lambda _: work.close())
+        if owner:
+            link = owner.destroyed.connect(lambda: task.cancel())
+            task.add_done_callback(lambda _: QObject.disconnect(link) if link else None)
+        if self._closed:
+            task.cancel()
+        return task
+
+    def listen(self, kind: type[E], listener: Callable[[E], object], owner: QObject | None = None) -> None:
+        """Until `owner` is deleted, or the session ends."""
+
+        def hear(event: Event) -> None:
+            if isinstance(event, kind):
+                try:
+                    listener(event)
+                except Exception as error:
+                    self.report(error)
+
+        def stop() -> None:
+            if stop in self._listening:
+                self._listening.remove(stop)
+                unsubscribe()
+
+        unsubscribe = self.host.events.subscribe(hear)
+        self._listening.add(stop)
+        if owner:
+            owner.destroyed.connect(stop)
+
+    def go_to(self, agent_did: str, page: PageName = "Overview", entry: int | None = None) -> None:
+        """Raises the window there. `entry` is an Activity entry's id."""
+        self.navigated.emit(agent_did, page, entry)
+
+    def report(self, error: BaseException) -> None:
+        """Shows a Problem with its remedy. Anything else is a fault of ours, and is logged too."""
+        if not isinstance(error, Problem):
+            log.error("The window met a fault", exc_info=error)
+            cause = f"Something went wrong inside the app ({type(error).__name__})."
+            error = Problem(cause, f"The details are in {self.host.home.log_file}.")
+        if str(error) not in self._showing:
+            self._showing.add(str(error))
+            self.start(self._show(error))
+
+    async def close(self) -> None:
+        self._closed = True
+        for stop in list(self._listening):
+            stop()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _reporting(self, work: Coroutine[Any, Any, object]) -> None:
+        try:
+            await work
+        except Exception as error:
+            self.report(error)
+
+    async def _show(self, problem: Problem) -> None:
+        try:
+            await tell(self.window, problem.cause, problem.remedy)
+        finally:
+            self._showing.discard(str(problem))

@@ -1,0 +1,87 @@
+"""A real host and real widgets on one qasync loop, as in the app. ARP_TEST_DARK=1 gives dark screenshots."""
+
+import os
+
+import pytest
+import qasync
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from arp_desktop.control.agents import CreateLocalAgent
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.control.status import State
+from arp_desktop.host.host import open_host
+from arp_desktop.system.home import Home
+from arp_desktop.system.keychain import MemoryKeychain
+from arp_desktop.ui.kit.theme import apply_theme, shade
+from arp_desktop.ui.session import Session
+from tests.support.waiting import eventually
+
+
+def pytest_asyncio_loop_factories(config, item):
+    return {"qt": lambda: qasync.QEventLoop(QApplication.instance() or QApplication([]))}
+
+
+@pytest.fixture(autouse=True)
+def themed(qapp):
+    qapp.setQuitOnLastWindowClosed(False)
+    if os.environ.get("ARP_TEST_DARK"):
+        qapp.setPalette(QPalette(QColor("#323236"), QColor("#242427")))
+        palette = qapp.palette()
+        palette.setColor(QPalette.ColorRole.Base, QColor("#242427"))
+        qapp.setPalette(palette)
+    apply_theme(qapp)
+    yield
+    for widget in qapp.topLevelWidgets():
+        if widget.parent() is None:
+            widget.hide()
+            widget.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+async def host(tmp_path):
+    async with open_host(Home(tmp_path / "arp"), "tray", keychain=MemoryKeychain()) as host:
+        yield host
+
+
+@pytest.fixture
+async def session(host, caplog):
+    """Fails the test if the window met a fault, unless the test has cleared `caplog`."""
+    session = Session(host)
+    yield session
+    await session.close()
+    faults = [each for each in caplog.get_records("call") if each.name == "arp_desktop.ui.session"]
+    if faults:
+        raise faults[0].exc_info[1]
+
+
+@pytest.fixture
+def local_agent(session):
+    """`await local_agent("atlas")` is the status of a new agent, once it is online."""
+
+    async def create(name):
+        did = (await session.run(CreateLocalAgent(name))).did
+        await eventually(lambda: session.agent(did).state is State.ONLINE)
+        return session.agent(did)
+
+    return create
+
+
+@pytest.fixture
+def show_page(session):
+    """`show_page(NotesPage(session), agent)` shows it alone, at the size that it has in the window."""
+
+    def show(page, agent):
+        session.main_window = page
+        session.listen(StatusChanged, lambda _: page.show_agent(session.agent(agent.did)), page)
+        palette = page.palette()
+        palette.setColor(QPalette.ColorRole.Window, shade(0.02))
+        page.setPalette(palette)
+        page.resize(780, 560)
+        page.show_agent(agent)
+        page.show()
+        return page
+
+    return show
