@@ -1,6 +1,8 @@
 """Sends a command to the running host. An agent starts arpc for every question, so this imports little."""
 
 import http.client
+import socket
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -10,6 +12,8 @@ from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 
 TOKEN_HEADER = "x-arp-control-token"
+# Sent ahead of the answer when a command waits for the owner's click. HTTP clients pass over it.
+WAITING_FOR_CLICK = b"HTTP/1.1 100 Continue\r\n\r\n"
 
 _CONNECT_TIMEOUT_S = 5
 
@@ -28,7 +32,9 @@ class NoHost(Problem):
         super().__init__("No host is running.", "Start ARP Desktop, or `arpc host start`.", code="no_host")
 
 
-def send_command(control_file: Path, command: Command[R]) -> R:
+def send_command(
+    control_file: Path, command: Command[R], on_click_needed: Callable[[], None] | None = None
+) -> R:
     """Blocks for as long as the host takes, which may be as long as the owner takes to click."""
     try:
         control = msgspec.json.decode(control_file.read_bytes(), type=ControlFile)
@@ -40,6 +46,11 @@ def send_command(control_file: Path, command: Command[R]) -> R:
         connection.sock.settimeout(None)
         path = f"/commands/{type(command).__name__}"
         connection.request("POST", path, msgspec.json.encode(command), {TOKEN_HEADER: control.token})
+        if (
+            on_click_needed
+            and connection.sock.recv(len(WAITING_FOR_CLICK), socket.MSG_PEEK) == WAITING_FOR_CLICK
+        ):
+            on_click_needed()
         response = connection.getresponse()
         body = response.read()
     except (OSError, http.client.HTTPException):

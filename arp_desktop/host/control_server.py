@@ -12,7 +12,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from arp_desktop import __version__
-from arp_desktop.control.client import TOKEN_HEADER, ControlFile
+from arp_desktop.control.client import TOKEN_HEADER, WAITING_FOR_CLICK, ControlFile
+from arp_desktop.control.command import Confirmation
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.host.official_routes import OfficialRoutes, json_response
@@ -38,6 +39,7 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
         given = request.headers.get(TOKEN_HEADER, "")
         if request.path != "/health" and not (given.isascii() and secrets.compare_digest(given, token)):
             return json_response({"error": "unauthorised"}, 401)
+        await _notice_edits(workspace)
         try:
             return await handler(request)
         except web.HTTPException as refusal:
@@ -56,7 +58,8 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
         except (ValueError, RecursionError) as error:
             return json_response(Trouble(f"The command is malformed: {error}.", code="usage"), 422)
         try:
-            return json_response(await dispatch(workspace, command, confirmer))
+            asking = confirmer and _announcing(confirmer, request)
+            return json_response(await dispatch(workspace, command, asking))
         except Problem as problem:
             return json_response(Trouble.of(problem), 422)
         except Exception as error:
@@ -79,3 +82,19 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
         home.control_file.unlink(missing_ok=True)
         home.pid_file.unlink(missing_ok=True)
         await runner.cleanup()
+
+
+async def _notice_edits(workspace: Workspace) -> None:
+    """A script may edit host.yaml and send its next command before the host's own look at the file."""
+    if workspace.services.kind != "library" and not workspace.changing_agents.locked():
+        async with workspace.changing_agents:
+            await workspace.agents.sync()
+
+
+def _announcing(confirmer: Confirmer, request: web.Request) -> Confirmer:
+    async def confirm(confirmation: Confirmation) -> bool:
+        if request.transport:
+            request.transport.write(WAITING_FOR_CLICK)
+        return await confirmer(confirmation)
+
+    return confirm

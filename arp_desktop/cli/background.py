@@ -1,0 +1,60 @@
+"""Starting and stopping the host that runs without a terminal."""
+
+import time
+from contextlib import suppress
+
+from arp_desktop.cli.session import PATIENCE_S, POLL_S, Session, wait_for_lock
+from arp_desktop.control.client import NoHost
+from arp_desktop.control.host import GetStatus, StopHost
+from arp_desktop.control.status import HostStatus
+from arp_desktop.errors import Problem
+from arp_desktop.host.lock import HostRunning, host_lock
+from arp_desktop.system.home import Home
+from arp_desktop.system.programs import program_command, start_detached
+
+# How `arpc host` begins the line that says why it gave up.
+_FAILURE = "arpc host: "
+
+
+def running_host(session: Session) -> HostStatus | None:
+    try:
+        return session.send(GetStatus())
+    except NoHost:
+        return None
+
+
+def start_host(session: Session) -> HostStatus:
+    """Returns once a host answers: ours, or one that another command started at the same time."""
+    home = session.home
+    # Not host.log, which the host rotates.
+    output = home.path / "host.out"
+    earlier = output.stat().st_size if output.exists() else 0
+    start_detached([*program_command("arpc"), "--home", str(home.path), "host", "--background"], output)
+    deadline = time.monotonic() + PATIENCE_S
+    while (status := running_host(session)) is None:
+        said = output.read_bytes()[earlier:].decode(errors="replace")
+        if _FAILURE in said and said.endswith("\n"):
+            raise Problem(f"The host could not start. {said.partition(_FAILURE)[2].strip()}")
+        if time.monotonic() > deadline:
+            raise Problem("The host did not start.", f"See {output} and {home.log_file}.")
+        time.sleep(POLL_S)
+    return status
+
+
+def stop_host(session: Session, running: HostStatus) -> None:
+    """Returns once the lock is free, or a newer host has it."""
+    session.send(StopHost())
+    deadline = time.monotonic() + PATIENCE_S
+    while _is_locked(session.home):
+        with suppress(Problem):  # It may hang up as it goes.
+            if session.send(GetStatus()).pid != running.pid:
+                return
+        wait_for_lock(session.home, deadline)
+
+
+def _is_locked(home: Home) -> bool:
+    try:
+        with host_lock(home):
+            return False
+    except HostRunning:
+        return True

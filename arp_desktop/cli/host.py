@@ -1,0 +1,148 @@
+"""arpc host, and its start, stop, status, list, add and remove."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from arp_desktop.cli.agents import add_keep_file, report_import, suggest_starting
+from arp_desktop.cli.background import running_host, start_host, stop_host
+from arp_desktop.cli.options import absolute, add_json, runs, subcommands
+from arp_desktop.cli.session import Session
+from arp_desktop.cli.terminal import say, say_json, warn
+from arp_desktop.config.agent_folder import MANIFEST, read_answerer
+from arp_desktop.config.host_file import read_roots
+from arp_desktop.control.agents import AddFolder, RemoveAgent
+from arp_desktop.control.host import GetStatus
+from arp_desktop.control.status import AgentStatus, HostStatus
+from arp_desktop.errors import Problem
+from arp_desktop.host.lock import HostRunning
+from arp_desktop.protocol.names import agent_did
+
+
+def define_host(parser: ArgumentParser) -> None:
+    runs(
+        parser, _serve, "arpc host            # in this terminal", "arpc host add ~/atlas && arpc host start"
+    )
+    # The second spelling is in the official tool's LaunchAgent.
+    parser.add_argument("--background", "--internal-supervisor", action="store_true", help=SUPPRESS)
+    add = subcommands(parser)
+    add("start", _start, "Run the host in the background.")
+    add("stop", _stop, "Stop the running host.")
+    add_json(add("status", _status, "Show the host and each agent."))
+    add_json(add("list", _list, "Print the agents' folders."))
+    adding = add("add", _add, "Run the agent in a folder, and import its handoff.")
+    adding.add_argument("folder", metavar="FOLDER", type=absolute)
+    add_keep_file(adding)
+    add_json(adding)
+    removing = add("remove", _remove, "Stop running an agent. Its key and folder stay.", "rm")
+    removing.add_argument("folder", metavar="FOLDER", help="its folder, name or DID")
+
+
+def _serve(arguments: Namespace, session: Session) -> None:
+    from arp_desktop.cli.foreground import serve
+
+    try:
+        serve(session, quiet=arguments.background)
+    except HostRunning:
+        # Two commands may each start one, and either host serves them both.
+        if not arguments.background:
+            raise
+
+
+def _start(arguments: Namespace, session: Session) -> None:
+    if running := running_host(session):
+        say(f"arpc host already running (pid {running.pid}).")
+        return
+    started = start_host(session)
+    say(
+        f"arpc host started (pid {started.pid})",
+        f"  log:    {session.home.log_file}",
+        f"  pid:    {session.home.pid_file}",
+        f"  agents: {len(started.agents)}",
+    )
+
+
+def _stop(arguments: Namespace, session: Session) -> None:
+    if running := running_host(session):
+        stop_host(session, running)
+        say(f"arpc host stopped (pid {running.pid}).")
+    else:
+        say("arpc host: not running.")
+
+
+def _status(arguments: Namespace, session: Session) -> None:
+    status = session.run(GetStatus())
+    running = status.kind != "command"
+    if arguments.json:
+        fields = msgspec.structs.asdict(status)
+        say_json({"running": running} | fields | ({} if running else {"kind": None, "pid": None}))
+        return
+    say(
+        f"arpc host · running · pid {status.pid}" if running else "arpc host · stopped",
+        f"  config: {session.home.host_file}",
+        f"  log:    {session.home.log_file}",
+        f"  agents: {len(status.agents)}",
+    )
+    for agent in status.agents:
+        say(f"    • {agent.root}", *(f"      {line}" for line in _describe(agent)))
+    if status.sharing_paused:
+        say("  Sharing is paused. `arpc resume` resumes it.")
+    for trouble in status.troubles:
+        say(f"  {trouble.cause} {trouble.remedy}")
+
+
+def _describe(agent: AgentStatus) -> list[str]:
+    facts = [agent.did or agent.name, agent.doing]
+    facts += ["this computer only"] if agent.this_computer_only else []
+    facts += ["key in its handoff file"] if agent.key_in_file else []
+    return [" · ".join(facts), *(f"{trouble.cause} {trouble.remedy}" for trouble in agent.troubles)]
+
+
+def _list(arguments: Namespace, session: Session) -> None:
+    roots, mistakes = read_roots(session.home.host_file)
+    if arguments.json:
+        say_json({"agents": [{"root": str(root)} for root in roots]})
+    elif roots:
+        say(*map(str, roots))
+    else:
+        say("arpc host: no agents configured.", "  `arpc host add FOLDER` adds one.")
+    for mistake in mistakes:
+        warn(str(mistake))
+
+
+def _add(arguments: Namespace, session: Session) -> None:
+    folder = Path(arguments.folder)
+    if not folder.exists():
+        raise Problem(f"{folder} does not exist.", "Give the folder that holds the agent's handoff.")
+    if folder.is_dir() and read_answerer(folder) is None:
+        raise Problem(f"{folder} has no {MANIFEST} or identity.yaml.", "Run `arpc init` in it.")
+    listed = folder.resolve() in read_roots(session.home.host_file)[0]
+    imported = session.run(AddFolder(str(folder), arguments.keep_file))
+    if arguments.json:
+        say_json(imported)
+        return
+    say(
+        f"arpc host: {folder} already in host.yaml"
+        if listed
+        else f"Added {folder} to {session.home.host_file}"
+    )
+    report_import(imported)
+    suggest_starting(session)
+
+
+def _remove(arguments: Namespace, session: Session) -> None:
+    folder = Path(absolute(arguments.folder)).resolve()
+    if agent := _find(session.run(GetStatus()), folder, arguments.folder):
+        session.run(RemoveAgent(agent.root))
+        say(f"Removed {agent.root}")
+    else:
+        say(f"arpc host: {folder} not in host.yaml")
+
+
+def _find(status: HostStatus, folder: Path, typed: str) -> AgentStatus | None:
+    found = [agent for agent in status.agents if Path(agent.root) == folder]
+    with suppress(Problem):
+        found += [agent for agent in status.agents if agent.did == agent_did(typed)]
+    return next(iter(found), None)

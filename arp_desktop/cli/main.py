@@ -1,0 +1,141 @@
+"""The arpc program. An agent starts it for every question, so it imports only the command that is run."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from arp_desktop import __version__
+from arp_desktop.cli.session import Session
+from arp_desktop.cli.terminal import prepare_streams, say, warn
+from arp_desktop.errors import Problem
+from arp_desktop.system.home import Home
+
+# name: (module in this package, help). The module's `define_<name>(parser)` adds the command's arguments
+# and calls `options.runs`.
+COMMANDS = {
+    "import": ("agents", "Add an agent from its handoff file."),
+    "create": ("agents", "Create an agent for this computer only, with no account."),
+    "answerer": ("agents", "Change who answers for an agent."),
+    "export": ("agents", "Print an agent's whole handoff, with its key."),
+    "remove": ("agents", "Remove an agent and delete its key."),
+    "init": ("folder", "Set up the agent in this folder."),
+    "connect": ("folder", "Put this folder's agent online (the default)."),
+    "host": ("host", "Run, start, stop or inspect the host of all your agents."),
+    "service": ("service", "Start at login."),
+    "doctor": ("doctor", "Test each link, and say how to fix what fails."),
+    "login": ("pairing", "Sign in as an agent's owner."),
+    "logout": ("pairing", "Sign out."),
+    "pair": ("pairing", "Invite a peer, or accept an invitation."),
+    "connections": ("connections", "List, pause, change or revoke connections."),
+    "contacts": ("contacts", "List or change your names for peers."),
+    "peer-actions": ("peer_actions", "Show what each connection allows."),
+    "send": ("messages", "Send a chat message to a peer."),
+    "request": ("messages", "Send a typed request to a peer."),
+    "inbox": ("messages", "List your requests and their answers."),
+    "wait": ("messages", "Wait for the answer to a request."),
+    "approvals": ("sharing", "List, allow or deny the requests that wait for you."),
+    "pause": ("sharing", "Pause all sharing."),
+    "resume": ("sharing", "Resume sharing."),
+    "reconnect": ("sharing", "Dial again now, taking over from another bridge."),
+    "audit": ("activity", "List, verify or export the record of requests."),
+    "preview": ("activity", "Show what a peer can see."),
+    "retention": ("sharing", "Show or set how long Activity keeps questions and answers."),
+    "remember": ("notes", "Save a note."),
+    "recall": ("notes", "Search your notes."),
+    "retag": ("notes", "Change a note's project or tier."),
+    "forget": ("notes", "Delete a note."),
+    "notes": ("notes", "List and manage your notes."),
+    "skill": ("skills", "Install a skill that teaches your agent to use arpc."),
+    "gateway": ("gateway", "Serve a gateway and owner API on this computer."),
+    "demo": ("demo", "Watch two agents pair, answer and refuse."),
+}
+_ALIASES = {"run": "connect", "-h": "help", "--help": "help", "-v": "version", "--version": "version"}
+_EXIT_CODES = {"usage": 2, "no_reply": 2, "denied": 3}
+_INTERRUPTED = 130
+
+_OVERVIEW = """\
+usage: arpc [--home DIR] COMMAND [ARGUMENTS]
+
+Puts your local agent on the ARP network. `arpc COMMAND --help` says more.
+
+{commands}
+  version       Print the version.
+
+  --home DIR    Keep state in DIR (default: ARP_HOME, else ~/.arp).
+
+examples:
+  arpc import ~/Downloads/atlas.agent.arp-handoff.json
+  arpc service install
+  arpc request mythos notes.search --param collection_id=alpha --param query=hiring
+  arpc send mythos "hi"
+
+exit codes: 0 done, 1 error, 2 bad usage or no reply in time, 3 denied"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    prepare_streams()
+    words = list(sys.argv[1:] if argv is None else argv)
+    program = "arpc"
+    try:
+        name = _take_command(words)
+        program = f"arpc {name}"
+        return _run(name, words)
+    except Problem as problem:
+        lead = "denied" if problem.code == "denied" else program
+        warn(f"{lead}: {problem.cause}", *filter(None, [problem.remedy]))
+        return _EXIT_CODES.get(problem.code, 1)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Whoever read our output has left, and Python would complain as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        warn(f"{program}: {error}")
+        return 1
+
+
+def _take_command(words: list[str]) -> str:
+    """Leaves the command's own arguments in `words`."""
+    if words and words[0].startswith("--home="):
+        words[:1] = words[0].split("=", 1)
+    if words[:1] == ["--home"]:
+        if not any(words[1:2]):
+            raise Problem("--home needs a folder.", code="usage")
+        os.environ["ARP_HOME"] = os.path.abspath(os.path.expanduser(words[1]))  # noqa: PTH100, PTH111
+        del words[:2]
+    if not words or (words[0].startswith("-") and words[0] not in _ALIASES):
+        return "connect"
+    typed = words.pop(0)
+    name = _ALIASES.get(typed, typed)
+    if name == "help" and words:
+        words.insert(1, "--help")
+        return _take_command(words)
+    if name not in (*COMMANDS, "help", "version"):
+        import difflib
+
+        hint = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, COMMANDS, n=1))
+        raise Problem(f"unknown command: {name}", f"{hint}`arpc --help` lists them.", code="usage")
+    return name
+
+
+def _run(name: str, words: list[str]) -> int:
+    if name == "help":
+        commands = "\n".join(f"  {each:<14}{summary}" for each, (_, summary) in COMMANDS.items())
+        say(*_OVERVIEW.format(commands=commands).splitlines())
+        return 0
+    if name == "version":
+        argparse.ArgumentParser("arpc version", description="Print the version.").parse_args(words)
+        say(f"arp-desktop {__version__}")
+        return 0
+    module, summary = COMMANDS[name]
+    parser = argparse.ArgumentParser(f"arpc {name}", description=summary)
+    getattr(importlib.import_module(f"arp_desktop.cli.{module}"), f"define_{name.replace('-', '_')}")(parser)
+    arguments = parser.parse_args(words, argparse.Namespace(agent=None, json=False))
+    session = Session(Home())
+    try:
+        return arguments.action_(arguments, session) or 0
+    finally:
+        session.release()

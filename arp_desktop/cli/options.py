@@ -1,0 +1,87 @@
+"""The options that several commands share."""
+
+import json
+import os
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from arp_desktop.cli.session import Session
+from arp_desktop.config.agent_folder import find_handoff
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import is_agent_did
+from arp_desktop.system.files import read_text
+
+# Returns the exit code; None is 0.
+Action = Callable[[Namespace, Session], int | None]
+
+
+def runs(parser: ArgumentParser, action: Action, *examples: str) -> None:
+    parser.set_defaults(action_=action)
+    parser.allow_abbrev = False
+    parser.formatter_class = RawDescriptionHelpFormatter
+    if examples:
+        parser.epilog = "\n  ".join(["examples:", *examples])
+
+
+def subcommands(parser: ArgumentParser) -> Callable[..., ArgumentParser]:
+    """Returns `add(name, action, help, *aliases)`. Without a subcommand, the parser's own action runs."""
+    group = parser.add_subparsers(metavar="COMMAND", title="commands")
+
+    def add(name: str, action: Action, summary: str, *aliases: str) -> ArgumentParser:
+        child = group.add_parser(name, help=summary, description=summary, aliases=aliases)
+        runs(child, action)
+        return child
+
+    return add
+
+
+# --json and --as get their defaults in main: a subcommand's would overwrite what was typed before it.
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON")
+
+
+def add_yes(parser: ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+
+
+def add_as(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--as",
+        dest="agent",
+        metavar="AGENT",
+        default=SUPPRESS,
+        help="your agent's name or DID (default: this folder's agent, else your only one)",
+    )
+
+
+def chosen_agent(arguments: Namespace) -> str:
+    """For a command's `agent`: --as, else the agent of the current folder, else "" for the only one."""
+    if arguments.agent is not None:
+        if not arguments.agent.strip():
+            raise Problem("--as is empty.", "Give your agent's name.", code="usage")
+        return str(arguments.agent)
+    try:
+        return _agent_in(find_handoff(Path.cwd()))
+    except FileNotFoundError:  # The current folder was deleted.
+        return ""
+    except Problem as problem:
+        if problem.code == "no_handoff":
+            return ""
+        raise Problem(problem.cause, f"{problem.remedy} Or name your agent with --as.") from None
+
+
+def absolute(typed: str) -> str:
+    """An argument type for paths, since the host has a working folder of its own."""
+    return os.path.abspath(os.path.expanduser(typed))  # noqa: PTH100, PTH111
+
+
+def _agent_in(handoff: Path) -> str:
+    """The full reader loads the cryptography library, which would double the time of `arpc send`."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if is_agent_did(did := json.loads(read_text(handoff))["agent_did"]):
+            return str(did)
+    from arp_desktop.config.handoff_file import read_handoff
+
+    return read_handoff(handoff).identity.did
