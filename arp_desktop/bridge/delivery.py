@@ -16,7 +16,7 @@ from arp_desktop.bridge.judge import Judge
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
-from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.activity import NOT_SENT, ActivityEntry
 from arp_desktop.control.events import Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny
@@ -136,12 +136,13 @@ class Delivery:
             direction="in",
             peer=entry.peer,
             connection_id=entry.connection_id,
-            msg_id=entry.thid,
+            # The entry whose answer this was: a peer may put several requests on one thread.
+            msg_id=str(entry.id),
             thid=entry.thid,
             action=entry.action,
             project=entry.project,
             allowed=False,
-            reason=f"The answer was not sent. {refusal.reason}",
+            reason=f"{NOT_SENT} {refusal.reason}",
             answer=refusal.reply() if tell else "",
         )
 

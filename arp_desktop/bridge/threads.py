@@ -9,7 +9,7 @@ import msgspec
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.gateway import Receipt
-from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.activity import ASKED, ActivityEntry
 from arp_desktop.control.events import AnswerArrived, Recorded
 from arp_desktop.control.messages import Thread
 from arp_desktop.policy.requests import action_of
@@ -49,7 +49,7 @@ class Threads:
 
         def store(sql: Sql) -> ActivityEntry:
             threads.save(sql, thread)
-            return audit.append(sql, context.did, _record(thread, True, "Asked."))
+            return audit.append(sql, context.did, _record(thread, True, ASKED))
 
         context.events.publish(Recorded(await context.try_commit(store)))
         waiter = Counter([thread.thid] if wait_s > 0 else [])

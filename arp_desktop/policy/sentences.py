@@ -30,4 +30,8 @@ def sentence(entry: ActivityEntry) -> str:
 
 
 def withheld_words(count: int) -> str:
-    return "1 matching note was withheld." if count == 1 else f"{count:,} matching notes were withheld."
+    return f"{counted(count, 'matching note was', 'matching notes were')} withheld."
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

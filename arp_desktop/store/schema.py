@@ -41,6 +41,7 @@ MIGRATIONS = [
         obligations TEXT NOT NULL, content_digest TEXT NOT NULL, prev_hash TEXT NOT NULL,
         self_hash TEXT NOT NULL, UNIQUE (agent, seq)
     );
+    CREATE INDEX audit_dropped ON audit (msg_id) WHERE reason GLOB 'The answer was not sent.*';
 
     CREATE TABLE audit_content (
         entry_id INTEGER PRIMARY KEY, salt TEXT NOT NULL, asked TEXT NOT NULL, answer TEXT NOT NULL,

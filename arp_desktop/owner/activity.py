@@ -1,0 +1,125 @@
+"""Reading, verifying and erasing Activity."""
+
+import time
+from functools import partial
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.control.activity import (
+    Activity,
+    ChainCheck,
+    CountByDay,
+    DayCount,
+    EntryDetail,
+    EraseContent,
+    GetEntries,
+    ListActivity,
+    VerifyActivity,
+)
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.roster import find_peer
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.sentences import counted
+from arp_desktop.protocol.audit_chain import first_altered
+from arp_desktop.protocol.names import agent_did, display_name, domain, is_did
+from arp_desktop.store import activity, audit
+
+
+@handler()
+async def list_activity(workspace: Workspace, command: ListActivity) -> Activity:
+    db, wanted = workspace.services.db, command.filter
+    agent = workspace.agents.find(command.agent).did if command.agent else None
+    if wanted.peer is not None:
+        wanted = msgspec.structs.replace(wanted, peer=_peer(workspace, command.agent, wanted.peer))
+    # A receipt takes its answer out of the outbox lazily.
+    await db.settle()
+    return await db.scan(
+        lambda sql: activity.page(sql, agent, wanted, command.before, command.after, command.limit)
+    )
+
+
+@handler()
+async def get_entries(workspace: Workspace, command: GetEntries) -> tuple[EntryDetail, ...]:
+    await workspace.services.db.settle()
+    return tuple(await workspace.services.db.scan(lambda sql: activity.details(sql, command.ids)))
+
+
+@handler()
+async def count_by_day(workspace: Workspace, command: CountByDay) -> tuple[DayCount, ...]:
+    agent = workspace.agents.find(command.agent).did
+    await workspace.services.db.settle()
+    return tuple(await workspace.services.db.scan(lambda sql: activity.by_day(sql, agent, command.days)))
+
+
+@handler()
+async def verify_activity(workspace: Workspace, command: VerifyActivity) -> tuple[ChainCheck, ...]:
+    db = workspace.services.db
+    running = [workspace.agents.find(command.agent)] if command.agent else workspace.agents.all()
+    removed = [] if command.agent else await db.scan(activity.agents)
+    checks: list[ChainCheck] = []
+    for agent in dict.fromkeys([*(hosted.did for hosted in running), *removed]):
+        checks.append(await db.scan(partial(_check_ours, agent)))
+    return tuple(checks)
+
+
+async def _erasing(workspace: Workspace, command: EraseContent) -> Confirmation:
+    """It opens nothing, but would hide from the owner what a persuaded model let out."""
+    agent = workspace.agents.find(command.agent)
+    if command.peer:
+        which = f"entries with {domain(find_peer(agent, command.peer))}"
+    elif command.connection_id:
+        which = f"entries of the connection {command.connection_id}"
+    elif command.older_than_days is not None:
+        which = f"entries older than {counted(command.older_than_days, 'day')}"
+    else:
+        which = "every entry"
+    detail = f"You will no longer see what was asked of {agent.name}, or what left. There is no undo."
+    return Confirmation(f"Erase the content of {which} in Activity?", (detail,), "Erase")
+
+
+@handler(widening=_erasing)
+async def erase_content(workspace: Workspace, command: EraseContent) -> int:
+    db, hosted = workspace.services.db, workspace.agents.find(command.agent)
+    given = [v for v in (command.peer, command.connection_id, command.older_than_days) if v is not None]
+    if len(given) > 1 or "" in given:
+        raise Problem("Erase by one thing at a time.", "Name a peer, a connection or an age.", code="usage")
+    peer = find_peer(hosted, command.peer) if command.peer else None
+    before = None if given else float("inf")
+    if command.older_than_days is not None:
+        before = time.time() - command.older_than_days * 86400
+    erased = await db.write(
+        partial(
+            audit.erase_content,
+            agent=hosted.did,
+            peer=peer,
+            connection_id=command.connection_id,
+            before=before,
+        )
+    )
+    await db.scrub()
+    workspace.services.events.publish(StatusChanged())
+    return erased
+
+
+def _peer(workspace: Workspace, agent: str, typed: str) -> str:
+    """Contacts are an agent's own, so with several agents and none chosen they do not count."""
+    if agent or len(workspace.agents.all()) == 1:
+        return find_peer(workspace.agents.find(agent), typed)
+    return typed if is_did(typed) else agent_did(typed)
+
+
+def _check_ours(agent: str, sql: Sql) -> ChainCheck:
+    sql.execute("BEGIN")
+    name, seq = display_name(agent), first_altered(audit.chain(sql, agent))
+    if seq is None:
+        entries = counted(activity.chain_length(sql, agent), "entry", "entries")
+        report = f"{name}: the chain on this computer is intact ({entries})."
+    elif entry_id := activity.id_at(sql, agent, seq):
+        report = f"{name}: entry {entry_id} (number {seq} in its chain) is the first that was altered."
+    else:
+        report = f"{name}: number {seq} in its chain is the first entry that is missing."
+    return ChainCheck(agent=agent, where="here", intact=seq is None, report=report, altered_seq=seq)

@@ -1,0 +1,117 @@
+"""Reading Activity: pages, content and counts."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from sqlite3 import Connection as Sql
+from typing import Any
+
+from arp_desktop.control.activity import (
+    ASKED,
+    NOT_SENT,
+    Activity,
+    ActivityContent,
+    ActivityFilter,
+    ActivityRow,
+    DayCount,
+    EntryDetail,
+)
+from arp_desktop.store.audit import ENTRY_COLUMNS, entry_of
+
+# An answer is chained before it is sent, so only the outbox and later entries tell whether it left.
+# The reason's test is spelled as in the index audit_dropped, or SQLite would not use that.
+_OUTCOME = f"""CASE
+    WHEN NOT allowed THEN 'denied'
+    WHEN direction = 'out' THEN iif(reason = '{ASKED}', 'asked', 'answered')
+    WHEN id IN (SELECT entry_id FROM outbox) THEN 'sending'
+    WHEN EXISTS (SELECT 1 FROM audit AS later
+        WHERE later.msg_id = CAST(audit.id AS TEXT) AND later.reason GLOB '{NOT_SENT}*') THEN 'not sent'
+    ELSE 'answered' END"""
+_WITH_CONTENT = "audit LEFT JOIN audit_content ON entry_id = id"
+_SEARCHED = ("peer", "action", "project", "reason", "asked", "answer")
+# Every time zone's midnight falls on a quarter of an hour.
+_QUARTER_S = 900
+
+
+def page(
+    sql: Sql, agent: str | None, wanted: ActivityFilter, before: int | None, after: int, limit: int
+) -> Activity:
+    tests = {
+        "id > ?": after,
+        "id < ?": before,
+        # The plus keeps SQLite on the ids, which are already in order.
+        "+agent = ?": agent,
+        "peer = ?": wanted.peer,
+        "connection_id = ?": wanted.connection_id,
+        "direction = ?": wanted.direction,
+        f"{_OUTCOME} = ?": wanted.only,
+    }
+    conditions = [test for test, value in tests.items() if value is not None]
+    values: list[object] = [value for value in tests.values() if value is not None]
+    words = wanted.query.replace("\0", " ").split()
+    for test, pattern in map(_containing, words):
+        conditions.append(f"({' OR '.join(f'{column} {test}' for column in _SEARCHED)})")
+        values += [pattern] * len(_SEARCHED)
+    rows = sql.execute(
+        f"SELECT {ENTRY_COLUMNS}, {_OUTCOME} FROM {_WITH_CONTENT if words else 'audit'}"
+        f" WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?",
+        (*values, limit + 1),
+    ).fetchall()
+    return Activity(tuple(map(_row, rows[:limit])), more=len(rows) > limit)
+
+
+def details(sql: Sql, ids: Sequence[int]) -> list[EntryDetail]:
+    """Newest first. An unknown id is left out."""
+    rows = sql.execute(
+        f"SELECT {ENTRY_COLUMNS}, {_OUTCOME}, asked, answer FROM {_WITH_CONTENT}"
+        " WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id DESC",
+        (json.dumps(ids),),
+    )
+    return [
+        EntryDetail(_row(row[:-2]), None if row[-1] is None else ActivityContent(*row[-2:])) for row in rows
+    ]
+
+
+def by_day(sql: Sql, agent: str, days: int) -> list[DayCount]:
+    first = datetime.now().astimezone().date() - timedelta(days - 1)
+    quarters = sql.execute(
+        f"SELECT CAST(at / {_QUARTER_S} AS INTEGER), {_OUTCOME}, count(*) FROM audit"
+        " WHERE +agent = ? AND at >= ? GROUP BY 1, 2",
+        (agent, datetime.combine(first, time.min).timestamp()),
+    )
+    counts: Counter[tuple[date, str]] = Counter()
+    for quarter, outcome, count in quarters:
+        counts[datetime.fromtimestamp(quarter * _QUARTER_S).astimezone().date(), outcome] += count
+    each_day = (first + timedelta(number) for number in range(days))
+    return [DayCount(day.isoformat(), counts[day, "answered"], counts[day, "denied"]) for day in each_day]
+
+
+def agents(sql: Sql) -> list[str]:
+    """Those that have been removed too."""
+    return [agent for (agent,) in sql.execute("SELECT DISTINCT agent FROM audit ORDER BY agent")]
+
+
+def id_at(sql: Sql, agent: str, seq: int) -> int | None:
+    row = sql.execute("SELECT id FROM audit WHERE agent = ? AND seq = ?", (agent, seq)).fetchone()
+    return row[0] if row else None
+
+
+def chain_length(sql: Sql, agent: str) -> int:
+    return int(sql.execute("SELECT count(*) FROM audit WHERE agent = ?", (agent,)).fetchone()[0])
+
+
+def _row(row: tuple[Any, ...]) -> ActivityRow:
+    return ActivityRow(entry_of(row), row[-1])
+
+
+def _containing(word: str) -> tuple[str, str]:
+    """LIKE is several times faster, but ignores the case of ASCII letters only."""
+    if word.isascii():
+        return r"LIKE ? ESCAPE '\'", "%" + re.sub(r"[%_\\]", r"\\\g<0>", word) + "%"
+    either_case = (
+        f"[{letter}{letter.swapcase()[0]}]" if letter.isalpha() or letter in "*?[" else letter
+        for letter in word
+    )
+    return "GLOB ?", f"*{''.join(either_case)}*"
