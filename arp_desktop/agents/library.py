@@ -1,5 +1,6 @@
 """The owner's view of an agent's notes."""
 
+import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
@@ -20,7 +21,7 @@ class Labels(msgspec.Struct, frozen=True):
 class Note(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     text: str
-    # The paths under which it can leave, as `Agent.place` takes them.
+    # As `Agent.place` takes them.
     source_paths: tuple[str, ...]
     placement: Placement
     tags: tuple[str, ...]
@@ -41,6 +42,9 @@ class Page(msgspec.Struct, frozen=True):
 
 @runtime_checkable
 class Library(Protocol):
+    # Held from reading a note's labels until the change that builds on them is saved.
+    changing: asyncio.Lock
+
     async def projects(self) -> Mapping[str, int]:
         """How many notes each project has."""
 
@@ -48,14 +52,15 @@ class Library(Protocol):
         """Best match first, else newest first. `wanted` holds a slug and a DID, not names as typed."""
 
     async def get(self, ids: Collection[str]) -> Sequence[Note]:
-        """These notes, and any whose labels are tied to theirs. Raises Problem for an unknown id."""
+        """In order. Of notes with shared labels, the first stands for all. An unknown id is a Problem."""
 
     async def remember(self, text: str, response: str, labels: Labels) -> Note: ...
 
     async def relabel(self, labels: Mapping[str, Labels]) -> None:
         """By id."""
 
-    async def forget(self, ids: Collection[str]) -> None: ...
+    async def forget(self, ids: Collection[str]) -> Collection[str]:
+        """Returns every source path under which their text may have left."""
 
 
 def library_of(agent: Agent) -> Library | None:

@@ -26,6 +26,7 @@ T = TypeVar("T")
 # KyberBot drops a memory whose title it has stored this recently, and looks this far back for it.
 _REPEAT_S = 120
 _REPEAT_ROWS = 100
+_MOST_SEGMENTS = 101
 _CHANNEL = re.compile(r"^\[.*?\]\s*")
 
 
@@ -34,7 +35,7 @@ class Memories:
         self._server = server
         self._timeline = timeline
         self._overrides = overrides
-        self._changing = asyncio.Lock()
+        self.changing = asyncio.Lock()
 
     async def projects(self) -> Mapping[str, int]:
         notes = await self._read(_all_notes)
@@ -47,14 +48,13 @@ class Memories:
     async def get(self, ids: Collection[str]) -> Sequence[Note]:
         def notes(snapshot: Snapshot) -> list[Note]:
             memories = {memory.conversation: memory for memory in (_memory(snapshot, id) for id in ids)}
-            return [note for memory in memories.values() for note in _notes(snapshot, memory)]
+            return [_notes(snapshot, memory)[0] for memory in memories.values()]
 
         return await self._timeline.read(notes)
 
     async def remember(self, text: str, response: str, labels: Labels) -> Note:
-        async with self._changing:
-            await self._refuse_repeats([text])
-            row = await self._store(text, response, labels, None, None)
+        await self._refuse_repeats([text])
+        row = await self._store(text, response, labels, None, None)
         return (await self.get([_id(row)]))[0]
 
     async def relabel(self, labels: Mapping[str, Labels]) -> None:
@@ -65,31 +65,32 @@ class Memories:
                 planned.setdefault(memory.conversation, (memory, _notes(snapshot, memory)[0], wanted))
             return list(planned.values())
 
-        async with self._changing:
-            changes = await self._timeline.read(plan)
-            moving = [(m, note, to) for m, note, to in changes if to.project not in (None, m.stored.project)]
-            staying = [(m, to) for m, _, to in changes if to.project in (None, m.stored.project)]
-            await self._refuse_repeats([note.text for _, note, _ in moving])
-            await self._overrides.save(
-                {
-                    memory.conversation: replace(
-                        memory.override,
-                        tier=to.tier,
-                        instead_of=memory.stored.tier,
-                        private=to.project is None,
-                    )
-                    for memory, to in staying
-                }
-            )
-            for memory, note, to in moving:
-                copy = await self._store(note.text, "", to, note.source_did, note.connection_id)
-                moved = replace(memory.override, hidden=True, moved_to=copy.conversation)
-                await self._overrides.save({memory.conversation: moved})
+        changes = await self._timeline.read(plan)
+        moving = [(m, note, to) for m, note, to in changes if to.project not in (None, m.stored.project)]
+        staying = [(m, to) for m, _, to in changes if to.project in (None, m.stored.project)]
+        await self._refuse_repeats([note.text for _, note, _ in moving])
+        await self._overrides.save(
+            {
+                memory.conversation: replace(
+                    memory.override,
+                    tier=to.tier,
+                    instead_of=memory.stored.tier,
+                    private=to.project is None,
+                )
+                for memory, to in staying
+            }
+        )
+        for memory, note, to in moving:
+            copy = await self._store(note.text, "", to, note.source_did, note.connection_id)
+            moved = replace(memory.override, hidden=True, moved_to=copy.conversation)
+            await self._overrides.save({memory.conversation: moved})
 
-    async def forget(self, ids: Collection[str]) -> None:
-        async with self._changing:
-            memories = await self._timeline.read(lambda snapshot: [_memory(snapshot, id) for id in ids])
-            await self._overrides.save({m.conversation: replace(m.override, hidden=True) for m in memories})
+    async def forget(self, ids: Collection[str]) -> Collection[str]:
+        memories = await self._timeline.read(lambda snapshot: [_memory(snapshot, id) for id in ids])
+        await self._overrides.save({m.conversation: replace(m.override, hidden=True) for m in memories})
+        rows = [row for memory in memories for row in memory.rows]
+        segments = [f"{row.path}/seg_{n}" for row in rows if not row.is_fact for n in range(_MOST_SEGMENTS)]
+        return [row.path for row in rows] + segments
 
     async def _read(self, work: Callable[[Snapshot], list[T]]) -> list[T]:
         """KyberBot creates its database with its first memory."""

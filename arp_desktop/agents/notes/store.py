@@ -1,5 +1,6 @@
 """The built-in agent's notes, in SQLite."""
 
+import asyncio
 import json
 import re
 import sqlite3
@@ -32,6 +33,7 @@ _MIGRATIONS = [
         source_did TEXT,
         connection_id TEXT,
         origin TEXT UNIQUE,
+        stated TEXT,
         text TEXT NOT NULL
     );
     CREATE INDEX notes_by_project ON notes (project);
@@ -50,8 +52,9 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
     text: str
     labels: Labels = Labels()
     id: str | None = None
-    # The file that it was imported from.
+    # The file that it was imported from, and the labels that its front matter gave.
     origin: str | None = None
+    stated: Labels | None = None
     source_path: str | None = None
     created_at: float | None = None
     source_did: str | None = None
@@ -61,6 +64,7 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
 class NoteStore:
     def __init__(self, data_folder: Path) -> None:
         self.database = Database(data_folder / "notes.db", _MIGRATIONS)
+        self.changing = asyncio.Lock()
 
     async def search(
         self, question: str, project: str, tiers: Collection[Tier], tags: Collection[str], limit: int
@@ -114,14 +118,14 @@ class NoteStore:
             raise no_such_note(min(missing))
         return notes
 
-    async def imported(self, drafts: Sequence[Draft]) -> list[Note | None]:
-        """For each draft, the note that it was exported from or that its file was imported as."""
+    async def imported(self, drafts: Sequence[Draft]) -> list[tuple[Note, Labels | None] | None]:
+        """For each, the note that it was exported from or imported as, and what its file stated then."""
 
-        def earlier(db: sqlite3.Connection, draft: Draft) -> Note | None:
-            query = f"""SELECT {_COLUMNS} FROM notes WHERE source_path = ?1 OR origin = ?2
-                ORDER BY source_path = ?1"""
-            rows = db.execute(query, (draft.source_path, draft.origin)).fetchall()
-            return _note(rows[-1]) if rows else None
+        def earlier(db: sqlite3.Connection, draft: Draft) -> tuple[Note, Labels | None] | None:
+            query = f"""SELECT {_COLUMNS}, stated FROM notes WHERE source_path = ?1 OR origin = ?2
+                ORDER BY source_path = ?1 DESC LIMIT 1"""
+            row = db.execute(query, (draft.source_path, draft.origin)).fetchone()
+            return (_note(row[:-1]), row[-1] and msgspec.json.decode(row[-1], type=Labels)) if row else None
 
         return await self.database.scan(lambda db: [earlier(db, draft) for draft in drafts])
 
@@ -139,12 +143,14 @@ class NoteStore:
     async def relabel(self, labels: Mapping[str, Labels]) -> None:
         await self.save([Draft(id=n.id, text=n.text, labels=labels[n.id]) for n in await self.get(labels)])
 
-    async def forget(self, ids: Collection[str]) -> None:
-        for batch in _batches([Draft(id=note.id, text=note.text) for note in await self.get(ids)]):
+    async def forget(self, ids: Collection[str]) -> Collection[str]:
+        notes = await self.get(ids)
+        for batch in _batches([Draft(id=note.id, text=note.text) for note in notes]):
             await self.database.write(partial(_delete_all, batch))
         while await self.database.write(index.merge_some):
             pass
         await self.database.scrub()
+        return [path for note in notes for path in note.source_paths]
 
 
 def _save_all(drafts: Sequence[Draft], db: sqlite3.Connection) -> list[str]:
@@ -165,13 +171,15 @@ def _save_all(drafts: Sequence[Draft], db: sqlite3.Connection) -> list[str]:
 
 def _save_row(db: sqlite3.Connection, draft: Draft) -> tuple[int, str | None, str | None] | None:
     """None for a note that was forgotten meanwhile."""
-    changing = (draft.text, draft.labels.project, draft.labels.tier, json.dumps(draft.labels.tags))
+    stated = draft.stated and msgspec.json.encode(draft.stated).decode()
+    changing = (draft.text, draft.labels.project, draft.labels.tier, json.dumps(draft.labels.tags), stated)
     if draft.id:
-        query = "UPDATE notes SET (text, project, tier, tags) = (?, ?, ?, ?) WHERE id = ?"
+        query = "UPDATE notes SET (text, project, tier, tags) = (?, ?, ?, ?), stated = coalesce(?, stated)"
+        query += " WHERE id = ?"
         rest: tuple[object, ...] = (draft.id,)
     else:
-        query = """INSERT INTO notes (text, project, tier, tags, source_path, created_at, source_did,
-            connection_id, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        query = """INSERT INTO notes (text, project, tier, tags, stated, source_path, created_at, source_did,
+            connection_id, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         source_path = draft.source_path or f"note://{uuid.uuid4()}"
         rest = (
             source_path,

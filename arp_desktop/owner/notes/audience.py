@@ -1,0 +1,113 @@
+"""Who can see a note, by the functions that judge a real request."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+
+from arp_desktop.agents.library import Labels, Note
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.notes import Foreseen, Gain, NoteView
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.policy.admission import Arrival, Pass, admit
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.permits import sample_lookups, shared_projects
+from arp_desktop.policy.scopes import SERVED
+from arp_desktop.policy.tiers import Placement, why_withheld
+from arp_desktop.protocol.names import display_name, domain
+
+
+class Audience:
+    """An agent's peers at one moment. A paused or invited peer counts: it will see what is shared by then."""
+
+    def __init__(self, hosted: Hosted) -> None:
+        self._now = time.time()
+        self._connections = [each for each in hosted.bridge.connections.all() if self._may_be_used(each)]
+        self._readers: dict[str, list[Connection]] = {}
+
+    def projects(self) -> set[str]:
+        """Those that a connection names, which may have no notes yet."""
+        named = {project for connection in self._connections for project in shared_projects(connection)}
+        for connection in self._connections:
+            for scope in connection.listed_scopes if connection.role is None else ():
+                param = SERVED[scope.id].project_param if scope.id in SERVED else None
+                if param and isinstance(project := scope.params.get(param), str):
+                    named.add(project)
+        return named
+
+    def readers(self, project: str | None) -> list[Connection]:
+        """The connections that can look into a project without the owner being asked."""
+        if not project:
+            return []
+        if project not in self._readers:
+            self._readers[project] = [each for each in self._connections if self._opens(each, project)]
+        return self._readers[project]
+
+    def view(self, note: Note) -> NoteView:
+        seeing = self._seeing(note.placement)
+        return NoteView(
+            id=note.id,
+            text=note.text,
+            project=note.placement.project,
+            tier=note.placement.tier.value,
+            tags=note.tags,
+            created_at=note.created_at,
+            source_did=note.source_did,
+            connection_id=note.connection_id,
+            seen_by=tuple(dict.fromkeys(connection.peer for connection in seeing)),
+            audience=f"{_names(seeing)} can see it." if seeing else self._why_nobody(note.placement),
+        )
+
+    def foresee(self, changes: Iterable[tuple[Labels, Labels]], hint: str = "") -> Foreseen:
+        """From each note's labels before and after."""
+        gained: Counter[str] = Counter()
+        for (before, after), notes in Counter(changes).items():
+            gained.update(dict.fromkeys(self._peers(after) - self._peers(before), notes))
+        gains = tuple(Gain(peer, notes) for peer, notes in sorted(gained.items()))
+        warnings = tuple(
+            f"{domain(gain.peer)} will be able to see {gain.notes:,} more note{'s' * (gain.notes != 1)}."
+            for gain in gains
+        )
+        return Foreseen(gains, warnings, hint)
+
+    def _peers(self, labels: Labels) -> set[str]:
+        return {connection.peer for connection in self._seeing(Placement(labels.project, labels.tier))}
+
+    def _seeing(self, placement: Placement) -> list[Connection]:
+        project = placement.project or ""
+        return [
+            each
+            for each in self.readers(project)
+            if not why_withheld(placement, project, each.tiers(project))
+        ]
+
+    def _why_nobody(self, placement: Placement) -> str:
+        project = placement.project or ""
+        readers = self.readers(project)
+        if project and not readers:
+            return f"Nobody can see it: {project} is not shared."
+        tiers = readers[0].tiers(project) if readers else ()
+        return f"Nobody can see it: {why_withheld(placement, project, tiers)}."
+
+    def _may_be_used(self, connection: Connection) -> bool:
+        if connection.expired(self._now) or connection.hold in ("revoked", "cancelled"):
+            return False
+        return connection.listed or not connection.ever_listed or connection.hold == "paused"
+
+    def _opens(self, connection: Connection, project: str) -> bool:
+        live = Arrival(connection.seen_obligations or ())
+        return any(
+            isinstance(admit(connection, each, live, self._now), Pass) for each in sample_lookups(project)
+        )
+
+
+def confirmation(foreseen: Foreseen, question: str, verb: str) -> Confirmation | None:
+    return Confirmation(question, foreseen.warnings, verb) if foreseen.gains else None
+
+
+def _names(connections: list[Connection]) -> str:
+    states: dict[str, str] = {}
+    for each in connections:
+        state = " (paused)" if each.hold else "" if each.known_to_gateway else " (invited)"
+        states[each.peer] = states.get(each.peer, state) and state
+    *others, last = (display_name(peer) + state for peer, state in states.items())
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,55 @@
+"""Listing and searching notes."""
+
+from msgspec.structs import replace
+
+from arp_desktop.agents.library import library_of
+from arp_desktop.agents.notes.store import NoteStore
+from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.notes.shelf import shelf_of
+from arp_desktop.owner.roster import find_peer
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.projects import project_slug
+
+KYBERBOT_LIMITS = (
+    "ARP Desktop never writes to KyberBot's database, so it cannot edit memories or import files.",
+    "A change of tier, or taking a memory out of a project, is kept here and covers its whole conversation.",
+    "Adding a memory to a project remembers it again. Tags change only then.",
+    "Forgetting only hides a memory. Chat can still reach a hidden, private or confidential one.",
+)
+NO_NOTES = ("This agent only chats. ARP Desktop cannot see what it knows, or limit which of it it tells.",)
+
+
+@handler()
+async def list_notes(workspace: Workspace, command: ListNotes) -> NotePage:
+    shelf = shelf_of(workspace, command.agent)
+    typed = command.filter
+    wanted = replace(
+        typed,
+        project=project_slug(typed.project, await shelf.projects()) if typed.project else None,
+        peer=find_peer(shelf.hosted, typed.peer) if typed.peer else None,
+        tag=(typed.tag or "").strip().lstrip("#") or None,
+    )
+    page = await shelf.library.page(wanted, command.offset, command.limit)
+    return NotePage(tuple(map(shelf.audience.view, page.notes)), page.total)
+
+
+@handler()
+async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesOverview:
+    if library_of(workspace.agents.find(command.agent).bridge.agent) is None:
+        return NotesOverview(kind="none", total=0, private=0, projects=(), can_edit=False, limits=NO_NOTES)
+    shelf = shelf_of(workspace, command.agent)
+    counts = await shelf.library.projects()
+    total = (await shelf.library.page(NoteFilter(), 0, 1)).total
+    built_in = isinstance(shelf.library, NoteStore)
+    return NotesOverview(
+        kind="notes" if built_in else "kyberbot",
+        total=total,
+        private=max(total - sum(counts.values()), 0),
+        projects=tuple(
+            Project(slug, counts.get(slug, 0), tuple(sorted({c.peer for c in shelf.audience.readers(slug)})))
+            for slug in sorted(shelf.audience.projects().union(counts))
+        ),
+        can_edit=built_in,
+        limits=() if built_in else KYBERBOT_LIMITS,
+    )

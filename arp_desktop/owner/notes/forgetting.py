@@ -1,0 +1,53 @@
+"""Forgetting notes, and every copy that this app holds of them."""
+
+from collections.abc import Collection, Sequence
+
+from arp_desktop.agents.library import Note, library_of
+from arp_desktop.agents.notes.store import NoteStore
+from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, NotesChanged
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
+from arp_desktop.owner.roster import find_peer
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.store import audit
+
+
+@handler()
+async def forget(workspace: Workspace, command: Forget) -> Forgotten:
+    if sum(map(bool, (command.ids, command.connection_id, command.peer))) != 1:
+        raise Problem("It is unclear what to forget.", "Give notes, a connection or a peer.", code="usage")
+    hosted = workspace.agents.find(command.agent)
+    peer = find_peer(hosted, command.peer) if command.peer else None
+    said = NoteFilter(peer=peer, connection_id=command.connection_id or None)
+    # An agent with no notes still has Activity to erase.
+    library = shelf_of(workspace, command.agent).library if command.ids else library_of(hosted.bridge.agent)
+    notes: Sequence[Note] = ()
+    sources: Collection[str] = ()
+    if library:
+        async with library.changing:
+            notes = (
+                await library.get(command.ids)
+                if command.ids
+                else (await library.page(said, 0, EVERY_NOTE)).notes
+            )
+            sources = await library.forget([note.id for note in notes]) if notes else ()
+    db = workspace.services.db
+    texts = [note.text for note in notes if note.source_did]
+    entries = await db.write(
+        lambda sql: audit.erase_content(
+            sql, hosted.did, sources=sources, texts=texts, connection_id=said.connection_id, peer=peer
+        )
+    )
+    await db.scrub()
+    hosted.bridge.context.changed.fire()
+    workspace.services.events.publish(NotesChanged(hosted.did))
+    count = len(notes)
+    activity = f"the content of {entries:,} Activity {'entry' if entries == 1 else 'entries'}"
+    if library is None or isinstance(library, NoteStore):
+        return Forgotten(count, f"Erased {count:,} note{'s' * (count != 1)} and {activity}.")
+    return Forgotten(
+        count,
+        f"Hid {count:,} {'memory' if count == 1 else 'memories'} and erased {activity}. "
+        "KyberBot keeps a hidden memory, and chat can still reach it.",
+    )

@@ -1,0 +1,61 @@
+"""Text, tags and projects as the owner gives them."""
+
+from collections.abc import Collection, Iterable
+
+from arp_desktop.agents.library import Labels
+from arp_desktop.control.notes import Relabel
+from arp_desktop.errors import Problem
+from arp_desktop.policy.projects import project_slug, similar_project
+from arp_desktop.policy.tiers import Tier
+
+MAX_NOTE_LENGTH = 250_000
+MAX_TAGS = 64
+MAX_TAG_LENGTH = 64
+
+
+def checked_text(text: str) -> str:
+    if not text.strip():
+        raise Problem("The note is empty.", "Give it some text.", code="bad_note")
+    if len(text) > MAX_NOTE_LENGTH:
+        raise Problem(f"The note has more than {MAX_NOTE_LENGTH:,} characters.", "Split it.", code="bad_note")
+    if "\0" in text:
+        raise Problem("The note is not plain text.", "Save it as UTF-8 text.", code="bad_note")
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
+
+
+def checked_tags(typed: Iterable[str]) -> tuple[str, ...]:
+    """A comma separates tags, and a leading # or another case makes no new one."""
+    names = (" ".join(part.split()).lstrip("#") for each in typed for part in each.split(","))
+    tags: dict[str, str] = {}
+    for name in filter(None, names):
+        tags.setdefault(name.casefold(), name)
+    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG_LENGTH or not tag.isprintable() for tag in tags):
+        raise Problem(
+            f"A note takes up to {MAX_TAGS} tags of up to {MAX_TAG_LENGTH} printable characters.",
+            "Use fewer or shorter ones.",
+            code="bad_note",
+        )
+    return tuple(tags.values())
+
+
+def relabelled(labels: Labels, change: Relabel, projects: Collection[str]) -> Labels:
+    if change.private and change.project is not None:
+        raise Problem("A note cannot be both private and in a project.", "Choose one.", code="usage")
+    project = labels.project if change.project is None else project_slug(change.project, projects)
+    tags = labels.tags if change.tags is None else checked_tags(change.tags)
+    if change.add_tags:
+        tags = checked_tags((*tags, *change.add_tags))
+    removed = {tag.casefold() for tag in checked_tags(change.remove_tags)}
+    return Labels(
+        None if change.private else project,
+        Tier(change.tier or labels.tier),
+        tuple(tag for tag in tags if tag.casefold() not in removed),
+    )
+
+
+def hint_for(typed: str | None, projects: Collection[str]) -> str:
+    if typed is None:
+        return ""
+    slug = project_slug(typed, projects)
+    similar = similar_project(slug, projects)
+    return f"{slug} is a new project. Did you mean {similar}?" if similar else ""

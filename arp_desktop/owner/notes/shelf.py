@@ -1,0 +1,63 @@
+"""One agent's notes, as a handler needs them."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from arp_desktop.agents.library import Library, library_of
+from arp_desktop.agents.notes.store import NoteStore
+from arp_desktop.control.notes import NotesChanged
+from arp_desktop.errors import Problem
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.notes.audience import Audience
+from arp_desktop.owner.workspace import Workspace
+
+EVERY_NOTE = 2**31
+_LISTING_WAIT_S = 3
+
+
+@dataclass(frozen=True)
+class Shelf:
+    hosted: Hosted
+    library: Library
+    audience: Audience
+
+    async def projects(self) -> set[str]:
+        return self.audience.projects().union(await self.library.projects())
+
+    def built_in(self, cannot: str) -> NoteStore:
+        if not isinstance(self.library, NoteStore):
+            raise Problem(
+                f"{self.hosted.name} is a KyberBot, and ARP Desktop cannot {cannot}.",
+                "Remember the text anew, and forget the old memory.",
+                code="unsupported",
+            )
+        return self.library
+
+    def announce(self) -> None:
+        """To the window, and to waiting prompts and answers, which may hold a note that changed."""
+        context = self.hosted.bridge.context
+        context.changed.fire()
+        context.events.publish(NotesChanged(self.hosted.did))
+
+
+def shelf_of(workspace: Workspace, agent: str) -> Shelf:
+    hosted = workspace.agents.find(agent)
+    library = library_of(hosted.bridge.agent)
+    if library is None:
+        raise Problem(
+            f"{hosted.name} only chats, and keeps no notes here.",
+            "To share notes, let the built-in notes agent or a KyberBot answer.",
+            code="unsupported",
+        )
+    return Shelf(hosted, library, Audience(hosted))
+
+
+async def fresh_shelf(workspace: Workspace, agent: str) -> Shelf:
+    """For saying who would see more. With no host running, a pairing made in the browser is news to us."""
+    if not workspace.services.dials:
+        hosted = workspace.agents.find(agent)
+        with suppress(Problem, TimeoutError):
+            async with asyncio.timeout(_LISTING_WAIT_S):
+                await hosted.bridge.listing.refresh((await hosted.secrets()).key)
+    return shelf_of(workspace, agent)

@@ -1,0 +1,143 @@
+"""Remembering, editing and retagging notes."""
+
+from dataclasses import dataclass
+
+from arp_desktop.agents.library import Labels, Note
+from arp_desktop.agents.notes.store import Draft
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.notes import (
+    EditNote,
+    ForeseeEdit,
+    Foreseen,
+    ForeseeRetag,
+    ForeseeUndo,
+    Labelled,
+    NoteView,
+    Relabel,
+    Remember,
+    Remembered,
+    Retag,
+    Retagged,
+    UndoRetag,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.notes.audience import confirmation
+from arp_desktop.owner.notes.labels import checked_text, hint_for, relabelled
+from arp_desktop.owner.notes.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.tiers import Tier
+
+Relabelling = Retag | UndoRetag | EditNote
+
+
+@dataclass(frozen=True)
+class _Plan:
+    changes: list[tuple[Note, Labels]]
+    foreseen: Foreseen
+
+
+@handler()
+async def remember(workspace: Workspace, command: Remember) -> Remembered:
+    shelf = shelf_of(workspace, command.agent)
+    projects = await shelf.projects()
+    given = Relabel(project=command.project, tier=command.tier, tags=command.tags)
+    text, labels = checked_text(command.text), relabelled(Labels(), given, projects)
+    checked_text(text + command.response)
+    async with shelf.library.changing:
+        note = await shelf.library.remember(text, command.response.strip(), labels)
+    shelf.announce()
+    return Remembered(shelf.audience.view(note), hint_for(command.project, projects))
+
+
+async def _foresee(workspace: Workspace, command: Relabelling) -> Foreseen:
+    return (await _plan(await fresh_shelf(workspace, command.agent), command)).foreseen
+
+
+async def _sharing_more(workspace: Workspace, command: Relabelling) -> Confirmation | None:
+    name = workspace.agents.find(command.agent).name
+    return confirmation(await _foresee(workspace, command), f"Share more of {name}'s notes?", "Share")
+
+
+@handler()
+async def foresee_retag(workspace: Workspace, command: ForeseeRetag) -> Foreseen:
+    return await _foresee(workspace, command.command)
+
+
+@handler()
+async def foresee_undo(workspace: Workspace, command: ForeseeUndo) -> Foreseen:
+    return await _foresee(workspace, command.command)
+
+
+@handler()
+async def foresee_edit(workspace: Workspace, command: ForeseeEdit) -> Foreseen:
+    return await _foresee(workspace, command.command)
+
+
+@handler(widening=_sharing_more)
+async def retag(workspace: Workspace, command: Retag) -> Retagged:
+    return await _relabel(workspace, command)
+
+
+@handler(widening=_sharing_more)
+async def undo_retag(workspace: Workspace, command: UndoRetag) -> Retagged:
+    return await _relabel(workspace, command)
+
+
+@handler(widening=_sharing_more)
+async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
+    shelf = shelf_of(workspace, command.agent)
+    store, text = shelf.built_in("edit its memories"), checked_text(command.text)
+    async with store.changing:
+        ((note, labels),) = (await _plan(shelf, command)).changes
+        (edited,) = await store.get(await store.save([Draft(id=note.id, text=text, labels=labels)]))
+    shelf.announce()
+    return shelf.audience.view(edited)
+
+
+async def _relabel(workspace: Workspace, command: Retag | UndoRetag) -> Retagged:
+    shelf = shelf_of(workspace, command.agent)
+    async with shelf.library.changing:
+        plan = await _plan(shelf, command)
+        try:
+            await shelf.library.relabel({n.id: labels for n, labels in plan.changes if labels != n.labels})
+        finally:
+            shelf.announce()
+        notes = await shelf.library.get([note.id for note, _ in plan.changes])
+    return Retagged(
+        notes=tuple(map(shelf.audience.view, notes)),
+        gains=plan.foreseen.gains,
+        before=tuple(Labelled(n.id, n.labels.project, n.labels.tier.value, n.tags) for n, _ in plan.changes),
+        hint=plan.foreseen.hint,
+    )
+
+
+async def _plan(shelf: Shelf, command: Relabelling) -> _Plan:
+    if isinstance(command, UndoRetag):
+        changes, hint = await _undoing(shelf, command), ""
+    else:
+        changes, hint = await _changing(shelf, command)
+    return _Plan(changes, shelf.audience.foresee(((note.labels, to) for note, to in changes), hint))
+
+
+async def _changing(shelf: Shelf, command: Retag | EditNote) -> tuple[list[tuple[Note, Labels]], str]:
+    if isinstance(command, Retag) and (not command.ids or command.change == Relabel()):
+        raise Problem("There is nothing to retag.", "Give notes, and a project, tag or tier.", code="usage")
+    projects = await shelf.projects()
+    notes = await shelf.library.get(command.ids if isinstance(command, Retag) else [command.id])
+    outcomes = {labels: relabelled(labels, command.change, projects) for labels in {n.labels for n in notes}}
+    if any(
+        to.tags != labels.tags and to.project in (None, labels.project) for labels, to in outcomes.items()
+    ):
+        shelf.built_in("change a memory's tags unless it joins a project")
+    return [(note, outcomes[note.labels]) for note in notes], hint_for(command.change.project, projects)
+
+
+async def _undoing(shelf: Shelf, command: UndoRetag) -> list[tuple[Note, Labels]]:
+    notes = await shelf.library.get([each.id for each in command.before])
+    if len(notes) != len(command.before):
+        raise Problem("The undo names one note twice.", code="usage")
+    return [
+        (note, Labels(was.project or None, Tier(was.tier), was.tags))
+        for note, was in zip(notes, command.before, strict=True)
+    ]

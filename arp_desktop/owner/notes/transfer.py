@@ -1,0 +1,208 @@
+"""Importing files as notes, and exporting notes as files."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import astuple, replace
+
+from arp_desktop.agents.library import Labels, Note
+from arp_desktop.agents.notes.store import Draft
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.notes import (
+    ExportNotes,
+    ForeseeImport,
+    Foreseen,
+    ImportNotes,
+    ImportProgress,
+    NoteFilter,
+    NotesImported,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.notes.audience import confirmation
+from arp_desktop.owner.notes.labels import hint_for, relabelled
+from arp_desktop.owner.notes.markdown import file_name, note_text, read_note
+from arp_desktop.owner.notes.shelf import EVERY_NOTE, Shelf, fresh_shelf, shelf_of
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.tiers import OPEN_TIERS, strictest
+
+SUFFIXES = (".md", ".markdown", ".txt", ".text")
+MAX_FILES = 200_000
+_FILES_PER_STEP = 100
+_CANNOT = "import files into it"
+
+
+@dataclass
+class _Step:
+    """What some of the files come to."""
+
+    done: int
+    total: int
+    drafts: list[Draft] = field(default_factory=list)
+    # Labels before and after. New text counts as private before.
+    changes: list[tuple[Labels, Labels]] = field(default_factory=list)
+    unchanged: int = 0
+    skipped: list[str] = field(default_factory=list)
+
+
+@handler()
+async def foresee_import(workspace: Workspace, command: ForeseeImport) -> Foreseen:
+    shelf = await fresh_shelf(workspace, command.command.agent)
+    projects = await shelf.projects()
+    changes = [change async for step in _steps(shelf, command.command, projects) for change in step.changes]
+    return shelf.audience.foresee(changes, hint_for(command.command.labels.project, projects))
+
+
+async def _sharing_files(workspace: Workspace, command: ImportNotes) -> Confirmation | None:
+    question = f"Import notes that {workspace.agents.find(command.agent).name} will share?"
+    return confirmation(await foresee_import(workspace, ForeseeImport(command)), question, "Import")
+
+
+@handler(widening=_sharing_files)
+async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImported:
+    shelf = shelf_of(workspace, command.agent)
+    store, projects = shelf.built_in(_CANNOT), await shelf.projects()
+    added = updated = unchanged = 0
+    changes: list[tuple[Labels, Labels]] = []
+    skipped: list[str] = []
+    try:
+        async with store.changing:
+            async for step in _steps(shelf, command, projects):
+                await store.save(step.drafts)
+                new = sum(draft.id is None for draft in step.drafts)
+                added, updated = added + new, updated + len(step.drafts) - new
+                unchanged += step.unchanged
+                changes += step.changes
+                skipped += step.skipped
+                workspace.services.events.publish(ImportProgress(shelf.hosted.did, step.done, step.total))
+    finally:
+        shelf.announce()
+    foreseen = shelf.audience.foresee(changes, hint_for(command.labels.project, projects))
+    return NotesImported(
+        added=added,
+        updated=updated,
+        unchanged=unchanged,
+        skipped=tuple(skipped),
+        gains=foreseen.gains,
+        hint=foreseen.hint,
+    )
+
+
+async def _revealing(workspace: Workspace, command: ExportNotes) -> Confirmation:
+    name = shelf_of(workspace, command.agent).hosted.name
+    detail = f"Every note, private and confidential ones too, will be written to {command.folder}."
+    return Confirmation(f"Export all of {name}'s notes?", (detail,), "Export")
+
+
+@handler(widening=_revealing)
+async def export_notes(workspace: Workspace, command: ExportNotes) -> int:
+    page = await shelf_of(workspace, command.agent).library.page(NoteFilter(), 0, EVERY_NOTE)
+    await asyncio.to_thread(_write, Path(command.folder), page.notes)
+    return len(page.notes)
+
+
+async def _steps(shelf: Shelf, command: ImportNotes, projects: Collection[str]) -> AsyncIterator[_Step]:
+    """A few files at a time, so that a large folder is never in memory whole."""
+    store = shelf.built_in(_CANNOT)
+    relabelled(Labels(), command.labels, projects)
+    files, unreadable = await asyncio.to_thread(_find, command.paths)
+    claimed: set[str] = set()
+    for start in range(0, len(files), _FILES_PER_STEP):
+        some = files[start : start + _FILES_PER_STEP]
+        step = _Step(start + len(some), len(files), skipped=[] if start else unreadable)
+        drafts = await asyncio.to_thread(_read, some, projects, step.skipped)
+        for position, draft in enumerate(drafts):
+            # A copy of an exported file is a note of its own.
+            if draft.source_path in claimed:
+                drafts[position] = replace(draft, source_path=None)
+            elif draft.source_path:
+                claimed.add(draft.source_path)
+        for draft, earlier in zip(drafts, await store.imported(drafts), strict=True):
+            note, stated = earlier or (None, None)
+            kept = _merged(note.labels, stated, draft.labels) if note and stated else draft.labels
+            labels = relabelled(kept, command.labels, projects)
+            if kept.tier not in OPEN_TIERS:
+                labels = replace(labels, tier=strictest((labels.tier, kept.tier)))
+            same_text = note is not None and note.text.strip() == draft.text.strip()
+            if note and same_text and labels == note.labels and stated in (None, draft.stated):
+                step.unchanged += 1
+                continue
+            step.drafts.append(replace(draft, id=note.id if note else None, labels=labels))
+            step.changes.append((note.labels if note and same_text else Labels(), labels))
+        yield step
+
+
+def _merged(now: Labels, stated_before: Labels, stated: Labels) -> Labels:
+    """Only what has changed in the file changes the note, so a retag made in the app survives."""
+    parts = zip(astuple(now), astuple(stated_before), astuple(stated), strict=True)
+    return Labels(*(current if old == new else new for current, old, new in parts))
+
+
+def _find(paths: Sequence[str]) -> tuple[list[Path], list[str]]:
+    """The files, and a sentence for each link or unreadable folder that was left out."""
+    unreadable: list[str] = []
+
+    def note_error(error: OSError) -> None:
+        unreadable.append(_printable(f"{error.filename} cannot be read: {error.strerror}."))
+
+    def within(path: Path) -> Iterator[Path]:
+        if not path.exists():
+            raise Problem(f"{path} does not exist.", "Check its name.", code="bad_note")
+        if not path.is_dir():
+            if path.suffix.lower() not in SUFFIXES:
+                raise Problem(f"{path} is not a Markdown or text file.", "Its name must end in .md or .txt.")
+            yield path.resolve()
+        for folder, folders, names in os.walk(path.resolve(), onerror=note_error) if path.is_dir() else ():
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
+                if file.suffix.lower() in SUFFIXES:
+                    if file.is_symlink():
+                        unreadable.append(_printable(f"{file} is a link. Import what it points to by name."))
+                    else:
+                        yield file
+
+    files = list(
+        dict.fromkeys(islice((file for path in paths for file in within(Path(path))), MAX_FILES + 1))
+    )
+    if len(files) > MAX_FILES:
+        raise Problem(f"There are more than {MAX_FILES:,} files.", "Import one folder at a time.")
+    if not files:
+        cause = unreadable[0] if unreadable else "There are no Markdown or text files there."
+        raise Problem(cause, "Choose files whose names end in .md or .txt.", code="bad_note")
+    return files, unreadable
+
+
+def _read(files: Sequence[Path], projects: Collection[str], skipped: list[str]) -> list[Draft]:
+    drafts = []
+    for file in files:
+        try:
+            drafts.append(read_note(file, projects))
+        except Problem as problem:
+            skipped.append(_printable(str(problem)))
+    return drafts
+
+
+def _printable(sentence: str) -> str:
+    """A file's name need not be valid text."""
+    return sentence.encode(errors="replace").decode()
+
+
+def _write(folder: Path, notes: Sequence[Note]) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise Problem(
+                f"{folder} is not empty.", "Choose a new or empty folder, so that nothing is replaced."
+            )
+        for note in notes:
+            file = folder / file_name(note)
+            file.touch(mode=0o600, exist_ok=False)
+            file.write_bytes(note_text(note).encode())
+    except OSError as error:
+        raise Problem(
+            f"{folder} cannot be written: {error.strerror}.", "Check its permissions and the free disk space."
+        ) from None
