@@ -1,0 +1,107 @@
+"""An answer that is ready but not yet sent is judged again."""
+
+import asyncio
+
+import pytest
+from aiohttp import web
+
+from arp_desktop.bridge import judge
+from arp_desktop.control.host import PauseSharing, ResumeSharing
+from tests.support.answers import contents, is_denial
+from tests.support.hosts import CHAT, grant, search
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+async def thid(stage):
+    """A search whose answer is stuck in the outbox until `let_through`."""
+    attempts = []
+    stage.gateway.overrides["/didcomm"] = lambda _: attempts.append(1) or web.Response(status=503)
+    await stage.pair()
+    thread = await stage.send(search())
+    await eventually(lambda: attempts)
+    return thread
+
+
+def let_through(stage):
+    stage.gateway.overrides.clear()
+
+
+def unsent(stage):
+    return stage.host.workspace.services.db.reader.execute("SELECT count(*) FROM outbox").fetchone()[0]
+
+
+async def test_it_leaves_only_on_a_receipt_and_survives_a_restart(stage, bot, thid):
+    await stage.restart()
+    assert unsent(stage) == 1
+    let_through(stage)
+    assert contents(await stage.answer(thid)) == ["Hiring: an ML lead joined"]
+    await eventually(lambda: unsent(stage) == 0)
+    assert len(bot.asked("notes.search")) == 1
+
+
+async def test_a_pause_holds_it(stage, thid):
+    await stage.host.run(PauseSharing())
+    await stage.restart()
+    let_through(stage)
+    assert is_denial(await stage.ask(search()))
+    assert len(stage.gateway.posted) == 1
+    await stage.host.run(ResumeSharing())
+    assert (await stage.answer(thid))["ok"]
+
+
+@pytest.mark.parametrize(
+    "change", [{"hold": "revoked"}, {"expires_at": 1.0}, {"narrowed_to": grant(CHAT)}], ids=list
+)
+async def test_ending_or_narrowing_drops_it_with_a_recorded_refusal(stage, thid, change):
+    await stage.connections.change("conn_test", **change)
+    await eventually(lambda: stage.activity[-1].reason.startswith("The answer was not sent."))
+    let_through(stage)
+    assert is_denial(await stage.answer(thid))
+
+
+async def test_retagging_drops_it(stage, bot, thid):
+    bot.sql("UPDATE timeline_events SET classification = 'confidential'")
+    await eventually(lambda: "retagged" in stage.activity[-1].reason)
+    let_through(stage)
+    assert is_denial(await stage.answer(thid))
+
+
+async def test_a_revocation_during_an_outage_is_learnt_before_anything_is_sent(stage, thid):
+    await stage.gateway.stop()
+    await eventually(lambda: stage.status.doing == "connecting")
+    stage.gateway.unlist(stage.atlas)
+    let_through(stage)
+    await stage.gateway.start()
+    assert is_denial(await stage.answer(thid))
+
+
+async def test_a_slow_answer_does_not_outlive_a_revocation_in_the_browser(stage, bot, monkeypatch):
+    monkeypatch.setattr(judge, "VOUCHED_S", 0)
+    await stage.pair(CHAT)
+    assert await stage.ask({"text": "hello"}) == bot.reply
+    bot.reply = lambda _: stage.gateway.unlist(stage.atlas) or "A secret."
+    assert is_denial(await stage.ask({"text": "hello"}))
+
+
+async def test_a_chat_that_waited_its_turn_is_judged_again_before_the_model_hears_it(stage, bot):
+    bot.fault, bot.faulty = "hang", ["chat"]
+    await stage.pair(CHAT)
+    threads = [await stage.send({"text": text}) for text in ("first", "second")]
+    await eventually(lambda: bot.asked("chat"))
+    await stage.connections.change("conn_test", hold="revoked")
+    bot.fault = None
+    await bot.stop()
+    await bot.start()
+    first, second = await asyncio.gather(*map(stage.answer, threads))
+    assert first["error"] == "interrupted" and is_denial(second) and len(bot.asked("chat")) == 1
+
+
+async def test_the_gateways_final_refusal_is_recorded(stage):
+    stage.gateway.overrides["/didcomm"] = lambda _: web.json_response(
+        {"error": "connection_revoked"}, status=400
+    )
+    await stage.pair()
+    await stage.send(search())
+    await eventually(lambda: stage.activity and "connection_revoked" in stage.activity[-1].reason)
+    assert unsent(stage) == 0

@@ -1,0 +1,175 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from arp_desktop.config.contacts import read_contacts, set_contact
+from arp_desktop.control.agents import (
+    AddFolder,
+    CreateLocalAgent,
+    ExportHandoff,
+    ImportHandoff,
+    RemoveAgent,
+    SetAnswerer,
+)
+from arp_desktop.control.answerers import HttpAnswerer
+from arp_desktop.control.status import State
+from arp_desktop.errors import Problem
+from arp_desktop.host.host import open_host
+from arp_desktop.owner.dispatch import dispatch
+from arp_desktop.system.home import Home
+from arp_desktop.system.keychain import MemoryKeychain
+from tests.support.hosts import Stage, search
+from tests.support.kyberbot import KyberBot
+from tests.support.scripted_gateway import Party
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+async def stage(tmp_path):
+    async with Stage(tmp_path) as running:
+        yield running
+
+
+def files_with(folder, secret):
+    return [path for path in folder.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
+
+
+async def test_the_secrets_move_to_the_keychain_and_export_gives_them_back(stage):
+    path = stage.write_handoff(stage.mythos)
+    original = json.loads(path.read_text())
+    imported = await stage.host.run(ImportHandoff(str(path)))
+    assert (imported.outcome, imported.secrets_removed, imported.agent.key_in_file) == ("added", True, False)
+    for secret in (stage.mythos.key.reveal(), original["handoff"]["bootstrap_token"]):
+        assert not files_with(stage.folder, secret)
+    assert json.loads(await stage.host.run(ExportHandoff("mythos"))) == original
+    await eventually(lambda: stage.mythos.did in stage.gateway.sockets)
+
+
+async def test_keep_file_leaves_the_file_alone_and_copies_the_key_to_no_other(stage):
+    path = stage.write_handoff(stage.mythos)
+    before = path.read_bytes()
+    await stage.host.run(ImportHandoff(str(path), keep_file=True))
+    assert path.read_bytes() == before and files_with(stage.folder, stage.mythos.key.reveal()) == [path]
+
+
+async def test_the_file_keeps_its_key_when_the_keychain_fails(stage):
+    async def refuse(name, secret):
+        raise Problem("The keychain is locked.")
+
+    stage.keychain.put = refuse
+    path = stage.write_handoff(stage.mythos)
+    with pytest.raises(Problem, match="locked"):
+        await stage.host.run(ImportHandoff(str(path)))
+    assert stage.mythos.key.reveal() in path.read_text() and len(stage.host.status().agents) == 1
+
+
+async def test_a_handoff_imports_while_its_gateway_is_unreachable(stage):
+    await stage.gateway.stop()
+    assert (await stage.host.run(ImportHandoff(str(stage.write_handoff(stage.mythos))))).outcome == "added"
+    await stage.gateway.start()
+    await eventually(lambda: stage.host.status().state is State.ONLINE)
+
+
+async def test_a_second_key_replaces_the_first_only_when_the_gateway_shows_it(stage):
+    old = stage.atlas.key.reveal()
+    reprovisioned = Party(stage.atlas.did, stage.atlas.owner_did)
+    path = stage.write_handoff(reprovisioned)
+    with pytest.raises(Problem, match="key was kept"):
+        await stage.host.run(ImportHandoff(str(path)))
+    assert (
+        old in await stage.host.run(ExportHandoff("atlas")) and reprovisioned.key.reveal() in path.read_text()
+    )
+
+    stage.atlas = stage.gateway.parties[stage.atlas.did] = reprovisioned
+    assert (await stage.host.run(ImportHandoff(str(path)))).outcome == "key replaced"
+    assert old not in str(stage.keychain.secrets)
+    await stage.dialled()
+    await stage.pair()
+    assert (await stage.ask(search()))["ok"]
+
+
+async def test_a_file_without_the_key_cannot_move_an_agent_to_another_gateway(stage):
+    stripped = stage.folder / "downloads" / "atlas.agent.arp-handoff.json"
+    assert (await stage.host.run(ImportHandoff(str(stripped)))).outcome == "already known"
+    stripped.write_text(
+        json.dumps(json.loads(stripped.read_text()) | {"gateway_ws_url": "ws://127.0.0.1:1/ws"})
+    )
+    with pytest.raises(Problem, match="another gateway"):
+        await stage.host.run(ImportHandoff(str(stripped)))
+
+
+async def test_a_file_from_a_kyberbot_folder_is_answered_by_that_kyberbot(stage, tmp_path):
+    async with KyberBot(tmp_path / "mythos") as bot:
+        path = stage.write_handoff(stage.mythos).rename(bot.root / "arp-handoff.json")
+        agent = (await stage.host.run(ImportHandoff(str(path)))).agent
+        assert (agent.answerer, agent.answerer_location) == ("kyberbot", str(bot.root))
+
+
+async def test_adding_the_folder_of_an_imported_agent_moves_it_there(stage, tmp_path):
+    set_contact(stage.hosted.root, "mythos", stage.mythos.did)
+    folder = tmp_path / "my atlas"
+    folder.mkdir()
+    (tmp_path / "downloads" / "atlas.agent.arp-handoff.json").rename(folder / "arp-handoff.json")
+    await stage.host.run(AddFolder(str(folder)))
+    assert [agent.root for agent in stage.host.status().agents] == [str(folder)]
+    assert read_contacts(folder) == {"mythos": stage.mythos.did}
+
+
+async def test_with_no_keychain_a_folders_file_is_used_where_it_lies(stage, tmp_path):
+    path = stage.write_handoff(stage.mythos)
+    (folder := tmp_path / "server").mkdir()
+    async with open_host(Home(tmp_path / "other-home"), "headless") as host:
+        with pytest.raises(Problem, match="No keychain"):
+            await host.run(ImportHandoff(str(path)))
+        path = path.rename(folder / path.name)
+        assert (await host.run(AddFolder(str(folder)))).agent.key_in_file
+        await eventually(lambda: host.status().state is State.ONLINE)
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert files_with(tmp_path, stage.mythos.key.reveal()) == [path]
+
+
+async def test_removing_keeps_the_key_unless_asked(stage):
+    await stage.host.run(RemoveAgent("atlas"))
+    await eventually(lambda: not stage.gateway.sockets)
+    backup = stage.folder / "backup.json"
+    backup.write_text(await stage.host.run(ExportHandoff("atlas")))
+    await stage.host.run(ImportHandoff(str(backup)))
+    await stage.host.run(RemoveAgent("atlas", delete_key=True))
+    assert not stage.keychain.secrets and not stage.host.status().agents
+
+
+async def test_a_local_agent_comes_back_on_the_same_port(tmp_path):
+    keychain, home = MemoryKeychain(), Home(tmp_path)
+    async with open_host(home, "headless", keychain=keychain) as host:
+        created = await host.run(CreateLocalAgent("My Atlas"))
+        assert (created.did, created.this_computer_only) == ("did:web:my-atlas.agent", True)
+        with pytest.raises(Problem, match="another name"):
+            await host.run(CreateLocalAgent("my-atlas"))
+    async with open_host(home, "headless", keychain=keychain) as host:
+        await eventually(lambda: host.status().state is State.ONLINE)
+    for entry in keychain.secrets.values():
+        assert not files_with(tmp_path, json.loads(entry)["key"])
+
+
+async def test_what_widens_access_waits_for_the_click(stage):
+    asked = []
+
+    async def decline(confirmation):
+        asked.append(confirmation.question)
+        return False
+
+    elsewhere = HttpAnswerer("http://127.0.0.1:1/arp", "bearer-secret")
+    handoff = str(stage.write_handoff(stage.mythos))
+    for command in (
+        ExportHandoff("atlas"),
+        SetAnswerer("atlas", elsewhere),
+        ImportHandoff(handoff, answerer=elsewhere),
+        RemoveAgent("atlas", delete_key=True),
+    ):
+        with pytest.raises(Problem, match="not approved"):
+            await dispatch(stage.host.workspace, command, decline)
+    assert [agent.answerer for agent in stage.host.status().agents] == ["notes"]
+    assert stage.mythos.key.reveal() in Path(handoff).read_text()
+    await dispatch(stage.host.workspace, ImportHandoff(handoff), decline)
+    assert len(asked) == 4

@@ -1,0 +1,45 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from arp_desktop.errors import Problem
+from arp_desktop.store.database import Database
+
+FIRST = "CREATE TABLE notes (text TEXT NOT NULL)"
+
+
+def add(text):
+    return lambda sql: sql.execute("INSERT INTO notes (text) VALUES (?)", (text,)).lastrowid
+
+
+def rows(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("SELECT * FROM notes").fetchall()
+
+
+async def test_a_failed_write_undoes_only_itself(tmp_path):
+    db = Database(tmp_path / "a.db", [FIRST])
+    results = await asyncio.gather(
+        db.write(add("one")),
+        db.write(lambda sql: (add("half")(sql), add(None)(sql))),
+        db.write(add("two")),
+        return_exceptions=True,
+    )
+    db.write_lazily(add("lazy"))
+    await db.close()
+    assert isinstance(results[1], sqlite3.IntegrityError)
+    assert rows(db.path) == [("one",), ("two",), ("lazy",)]
+
+
+async def test_a_migration_keeps_the_data_and_a_backup_and_cannot_be_undone_by_an_old_release(tmp_path):
+    db = Database(tmp_path / "a.db", [FIRST])
+    await db.write(add("kept"))
+    await db.close()
+    with pytest.raises(sqlite3.OperationalError):
+        Database(db.path, [FIRST, "DELETE FROM notes; NOT SQL"])
+    await Database(db.path, [FIRST, "ALTER TABLE notes ADD tier TEXT DEFAULT 'internal'"]).close()
+    assert rows(db.path) == [("kept", "internal")] and rows(tmp_path / "a.v1.backup") == [("kept",)]
+    with pytest.raises(Problem, match="newer"):
+        Database(db.path, [FIRST])
