@@ -1,0 +1,61 @@
+"""The licence notices of everything in the frozen app."""
+
+import json
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+from installers.paths import NOTICES, ROOT
+
+# Qt's wheels carry no licence files.
+_QT = """\
+Copyright (C) The Qt Company Ltd. and other contributors.
+Qt and PySide are used unmodified, under the GNU Lesser General Public License version 3:
+https://www.gnu.org/licenses/lgpl-3.0.txt, which adds to https://www.gnu.org/licenses/gpl-3.0.txt
+(on Debian, LGPL-3 and GPL-3 in /usr/share/common-licenses). They are separate shared libraries
+in the app's folder, which you may replace. Their source is at https://download.qt.io.
+The notices of the code within Qt are at https://doc.qt.io/qt-6/licenses-used-in-qt.html.
+ICU, which comes with Qt on Linux, is Copyright (C) Unicode, Inc., under https://www.unicode.org/license.txt.
+"""
+
+
+def write_notices(bundled_files: Iterable[str]) -> None:
+    bundled = {Path(file).resolve() for file in bundled_files if file}
+    sections = {"ARP Desktop": _read(ROOT / "LICENSE"), "Python": _python_licence(), "Qt": _QT}
+    for package in sorted(distributions(), key=lambda package: package.name.lower()):
+        if package.name != "arp-desktop" and not bundled.isdisjoint(_files(package)):
+            sections[f"{package.name} {package.version}"] = "\n".join(_notices_of(package))
+    text = "\n".join(f"{'=' * 78}\n{title}\n{'=' * 78}\n{body}\n" for title, body in sections.items())
+    NOTICES.write_text(text, encoding="utf-8")
+
+
+def _notices_of(package: Distribution) -> Iterator[str]:
+    fields = package.metadata
+    declared = fields.get_all("License-Expression") or fields.get_all("License") or []
+    metadata = [file for file in _files(package) if ".dist-info" in str(file)]
+    texts = [_read(file) for file in metadata if re.match(r"LICEN[CS]E|COPYING|NOTICE", file.name.upper())]
+    classifiers = [line for line in fields.get_all("Classifier") or [] if line.startswith("License ::")]
+    if not (declared or texts or classifiers):
+        raise SystemExit(f"{package.name} states no licence, so it cannot be bundled.")
+    yield from [*(declared or classifiers), *texts]
+    for file in metadata:
+        if file.name.endswith(".cyclonedx.json"):  # The Rust crates that are compiled into it.
+            for crate in json.loads(_read(file)).get("components", []):
+                terms = " ".join(licence.get("expression", "") for licence in crate.get("licenses", []))
+                yield f"Includes {crate['name']} {crate['version']}: {terms}"
+
+
+def _python_licence() -> str:
+    folder = sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib")
+    return _read(Path(folder, "LICENSE.txt"))
+
+
+def _files(package: Distribution) -> list[Path]:
+    return [Path(file.locate()).resolve() for file in package.files or []]
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace")
