@@ -49,6 +49,7 @@ class Bridge:
         """What is unfinished stays in the inbox and outbox for the next start."""
         await self.context.cancel_tasks()
         await self.agent.close()
+        await self.context.gateway.drop_connections()
         # Writes that were under way must land before another bridge reads them.
         await self.context.db.settle()
 

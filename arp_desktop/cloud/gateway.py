@@ -90,6 +90,10 @@ class Gateway:
         self._http = http
         self.origin = gateway_origin(gateway_ws_url)
 
+    async def drop_connections(self) -> None:
+        """After a sleep or a network change the pooled ones are dead, and each would cost a timeout."""
+        await self._http.close()
+
     async def document(self, did: str) -> AgentDocument | None:
         reply = await self._about(did, "did.json")
         if reply.status in (400, 404):

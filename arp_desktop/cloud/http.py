@@ -1,5 +1,6 @@
 """The host's HTTP connections: the environment's proxies, the OS trust store, bounded answers."""
 
+import re
 import ssl
 import urllib.request
 from functools import cache
@@ -31,7 +32,10 @@ def proxy_for(url: str) -> str | None:
         return None
     proxies = urllib.request.getproxies()
     proxy = proxies.get("https" if parts.scheme in ("https", "wss") else "http") or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+    if proxy and "://" not in proxy:
+        return f"http://{proxy}"
+    # A network that needs a proxy often cannot resolve outside names either.
+    return proxy and re.sub(r"^socks5?:", "socks5h:", proxy)
 
 
 async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 CHECK_EVERY_S = 2
-_SLEPT_AFTER_S = 8
+SLEPT_AFTER_S = 8
 
 
 async def interrupted(peer_address: Any = None) -> None:
@@ -15,7 +15,7 @@ async def interrupted(peer_address: Any = None) -> None:
     while True:
         before = time.time()
         await asyncio.sleep(CHECK_EVERY_S)
-        if time.time() - before > _SLEPT_AFTER_S or _local_address(peer_address) != route:
+        if time.time() - before > SLEPT_AFTER_S or _local_address(peer_address) != route:
             return
 
 

@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.frames import CloseCode
 
 from arp_desktop import __version__
 from arp_desktop.cloud.backoff import Backoff
@@ -141,6 +142,8 @@ class Link:
             await _first_of(conversation.run, lambda: interrupted(self._peer_address))
         finally:
             await socket.close()
+        if socket.close_code == CloseCode.ABNORMAL_CLOSURE:
+            await self._gateway.drop_connections()
 
 
 class _Conversation:

@@ -16,6 +16,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     switch_offered: bool = False
     # Set when a damaged database was set aside: we cannot know whether an older message has already run.
     record_begins: float = 0
+    # That database's new name, until the owner resumes sharing.
+    set_aside: str = ""
 
 
 class GetStatus(Command[HostStatus], frozen=True):

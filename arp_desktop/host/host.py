@@ -118,9 +118,10 @@ async def open_host(
         host = Host(Workspace(services, Roster(services), gateway), gateway)
         stack.push_async_callback(host.workspace.agents.stop, CHAT_GRACE_S)
         if set_aside:
-            await services.settings.change(sharing_paused=True, record_begins=int(time.time()))
-            host.workspace.troubles["database"] = _damaged(set_aside.name)
-            log.error("%s", host.workspace.troubles["database"])
+            log.error("The database was damaged, and is now %s", set_aside)
+            await services.settings.change(
+                sharing_paused=True, record_begins=int(time.time()), set_aside=set_aside.name
+            )
         if kind != "library":
             await host.follow_files()
         if services.dials:
@@ -134,12 +135,3 @@ async def _cancel(tasks: list["asyncio.Task[None]"]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-
-
-def _damaged(name: str) -> Problem:
-    return Problem(
-        f"The database was damaged and has been set aside as {name}. "
-        "Sharing is paused, since your pauses and revocations were in it.",
-        "Check each agent's connections, then resume sharing.",
-        code="database_damaged",
-    )

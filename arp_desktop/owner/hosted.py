@@ -9,6 +9,7 @@ from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.context import Context
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
+from arp_desktop.cloud.http import Http
 from arp_desktop.cloud.link import LinkState
 from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
 from arp_desktop.control.events import StatusChanged
@@ -37,7 +38,8 @@ class Hosted:
         self.identity = handoff.identity
         self.did = handoff.identity.did
         self.name = display_name(self.did)
-        self.gateway = Gateway(services.http, self.identity.gateway_ws_url)
+        # With connections of its own, which it can drop without touching any other agent's.
+        self.gateway = Gateway(Http(), self.identity.gateway_ws_url)
         context = Context(self.identity, self.gateway, services.db, services.settings, services.events)
         self.bridge = Bridge(context, agent)
         self._secrets = handoff.secrets

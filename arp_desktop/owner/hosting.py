@@ -35,7 +35,7 @@ async def get_status(workspace: Workspace, command: GetStatus) -> HostStatus:
 
 @handler()
 async def pause_sharing(workspace: Workspace, command: PauseSharing) -> None:
-    await _set_paused(workspace, True)
+    await _set_paused(workspace, sharing_paused=True)
 
 
 async def _resuming(workspace: Workspace, command: ResumeSharing) -> Confirmation | None:
@@ -49,8 +49,7 @@ async def _resuming(workspace: Workspace, command: ResumeSharing) -> Confirmatio
 
 @handler(widening=_resuming)
 async def resume_sharing(workspace: Workspace, command: ResumeSharing) -> None:
-    workspace.troubles.pop("database", None)
-    await _set_paused(workspace, False)
+    await _set_paused(workspace, sharing_paused=False, set_aside="")
 
 
 @handler()
@@ -118,9 +117,9 @@ async def _tidy(workspace: Workspace) -> None:
         await db.scrub()
 
 
-async def _set_paused(workspace: Workspace, paused: bool) -> None:
+async def _set_paused(workspace: Workspace, **changes: object) -> None:
     try:
-        await workspace.services.settings.change(sharing_paused=paused)
+        await workspace.services.settings.change(**changes)
     finally:
         for hosted in workspace.agents.all():
             hosted.bridge.context.changed.fire()

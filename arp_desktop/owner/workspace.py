@@ -29,14 +29,24 @@ class Workspace:
 
     def status(self) -> HostStatus:
         agents = self.agents.statuses()
-        paused = self.services.settings.now.sharing_paused
-        troubles = tuple(map(Trouble.of, [*self.agents.mistakes, *self.troubles.values()]))
+        settings = self.services.settings.now
+        damage = [_damaged(settings.set_aside)] if settings.set_aside else []
+        troubles = tuple(map(Trouble.of, [*damage, *self.agents.mistakes, *self.troubles.values()]))
         states = [agent.state for agent in agents] or [State.PAUSED]
         return HostStatus(
             kind=self.services.kind,
             pid=os.getpid(),
             state=max([*states, *([State.PROBLEM] if troubles else [])], key=list(State).index),
-            sharing_paused=paused,
+            sharing_paused=settings.sharing_paused,
             agents=agents,
             troubles=troubles,
         )
+
+
+def _damaged(name: str) -> Problem:
+    return Problem(
+        f"The database was damaged and has been set aside as {name}. "
+        "Sharing is paused, since your pauses and revocations were in it.",
+        "Check each agent's connections, then resume sharing.",
+        code="database_damaged",
+    )

@@ -77,6 +77,11 @@ class ScriptedGateway:
         await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
         self.port = self._runner.addresses[0][1]
 
+    async def serve_tls(self, context):
+        """Also listens on another port, which it returns."""
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=context).start()
+        return self._runner.addresses[-1][1]
+
     async def stop(self):
         if runner := self._runner:
             self._runner = None
