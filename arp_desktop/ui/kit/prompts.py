@@ -31,12 +31,15 @@ class Prompt(Dialog, Generic[T]):
         self._arming.timeout.connect(lambda: self._arm(True))
 
     def add_choice(self, label: str, value: T, *, allows: bool, kind: ButtonKind = "normal") -> QPushButton:
-        """A button that `allows` something works only once the prompt has been in view for a moment."""
         made = self.add_button(label, lambda: self.finish(value), kind)
         if allows:
-            made.setEnabled(False)
-            self._allowing.append(made)
+            self.arm_late(made)
         return made
+
+    def arm_late(self, allowing: QPushButton) -> None:
+        """A button that allows something works only once the prompt has been in view for a moment."""
+        allowing.setEnabled(False)
+        self._allowing.append(allowing)
 
     def finish(self, value: T | None) -> None:
         """Also withdraws a prompt that is still in the queue."""
@@ -60,10 +63,12 @@ class Prompts:
     def __init__(self) -> None:
         self.waiting: list[Prompt[Any]] = []
 
-    async def ask(self, prompt: Prompt[T]) -> T | None:
+    async def ask(self, prompt: Prompt[T], *, forward: bool = False) -> T | None:
         """The prompt is deleted at the caller's next await. Cancelling withdraws it."""
         self.waiting.append(prompt)
         self.waiting[0].show()
+        if forward:
+            self.bring_forward(prompt)
         try:
             return await prompt.answer
         finally:
