@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from arp_desktop.cli.session import PATIENCE_S, POLL_S, Session, wait_for_lock
 from arp_desktop.control.client import NoHost
@@ -10,6 +11,7 @@ from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.host.lock import HostRunning, host_lock
 from arp_desktop.system.home import Home
+from arp_desktop.system.official_tool import OfficialTool, find_official_tool
 from arp_desktop.system.programs import program_command, start_detached
 
 # How `arpc host` begins the line that says why it gave up.
@@ -26,8 +28,7 @@ def running_host(session: Session) -> HostStatus | None:
 def start_host(session: Session) -> HostStatus:
     """Returns once a host answers: ours, or one that another command started at the same time."""
     home = session.home
-    # Not host.log, which the host rotates.
-    output = home.path / "host.out"
+    output = home.output_file
     earlier = output.stat().st_size if output.exists() else 0
     start_detached([*program_command("arpc"), "--home", str(home.path), "host", "--background"], output)
     deadline = time.monotonic() + PATIENCE_S
@@ -50,6 +51,18 @@ def stop_host(session: Session, running: HostStatus) -> None:
             if session.send(GetStatus()).pid != running.pid:
                 return
         wait_for_lock(session.home, deadline)
+
+
+def official_tool(home: Home) -> OfficialTool | None:
+    """When it runs or starts at login, with the agents of this home. It knows only ~/.arp."""
+    tool = find_official_tool() if home.path.resolve() == (Path.home() / ".arp").resolve() else None
+    return tool if tool and (tool.host or tool.service) else None
+
+
+def is_stale(home: Home) -> bool:
+    """Whether control.json was left by a crash, so that its port may be any program's by now."""
+    tool = official_tool(home)
+    return not (_is_locked(home) or (tool and tool.host))
 
 
 def _is_locked(home: Home) -> bool:

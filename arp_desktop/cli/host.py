@@ -2,12 +2,14 @@
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from arp_desktop.cli.agents import add_keep_file, report_import, suggest_starting
-from arp_desktop.cli.background import running_host, start_host, stop_host
+from arp_desktop.cli.background import official_tool, running_host, start_host, stop_host
 from arp_desktop.cli.options import absolute, add_json, runs, subcommands
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, warn
@@ -19,6 +21,10 @@ from arp_desktop.control.status import AgentStatus, HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.protocol.names import agent_did
+from arp_desktop.system.official_tool import turn_off_official_tool
+
+if TYPE_CHECKING:
+    from arp_desktop.host.host import Host
 
 
 def define_host(parser: ArgumentParser) -> None:
@@ -43,8 +49,11 @@ def define_host(parser: ArgumentParser) -> None:
 def _serve(arguments: Namespace, session: Session) -> None:
     from arp_desktop.cli.foreground import serve
 
+    async def announce(host: "Host") -> None:
+        say(f"arpc host (foreground) · agents={len(host.status().agents)} · config={host.home.host_file}")
+
     try:
-        serve(session, quiet=arguments.background)
+        serve(session, None if arguments.background else announce)
     except HostRunning:
         # Two commands may each start one, and either host serves them both.
         if not arguments.background:
@@ -65,7 +74,10 @@ def _start(arguments: Namespace, session: Session) -> None:
 
 
 def _stop(arguments: Namespace, session: Session) -> None:
-    if running := running_host(session):
+    if (tool := official_tool(session.home)) and tool.host:
+        turn_off_official_tool(replace(tool, service=None))
+        say(f"arpc host stopped (pid {tool.host.pid}). It was the official arpc's.")
+    elif running := running_host(session):
         stop_host(session, running)
         say(f"arpc host stopped (pid {running.pid}).")
     else:

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from arp_desktop import __version__
 from arp_desktop.cli.session import Session
@@ -20,8 +21,8 @@ COMMANDS = {
     "answerer": ("agents", "Change who answers for an agent."),
     "export": ("agents", "Print an agent's whole handoff, with its key."),
     "remove": ("agents", "Remove an agent and delete its key."),
-    "init": ("folder", "Set up the agent in this folder."),
-    "connect": ("folder", "Put this folder's agent online (the default)."),
+    "init": ("init", "Set up the agent in this folder."),
+    "connect": ("connect", "Put this folder's agent online (the default)."),
     "host": ("host", "Run, start, stop or inspect the host of all your agents."),
     "service": ("service", "Start at login."),
     "doctor": ("doctor", "Test each link, and say how to fix what fails."),
@@ -52,6 +53,7 @@ COMMANDS = {
     "demo": ("demo", "Watch two agents pair, answer and refuse."),
 }
 _ALIASES = {"run": "connect", "-h": "help", "--help": "help", "-v": "version", "--version": "version"}
+_SWITCHES = ("--async", "--force", "--json", "--yes", "-y")
 _EXIT_CODES = {"usage": 2, "no_reply": 2, "denied": 3}
 _INTERRUPTED = 130
 
@@ -74,11 +76,18 @@ examples:
 exit codes: 0 done, 1 error, 2 bad usage or no reply in time, 3 denied"""
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Problem(message, f"`{self.prog} --help` shows how to use it.", code="usage")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     prepare_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     program = "arpc"
     try:
+        if any("\ud800" <= letter <= "\udfff" for word in words for letter in word):
+            raise Problem("An argument is not UTF-8 text.", "Retype it, or rename the file.", code="usage")
         name = _take_command(words)
         program = f"arpc {name}"
         return _run(name, words)
@@ -106,9 +115,13 @@ def _take_command(words: list[str]) -> str:
             raise Problem("--home needs a folder.", code="usage")
         os.environ["ARP_HOME"] = os.path.abspath(os.path.expanduser(words[1]))  # noqa: PTH100, PTH111
         del words[:2]
-    if not words or (words[0].startswith("-") and words[0] not in _ALIASES):
+    # The official arpc also takes a command's flags before it.
+    at = 0
+    while at < len(words) and words[at].startswith("-") and words[at] not in _ALIASES:
+        at += 1 if "=" in words[at] or words[at] in _SWITCHES else 2
+    if at >= len(words):
         return "connect"
-    typed = words.pop(0)
+    typed = words.pop(at)
     name = _ALIASES.get(typed, typed)
     if name == "help" and words:
         words.insert(1, "--help")
@@ -127,11 +140,11 @@ def _run(name: str, words: list[str]) -> int:
         say(*_OVERVIEW.format(commands=commands).splitlines())
         return 0
     if name == "version":
-        argparse.ArgumentParser("arpc version", description="Print the version.").parse_args(words)
+        _Parser("arpc version", description="Print the version.").parse_args(words)
         say(f"arp-desktop {__version__}")
         return 0
     module, summary = COMMANDS[name]
-    parser = argparse.ArgumentParser(f"arpc {name}", description=summary)
+    parser = _Parser(f"arpc {name}", description=summary)
     getattr(importlib.import_module(f"arp_desktop.cli.{module}"), f"define_{name.replace('-', '_')}")(parser)
     arguments = parser.parse_args(words, argparse.Namespace(agent=None, json=False))
     session = Session(Home())

@@ -48,7 +48,15 @@ class Session:
 
     def send(self, command: Command[R]) -> R:
         """To the running host only. Raises NoHost."""
-        return send_command(self.home.control_file, command, _say_click_needed)
+        try:
+            return send_command(self.home.control_file, command, _say_click_needed)
+        except Problem as problem:
+            if problem.code == "foreign_host":
+                from arp_desktop.cli.background import is_stale
+
+                if is_stale(self.home):
+                    raise NoHost from None
+            raise
 
     def confirm(self, question: str, instead: str = "Add --yes.") -> bool:
         """No is the default. Other commands need not wait while the owner thinks."""

@@ -38,10 +38,10 @@ def warn(*lines: str) -> None:
     print("\n".join(map(_one_line, lines)), file=sys.stderr, flush=True)
 
 
-def ask(question: str, instead: str) -> str:
-    """`instead` tells a script, which cannot be asked, what to do: "Add --yes."."""
+def ask(question: str, instead: str, *, piped: bool = False) -> str:
+    """`instead` tells a script, which cannot be asked, what to do: "Add --yes.". `piped` lets it answer."""
     print(_one_line(question), end=" ", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline() if sys.stdin and sys.stdin.isatty() else ""
+    answer = sys.stdin.readline() if sys.stdin and (piped or sys.stdin.isatty()) else ""
     if not answer:
         warn("")
         raise Problem("There is no terminal to answer from.", instead, code="usage")

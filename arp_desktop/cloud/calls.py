@@ -37,6 +37,8 @@ class Reply:
     status: int
     body: dict[str, Any]
     cookies: SimpleCookie
+    # The server's clock, as its Date header.
+    date: str = ""
 
     @property
     def error(self) -> str:
@@ -68,7 +70,8 @@ async def call(http: Http, method: str, url: str, *, timeout_s: float = 10, **op
     if response.status == 429 or response.status >= 500:
         raise bad_status(url, response.status, response.headers)
     try:
-        return Reply(url, response.status, msgspec.json.decode(raw, type=dict[str, Any]), response.cookies)
+        body = msgspec.json.decode(raw, type=dict[str, Any])
+        return Reply(url, response.status, body, response.cookies, response.headers.get("Date", ""))
     except (ValueError, RecursionError):
         raise bad_status(url, response.status, response.headers) from None
 

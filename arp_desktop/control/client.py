@@ -54,7 +54,8 @@ def send_command(
         response = connection.getresponse()
         body = response.read()
     except (OSError, http.client.HTTPException):
-        raise Problem("The host stopped before it answered.", "Check `arpc host status`.") from None
+        cause = "The host stopped before it answered."
+        raise Problem(cause, "Check `arpc host status`.", code="host_stopped") from None
     finally:
         connection.close()
     if response.status == 200:

@@ -14,8 +14,11 @@ from aiohttp.typedefs import Handler
 from arp_desktop import __version__
 from arp_desktop.control.client import TOKEN_HEADER, WAITING_FOR_CLICK, ControlFile
 from arp_desktop.control.command import Confirmation
+from arp_desktop.control.guests import ConnectGuest, KeepGuest
+from arp_desktop.control.messages import Ask, WaitForAnswer
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
+from arp_desktop.host.callers import while_connected
 from arp_desktop.host.official_routes import OfficialRoutes, json_response
 from arp_desktop.owner.dispatch import Confirmer, command_type, dispatch
 from arp_desktop.owner.workspace import Workspace
@@ -24,6 +27,8 @@ from arp_desktop.system.files import write_text
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
+# These end when their caller hangs up, so that an answer which nobody saw counts as late and unread.
+_WAITS = (Ask, WaitForAnswer, ConnectGuest, KeepGuest)
 
 
 @asynccontextmanager
@@ -59,7 +64,8 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
             return json_response(Trouble(f"The command is malformed: {error}.", code="usage"), 422)
         try:
             asking = confirmer and _announcing(confirmer, request)
-            return json_response(await dispatch(workspace, command, asking))
+            work = dispatch(workspace, command, asking)
+            return json_response(await (while_connected(request, work) if kind in _WAITS else work))
         except Problem as problem:
             return json_response(Trouble.of(problem), 422)
         except Exception as error:
@@ -95,6 +101,6 @@ def _announcing(confirmer: Confirmer, request: web.Request) -> Confirmer:
     async def confirm(confirmation: Confirmation) -> bool:
         if request.transport:
             request.transport.write(WAITING_FOR_CLICK)
-        return await confirmer(confirmation)
+        return await while_connected(request, confirmer(confirmation))
 
     return confirm

@@ -5,6 +5,7 @@ from aiohttp import web
 
 from arp_desktop.control.messages import Ask, ListPeerActions
 from arp_desktop.errors import Problem
+from arp_desktop.host.callers import while_connected
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.owner.messages import NotDelivered
 from arp_desktop.owner.workspace import Workspace
@@ -72,7 +73,7 @@ class OfficialRoutes:
             wait_s=wait_s,
         )
         try:
-            thread = await dispatch(self._workspace, command)
+            thread = await while_connected(request, dispatch(self._workspace, command))
         except Problem as problem:
             return _failure(problem, "gateway_rejected")
         ids = {"msgId": thread.thid, "thid": thread.thid}

@@ -35,6 +35,8 @@ class Roster:
         self._services = services
         self._entries: dict[Path, _Entry] = {}
         self._roots: list[Path] = []
+        # Folders that run as `arpc connect` said, whatever host.yaml and their files say.
+        self._guests: set[Path] = set()
         self._host_file_stamp: Stamp | None = None
         self._syncing = asyncio.Lock()
         self.mistakes: list[Problem] = []
@@ -82,9 +84,9 @@ class Roster:
         async with self._syncing:
             before = (self.mistakes, [(root, _describe(entry)) for root, entry in self._entries.items()])
             self._read_host_file()
-            for root in [root for root in self._entries if root not in self._roots]:
+            for root in [root for root in self._entries if root not in (*self._roots, *self._guests)]:
                 await self._stop(self._entries.pop(root))
-            for root in self._roots:
+            for root in [root for root in self._roots if root not in self._guests]:
                 entry = self._entries.get(root)
                 running = entry.outcome if entry and isinstance(entry.outcome, Hosted) else None
                 forced = running is not None and running.did == restart
@@ -97,6 +99,21 @@ class Roster:
         """For an agent that no host.yaml lists. Do not call `sync` afterwards."""
         self._entries[hosted.root] = _Entry(hosted, (), ())
         hosted.start()
+
+    async def take_in(self, guest: Hosted) -> None:
+        async with self._syncing:
+            if guest.root in self._entries:
+                await self._stop(self._entries[guest.root])
+            self._guests.add(guest.root)
+            self.adopt(guest)
+
+    async def see_off(self, root: Path) -> None:
+        """A folder that host.yaml lists starts again at the next `sync`."""
+        async with self._syncing:
+            if root in self._guests and root in self._entries:
+                self._guests.remove(root)
+                await self._stop(self._entries.pop(root))
+                self._services.events.publish(StatusChanged())
 
     async def stop(self, grace_s: float) -> None:
         async with self._syncing:

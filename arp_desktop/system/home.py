@@ -15,6 +15,8 @@ class Home:
         self.lock_file = self.path / "host.lock"
         self.pid_file = self.path / "host.pid"
         self.log_file = self.path / "host.log"
+        # What a program that we start in the background prints. Not the log, which the host rotates.
+        self.output_file = self.path / "host.out"
         self.control_file = self.path / "control.json"
         self.database = self.path / "arp.db"
         self.gateway_database = self.path / "gateway.db"

@@ -212,7 +212,7 @@ def test_a_running_systemd_starts_the_unit(use, recorder):
         ["systemctl", "--user", "daemon-reload"],
         ["systemctl", "--user", "start", "arp-desktop.service"],
     ]
-    assert not Home().log_file.exists()
+    assert not Home().output_file.exists()
     assert autostart_status(Home()).caveat == ""
     recorder.add("loginctl", "Linger=no\n")
     assert "enable-linger" in autostart_status(Home()).caveat

@@ -50,9 +50,9 @@ def enable_autostart(home: Home, *, start_now: bool) -> None:
     if not start_now:
         return
     if has_desktop():
-        start_detached(_command("arp-desktop", home), home.log_file)
+        start_detached(_command("arp-desktop", home), home.output_file)
     elif not _host_is_running(home) and not (isinstance(entry, SystemdUnit) and entry.start()):
-        start_detached(_command("arpc", home), home.log_file)
+        start_detached(_command("arpc", home), home.output_file)
 
 
 def disable_autostart(home: Home) -> None:

@@ -1,0 +1,187 @@
+"""arpc send, request, wait and inbox."""
+
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
+
+import msgspec
+
+from arp_desktop.cli.options import add_as, add_json, chosen_agent, runs
+from arp_desktop.cli.parameters import read_parameters
+from arp_desktop.cli.session import Session
+from arp_desktop.cli.terminal import say, say_json, say_text
+from arp_desktop.control.contacts import ResolveNames
+from arp_desktop.control.messages import Ask, ListThreads, Thread, WaitForAnswer
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.names import display_name, domain
+
+# As long as the gateway keeps a message for an agent that is offline.
+_LONGEST_WAIT_S = 7 * 86400
+
+
+def define_send(parser: ArgumentParser) -> None:
+    runs(parser, _send, 'arpc send mythos "hi"', 'arpc send mythos "Free on Friday?" --async')
+    _add_asking(parser)
+    parser.add_argument("text", metavar="TEXT", help="in quotes")
+
+
+def define_request(parser: ArgumentParser) -> None:
+    runs(
+        parser,
+        _request,
+        "arpc request atlas notes.search --param collection_id=alpha --param query=hiring --param limit=10",
+        "arpc request atlas notes.read --param collection_id=alpha --param source_path=PATH",
+        'arpc request atlas knowledge.query --param kb_id=alpha --param query="Who did we hire?"',
+    )
+    _add_asking(parser)
+    parser.add_argument("action", metavar="ACTION", help="`arpc peer-actions PEER` lists them")
+    parser.add_argument("--param", action="append", default=[], metavar="NAME=VALUE", help="may be repeated")
+
+
+def define_wait(parser: ArgumentParser) -> None:
+    runs(parser, _wait, "arpc wait THID --timeout 300")
+    parser.add_argument("thid", metavar="THID", help="as send, request or inbox printed it")
+    _add_timeout(parser)
+    add_json(parser)
+
+
+def define_inbox(parser: ArgumentParser) -> None:
+    runs(parser, _inbox, "arpc inbox --unread")
+    parser.add_argument("--unread", action="store_true", help="only answers that nobody has seen")
+    parser.add_argument("--limit", type=_count, default=20, metavar="N", help="the newest N (default: 20)")
+    add_as(parser)
+    add_json(parser)
+
+
+def _add_asking(parser: ArgumentParser) -> None:
+    parser.add_argument("peer", metavar="PEER", help="a contact, a name such as mythos, or a DID")
+    parser.add_argument("--async", dest="queue", action="store_true", help="do not wait for the answer")
+    parser.add_argument("--connection", metavar="ID", help="default: the one that allows the request")
+    _add_timeout(parser)
+    add_as(parser)
+    add_json(parser)
+
+
+def _add_timeout(parser: ArgumentParser) -> None:
+    parser.add_argument("--timeout", type=_seconds, default=30, metavar="SEC", help="default: 30")
+
+
+def _seconds(typed: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(typed) <= _LONGEST_WAIT_S:
+            return float(typed)
+    raise ArgumentTypeError(f"give a number of seconds from 0 to {_LONGEST_WAIT_S}")
+
+
+def _count(typed: str) -> int:
+    if not (typed.isdecimal() and len(typed) < 10 and int(typed)):
+        raise ArgumentTypeError("give a whole number from 1 up")
+    return int(typed)
+
+
+def _send(arguments: Namespace, session: Session) -> None:
+    _ask(arguments, session, {"text": arguments.text}, arguments.text, None, {})
+
+
+def _request(arguments: Namespace, session: Session) -> None:
+    params = read_parameters(arguments.param)
+    shown = {"action": arguments.action} | (
+        {"params": msgspec.json.encode(params).decode()} if params else {}
+    )
+    _ask(arguments, session, shown, params.get("text", ""), arguments.action, params)
+
+
+def _ask(
+    arguments: Namespace, session: Session, shown: dict[str, str], text: str, action: str | None, params: Json
+) -> None:
+    if not (arguments.peer.strip() and (text if action is None else action).strip()):
+        raise Problem("Give a peer and something to send.", "--help has examples.", code="usage")
+    parties = session.run_online(ResolveNames(chosen_agent(arguments), arguments.peer))
+    if not arguments.json:
+        resolved = "" if parties.peer == arguments.peer else f' (resolved "{arguments.peer}")'
+        header = {"from": parties.agent, "to": parties.peer + resolved} | shown
+        say(*(f"{label:<{max(map(len, header))}} {value}" for label, value in header.items()), "")
+    wait_s = 0 if arguments.queue else arguments.timeout
+    command = Ask(
+        agent=parties.agent,
+        peer=arguments.peer,
+        text=text,
+        action=action,
+        params=params,
+        connection_id=arguments.connection,
+        wait_s=wait_s,
+    )
+    try:
+        thread = session.run_online(command)
+    except Problem as problem:
+        if problem.code == "denied":
+            raise _denied(session, parties.agent, parties.peer, str(problem)) from None
+        raise
+    if wait_s:
+        _report(arguments, session, thread)
+    elif arguments.json:
+        say_json(_as_json(thread))
+    else:
+        say(f"queued · msgId={thread.thid} · thid={thread.thid}")
+
+
+def _wait(arguments: Namespace, session: Session) -> None:
+    _report(arguments, session, session.run_online(WaitForAnswer(arguments.thid, arguments.timeout)))
+
+
+def _report(arguments: Namespace, session: Session, thread: Thread) -> None:
+    if arguments.json:
+        say_json(_as_json(thread))
+    if thread.answer is None:
+        raise Problem(
+            f"The gateway accepted it (msgId={thread.thid}), but no reply within {arguments.timeout:g}s.",
+            f"A later answer is kept: arpc wait {thread.thid}",
+            code="no_reply",
+        )
+    if (reason := _refusal_in(thread.answer)) is not None:
+        cause = f"{display_name(thread.peer)}'s machine refused it, and says: {reason}"
+        raise _denied(session, thread.agent, thread.peer, cause)
+    if not arguments.json:
+        say(f"reply from {thread.peer}:")
+        say_text(thread.answer)
+
+
+def _as_json(thread: Thread) -> Json:
+    """The control API's answer to /send, with both parties."""
+    ids = {"from": thread.agent, "to": thread.peer, "msgId": thread.thid, "thid": thread.thid}
+    return ids | ({} if thread.answer is None else {"reply": {"peerDid": thread.peer, "text": thread.answer}})
+
+
+def _refusal_in(answer: str) -> str | None:
+    with suppress(ValueError, RecursionError):
+        fields = msgspec.json.decode(answer, type=Json)
+        if fields.get("ok") is False and fields.get("error") == "denied_by_arp":
+            return str(fields.get("reason") or "denied_by_arp")
+    return None
+
+
+def _denied(session: Session, agent: str, peer: str, cause: str) -> Problem:
+    from arp_desktop.cli.peer_actions import what_is_allowed
+
+    return Problem(cause, what_is_allowed(session, agent, peer), code="denied")
+
+
+def _inbox(arguments: Namespace, session: Session) -> None:
+    command = ListThreads(
+        agent=chosen_agent(arguments), unread_only=arguments.unread, mark_read=True, limit=arguments.limit
+    )
+    threads = session.run(command)
+    if arguments.json:
+        say_json(threads)
+        return
+    if not threads:
+        say("No unread answers." if arguments.unread else "You have asked nothing yet.")
+    for thread in threads:
+        state = "no answer yet" if thread.answer is None else "answered" if thread.read else "new answer"
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(thread.sent_at))
+        say(f"{when} · {domain(thread.agent)} → {domain(thread.peer)} · {state} · thid={thread.thid}")
+        say_text(thread.asked, "  > ")
+        if thread.answer is not None:
+            say_text(thread.answer, "  < ")
+        say("")

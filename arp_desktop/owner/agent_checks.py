@@ -1,0 +1,143 @@
+"""The doctor's checks of one agent."""
+
+import asyncio
+import time
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+
+from arp_desktop.cloud.calls import call
+from arp_desktop.cloud.gateway import AgentDocument, Refused
+from arp_desktop.cloud.link import LinkState
+from arp_desktop.config.contacts import read_contacts
+from arp_desktop.config.kyberbot import read_settings
+from arp_desktop.control.answerers import HttpAnswerer, KyberBotAnswerer
+from arp_desktop.control.doctor import Check
+from arp_desktop.errors import Problem
+from arp_desktop.owner import keys
+from arp_desktop.owner.answerers import describe_answerer
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.services import Services
+from arp_desktop.protocol.keys import PrivateKey
+
+# A locked keychain waits on its prompt for ever.
+KEYCHAIN_PATIENCE_S = 5
+# The gateway refuses a bearer beyond this.
+MOST_CLOCK_SKEW_S = 300
+
+
+def failed(name: str, problem: Problem) -> Check:
+    return Check(name, "failed", problem.cause, problem.remedy or "host.log has the details.", problem.code)
+
+
+async def check_agent(services: Services, hosted: Hosted, *, registered: bool) -> list[Check]:
+    async def outward() -> list[Check]:
+        keychain, key = await _keychain(services, hosted, registered)
+        return [keychain, *await _cloud(services, hosted, key)]
+
+    cloud, answerer = await asyncio.gather(outward(), _answerer(hosted))
+    return [_config(hosted, registered), *cloud, *answerer, _second_bridge(hosted)]
+
+
+def _config(hosted: Hosted, registered: bool) -> Check:
+    try:
+        read_contacts(hosted.root)
+        if isinstance(hosted.answerer, KyberBotAnswerer):
+            read_settings(Path(hosted.answerer.root))
+    except Problem as problem:
+        return failed("config", problem)
+    remedy = "" if registered else "The host does not run it yet: `arpc host add .` adds it."
+    return Check("config", "ok", f"{hosted.did} in {hosted.root}.", remedy)
+
+
+async def _keychain(services: Services, hosted: Hosted, registered: bool) -> tuple[Check, PrivateKey | None]:
+    if secrets := hosted.handoff.secrets:
+        return Check("keychain", "skipped", "The key is in its handoff file."), secrets.key
+    if not registered:
+        # Any program can write a folder that names its own gateway, and would be sent a signed bearer.
+        return Check("keychain", "skipped", "It is read only for an agent that has been added."), None
+    try:
+        async with asyncio.timeout(KEYCHAIN_PATIENCE_S):
+            stored = await keys.load(services.keychain, keys.agent_entry(hosted.identity))
+    except TimeoutError:
+        problem = Problem("The keychain does not answer.", "Unlock it.", code="keychain_locked")
+    except Problem as refusal:
+        problem = refusal
+    else:
+        if stored:
+            return Check("keychain", "ok", "It holds the key."), stored.key
+        remedy = "Import a backup of the handoff, or download a new one from ARP Cloud."
+        problem = Problem(f"The keychain has no key for {hosted.name}.", remedy, code="key_missing")
+    return failed("keychain", problem), None
+
+
+async def _cloud(services: Services, hosted: Hosted, key: PrivateKey | None) -> list[Check]:
+    try:
+        health = await call(services.http, "GET", f"{hosted.gateway.origin}/health")
+        clock = _clock(health.date)
+        document = await hosted.gateway.document(hosted.did)
+    except Problem as problem:
+        clock, key_check = (Check(name, "skipped", "It needs the gateway.") for name in ("clock", "key"))
+        return [clock, failed("gateway", problem), key_check]
+    key_check = await _key(hosted, document, key)
+    return [clock, _gateway(hosted, is_explained="failed" in (clock.outcome, key_check.outcome)), key_check]
+
+
+def _clock(date: str) -> Check:
+    try:
+        skew_s = time.time() - parsedate_to_datetime(date).timestamp()
+    except ValueError:
+        return Check("clock", "skipped", "The gateway does not tell its time.")
+    if abs(skew_s) < MOST_CLOCK_SKEW_S:
+        return Check("clock", "ok", f"Within {abs(skew_s) + 1:.0f} s of the gateway's.")
+    cause = f"This computer's clock is {abs(skew_s) / 60:.0f} minutes {'fast' if skew_s > 0 else 'slow'}."
+    return failed("clock", Problem(cause, "Set the clock, or turn on automatic time.", code="clock"))
+
+
+def _gateway(hosted: Hosted, is_explained: bool) -> Check:
+    """A proxy may pass HTTP and still refuse the bridge's own socket."""
+    link = hosted.bridge.link
+    if link.problem and link.state is LinkState.DIALLING and not is_explained:
+        cause = f"It answers over HTTP, but the last dial failed: {link.problem.cause}"
+        remedy = "`arpc reconnect` dials again. If that fails too, check that your proxy passes WebSockets."
+        return failed("gateway", Problem(cause, remedy, code=link.problem.code))
+    connected = ", and the agent is connected" if link.state is LinkState.OPEN else ""
+    return Check("gateway", "ok", f"{hosted.gateway.origin} answers{connected}.")
+
+
+async def _key(hosted: Hosted, document: AgentDocument | None, key: PrivateKey | None) -> Check:
+    if document is None:
+        return failed("key", Refused("unknown_agent"))
+    if document.public_key != hosted.identity.public_key:
+        return failed("key", Refused("bad_signature"))
+    if key is None:
+        return Check("key", "skipped", "The gateway shows its public key. Signing needs the keychain.")
+    try:
+        await hosted.gateway.listing(hosted.did, key)
+    except Problem as problem:
+        return failed("key", problem)
+    return Check("key", "ok", "The gateway accepts its signature.")
+
+
+async def _answerer(hosted: Hosted) -> list[Check]:
+    who = describe_answerer(hosted.answerer) if hosted.answerer else "a Python function"
+    up = Check("agent", "ok", f"Requests go to {who}, which answers.")
+    try:
+        await hosted.bridge.agent.check()
+    except Problem as problem:
+        if problem.code == "agent_token":
+            return [up, failed("token", problem)]
+        return [failed("agent", problem), Check("token", "skipped", "It needs the agent.")]
+    if isinstance(hosted.answerer, KyberBotAnswerer):
+        return [up, Check("token", "ok", "KyberBot lets us in.")]
+    if isinstance(hosted.answerer, HttpAnswerer):
+        return [up, Check("token", "skipped", "It was not refused, but only a real prompt would prove it.")]
+    return [up, Check("token", "skipped", "This agent needs none.")]
+
+
+def _second_bridge(hosted: Hosted) -> Check:
+    link = hosted.bridge.link
+    if link.state is LinkState.DISPLACED and link.problem:
+        return failed("second bridge", link.problem)
+    if link.state is LinkState.OPEN:
+        return Check("second bridge", "ok", "This one holds the agent's socket.")
+    return Check("second bridge", "skipped", "Another one shows only while this one is connected.")

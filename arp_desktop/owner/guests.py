@@ -1,0 +1,100 @@
+"""Hosting a folder's agent without registering it."""
+
+import asyncio
+import dataclasses
+from contextlib import suppress
+from pathlib import Path
+
+from arp_desktop.agents.open import open_agent
+from arp_desktop.config.agent_folder import find_handoff, read_answerer
+from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.control.answerers import Answerer
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.guests import ConnectGuest, KeepGuest
+from arp_desktop.control.status import AgentStatus, State
+from arp_desktop.errors import Problem
+from arp_desktop.owner.answerers import check_answerer, describe_answerer
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.services import Services
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.protocol.addresses import is_private_channel
+from arp_desktop.protocol.handoff import Handoff
+from arp_desktop.protocol.names import domain
+
+_FIRST_DIAL_S = 12
+_POLL_S = 0.02
+
+
+def open_folder(services: Services, command: ConnectGuest) -> Hosted:
+    """Not started."""
+    handoff, answerer = _read(command)
+    agent = open_agent(answerer, services.home.agent_folder(handoff.identity.did), services.http)
+    return Hosted(services, Path(command.folder).resolve(), handoff, answerer, agent)
+
+
+async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation | None:
+    if _already_running(workspace, command):
+        return None
+    handoff, answerer = _read(command)
+    details = (
+        f"Its peers' requests will go to {describe_answerer(answerer)}.",
+        f"Gateway: {handoff.identity.gateway_ws_url}",
+    )
+    return Confirmation(f"Run {domain(handoff.identity.did)} until its terminal closes?", details, "Connect")
+
+
+@handler(widening=_opening)
+async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentStatus:
+    async with workspace.changing_agents:
+        if (hosted := _already_running(workspace, command)) is None:
+            hosted = open_folder(workspace.services, command)
+            await workspace.agents.take_in(hosted)
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FIRST_DIAL_S):
+                while hosted.status().state is State.CONNECTING and not hosted.status().troubles:  # noqa: ASYNC110
+                    await asyncio.sleep(_POLL_S)
+    except asyncio.CancelledError:
+        await workspace.agents.see_off(hosted.root)
+        raise
+    return hosted.status()
+
+
+@handler()
+async def keep_guest(workspace: Workspace, command: KeepGuest) -> None:
+    try:
+        await asyncio.Event().wait()
+    finally:
+        await workspace.agents.see_off(Path(command.folder).resolve())
+
+
+def _read(command: ConnectGuest) -> tuple[Handoff, Answerer]:
+    folder = Path(command.folder).resolve()
+    handoff = read_handoff(Path(command.handoff) if command.handoff else find_handoff(folder))
+    if (url := command.gateway_ws_url) is not None:
+        if not is_private_channel(url, "ws"):
+            raise Problem(
+                "That gateway is neither a wss: address nor a ws: address on this computer.",
+                "Correct --cloud-ws-url.",
+            )
+        identity = dataclasses.replace(handoff.identity, gateway_ws_url=url)
+        handoff = dataclasses.replace(handoff, identity=identity)
+    answerer = command.answerer or read_answerer(folder)
+    if answerer is None:
+        raise Problem(f"{folder} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
+    check_answerer(answerer)
+    return handoff, answerer
+
+
+def _already_running(workspace: Workspace, command: ConnectGuest) -> Hosted | None:
+    handoff, answerer = _read(command)
+    running = workspace.agents.get(handoff.identity.did)
+    if running and (running.identity, running.answerer) == (handoff.identity, answerer):
+        return running
+    if running and running.root != Path(command.folder).resolve():
+        raise Problem(
+            f"{running.name} is set up in {running.root}, with other settings.",
+            "Run `arpc host` to use those, or `arpc host add .` to move it here.",
+        )
+    return None
