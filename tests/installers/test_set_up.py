@@ -14,10 +14,11 @@ import run
 def test_the_lock_pins_every_dependency_within_its_range_and_names_no_host():
     project = tomllib.loads((run.ROOT / "pyproject.toml").read_text())["project"]
     lock = run.LOCK.read_text()
-    pins = dict(re.findall(r"^([\w-]+)==(\S+)", lock, re.MULTILINE))
+    pins = re.findall(r"^([\w-]+)==(\S+)", lock, re.MULTILINE)
     for group in (project["dependencies"], *project["optional-dependencies"].values()):
         for wanted in map(Requirement, group):
-            assert pins[canonicalize_name(wanted.name)] in wanted.specifier
+            name = canonicalize_name(wanted.name)
+            assert any(pin == name and version in wanted.specifier for pin, version in pins), wanted
     assert "://" not in lock
 
 
