@@ -39,8 +39,10 @@ def read_settings(root: Path) -> KyberBotSettings:
     if not identity:
         raise mistake(path, None, "The file is empty.", "Restore it.")
     server = identity.get("server") or {}
-    if not isinstance(server, dict):
-        raise mistake(path, line_of(identity, "server"), "`server` needs an indented line `port: 3456`.")
+    # The default port may be another agent's, so a port that is out of place must not be passed over.
+    if not isinstance(server, dict) or ("port" in identity and "port" not in server):
+        line = line_of(identity, "port") or line_of(identity, "server")
+        raise mistake(path, line, "The port belongs on an indented line `port: 3456` under `server:`.")
     port = str(server.get("port") or DEFAULT_PORT).strip()
     if not re.fullmatch(r"[0-9]{1,5}", port) or not 0 < int(port) < 2**16:
         raise mistake(path, line_of(server, "port"), "`port` must be a number from 1 to 65535.")

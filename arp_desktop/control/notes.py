@@ -174,8 +174,8 @@ class NotesImported(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class ImportNotes(Command[NotesImported], frozen=True):
-    """Files or folders. `labels` is one choice for the batch. Its project wins over front matter's, but its
-    tier never lowers a file's own.
+    """Files or folders. `labels` is one choice for the batch. Its project wins over front matter's, but it
+    never opens a file marked `private: true`, nor lowers a confidential or personal one.
     """
 
     agent: str

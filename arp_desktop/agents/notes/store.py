@@ -55,6 +55,7 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
     # The file that it was imported from, and the labels that its front matter gave.
     origin: str | None = None
     stated: Labels | None = None
+    marked_private: bool = False
     source_path: str | None = None
     created_at: float | None = None
     source_did: str | None = None

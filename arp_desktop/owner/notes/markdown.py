@@ -56,6 +56,7 @@ def read_note(path: Path, projects: Collection[str]) -> Draft:
             text=checked_text(f"{title}\n\n{body.lstrip()}" if title and title not in body else body),
             labels=labels,
             stated=labels,
+            marked_private=fields.private(),
             origin=path.resolve().as_uri(),
             source_path=f"note://{note_id}" if _NOTE_ID.fullmatch(note_id) else None,
             created_at=fields.created() or path.stat().st_mtime,

@@ -124,9 +124,7 @@ async def _steps(shelf: Shelf, command: ImportNotes, projects: Collection[str]) 
         for draft, earlier in zip(drafts, await store.imported(drafts), strict=True):
             note, stated = earlier or (None, None)
             kept = _merged(note.labels, stated, draft.labels) if note and stated else draft.labels
-            labels = relabelled(kept, command.labels, projects)
-            if kept.tier not in OPEN_TIERS:
-                labels = replace(labels, tier=strictest((labels.tier, kept.tier)))
+            labels = _no_wider(relabelled(kept, command.labels, projects), kept, draft)
             same_text = note is not None and note.text.strip() == draft.text.strip()
             if note and same_text and labels == note.labels and stated in (None, draft.stated):
                 step.unchanged += 1
@@ -140,6 +138,12 @@ def _merged(now: Labels, stated_before: Labels, stated: Labels) -> Labels:
     """Only what has changed in the file changes the note, so a retag made in the app survives."""
     parts = zip(astuple(now), astuple(stated_before), astuple(stated), strict=True)
     return Labels(*(current if old == new else new for current, old, new in parts))
+
+
+def _no_wider(chosen: Labels, kept: Labels, draft: Draft) -> Labels:
+    """One choice for the batch must not open the few files that are marked as sensitive."""
+    tier = chosen.tier if kept.tier in OPEN_TIERS else strictest((chosen.tier, kept.tier))
+    return Labels(None if draft.marked_private else chosen.project, tier, chosen.tags)
 
 
 def _find(paths: Sequence[str]) -> tuple[list[Path], list[str]]:

@@ -1,0 +1,256 @@
+"""arpc remember, recall, retag, forget and notes."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import get_args
+
+from arp_desktop.cli.options import absolute, add_as, add_json, add_yes, chosen_agent, runs, subcommands
+from arp_desktop.cli.session import Session
+from arp_desktop.cli.terminal import say, say_json, say_text, warn
+from arp_desktop.control.command import Command
+from arp_desktop.control.notes import (
+    DescribeNotes,
+    ExportNotes,
+    ForeseeImport,
+    Foreseen,
+    ForeseeRetag,
+    Forget,
+    ImportNotes,
+    ListNotes,
+    NoteFilter,
+    NoteView,
+    Relabel,
+    Remember,
+    Retag,
+    TierName,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import domain
+
+_SHOWN_LENGTH = 400
+
+
+def define_remember(parser: ArgumentParser) -> None:
+    runs(parser, _remember, 'arpc remember "We hired an ML lead" --project alpha --tag hiring')
+    parser.add_argument("text", metavar="TEXT", type=_text)
+    parser.add_argument("--response", default="", type=_text, help="the answer to TEXT, kept with it")
+    _add_labels(parser, "the project that it is shared with (default: none, so it is private)")
+    _add_common(parser)
+
+
+def define_recall(parser: ArgumentParser) -> None:
+    runs(parser, _recall, 'arpc recall "what do we know about hiring?"', "arpc recall --from mythos")
+    parser.add_argument("query", metavar="QUERY", nargs="*", type=_text)
+    parser.add_argument("--project", type=_name, help="only this project's notes")
+    parser.add_argument("--private", action="store_true", help="only notes in no project")
+    parser.add_argument("--tag", type=_name, help="only notes with this tag")
+    _add_tier(parser)
+    parser.add_argument("--from", dest="peer", type=_name, help="only what this peer said")
+    parser.add_argument("--limit", type=_count, default=20, help="show this many (default: 20)")
+    parser.add_argument("--full", action="store_true", help="show long notes whole")
+    _add_common(parser)
+
+
+def define_retag(parser: ArgumentParser) -> None:
+    runs(parser, _retag, "arpc retag 12 14 --project alpha", "arpc retag 12 --classification confidential")
+    parser.add_argument("ids", metavar="ID", nargs="+", type=_name)
+    _add_labels(parser, "move them to this project")
+    parser.add_argument("--private", action="store_true", help="take them out of their project")
+    parser.add_argument(
+        "--untag", metavar="TAG", action="append", default=[], type=_name, help="remove a tag"
+    )
+    add_yes(parser)
+    _add_common(parser)
+
+
+def define_forget(parser: ArgumentParser) -> None:
+    runs(parser, _forget, "arpc forget 12 14", "arpc forget --from mythos")
+    parser.add_argument("ids", metavar="ID", nargs="*", type=_name)
+    parser.add_argument("--connection", metavar="ID", type=_name, help="all that was said under it")
+    parser.add_argument("--from", dest="peer", type=_name, help="all that this peer said")
+    _add_common(parser)
+
+
+def define_notes(parser: ArgumentParser) -> None:
+    runs(parser, _projects, "arpc notes import ~/notes/alpha --project alpha", "arpc notes export ~/backup")
+    _add_common(parser)
+    add = subcommands(parser)
+    _add_common(add("projects", _projects, "List the projects, and who can read each (the default).", "list"))
+    importing = add("import", _import, "Import Markdown and text files, or update them.")
+    importing.add_argument("paths", metavar="PATH", nargs="+", type=_path, help="a file or a folder")
+    _add_labels(importing, "put them all in this project (default: as their front matter says)")
+    importing.add_argument("--private", action="store_true", help="put them in no project")
+    add_yes(importing)
+    _add_common(importing)
+    exporting = add("export", _export, "Write every note to a Markdown file.")
+    exporting.add_argument("folder", metavar="FOLDER", type=_path, help="a new or empty folder")
+    _add_common(exporting)
+
+
+def _remember(arguments: Namespace, session: Session) -> None:
+    agent, tags, tier = chosen_agent(arguments), tuple(arguments.tag), arguments.classification or "internal"
+    remembered = session.run(
+        Remember(agent, arguments.text, arguments.response, arguments.project, tags, tier)
+    )
+    if arguments.json:
+        say_json(remembered)
+    else:
+        say(f"Remembered as {_heading(remembered.note)}", remembered.note.audience)
+        _hint(remembered.hint)
+
+
+def _recall(arguments: Namespace, session: Session) -> None:
+    wanted = NoteFilter(
+        query=" ".join(arguments.query),
+        project=arguments.project,
+        private=arguments.private,
+        tier=arguments.classification,
+        tag=arguments.tag,
+        peer=arguments.peer,
+    )
+    page = session.run(ListNotes(chosen_agent(arguments), wanted, limit=arguments.limit))
+    if arguments.json:
+        say_json(page)
+        return
+    for note in page.notes:
+        say(_heading(note))
+        whole = arguments.full or len(note.text) <= _SHOWN_LENGTH
+        say_text(note.text if whole else f"{note.text[:_SHOWN_LENGTH]}…", indent="    ")
+    if not page.notes:
+        say("No notes match.")
+    elif page.total > len(page.notes):
+        say(f"{len(page.notes):,} of {page.total:,} notes. --limit shows more.")
+
+
+def _retag(arguments: Namespace, session: Session) -> None:
+    command = Retag(chosen_agent(arguments), tuple(arguments.ids), _change(arguments, tuple(arguments.untag)))
+    _ask_first(arguments, session, ForeseeRetag(command))
+    retagged = session.run(command)
+    if arguments.json:
+        say_json(retagged)
+    else:
+        say(*(f"{_heading(note)}  {note.audience}" for note in retagged.notes))
+        _hint(retagged.hint)
+
+
+def _forget(arguments: Namespace, session: Session) -> None:
+    command = Forget(chosen_agent(arguments), tuple(arguments.ids), arguments.connection, arguments.peer)
+    forgotten = session.run(command)
+    if arguments.json:
+        say_json(forgotten)
+    else:
+        say(forgotten.report)
+
+
+def _projects(arguments: Namespace, session: Session) -> None:
+    overview = session.run(DescribeNotes(chosen_agent(arguments)))
+    if arguments.json:
+        say_json(overview)
+        return
+    for project in overview.projects:
+        peers = ", ".join(map(domain, project.shared_with)) or "nobody"
+        say(f"{project.slug}: {_notes(project.notes)}, shared with {peers}")
+    say(f"{_notes(overview.total)} in all, {overview.private:,} of them private.", *overview.limits)
+
+
+def _import(arguments: Namespace, session: Session) -> int:
+    command = ImportNotes(chosen_agent(arguments), tuple(arguments.paths), _change(arguments))
+    if sys.stderr.isatty():
+        warn("Reading the files…")
+    _ask_first(arguments, session, ForeseeImport(command))
+    imported = session.run(command)
+    if arguments.json:
+        say_json(imported)
+    else:
+        for sentence in imported.skipped:
+            warn(f"Skipped {sentence}")
+        counts = f"updated {imported.updated:,}, left {imported.unchanged:,} unchanged"
+        say(f"Added {_notes(imported.added)}, {counts}, skipped {len(imported.skipped):,}.")
+        for gain in imported.gains:
+            say(f"{domain(gain.peer)} can now see {_notes(gain.notes)} from these files.")
+        _hint(imported.hint)
+    return 1 if imported.skipped else 0
+
+
+def _export(arguments: Namespace, session: Session) -> None:
+    count = session.run(ExportNotes(chosen_agent(arguments), arguments.folder))
+    if arguments.json:
+        say_json({"notes": count, "folder": arguments.folder})
+    else:
+        say(f"Wrote {_notes(count)} to {arguments.folder}.")
+
+
+def _ask_first(arguments: Namespace, session: Session, foresee: Command[Foreseen]) -> None:
+    if not arguments.yes and (warnings := session.run(foresee).warnings):
+        warn(*warnings)
+        if not session.confirm("Go ahead?"):
+            raise Problem("Nothing was changed.")
+
+
+def _change(arguments: Namespace, remove_tags: tuple[str, ...] = ()) -> Relabel:
+    return Relabel(
+        project=arguments.project,
+        private=arguments.private,
+        tier=arguments.classification,
+        add_tags=tuple(arguments.tag),
+        remove_tags=remove_tags,
+    )
+
+
+def _heading(note: NoteView) -> str:
+    parts = [note.id, f"project {note.project}" if note.project else "private", note.tier]
+    parts += [
+        " ".join(f"#{tag}" for tag in note.tags),
+        (note.source_did and f"from {domain(note.source_did)}") or "",
+    ]
+    return "  ".join(filter(None, parts))
+
+
+def _notes(count: int) -> str:
+    return f"{count:,} note{'s' * (count != 1)}"
+
+
+def _hint(hint: str) -> None:
+    if hint:
+        say(hint)
+
+
+def _add_labels(parser: ArgumentParser, project_help: str) -> None:
+    parser.add_argument("--project", type=_name, help=project_help)
+    parser.add_argument("--tag", action="append", default=[], type=_name, help="add a tag (repeatable)")
+    _add_tier(parser)
+
+
+def _add_tier(parser: ArgumentParser) -> None:
+    tiers = get_args(TierName)
+    parser.add_argument("--classification", "--tier", type=str.lower, choices=tiers, help="the tier")
+
+
+def _add_common(parser: ArgumentParser) -> None:
+    add_as(parser)
+    add_json(parser)
+
+
+def _text(typed: str) -> str:
+    try:
+        typed.encode()
+    except UnicodeEncodeError:
+        raise ArgumentTypeError("it is not UTF-8 text") from None
+    return typed
+
+
+def _name(typed: str) -> str:
+    """An empty one is usually a script's unset variable."""
+    if not typed.strip():
+        raise ArgumentTypeError("it is empty")
+    return _text(typed)
+
+
+def _path(typed: str) -> str:
+    return absolute(_name(typed))
+
+
+def _count(typed: str) -> int:
+    if not (typed.isdecimal() and 0 < int(typed) <= 2**31):
+        raise ArgumentTypeError("it must be a number from 1 up")
+    return int(typed)
