@@ -12,6 +12,8 @@ Direction = Literal["in", "out"]
 Outcome = Literal["answered", "denied", "asked", "sending", "not sent"]
 EntryId = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
+MAX_SEARCH_LENGTH = 200
+
 # The reason of a request of ours, and how that of a dropped answer's second entry begins.
 ASKED = "Asked."
 NOT_SENT = "The answer was not sent."
@@ -50,10 +52,11 @@ class ActivityFilter(msgspec.Struct, frozen=True, kw_only=True):
     """Every field that is set must fit."""
 
     # Each word must occur in the peer, action, project, reason or content.
-    query: Annotated[str, msgspec.Meta(max_length=200)] = ""
+    query: Annotated[str, msgspec.Meta(max_length=MAX_SEARCH_LENGTH)] = ""
     peer: str | None = None
     connection_id: str | None = None
     direction: Direction | None = None
+    # "answered" includes an answer that is on its way.
     only: Literal["answered", "denied"] | None = None
 
 
@@ -113,6 +116,12 @@ class VerifyActivity(Command[tuple[ChainCheck, ...]], frozen=True):
     agent: str = ""
 
 
+class ExportChain(Command[str], frozen=True):
+    """In the official format, one JSON entry a line, oldest first. It holds no content."""
+
+    agent: str
+
+
 class EraseContent(Command[int], frozen=True, kw_only=True):
     """Erases what was asked and answered, and counts the entries. The entries and their chain stay.
 
@@ -122,4 +131,4 @@ class EraseContent(Command[int], frozen=True, kw_only=True):
     agent: str
     peer: str | None = None
     connection_id: str | None = None
-    older_than_days: Annotated[int, msgspec.Meta(ge=0, le=36500)] | None = None
+    older_than_days: Annotated[int, msgspec.Meta(ge=0, le=2**31)] | None = None

@@ -13,6 +13,7 @@ from arp_desktop.control.activity import (
     DayCount,
     EntryDetail,
     EraseContent,
+    ExportChain,
     GetEntries,
     ListActivity,
     VerifyActivity,
@@ -64,6 +65,13 @@ async def verify_activity(workspace: Workspace, command: VerifyActivity) -> tupl
     for agent in dict.fromkeys([*(hosted.did for hosted in running), *removed]):
         checks.append(await db.scan(partial(_check_ours, agent)))
     return tuple(checks)
+
+
+@handler()
+async def export_chain(workspace: Workspace, command: ExportChain) -> str:
+    agent = workspace.agents.find(command.agent).did
+    lines = msgspec.json.Encoder().encode_lines
+    return (await workspace.services.db.scan(lambda sql: lines(audit.chain(sql, agent)))).decode()
 
 
 async def _erasing(workspace: Workspace, command: EraseContent) -> Confirmation:

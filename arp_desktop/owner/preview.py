@@ -84,9 +84,11 @@ async def _refresh(hosted: Hosted) -> list[str]:
 def _chosen(hosted: Hosted, command: PreviewConnection) -> list[Connection]:
     """The liveliest first, since of equal fates the first gives the reason."""
     if command.connection_id:
-        if connection := hosted.bridge.connections.get(command.connection_id):
+        connection = hosted.bridge.connections.get(command.connection_id)
+        if connection and (not command.peer or connection.peer == find_peer(hosted, command.peer)):
             return [connection]
-        cause = f"{hosted.name} has no connection {command.connection_id[:80]}."
+        with_whom = f" with {command.peer[:80]}" if command.peer else ""
+        cause = f"{hosted.name} has no connection {command.connection_id[:80]}{with_whom}."
         raise Problem(cause, "`arpc connections` lists them.", code="no_connection")
     peer, now = find_peer(hosted, command.peer), time.time()
     connections = [each for each in reversed(hosted.bridge.connections.all()) if each.peer == peer]

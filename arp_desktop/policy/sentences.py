@@ -1,8 +1,14 @@
 """An Activity entry in words, for the page, the terminal and notifications."""
 
-from arp_desktop.control.activity import ASKED, ActivityEntry
+from arp_desktop.control.activity import ASKED, ActivityEntry, ActivityRow
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
+
+_ANSWER_CAPTIONS = {
+    "denied": "What they were told",
+    "sending": "What is waiting to be sent",
+    "not sent": "What was prepared, and never sent",
+}
 
 
 def headline(entry: ActivityEntry) -> str:
@@ -27,6 +33,13 @@ def explanation(entry: ActivityEntry) -> str:
 def sentence(entry: ActivityEntry) -> str:
     """It holds no note, but a peer chose the action and project: show it as plain text."""
     return f"{headline(entry)} {explanation(entry)}".strip()
+
+
+def answer_caption(row: ActivityRow) -> str:
+    """What an entry's `answer` is."""
+    if row.entry.direction == "out":
+        return "Their answer"
+    return _ANSWER_CAPTIONS.get(row.outcome, "What left")
 
 
 def withheld_words(count: int) -> str:

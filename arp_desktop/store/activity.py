@@ -46,7 +46,7 @@ def page(
         "peer = ?": wanted.peer,
         "connection_id = ?": wanted.connection_id,
         "direction = ?": wanted.direction,
-        f"{_OUTCOME} = ?": wanted.only,
+        f"replace({_OUTCOME}, 'sending', 'answered') = ?": wanted.only,
     }
     conditions = [test for test, value in tests.items() if value is not None]
     values: list[object] = [value for value in tests.values() if value is not None]

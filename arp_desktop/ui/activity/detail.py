@@ -1,0 +1,97 @@
+"""One entry: what was asked, exactly what left, and what the owner can do about a denial."""
+
+from collections.abc import Callable
+
+from arp_desktop.control.activity import EntryDetail, GetEntries
+from arp_desktop.control.connections import ConnectionView, ListConnections, PauseConnection
+from arp_desktop.policy.requests import LOOKUP_ACTIONS
+from arp_desktop.policy.sentences import answer_caption, explanation, headline
+from arp_desktop.protocol.names import domain
+from arp_desktop.ui.activity.model import chip_for
+from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.layout import STRETCH, add, boxed, row
+from arp_desktop.ui.kit.text import Chip, Text, tooltip
+from arp_desktop.ui.kit.times import exact
+from arp_desktop.ui.kit.widgets import Card, button
+from arp_desktop.ui.pairing.flows import change_scopes
+from arp_desktop.ui.session import Session
+
+
+class Detail(Card):
+    def __init__(self, session: Session, on_close: Callable[[], None]) -> None:
+        super().__init__()
+        self._session = session
+        self.entry_id: int | None = None
+        self._shown: EntryDetail | None = None
+        self._connection: ConnectionView | None = None
+        self._chip, self._facts = Chip(), Text(kind="muted")
+        self._headline, self._why, self._remark = Text(kind="strong"), Text(), Text(kind="muted")
+        self.asked, self.answer = Excerpt(1), Excerpt(2)
+        self._rescope = button("Change scopes…", lambda: session.start(self._change_scopes()))
+        self._pause = button("Pause", lambda: session.start(self._pause_connection()))
+        self._actions = boxed(row(self._rescope, self._pause, STRETCH))
+        close = button("Close", on_close, "link")
+        close.setAccessibleName("Close the entry")
+        add(self.body, row(self._chip, STRETCH, close), self._headline, self._facts, self._why)
+        add(self.body, self._actions, self._remark, self.asked)
+        self.body.addWidget(self.answer, 100)
+        add(self.body, STRETCH)
+        self.body.setContentsMargins(14, 10, 14, 10)
+        self.setAccessibleName("The chosen entry")
+
+    async def load(self) -> None:
+        """Shows `entry_id` as it stands now."""
+        if (wanted := self.entry_id) is None:
+            return
+        for detail in await self._session.run(GetEntries((wanted,))):
+            entry = detail.row.entry
+            connections = await self._session.run(ListConnections(entry.agent))
+            if wanted != self.entry_id:
+                return
+            ours = (c for c in connections if (c.id, c.peer) == (entry.connection_id, entry.peer))
+            self._connection = next(ours, None)
+            # Filling it again would lose the reader's place.
+            if detail != self._shown:
+                self._fill(detail)
+            self._offer(detail)
+
+    def _fill(self, detail: EntryDetail) -> None:
+        self._shown, entry, content = detail, detail.row.entry, detail.content
+        self._chip.set(*chip_for(detail.row.outcome))
+        self._headline.setText(headline(entry))
+        self._facts.setText(f"{domain(entry.peer)} · {exact(entry.at)} · entry {entry.id}")
+        self._facts.setToolTip(tooltip(f"{entry.peer}\nConnection: {entry.connection_id or 'none'}"))
+        why = explanation(entry)
+        if detail.row.outcome == "not sent":
+            why = "The answer was dropped before it was sent. A later entry says why."
+        elif detail.row.outcome == "asked":
+            why = "An answer or a denial is listed as an entry of its own."
+        elif entry.direction == "in" and entry.allowed and entry.project and not entry.withheld:
+            why = f"{why} No matching note was withheld.".strip()
+        self._why.setText(why)
+        self._why.setVisible(bool(why))
+        asker = "They" if entry.direction == "in" else "You"
+        self.asked.show_text(f"{asker} asked", content.asked if content else "")
+        typed = entry.action in LOOKUP_ACTIONS or not entry.allowed
+        self.answer.show_text(answer_caption(detail.row), content.answer if content else "", typed=typed)
+
+    def _offer(self, detail: EntryDetail) -> None:
+        entry = detail.row.entry
+        connection = self._connection if entry.direction == "in" and not entry.allowed else None
+        self._rescope.setVisible(bool(connection and connection.can_rescope))
+        self._pause.setVisible(bool(connection and connection.can_pause))
+        self._actions.setVisible(bool(connection and (connection.can_rescope or connection.can_pause)))
+        remarks = [connection.state_words] if connection and connection.state != "active" else []
+        if detail.content is None:
+            remarks.append("What was asked and answered has been erased.")
+        self._remark.setText("\n".join(remarks))
+        self._remark.setVisible(bool(remarks))
+
+    async def _change_scopes(self) -> None:
+        if connection := self._connection:
+            await change_scopes(self._session, connection.agent, connection.id)
+
+    async def _pause_connection(self) -> None:
+        if connection := self._connection:
+            await self._session.run(PauseConnection(agent=connection.agent, connection_id=connection.id))
+            await self.load()

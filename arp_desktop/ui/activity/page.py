@@ -1,0 +1,220 @@
+"""Every request in either direction."""
+
+import asyncio
+from collections.abc import Iterable
+
+from PySide6.QtCore import QModelIndex, Qt, QTimer, QUrl
+from PySide6.QtGui import QDesktopServices, QKeySequence, QShortcut
+from PySide6.QtWidgets import QComboBox, QSplitter
+
+from arp_desktop.control.activity import MAX_SEARCH_LENGTH, ActivityFilter, CountByDay
+from arp_desktop.control.connections import ListConnections
+from arp_desktop.control.events import ConnectionChanged, Recorded, StatusChanged
+from arp_desktop.control.host import GetSettings
+from arp_desktop.control.pairing import GetAccount
+from arp_desktop.policy.sentences import counted
+from arp_desktop.protocol.names import display_name, is_did
+from arp_desktop.ui.activity import records
+from arp_desktop.ui.activity.chart import Chart
+from arp_desktop.ui.activity.detail import Detail
+from arp_desktop.ui.activity.model import PAGE_ROWS, Entries
+from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row, scrolling
+from arp_desktop.ui.kit.lines import LineList, search_field
+from arp_desktop.ui.kit.text import Text, one_line
+from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
+from arp_desktop.ui.kit.widgets import Busy, EmptyState, button
+from arp_desktop.ui.page import Page
+from arp_desktop.ui.session import Session
+
+# However fast requests come, the list moves no more often than this.
+_BEAT_MS = 700
+_KINDS = {
+    "All requests": ActivityFilter(),
+    "Answered": ActivityFilter(only="answered"),
+    "Denied": ActivityFilter(only="denied"),
+    "From peers": ActivityFilter(direction="in"),
+    "Your own": ActivityFilter(direction="out"),
+}
+
+
+class ActivityPage(Page):
+    refresh_on = (StatusChanged, ConnectionChanged)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._beat = QTimer(self, singleShot=True, interval=_BEAT_MS)
+        self._beat.timeout.connect(self.refresh_soon)
+        session.listen(Recorded, self._recorded, self)
+        self._checking_account: asyncio.Task[None] | None = None
+        self._console = ""
+
+        self.chart = Chart()
+        self.search = search_field("Search activity", self.refresh_soon)
+        self.search.setMaxLength(MAX_SEARCH_LENGTH)
+        self.kind, self.peer = QComboBox(), QComboBox()
+        self.kind.addItems(list(_KINDS))
+        self.peer.addItem("All peers", None)
+        for name, choice in (("Which requests", self.kind), ("Which peer", self.peer)):
+            choice.setAccessibleName(name)
+            choice.currentIndexChanged.connect(self.refresh_soon)
+        self._newer = button("Show newer", self._show_newer, "primary")
+        self._filters = boxed(row(self.search, self.kind, self.peer, self._newer, grow=self.search))
+
+        self.entries = Entries(session)
+        self.list = LineList(self.entries, "Requests")
+        self.list.selectionModel().selectionChanged.connect(self._chosen)
+        self.list.opened.connect(lambda: self._open_row(self.list.currentIndex()))
+        self.list.verticalScrollBar().valueChanged.connect(self._scrolled)
+        self._empty = EmptyState("", "")
+        self.detail = Detail(session, self._close_detail)
+        self._side = scrolling(column(self.detail))
+        self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._side.setMinimumWidth(290)
+        split = QSplitter(childrenCollapsible=False, handleWidth=GAP)
+        split.addWidget(boxed(column(self.list, self._empty)))
+        split.addWidget(self._side)
+        split.setSizes([550, 450])
+
+        missing = Text("You are signed out, so requests that ARP Cloud denied are missing here.", "muted")
+        self._open_console = button(
+            "Open the console", lambda: QDesktopServices.openUrl(QUrl(self._console)), "link"
+        )
+        self._signed_out = boxed(row(missing, self._open_console, grow=missing))
+        self._kept, self._busy = Text(kind="muted", wrap=False), Busy()
+        self._verify = button("Verify", lambda: session.start(self._check_chain(), self), "link")
+        self._verify.setAccessibleName("Verify that no entry was altered")
+        retention = button("Change…", lambda: session.start(records.change_retention(session)), "link")
+        retention.setAccessibleName("Change how long content is kept")
+        erase = button(
+            "Erase content…", lambda: session.start(records.erase_all(session, self.agent)), "link"
+        )
+        foot = column(
+            self._busy, self._signed_out, row(self._kept, retention, STRETCH, self._verify, erase), gap=0
+        )
+        layout = column(self.chart, self._filters, column(split, foot, gap=2, grow=split), gap=12)
+        layout.setStretch(2, 1)
+        layout.setContentsMargins(MARGIN, WIDE, MARGIN, GAP)
+        self.setLayout(layout)
+        for hidden in (self._newer, self._empty, self._side, self._signed_out):
+            hidden.hide()
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
+        QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self._close_detail)
+
+    def show_entry(self, entry_id: int) -> None:
+        """Opens it, however old it is and whatever the filters say."""
+        self._open(entry_id)
+        self.refresh_soon()
+
+    def agent_changed(self) -> None:
+        self.entries.clear()
+        self._close_detail()
+        self.search.clear()
+        self.kind.setCurrentIndex(0)
+        self.peer.setCurrentIndex(0)
+        while self.peer.count() > 1:
+            self.peer.removeItem(1)
+        self._signed_out.hide()
+
+    async def refresh(self) -> None:
+        agent, wanted = self.agent, self._wanted()
+        scrolled = self.list.verticalScrollBar().value() > 0
+        waiting = await self.entries.catch_up(agent.did, wanted, hold_still=scrolled)
+        if agent.did != self.agent.did:
+            return self.entries.clear()
+        self._newer.setVisible(waiting)
+        self._show_whether_empty(wanted)
+        self._mark_open_entry()
+        if self.entries.sending:
+            self._beat.start()
+        # It may wait for the keychain, which must not hold up the list.
+        if not self._checking_account or self._checking_account.done():
+            self._checking_account = self.session.start(self._check_account(agent.did), self)
+        days = (await self.session.run(GetSettings())).content_days
+        self._kept.setText(f"Content is kept for {counted(days, 'day')}.")
+        await self.detail.load()
+        connections = await self.session.run(ListConnections(agent.did))
+        self._offer_peers(
+            [*(c.peer for c in connections), *(r.entry.peer for r in self.entries.rows[:PAGE_ROWS])]
+        )
+        return self.chart.show_days(await self.session.run(CountByDay(agent.did)))
+
+    def _wanted(self) -> ActivityFilter:
+        kind = _KINDS[self.kind.currentText()]
+        query, peer = self.search.text().strip(), self.peer.currentData()
+        return ActivityFilter(query=query, peer=peer, only=kind.only, direction=kind.direction)
+
+    def _show_whether_empty(self, wanted: ActivityFilter) -> None:
+        empty, filtered = not self.entries.rows, wanted != ActivityFilter()
+        self._empty.title.setText("No entry matches" if filtered else "No requests yet")
+        self._empty.text.setText(
+            "Try other words, or another filter."
+            if filtered
+            else f"Every request to or from {self.agent.name} will be listed here, with exactly what left."
+        )
+        self._empty.setVisible(empty)
+        self.list.setVisible(not empty)
+        for widget in (self.chart, self._filters):
+            widget.setVisible(filtered or not empty)
+
+    def _offer_peers(self, peers: Iterable[str]) -> None:
+        for peer in sorted(filter(is_did, set(peers))):
+            if self.peer.findData(peer) < 0:
+                self.peer.addItem(one_line(display_name(peer), 30), peer)
+
+    async def _check_account(self, did: str) -> None:
+        account = await self.session.run(GetAccount(did))
+        if did == self.agent.did:
+            self._console = account.console or ""
+            self._open_console.setVisible(bool(account.console))
+            self._signed_out.setVisible(not account.signed_in)
+
+    async def _check_chain(self) -> None:
+        with self._busy.during(self._verify):
+            await records.verify(self.session, self.agent)
+
+    def _recorded(self, event: Recorded) -> None:
+        if self.isVisible() and event.entry.agent == self.agent.did and not self._beat.isActive():
+            self._beat.start()
+
+    def _scrolled(self, position: int) -> None:
+        if position == 0 and self._newer.isVisible():
+            self.refresh_soon()
+
+    def _show_newer(self) -> None:
+        self.list.scrollToTop()
+        self.list.setFocus()
+
+    def _chosen(self) -> None:
+        for index in self.list.selectedIndexes():
+            self._open_row(index)
+
+    def _open_row(self, index: QModelIndex) -> None:
+        if index.isValid():
+            self._open(self.entries.rows[index.row()].entry.id)
+
+    def _open(self, entry_id: int) -> None:
+        async def load() -> None:
+            await self.detail.load()
+            self._side.setVisible(self.detail.entry_id is not None)
+
+        if entry_id != self.detail.entry_id:
+            self.detail.entry_id = entry_id
+            self.session.start(load(), self)
+
+    def _mark_open_entry(self) -> None:
+        """Selects its row, if that has been loaded, without scrolling to it."""
+        if self.detail.entry_id is not None:
+            ids = [row.entry.id for row in self.entries.rows]
+            if self.detail.entry_id in ids:
+                self.list.setAutoScroll(False)
+                self.list.selectRow(ids.index(self.detail.entry_id))
+                self.list.setAutoScroll(True)
+            else:
+                self.list.clearSelection()
+
+    def _close_detail(self) -> None:
+        if self._side.isVisible():
+            self.list.setFocus()
+        self.detail.entry_id = None
+        self.list.clearSelection()
+        self._side.hide()

@@ -1,0 +1,1 @@
+"""Prompts for the requests that wait for the owner."""

@@ -1,0 +1,103 @@
+"""Puts each waiting request to the owner, one at a time."""
+
+import math
+import time
+
+from PySide6.QtCore import QTimer
+
+from arp_desktop.control.approvals import Approval, Choice, DecideApproval, ListApprovals
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.errors import Problem
+from arp_desktop.policy.sentences import counted
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.layout import add
+from arp_desktop.ui.kit.prompts import Prompt
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.session import Session
+
+_LABELS: dict[Choice, str] = {
+    "deny": "Deny",
+    "always": "Always allow",
+    "hour": "Allow for an hour",
+    "once": "Allow once",
+}
+
+
+class ApprovalPrompt(Prompt[Choice]):
+    def __init__(self, approval: Approval) -> None:
+        agent = display_name(approval.agent)
+        title = f"{domain(approval.peer)} asks {agent} to {approval.wants}"
+        super().__init__(title, approval.why, width=560)
+        self.approval = approval
+        self.asked, self.would_send = Excerpt(1 if approval.would_send else 5), Excerpt(8)
+        self._countdown = Text(kind="muted")
+        add(self.body, self.asked, self.would_send, grow=self.would_send)
+        self.asked.show_text("They asked", approval.asked)
+        self.would_send.show_text("This would be sent", approval.would_send or "", typed=True)
+        add(self.body, *(Text(remark) for remark in _remarks(approval, agent)), self._countdown)
+        for choice, label in _LABELS.items():
+            if choice in approval.choices:
+                self.add_choice(label, choice, allows=choice != "deny")
+        ticking = QTimer(self, interval=500)
+        ticking.timeout.connect(self._count_down)
+        ticking.start()
+        self._count_down()
+
+    def _count_down(self) -> None:
+        minutes, seconds = divmod(max(0, math.ceil(self.approval.deadline - time.time())), 60)
+        self._countdown.setText(f"If you do not answer, it is denied in {minutes}:{seconds:02}.")
+
+
+def watch_approvals(session: Session) -> None:
+    """For as long as the session lasts. A prompt that the owner closes comes back only by `show_approval`."""
+    offered: set[int] = set()
+
+    async def follow() -> None:
+        waiting = [approval.id for approval in await session.run(ListApprovals())]
+        for approval_id, prompt in _prompts(session).items():
+            if approval_id not in waiting:
+                prompt.finish(None)
+        for approval_id in waiting:
+            if approval_id not in offered:
+                session.start(_ask(session, approval_id))
+        offered.clear()
+        offered.update(waiting)
+
+    session.listen(StatusChanged, lambda _: session.start(follow()))
+    session.start(follow())
+
+
+def show_approval(session: Session, approval_id: int) -> None:
+    """Brings its prompt to the front. That is never consent."""
+
+    async def bring_forward() -> None:
+        if not (prompt := _prompts(session).get(approval_id)):
+            raise Problem("That request is no longer waiting.", "Activity shows what became of it.")
+        session.prompts.bring_forward(prompt)
+
+    session.start(_ask(session, approval_id))
+    session.start(bring_forward())
+
+
+async def _ask(session: Session, approval_id: int) -> None:
+    for approval in await session.run(ListApprovals()):
+        if approval.id == approval_id and approval_id not in _prompts(session):
+            if choice := await session.prompts.ask(ApprovalPrompt(approval)):
+                await session.run(DecideApproval(approval_id, choice))
+            return
+
+
+def _prompts(session: Session) -> dict[int, ApprovalPrompt]:
+    return {each.approval.id: each for each in session.prompts.waiting if isinstance(each, ApprovalPrompt)}
+
+
+def _remarks(approval: Approval, agent: str) -> list[str]:
+    remarks = []
+    if approval.would_send is None:
+        remarks.append(f"{agent} writes its reply only after you allow this, so it cannot be shown here.")
+    if approval.withheld:
+        remarks.append(f"{counted(approval.withheld, 'matching note stays', 'matching notes stay')} here.")
+    if "hour" in approval.choices:
+        remarks.append(f"Allowing more than once also covers later requests to {approval.wants}, unseen.")
+    return remarks

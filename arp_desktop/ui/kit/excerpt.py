@@ -1,0 +1,73 @@
+"""A box for what was asked or answered, which may be long and may be a stranger's."""
+
+import re
+
+import msgspec
+from PySide6.QtGui import QTextOption
+from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+
+from arp_desktop.ui.kit.layout import column, row
+from arp_desktop.ui.kit.text import Text, plain
+from arp_desktop.ui.kit.theme import TIGHT
+
+# Qt lays out a whole paragraph at once, which takes seconds for a very long one.
+_LONG_LINE = re.compile(r"^.{4000,}", re.MULTILINE)
+_PIECE = re.compile(r".{1,4000}(?:\s|$)|.{4000}")
+
+
+class _Source(msgspec.Struct):
+    content: str
+
+
+class _Typed(msgspec.Struct):
+    ok: bool
+    items: list[_Source] | None = None
+    sources: list[_Source] | None = None
+    item: _Source | None = None
+    reason: str = ""
+
+
+class Excerpt(QWidget):
+    """Hidden while it has no text."""
+
+    def __init__(self, lines: int) -> None:
+        """`lines` is its least height."""
+        super().__init__()
+        self._caption = Text(kind="muted", wrap=False)
+        self._as_sent = QCheckBox("Raw")
+        self._as_sent.setToolTip("Show every field, exactly as it is sent.")
+        self._as_sent.toggled.connect(self._fill)
+        self.box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.box.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self._text = self._readable = ""
+        self._least_height = lines * self.fontMetrics().lineSpacing() + 22
+        self.box.setMinimumHeight(self._least_height)
+        self.box.setSizePolicy(self.box.sizePolicy().horizontalPolicy(), self.sizePolicy().Policy.Ignored)
+        heading = row(self._caption, self._as_sent, grow=self._caption)
+        self.setLayout(column(heading, self.box, gap=TIGHT, grow=self.box))
+        self.hide()
+
+    def show_text(self, caption: str, text: str, *, typed: bool = False) -> None:
+        """A `typed` answer is JSON, and is shown as the notes in it until the owner asks for it raw."""
+        self._text, self._readable = text, _notes_in(text) if typed else ""
+        self._caption.setText(caption)
+        self.box.setAccessibleName(caption)
+        self._as_sent.setVisible(bool(self._readable))
+        self._fill()
+        self.setVisible(bool(text))
+
+    def _fill(self) -> None:
+        text = plain(self._readable if self._readable and not self._as_sent.isChecked() else self._text)
+        self.box.setPlainText(_LONG_LINE.sub(lambda line: "\n".join(_PIECE.findall(line[0])), text))
+
+
+def _notes_in(text: str) -> str:
+    """Empty for an answer of any other shape."""
+    try:
+        answer = msgspec.json.decode(text, type=_Typed)
+    except (ValueError, RecursionError):
+        return ""
+    notes = [answer.item] if answer.item else answer.sources if answer.items is None else answer.items
+    if notes is None:
+        return answer.reason
+    return "\n\n".join(f"• {note.content}" for note in notes) or "No notes."

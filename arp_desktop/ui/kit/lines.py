@@ -1,0 +1,150 @@
+"""A long list of two-line rows. Only the rows in view cost anything, and their text is only ever drawn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QLineEdit,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
+
+from arp_desktop.ui.kit.text import one_line, tooltip
+from arp_desktop.ui.kit.theme import ACCENT, GAP, TIGHT, Tone, colour, shade, tint
+
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+
+_INSET = 12
+_LONGEST_LINE = 200
+_LONGEST_CHIP = 22
+_TYPING_PAUSE_MS = 200
+
+
+@dataclass(frozen=True)
+class Line:
+    title: str
+    subtitle: str = ""
+    # At the end of the title, and at the end of the subtitle.
+    chips: tuple[tuple[str, Tone], ...] = ()
+    aside: str = ""
+
+    def words(self) -> str:
+        parts = (self.title[:600], ", ".join(text for text, _ in self.chips), self.subtitle, self.aside)
+        return "\n".join(filter(None, parts))
+
+
+class Lines(QAbstractListModel):
+    """Subclasses write `rowCount` and `line`."""
+
+    def line(self, row: int) -> Line:
+        raise NotImplementedError
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        if role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
+            return self.line(index.row()).words()
+        return tooltip(self.line(index.row()).words()) if role == Qt.ItemDataRole.ToolTipRole else None
+
+
+class LineList(QTableView):
+    """A table of one column, since QListView visits every row whenever their number changes."""
+
+    # Enter, or a double click.
+    opened = Signal()
+
+    def __init__(self, lines: Lines, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setModel(lines)
+        self.setItemDelegate(_Painter(lines, self))
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(2 * (self.fontMetrics().height() + TIGHT + GAP))
+        self.doubleClicked.connect(self.opened)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        last = self.model().rowCount() - 1
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.opened.emit()
+        elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):
+            # In a table these keys would only move along the row.
+            self.setCurrentIndex(self.model().index(0 if event.key() == Qt.Key.Key_Home else last, 0))
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Nothing: Qt's would read every row."""
+
+
+def search_field(name: str, on_change: Callable[[], object]) -> QLineEdit:
+    """Calls `on_change` once the typing pauses."""
+    field = QLineEdit(placeholderText=name, clearButtonEnabled=True)
+    field.setAccessibleName(name)
+    pause = QTimer(field, singleShot=True, interval=_TYPING_PAUSE_MS)
+    pause.timeout.connect(on_change)
+    field.textChanged.connect(lambda: pause.start())
+    return field
+
+
+class _Painter(QStyledItemDelegate):
+    def __init__(self, lines: Lines, view: LineList) -> None:
+        super().__init__(view)
+        self._lines = lines
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        line, area = self._lines.line(index.row()), option.rect
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(area, tint(Tone.INFO, 0.16))
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            painter.fillRect(QRect(area.left(), area.top(), 3, area.height()), QColor(ACCENT))
+        painter.fillRect(QRect(area.left(), area.bottom(), area.width(), 1), shade(0.08))
+        height = area.height() // 2 - GAP
+        upper = QRect(area.left() + _INSET, area.top() + GAP, area.width() - 2 * _INSET, height)
+        lower = upper.translated(0, height + 1)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for text, tone in reversed(line.chips):
+            upper.setRight(_draw_chip(painter, upper, one_line(text, _LONGEST_CHIP), tone) - TIGHT)
+        painter.setPen(shade(1))
+        if not line.subtitle:
+            upper.setBottom(lower.bottom())
+            upper.setRight(min(upper.right(), lower.right() - _width(painter, line.aside)))
+        _draw_text(painter, upper.adjusted(0, 0, -GAP, 0), line.title)
+        painter.setPen(colour(Tone.NEUTRAL))
+        painter.drawText(lower, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, line.aside)
+        _draw_text(painter, lower.adjusted(0, 0, -_width(painter, line.aside) - _INSET, 0), line.subtitle)
+        painter.restore()
+
+
+def _width(painter: QPainter, text: str) -> int:
+    return painter.fontMetrics().horizontalAdvance(text)
+
+
+def _draw_text(painter: QPainter, area: QRect, text: str) -> None:
+    line = one_line(text[: 4 * _LONGEST_LINE], _LONGEST_LINE)
+    shown = painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, area.width())
+    painter.drawText(area, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, shown)
+
+
+def _draw_chip(painter: QPainter, area: QRect, text: str, tone: Tone) -> int:
+    """At the right end of `area`. Returns its left edge."""
+    pill = QRect(area)
+    pill.setLeft(area.right() - _width(painter, text) - 2 * GAP)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(tint(tone))
+    painter.drawRoundedRect(pill, GAP, GAP)
+    painter.setPen(colour(tone))
+    painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+    return pill.left()

@@ -1,0 +1,94 @@
+"""Adding, editing and retagging notes."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QPlainTextEdit
+
+from arp_desktop.control.notes import (
+    EditNote,
+    ForeseeEdit,
+    ForeseeRetag,
+    NotesOverview,
+    NoteView,
+    Relabel,
+    Remember,
+    Remembered,
+    Retag,
+    Retagged,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.policy.sentences import counted
+from arp_desktop.protocol.names import domain
+from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.layout import add
+from arp_desktop.ui.notes.form_dialog import FormDialog, may_share
+from arp_desktop.ui.notes.labels import LabelsForm, tags_in
+from arp_desktop.ui.session import Session
+
+
+async def add_note(session: Session, agent: str, overview: NotesOverview) -> Remembered | None:
+    dialog: FormDialog[Remembered] = FormDialog(session, "Add a note")
+    text, form = _text_field(""), LabelsForm(overview)
+    tags = form.add_tags_field("&Tags")
+    add(dialog.body, text, form, grow=text)
+
+    async def remember() -> Remembered:
+        labels = form.change()
+        tier = labels.tier or "internal"
+        return await session.run(Remember(agent, text.toPlainText(), "", labels.project, tags_in(tags), tier))
+
+    return await dialog.run("Save", remember)
+
+
+async def edit_note(session: Session, agent: str, overview: NotesOverview, note: NoteView) -> NoteView | None:
+    dialog: FormDialog[NoteView] = FormDialog(session, "Edit the note", _about(note))
+    text, form = _text_field(note.text), LabelsForm(overview)
+    form.set_labels(note.project, note.tier)
+    tags = form.add_tags_field("&Tags", note.tags)
+    add(dialog.body, text, form, grow=text)
+
+    async def save() -> NoteView | None:
+        # Qt's fields change line ends and special spaces, so what was not touched is saved as it was.
+        words = text.toPlainText() if text.document().isModified() else note.text
+        change = replace(form.change(), tags=tags_in(tags) if tags.isModified() else None)
+        command = EditNote(agent, note.id, words, change)
+        return await session.run(command) if await may_share(session, ForeseeEdit(command)) else None
+
+    return await dialog.run("Save", save)
+
+
+async def retag(
+    session: Session, agent: str, overview: NotesOverview, notes: Sequence[NoteView]
+) -> Retagged | None:
+    single = notes[0] if len(notes) == 1 else None
+    title = f"Retag {counted(len(notes), 'note')}"
+    dialog: FormDialog[Retagged] = FormDialog(session, title, _about(single) if single else "")
+    excerpt, form = Excerpt(4), LabelsForm(overview, "Leave as it is")
+    fields = [form.add_tags_field(label) for label in ("&Add tags", "&Remove tags") if overview.can_edit]
+    add(dialog.body, excerpt, form, grow=excerpt)
+    excerpt.show_text("The note", single.text if single else "")
+    form.project.setFocus()
+
+    async def apply() -> Retagged | None:
+        change = form.change()
+        if fields:
+            change = replace(change, add_tags=tags_in(fields[0]), remove_tags=tags_in(fields[1]))
+        if change == Relabel():
+            raise Problem("Nothing would change.", "Choose a project or a tier.")
+        command = Retag(agent, tuple(note.id for note in notes), change)
+        return await session.run(command) if await may_share(session, ForeseeRetag(command)) else None
+
+    return await dialog.run("Retag", apply)
+
+
+def _about(note: NoteView) -> str:
+    return f"{domain(note.source_did)} said this. {note.audience}" if note.source_did else note.audience
+
+
+def _text_field(text: str) -> QPlainTextEdit:
+    field = QPlainTextEdit(tabChangesFocus=True, placeholderText="What should your agent know?")
+    field.setPlainText(text)
+    field.setAccessibleName("The note's text")
+    field.setMinimumHeight(140)
+    return field

@@ -1,0 +1,68 @@
+"""Importing Markdown and text files, with one choice of labels for them all."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QProgressBar
+
+from arp_desktop.control.notes import DescribeNotes, ForeseeImport, ImportNotes, ImportProgress, NotesImported
+from arp_desktop.errors import Problem
+from arp_desktop.policy.sentences import counted
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.ui.kit.dialogs import Dialog, accepted
+from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.layout import add
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.notes.form_dialog import FormDialog, may_share
+from arp_desktop.ui.notes.labels import LabelsForm, tags_in
+from arp_desktop.ui.session import Session
+
+
+async def import_files(session: Session, agent_did: str, paths: Sequence[Path | str]) -> None:
+    """`paths` are files or folders."""
+    overview, name = await session.run(DescribeNotes(agent_did)), display_name(agent_did)
+    if not overview.can_edit:
+        raise Problem(f"Files cannot be imported into {name}.", "Only the built-in notes agent takes them.")
+    what = Path(paths[0]).name if len(paths) == 1 else f"{len(paths):,} items"
+    text = "Each Markdown or text file becomes a note. One that gets no project stays private."
+    dialog: FormDialog[NotesImported] = FormDialog(session, f"Import {what} into {name}", text)
+    form, counter = LabelsForm(overview, "As each file says"), Text(kind="muted")
+    tags = form.add_tags_field("&Add tags")
+    progress = QProgressBar(textVisible=False)
+    progress.setAccessibleName("Files imported")
+    add(dialog.body, form, progress, counter)
+    progress.hide()
+    counter.hide()
+
+    def advance(event: ImportProgress) -> None:
+        if event.agent == agent_did:
+            progress.setRange(0, event.total)
+            progress.setValue(event.done)
+            counter.setText(f"{event.done:,} of {event.total:,}")
+            progress.show()
+            counter.show()
+            dialog.busy.hide()
+
+    async def run() -> NotesImported | None:
+        labels = replace(form.change(), add_tags=tags_in(tags))
+        command = ImportNotes(agent_did, tuple(str(Path(path).absolute()) for path in paths), labels)
+        return await session.run(command) if await may_share(session, ForeseeImport(command)) else None
+
+    session.listen(ImportProgress, advance, dialog)
+    if imported := await dialog.run("Import", run):
+        await _report(session, imported)
+
+
+async def _report(session: Session, imported: NotesImported) -> None:
+    counts = {"added": imported.added, "updated": imported.updated, "unchanged": imported.unchanged}
+    title = ", ".join(f"{counted(count, 'note')} {word}" for word, count in counts.items() if count)
+    gains = (
+        f"{domain(gain.peer)} can now see {counted(gain.notes, 'more note')}." for gain in imported.gains
+    )
+    text = "\n".join(filter(None, (*gains, imported.hint)))
+    dialog, skipped = Dialog(session.window, title or "Nothing was imported", text), Excerpt(4)
+    add(dialog.body, skipped, grow=skipped)
+    skipped.show_text(f"{counted(len(imported.skipped), 'file')} left out", "\n".join(imported.skipped))
+    dialog.add_button("OK", dialog.accept, "primary", default=True)
+    await accepted(dialog)

@@ -1,0 +1,91 @@
+"""A note's project, tier and tags: as chips, and as a form."""
+
+from collections.abc import Iterable
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+
+from arp_desktop.control.notes import NotesOverview, Relabel, TierName
+from arp_desktop.protocol.names import display_name
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.theme import GAP, Tone
+
+TIER_NAMES: dict[TierName, str] = {
+    "public": "Public",
+    "internal": "Internal",
+    "confidential": "Confidential",
+    "pii": "Personal",
+}
+PRIVATE = "Private (no project)"
+
+_GUARDED = ("confidential", "pii")
+
+
+def chips_for(project: str | None, tier: TierName) -> tuple[tuple[str, Tone], ...]:
+    """Internal is the usual tier, and goes without saying."""
+    place = (project, Tone.INFO) if project else ("Private", Tone.NEUTRAL)
+    if tier == "internal":
+        return (place,)
+    return (TIER_NAMES[tier], Tone.WARNING if tier in _GUARDED else Tone.NEUTRAL), place
+
+
+class LabelsForm(QWidget):
+    """With `unchanged`, each field starts on a choice of that name, which leaves notes as they are."""
+
+    def __init__(self, overview: NotesOverview, unchanged: str = "") -> None:
+        super().__init__()
+        self._unchanged = unchanged
+        self._shared_with = {project.slug: project.shared_with for project in overview.projects}
+        self.project, self.tier = QComboBox(editable=True), QComboBox()
+        # Completing a new project's name to an old one's could share the note by accident.
+        self.project.setCompleter(None)  # type: ignore[arg-type]
+        self.project.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.project.addItems([*filter(None, [unchanged]), PRIVATE, *self._shared_with])
+        if unchanged:
+            self.tier.addItem(unchanged, None)
+        for tier, name in TIER_NAMES.items():
+            self.tier.addItem(f"{name}: leaves only where you grant it" if tier in _GUARDED else name, tier)
+        self.tier.setCurrentIndex(0 if unchanged else self.tier.findData("internal"))
+        self._audience = Text(kind="muted")
+        self.project.currentTextChanged.connect(self._say_audience)
+        self._say_audience()
+        self._form = QFormLayout(self)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.setSpacing(GAP)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._add_row("&Project", self.project)
+        self._form.addRow("", self._audience)
+        self._add_row("T&ier", self.tier)
+
+    def add_tags_field(self, label: str, tags: Iterable[str] = ()) -> QLineEdit:
+        field = QLineEdit(", ".join(tags), placeholderText="Separated by commas")
+        self._add_row(label, field)
+        return field
+
+    def set_labels(self, project: str | None, tier: TierName) -> None:
+        self.project.setCurrentText(project or PRIVATE)
+        self.tier.setCurrentIndex(self.tier.findData(tier))
+
+    def change(self) -> Relabel:
+        typed, tier = self.project.currentText().strip(), self.tier.currentData()
+        if self._unchanged and typed in ("", self._unchanged):
+            return Relabel(tier=tier)
+        if typed in ("", PRIVATE) or (typed.casefold() == "private" and typed not in self._shared_with):
+            return Relabel(private=True, tier=tier)
+        return Relabel(project=typed, tier=tier)
+
+    def _add_row(self, label: str, field: QWidget) -> None:
+        field.setAccessibleName(label.replace("&", ""))
+        self._form.addRow(label, field)
+
+    def _say_audience(self) -> None:
+        typed = self.project.currentText().strip()
+        if peers := self._shared_with.get(typed):
+            self._audience.setText(f"Shared with {', '.join(map(display_name, peers))}.")
+        elif typed in self._shared_with:
+            self._audience.setText("This project is not shared with anyone.")
+        else:
+            self._audience.setText("Choose a project, or type a new one's name.")
+
+
+def tags_in(field: QLineEdit) -> tuple[str, ...]:
+    return tuple(filter(None, (tag.strip() for tag in field.text().split(","))))

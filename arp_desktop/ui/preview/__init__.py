@@ -1,0 +1,1 @@
+"""The “What can they see?” dialog."""

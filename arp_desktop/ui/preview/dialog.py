@@ -1,0 +1,121 @@
+"""The notes that a peer could get, and those held back and why."""
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QTabBar
+
+from arp_desktop.control.preview import Preview, PreviewCommand, PreviewNote, Section
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import domain
+from arp_desktop.ui.kit.dialogs import Dialog, accepted
+from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.layout import add, boxed, column, row
+from arp_desktop.ui.kit.lines import ROOT, Index, Line, LineList, Lines, search_field
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.widgets import Banner, EmptyState
+from arp_desktop.ui.notes.labels import chips_for
+from arp_desktop.ui.session import Session
+
+_TABS = ("Can get", "Asks you first", "Held back")
+_WHEN_EMPTY = ("No note can leave", "Nothing would ask you first", "Nothing is held back")
+_MOST_REASONS = 4
+
+
+async def show_preview(session: Session, command: PreviewCommand) -> None:
+    """Returns when the owner closes it."""
+    dialog = PreviewDialog(session, command)
+    session.start(dialog.load(), dialog)
+    await accepted(dialog)
+
+
+class _Listed(Lines):
+    notes: tuple[PreviewNote, ...] = ()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.notes)
+
+    def line(self, row: int) -> Line:
+        note = self.notes[row]
+        return Line(note.text, note.why, chips_for(note.project, note.tier))
+
+    def show(self, notes: tuple[PreviewNote, ...]) -> None:
+        self.beginResetModel()
+        self.notes = notes
+        self.endResetModel()
+
+
+class PreviewDialog(Dialog):
+    def __init__(self, session: Session, command: PreviewCommand) -> None:
+        super().__init__(session.window, "What can they see?", width=680)
+        self._session, self._command = session, command
+        self._sections: tuple[Section, ...] = ()
+        self._summary, self._unknowns = Text("Looking through your notes…"), Banner()
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setAccessibleName("Which notes")
+        for name in _TABS:
+            self.tabs.addTab(name)
+        self.tabs.currentChanged.connect(self._show_section)
+        self.search = search_field("Find a note", lambda: session.start(self.load(), self))
+        self.search.setFixedWidth(200)
+        self.listed = _Listed()
+        self.list = LineList(self.listed, "Notes")
+        self.list.selectionModel().selectionChanged.connect(self._show_note)
+        self._empty, self._counts, self.note = EmptyState("", ""), Text(kind="muted"), Excerpt(3)
+        notes = column(self.list, self._empty, self.note, grow=self.list)
+        self._lists = boxed(
+            column(row(self.tabs, self.search, grow=self.tabs), notes, self._counts, grow=notes)
+        )
+        self._lists.setMinimumHeight(340)
+        self._lists.hide()
+        add(self.body, self._summary, self._unknowns, self._lists, grow=self._lists)
+        self.add_button("Close", self.accept)
+
+    async def load(self) -> None:
+        query = self.search.text()
+        try:
+            with self.busy.during():
+                preview = await self._session.run(replace(self._command, query=query))
+        except Problem as problem:
+            self._summary.hide()
+            self.problem.show_problem(problem)
+        else:
+            if query == self.search.text():
+                self._show(preview)
+
+    def _show(self, preview: Preview) -> None:
+        first = not self._sections
+        self._sections = (preview.visible, preview.asks_first, preview.held_back)
+        self.heading.setText(f"What can {domain(preview.peer)} see?")
+        self._summary.setText(preview.summary)
+        self._summary.show()
+        self.problem.hide()
+        if preview.unknowns:
+            self._unknowns.say("Where this cannot know", "\n".join(preview.unknowns))
+        for number, section in enumerate(self._sections):
+            self.tabs.setTabText(number, f"{_TABS[number]} ({section.total:,})")
+        filled = [number for number, section in enumerate(self._sections) if section.total]
+        if first:
+            self._lists.setVisible(bool(filled))
+            self.tabs.setTabVisible(1, bool(preview.asks_first.total))
+        if filled and self.tabs.currentIndex() not in filled:
+            self.tabs.setCurrentIndex(filled[0])
+        self._show_section()
+
+    def _show_section(self) -> None:
+        section = self._sections[self.tabs.currentIndex()]
+        self.listed.show(section.notes)
+        self._show_note()
+        self.list.setVisible(bool(section.notes))
+        self._empty.setVisible(not section.notes)
+        self._empty.title.setText(
+            "No note matches" if self.search.text() else _WHEN_EMPTY[self.tabs.currentIndex()]
+        )
+        lines = []
+        if unlisted := section.total - len(section.notes):
+            lines = [f"{count:,} × {why}" for why, count in list(section.reasons.items())[:_MOST_REASONS]]
+            lines = [f"{unlisted:,} more are not listed. Search to find one.", "   ".join(lines)]
+        self._counts.setText("\n".join(lines))
+        self._counts.setVisible(bool(lines))
+
+    def _show_note(self) -> None:
+        chosen = [self.listed.notes[index.row()].text for index in self.list.selectedIndexes()]
+        self.note.show_text("The whole note", "".join(chosen))
