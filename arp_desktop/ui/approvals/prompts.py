@@ -70,22 +70,19 @@ def watch_approvals(session: Session) -> None:
 
 def show_approval(session: Session, approval_id: int) -> None:
     """Brings its prompt to the front. That is never consent."""
+    session.start(_ask(session, approval_id, forward=True))
 
-    async def bring_forward() -> None:
-        if not (prompt := _prompts(session).get(approval_id)):
+
+async def _ask(session: Session, approval_id: int, *, forward: bool = False) -> None:
+    approval = next((each for each in await session.run(ListApprovals()) if each.id == approval_id), None)
+    if approval is None:
+        if forward:
             raise Problem("That request is no longer waiting.", "Activity shows what became of it.")
-        session.prompts.bring_forward(prompt)
-
-    session.start(_ask(session, approval_id))
-    session.start(bring_forward())
-
-
-async def _ask(session: Session, approval_id: int) -> None:
-    for approval in await session.run(ListApprovals()):
-        if approval.id == approval_id and approval_id not in _prompts(session):
-            if choice := await session.prompts.ask(ApprovalPrompt(approval)):
-                await session.run(DecideApproval(approval_id, choice))
-            return
+    elif prompt := _prompts(session).get(approval_id):
+        if forward:
+            session.prompts.bring_forward(prompt)
+    elif choice := await session.prompts.ask(ApprovalPrompt(approval), forward=forward):
+        await session.run(DecideApproval(approval_id, choice))
 
 
 def _prompts(session: Session) -> dict[int, ApprovalPrompt]:

@@ -1,7 +1,7 @@
 """The notes that a peer could get, and those held back and why."""
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QTabBar
+from PySide6.QtWidgets import QTabBar, QWidget
 
 from arp_desktop.control.preview import Preview, PreviewCommand, PreviewNote, Section
 from arp_desktop.errors import Problem
@@ -20,9 +20,9 @@ _WHEN_EMPTY = ("No note can leave", "Nothing would ask you first", "Nothing is h
 _MOST_REASONS = 4
 
 
-async def show_preview(session: Session, command: PreviewCommand) -> None:
-    """Returns when the owner closes it."""
-    dialog = PreviewDialog(session, command)
+async def show_preview(session: Session, command: PreviewCommand, parent: QWidget | None = None) -> None:
+    """Returns when the owner closes it. A prompt, which stays on top, must give itself as `parent`."""
+    dialog = PreviewDialog(session, command, parent or session.window)
     session.start(dialog.load(), dialog)
     await accepted(dialog)
 
@@ -44,8 +44,8 @@ class _Listed(Lines):
 
 
 class PreviewDialog(Dialog):
-    def __init__(self, session: Session, command: PreviewCommand) -> None:
-        super().__init__(session.window, "What can they see?", width=680)
+    def __init__(self, session: Session, command: PreviewCommand, parent: QWidget | None) -> None:
+        super().__init__(parent, "What can they see?", width=680)
         self._session, self._command = session, command
         self._sections: tuple[Section, ...] = ()
         self._summary, self._unknowns = Text("Looking through your notes…"), Banner()
