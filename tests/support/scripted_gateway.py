@@ -43,7 +43,7 @@ class ScriptedGateway:
         self.clock_offset_s = 0
         # Path to a function of the request that returns the response to give instead.
         self.overrides = {}
-        # Every message that POST /didcomm accepted, in order.
+        # Every message that an agent sent, in order.
         self.posted = []
         self._posted_on = defaultdict(asyncio.Queue)
         self._acks = {}
@@ -164,6 +164,10 @@ class ScriptedGateway:
         """The next message posted on this thread."""
         return await asyncio.wait_for(self._posted_on[thid].get(), within_s)
 
+    def forget_posts(self):
+        self.posted.clear()
+        self._posted_on.clear()
+
     def _refusal(self, did, bearer):
         if did not in self.parties:
             return "unknown_agent"
@@ -184,9 +188,12 @@ class ScriptedGateway:
         draining = asyncio.create_task(self._drain(self.parties[did], socket, displaced))
         try:
             async for raw in socket:
-                waiting = self._acks.get(json.loads(raw.data).get("messageId"))
+                frame = json.loads(raw.data)
+                waiting = self._acks.get(frame.get("messageId"))
                 if waiting and not waiting[1].done():
                     waiting[1].set_result(True)
+                elif frame["kind"] == "outbound_envelope":
+                    self._take(frame["envelope"])
         finally:
             if self.sockets.get(did) is socket:
                 del self.sockets[did]
@@ -232,9 +239,13 @@ class ScriptedGateway:
         return web.json_response({"revocations": [{"type": "connection", "id": each} for each in revoked]})
 
     async def _post(self, request):
-        envelope = read_envelope(await request.text())
-        if not envelope.signed_by(self.parties[envelope.message.sender].key.public_key):
+        if not self._take(await request.text()):
             return web.json_response({"error": "invalid_signature"}, status=400)
-        self.posted.append(envelope.message)
-        self._posted_on[envelope.message.thread].put_nowait(envelope.message)
         return web.json_response(ALLOWED, status=202)
+
+    def _take(self, text):
+        envelope = read_envelope(text)
+        if genuine := envelope.signed_by(self.parties[envelope.message.sender].key.public_key):
+            self.posted.append(envelope.message)
+            self._posted_on[envelope.message.thread].put_nowait(envelope.message)
+        return genuine

@@ -1,0 +1,144 @@
+"""Any bridge between the scripted gateway and a KyberBot double, and what can be measured of it. Linux only."""
+
+import asyncio
+import functools
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from arp_desktop.protocol.envelope import RESPONSE, read_envelope
+from tests.support.hosts import SHARE_ALPHA, search
+from tests.support.kyberbot import KyberBot
+from tests.support.processes import Process
+from tests.support.scripted_gateway import ScriptedGateway
+from tests.support.waiting import eventually
+
+# What the gateway attaches for these scopes, less one that KyberBot refuses and so fails the official bridge.
+OBLIGATIONS = [{"type": "audit_level", "params": {"level": "verbose"}}]
+
+
+class QuickKyberBot(KyberBot):
+    """Remembers its answers, so that the double is not what is measured."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        for tier in (None, "public", "confidential"):
+            self.add(
+                f"Hiring: the search for an ML lead has reached its second round ({tier})", "alpha", tier
+            )
+        for number in range(200):
+            self.add(f"Weekly sync {number}: the release is on schedule", ("alpha", "beta")[number % 2])
+        self._answer = functools.cache(lambda body: KyberBot._typed(self, "notes.search", json.loads(body)))
+
+    def _typed(self, action, body):
+        self.requests.clear()
+        return self._answer(json.dumps(body | {"obligations": []}))
+
+
+class Rig:
+    def __init__(self, folder, gateway, command):
+        self.folder, self.gateway, self.command = folder, gateway, command
+        self.mythos = gateway.add("mythos")
+        self.agents = []
+        self.home = folder / ".arp"
+        self.environment = {name: value for name, value in os.environ.items() if name != "ARP_HOME"}
+        self.environment["HOME"] = str(folder)
+
+    def add_agent(self, bot):
+        agent = self.gateway.add(f"atlas{len(self.agents)}")
+        self.gateway.list(agent, self.mythos, SHARE_ALPHA)
+        root = self.folder / f"agent{len(self.agents)}"
+        root.mkdir()
+        (root / "arp-handoff.json").write_text(json.dumps(self.gateway.handoff(agent)))
+        (root / "arp.json").write_text(
+            json.dumps({"framework": "kyberbot", "kyberbot": {"root": str(bot.root)}})
+        )
+        self.agents.append(agent)
+        roots = [{"root": str(self.folder / f"agent{number}")} for number in range(len(self.agents))]
+        self.home.mkdir(exist_ok=True)
+        (self.home / "host.yaml").write_text(json.dumps({"agents": roots}))
+
+    @asynccontextmanager
+    async def running(self, *arguments):
+        async with Process(
+            *self.command, *arguments, env=self.environment, stderr=subprocess.DEVNULL
+        ) as process:
+            self.pid = process.running.pid
+            await eventually(lambda: len(self.gateway.sockets) == len(self.agents), within_s=120)
+            yield self
+        await eventually(lambda: not self.gateway.sockets)
+
+    async def load(self, requests, at_a_time):
+        """The median round trip in ms, requests a second, and the host's CPU per request in ms."""
+        work, round_trips = iter([self._request(number) for number in range(requests)]), []
+
+        async def lane():
+            for agent, frame, thid in work:
+                began = time.perf_counter()
+                acknowledged = asyncio.create_task(self.gateway.push(agent, frame))
+                answer = await self.gateway.next_on(thid, within_s=60)
+                round_trips.append(time.perf_counter() - began)
+                assert await acknowledged and "second round" in answer.body["text"], answer
+
+        cpu, began = self.cpu_s(), time.perf_counter()
+        await asyncio.gather(*(lane() for _ in range(at_a_time)))
+        elapsed, cpu = time.perf_counter() - began, self.cpu_s() - cpu
+        self.gateway.forget_posts()
+        return statistics.median(round_trips) * 1000, requests / elapsed, cpu / requests * 1000
+
+    async def send_ms(self):
+        """`send`, from start to exit, with a peer that answers 5 ms after the receipt."""
+
+        async def answer():
+            while not self.gateway.posted:  # noqa: ASYNC110
+                await asyncio.sleep(0.001)
+            request = self.gateway.posted.pop()
+            await asyncio.sleep(0.005)
+            envelope = self.mythos.envelope(self.agents[0], {"text": "hello"}, RESPONSE, request.thread)
+            await self.gateway.push(self.agents[0], self.gateway.frame(self.mythos, envelope, live=False))
+
+        answering, began = asyncio.create_task(answer()), time.perf_counter()
+        sending = await asyncio.create_subprocess_exec(
+            *self.command,
+            "send",
+            self.mythos.did,
+            "hi",
+            env=self.environment,
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+        )
+        output, _ = await sending.communicate()
+        elapsed = time.perf_counter() - began
+        assert sending.returncode == 0 and b"hello" in output, output
+        await answering
+        return elapsed * 1000
+
+    def cpu_s(self):
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def resident_mib(self):
+        return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+
+    def _request(self, number):
+        agent = self.agents[number % len(self.agents)]
+        envelope = self.mythos.envelope(agent, search())
+        frame = self.gateway.frame(self.mythos, envelope, obligations=OBLIGATIONS)
+        return agent, frame, read_envelope(envelope).message.thread
+
+
+@asynccontextmanager
+async def rig(command, agents=1):
+    """Its files lie under TMPDIR, which must be on a real disk for commits to cost what they do."""
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        built = Rig(folder, await stack.enter_async_context(ScriptedGateway()), command)
+        bot = await stack.enter_async_context(QuickKyberBot(folder / "kyberbot"))
+        for _ in range(agents):
+            built.add_agent(bot)
+        yield built
