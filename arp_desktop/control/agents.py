@@ -25,6 +25,15 @@ class ImportHandoff(Command[Imported], frozen=True):
     answerer: Answerer | None = None
 
 
+class ImportHandoffText(Command[Imported], frozen=True):
+    """A handoff that was pasted, and so is in no file."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return "ImportHandoffText(…)"
+
+
 class AddFolder(Command[Imported], frozen=True):
     """Registers the folder in host.yaml and imports its handoff. An answerer is written to its arp.json."""
 

@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
+import msgspec
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from arp_desktop.control.command import Command, R
-from arp_desktop.control.events import Event
-from arp_desktop.control.status import AgentStatus, HostStatus
+from arp_desktop.control.events import Event, StatusChanged
+from arp_desktop.control.host import Settings
+from arp_desktop.control.status import AgentStatus, HostStatus, State
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import Host
 from arp_desktop.ui.kit.dialogs import tell
@@ -25,6 +28,11 @@ PageName = Literal["Overview", "Connections", "Activity", "Notes"]
 class Session(QObject):
     # The agent's DID, the page's name, and an Activity entry's id or None.
     navigated = Signal(str, str, object)
+    # What the app is waiting for, in a sentence, or nothing.
+    working_on = Signal(str)
+    # The window is to ask for a handoff file.
+    wants_file = Signal()
+    ended = Signal()
 
     def __init__(self, host: Host) -> None:
         super().__init__()
@@ -32,7 +40,7 @@ class Session(QObject):
         self.prompts = Prompts()
         self._tasks: set[asyncio.Task[None]] = set()
         self._listening: set[Callable[[], None]] = set()
-        self._showing: set[str] = set()
+        self._showing: dict[str, Problem] = {}
         self._closed = False
         self.main_window: QWidget | None = None
 
@@ -42,8 +50,18 @@ class Session(QObject):
         shown = self.main_window if self.main_window and self.main_window.isVisible() else None
         return QApplication.activeModalWidget() or shown
 
+    @property
+    def settings(self) -> Settings:
+        return self.host.workspace.services.settings.now
+
     def status(self) -> HostStatus:
-        return self.host.status()
+        """The host's, but never "online" while the owner has not seen a fault."""
+        status = self.host.status()
+        if status.state is not State.NEEDS_YOU and any(
+            each.code == "fault" for each in self._showing.values()
+        ):
+            return msgspec.structs.replace(status, state=State.PROBLEM)
+        return status
 
     def agent(self, did: str) -> AgentStatus:
         for agent in self.status().agents:
@@ -89,21 +107,31 @@ class Session(QObject):
             owner.destroyed.connect(stop)
 
     def go_to(self, agent_did: str, page: PageName = "Overview", entry: int | None = None) -> None:
-        """Raises the window there. `entry` is an Activity entry's id."""
+        """Raises the window there or, with no agent, as it is. `entry` is an Activity entry's id."""
         self.navigated.emit(agent_did, page, entry)
+
+    @contextmanager
+    def working(self, words: str) -> Iterator[None]:
+        """Says in the window what is taking its time."""
+        self.working_on.emit(words)
+        try:
+            yield
+        finally:
+            self.working_on.emit("")
 
     def report(self, error: BaseException) -> None:
         """Shows a Problem with its remedy. Anything else is a fault of ours, and is logged too."""
         if not isinstance(error, Problem):
             log.error("The window met a fault", exc_info=error)
             cause = f"Something went wrong inside the app ({type(error).__name__})."
-            error = Problem(cause, f"The details are in {self.host.home.log_file}.")
+            error = Problem(cause, f"The details are in {self.host.home.log_file}.", code="fault")
         if str(error) not in self._showing:
-            self._showing.add(str(error))
+            self._showing[str(error)] = error
             self.start(self._show(error))
 
     async def close(self) -> None:
         self._closed = True
+        self.ended.emit()
         for stop in list(self._listening):
             stop()
         for task in self._tasks:
@@ -117,7 +145,9 @@ class Session(QObject):
             self.report(error)
 
     async def _show(self, problem: Problem) -> None:
+        self.host.events.publish(StatusChanged())
         try:
             await tell(self.window, problem.cause, problem.remedy)
         finally:
-            self._showing.discard(str(problem))
+            del self._showing[str(problem)]
+            self.host.events.publish(StatusChanged())

@@ -18,7 +18,7 @@ from arp_desktop.ui.kit.widgets import Banner, Busy, ButtonKind, button
 async def accepted(dialog: QDialog) -> bool:
     """Opens it and waits. It is deleted at the caller's next await, so read its fields first."""
     finished: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: finished.done() or finished.set_result(code))
+    dialog.finished.connect(lambda code: None if finished.done() else finished.set_result(code))
     dialog.open()
     try:
         return await finished == QDialog.DialogCode.Accepted
@@ -73,6 +73,11 @@ class Dialog(QDialog):
             self.problem.show_problem(problem)
             return False
         return isValid(self)
+
+    async def submit(self, work: Awaitable[object]) -> None:
+        """Closes the dialog once `work` has succeeded."""
+        if await self.attempt(work):
+            self.accept()
 
     def event(self, event: QEvent) -> bool:
         handled = super().event(event)

@@ -89,6 +89,7 @@ def _style_sheet(points: float) -> str:
         QMainWindow, QDialog {{ background: {page}; }}
         QScrollArea, QWidget[kind="scrolled"] {{ background: transparent; border: none; }}
         QFrame[kind="sidebar"] {{ background: {side}; border-right: 1px solid {line}; }}
+        QFrame[kind="guide"] {{ background: {tint(Tone.INFO, 0.09).name()}; border-top: 1px solid {line}; }}
         QFrame[kind="card"] {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
         QFrame[kind="banner"] {{ border-radius: 8px; }}
         QFrame[kind="rule"] {{ background: {line}; min-height: 1px; max-height: 1px; }}
@@ -113,7 +114,8 @@ def _style_sheet(points: float) -> str:
         QPushButton[kind="link"] {{ background: transparent; border-color: transparent; padding: 2px 4px;
             color: {colour(Tone.INFO).name()}; }}
         QPushButton[kind="link"]:hover {{ background: {hover}; }}
-        QPushButton[kind]:focus, QPushButton:focus {{ border-color: {text}; }}
+        QPushButton[kind]:focus, QPushButton:focus {{ border-color: {colour(Tone.INFO).name()}; }}
+        QPushButton[kind="primary"]:focus {{ border-color: {text}; }}
         QPushButton[kind]:disabled, QPushButton:disabled {{
             background: {side}; border-color: {line}; color: {faint}; }}
 

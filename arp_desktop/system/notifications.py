@@ -1,0 +1,149 @@
+"""Desktop notifications: plain text, and merged so that a flood becomes a few."""
+
+import asyncio
+import html
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from desktop_notifier import DesktopNotifier
+
+log = logging.getLogger(__name__)
+
+GATHER_S = 0.3
+# The pause before a topic is shown again triples each time.
+FIRST_PAUSE_S = 4
+LONGEST_PAUSE_S = 600
+# Further topics of one kind share a notification.
+MOST_TOPICS = 4
+_DAEMON_TIMEOUT_S = 10
+_MOST_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Notification:
+    # Those of one kind and about one thing merge.
+    kind: str
+    about: str
+    title: str
+    text: str
+    on_click: Callable[[], object]
+    # The title for several, with "{count}" in it.
+    merged_title: str = ""
+
+
+@dataclass
+class _Topic:
+    latest: Notification
+    count: int = 0
+    grew: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Notifier:
+    def __init__(self, icon: Path, on_snooze: Callable[[], object]) -> None:
+        self._icon, self._on_snooze = icon, on_snooze
+        self._topics: dict[tuple[str, str], tuple[_Topic, asyncio.Task[None]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._desktop: DesktopNotifier | None = None
+        self._sending = asyncio.Lock()
+
+    def post(self, notification: Notification) -> None:
+        key = notification.kind, notification.about
+        if key not in self._topics and sum(kind == key[0] for kind, _ in self._topics) >= MOST_TOPICS:
+            key = notification.kind, ""
+        if key not in self._topics:
+            topic = _Topic(notification)
+            task = asyncio.create_task(self._follow(key, topic))
+            self._topics[key] = topic, task
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        topic = self._topics[key][0]
+        topic.latest = notification
+        topic.count += 1
+        topic.grew.set()
+
+    def withdraw(self, kind: str | None = None, about: str | None = None) -> None:
+        """Takes them off the screen, and counts afresh. None matches all."""
+        for key in [key for key in self._topics if kind in (None, key[0]) and about in (None, key[1])]:
+            self._topics.pop(key)[1].cancel()
+
+    async def close(self) -> None:
+        """A notification left behind would have nothing to open."""
+        self.withdraw()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=1)
+        self._disconnect()
+
+    async def _follow(self, key: tuple[str, str], topic: _Topic) -> None:
+        shown, pause_s = None, FIRST_PAUSE_S
+        try:
+            await asyncio.sleep(GATHER_S)
+            while topic.grew.is_set():
+                topic.grew.clear()
+                await self._clear(shown)
+                shown = await self._show(key, topic)
+                await asyncio.sleep(pause_s)
+                pause_s = min(pause_s * 3, LONGEST_PAUSE_S)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(topic.grew.wait(), LONGEST_PAUSE_S)
+            del self._topics[key]
+        except asyncio.CancelledError:
+            await self._clear(shown)
+            raise
+
+    async def _show(self, key: tuple[str, str], topic: _Topic) -> str | None:
+        """Its identifier, or None when nothing on this desktop shows notifications."""
+        from desktop_notifier import Button, DesktopNotifier, Icon
+
+        latest, title = topic.latest, topic.latest.title
+        if topic.count > 1 and latest.merged_title and key[1]:
+            title = latest.merged_title.replace("{count}", str(topic.count))
+        elif topic.count > 1:
+            title = f"{title} (and {topic.count - 1} more)"
+        # Only a body on Linux is read as markup.
+        text = _printable(latest.text)
+        text = html.escape(text, quote=False) if sys.platform == "linux" else text
+
+        def clicked() -> None:
+            self.withdraw(*key)
+            latest.on_click()
+
+        delivered = asyncio.Event()
+        async with self._sending:
+            self._desktop = self._desktop or DesktopNotifier("ARP Desktop", Icon(path=self._icon))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DAEMON_TIMEOUT_S):
+                    identifier = await self._desktop.send(
+                        _printable(title),
+                        text,
+                        buttons=[Button("Snooze for an hour", self._on_snooze)],
+                        on_clicked=clicked,
+                        on_dispatched=delivered.set,
+                    )
+            if delivered.is_set():
+                return identifier
+            self._disconnect()
+            return None
+
+    async def _clear(self, identifier: str | None) -> None:
+        if self._desktop and identifier in await self._desktop.get_current_notifications() and identifier:
+            try:
+                await asyncio.wait_for(self._desktop.clear(identifier), _DAEMON_TIMEOUT_S)
+            except Exception as error:  # Each system raises its own kinds.
+                log.info("A notification could not be taken back (%s)", type(error).__name__)
+
+    def _disconnect(self) -> None:
+        # With no daemon, desktop-notifier opens a bus connection for each try and never closes it.
+        if self._desktop and (bus := getattr(self._desktop._backend, "bus", None)):
+            bus.disconnect()
+        self._desktop = None
+
+
+def _printable(text: str) -> str:
+    shown = "".join(c if c.isprintable() else " " for c in text[:_MOST_CHARACTERS])
+    return f"{shown}…" if len(text) > _MOST_CHARACTERS else shown

@@ -1,0 +1,152 @@
+"""Which events become notifications, and in what words. None holds a note, a question or an answer."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+
+from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.approvals import ListApprovals
+from arp_desktop.control.events import (
+    AnswerArrived,
+    ConnectionChanged,
+    Event,
+    Notice,
+    PeerKeyChanged,
+    Recorded,
+    StatusChanged,
+)
+from arp_desktop.control.host import ChangeSettings
+from arp_desktop.control.status import AgentStatus, State
+from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.system.notifications import Notification, Notifier
+from arp_desktop.ui.approvals.prompts import show_approval
+from arp_desktop.ui.icons import APP_ICON
+from arp_desktop.ui.session import PageName, Session
+
+# A laptop that wakes, or a gateway that restarts, is back sooner than this.
+OUTAGE_GRACE_S = 60
+_SNOOZE_S = 3600
+
+
+class Announcer:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._notifier = Notifier(APP_ICON, self._snooze)
+        self._changed = asyncio.Event()
+        self._approvals: set[int] = set()
+        # By each agent's folder, for as long as it is not working.
+        self._outages: dict[str, asyncio.TimerHandle] = {}
+        self._said_still_running = False
+        session.listen(Event, self._hear)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._changed.clear()
+                if self._snoozed():
+                    self._notifier.withdraw()
+                self._follow_outages()
+                await self._follow_approvals()
+                await self._changed.wait()
+        finally:
+            for timer in self._outages.values():
+                timer.cancel()
+            await self._notifier.close()
+
+    def say_still_running(self) -> None:
+        if not self._said_still_running:
+            self._said_still_running = True
+            text = "Start it again to open its window, where Settings has Quit."
+            self._post(Notification("running", "", "ARP Desktop is still running", text, self._opens("")))
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case StatusChanged():
+                self._changed.set()
+            case Recorded(entry) if not entry.allowed:
+                self._post(self._denial(entry))
+            case AnswerArrived(agent, peer, late=True):
+                title, text = f"{display_name(peer)} has answered", f"{display_name(agent)} asked it earlier."
+                merged = f"{display_name(peer)} has sent {{count}} answers"
+                self._post(
+                    Notification("answer", agent + peer, title, text, self._opens(agent, "Activity"), merged)
+                )
+            case ConnectionChanged(agent, peer, connection_id, "paired"):
+                title = f"{display_name(agent)} is paired with {display_name(peer)}"
+                self._about_connection(agent, connection_id, title, f"See what {domain(peer)} may ask.")
+            case ConnectionChanged(agent, peer, connection_id, "ended"):
+                title = f"{display_name(agent)}'s connection with {display_name(peer)} has ended"
+                self._about_connection(agent, connection_id, title, "It was paused or revoked in the cloud.")
+            case PeerKeyChanged(agent, peer):
+                text = f"The gateway shows another key for {domain(peer)}. If that is unexpected, pause it."
+                self._about_connection(agent, peer, f"{display_name(peer)} has a new key", text)
+            case Notice(agent, title, text):
+                self._post(
+                    Notification("notice", agent + title, title, text, self._opens(agent, "Connections"))
+                )
+
+    def _denial(self, entry: ActivityEntry) -> Notification:
+        agent, peer = display_name(entry.agent), display_name(entry.peer)
+        wanted = describe(entry.action, entry.project)
+        opens = self._opens(entry.agent, "Activity", entry.id)
+        if entry.direction == "in":
+            text = f"{peer} asked to {wanted}. {entry.reason}"
+            merged = f"{peer} was denied {{count}} times"
+            return Notification("denial", entry.agent + entry.peer, f"{peer} was denied", text, opens, merged)
+        # The reason may be the peer's own words, which stay in Activity.
+        title, text = f"{agent}'s request was denied", f"{agent} asked {peer} to {wanted}."
+        merged = f"{{count}} of {agent}'s requests were denied"
+        return Notification("refusal", entry.agent + entry.peer, title, text, opens, merged)
+
+    def _about_connection(self, agent: str, about: str, title: str, text: str) -> None:
+        self._notifier.withdraw("connection", about)
+        self._post(Notification("connection", about, title, text, self._opens(agent, "Connections")))
+
+    async def _follow_approvals(self) -> None:
+        waiting = await self._session.run(ListApprovals())
+        for approval in waiting:
+            if approval.id not in self._approvals:
+                peer = display_name(approval.peer)
+                title, text = f"{peer} is waiting for you", f"{peer} asks to {approval.wants}."
+                opens = partial(show_approval, self._session, approval.id)
+                self._post(
+                    Notification("approval", "any", title, text, opens, "{count} requests asked for you")
+                )
+        self._approvals = {approval.id for approval in waiting}
+        if not waiting:
+            self._notifier.withdraw("approval")
+
+    def _follow_outages(self) -> None:
+        down = {agent.root for agent in self._session.status().agents if _is_down(agent)}
+        for root in self._outages.keys() - down:
+            self._outages.pop(root).cancel()
+            self._notifier.withdraw("outage", root)
+        for root in down - self._outages.keys():
+            self._outages[root] = asyncio.get_running_loop().call_later(OUTAGE_GRACE_S, self._outage, root)
+
+    def _outage(self, root: str) -> None:
+        for agent in self._session.status().agents:
+            if agent.root == root and _is_down(agent):
+                text = agent.troubles[0].cause if agent.troubles else f"It is still {agent.doing}."
+                title = f"{agent.name} cannot answer its peers"
+                self._post(Notification("outage", root, title, text, self._opens(agent.did)))
+
+    def _opens(self, agent: str, page: PageName = "Overview", entry: int | None = None) -> Callable[[], None]:
+        return partial(self._session.go_to, agent, page, entry)
+
+    def _post(self, notification: Notification) -> None:
+        if not self._snoozed():
+            self._notifier.post(notification)
+
+    def _snoozed(self) -> bool:
+        return self._session.settings.snoozed_until > time.time()
+
+    def _snooze(self) -> None:
+        self._session.start(self._session.run(ChangeSettings(snoozed_until=time.time() + _SNOOZE_S)))
+
+
+def _is_down(agent: AgentStatus) -> bool:
+    displaced = any(trouble.code == "displaced" for trouble in agent.troubles)
+    return displaced or agent.state in (State.CONNECTING, State.PROBLEM)

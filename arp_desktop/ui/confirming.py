@@ -1,0 +1,22 @@
+"""The click that another program's command waits for, when it would widen access."""
+
+from arp_desktop.control.command import Confirmation
+from arp_desktop.ui.kit.prompts import Prompt
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.session import Session
+
+_WHO_ASKS = "A program on this computer asks for this. If you did not start it yourself, deny it."
+
+
+async def ask_owner(session: Session, confirmation: Confirmation) -> bool:
+    from arp_desktop.ui.pairing.flows import confirm_pairing
+
+    if (approved := await confirm_pairing(session, confirmation)) is not None:
+        return approved
+    prompt = Prompt[bool](confirmation.question)
+    for detail in confirmation.details:
+        prompt.body.addWidget(Text(detail))
+    prompt.body.addWidget(Text(_WHO_ASKS, "muted"))
+    prompt.add_choice("Deny", False, allows=False)
+    prompt.add_choice(confirmation.verb, True, allows=True, kind="primary")
+    return bool(await session.prompts.ask(prompt))

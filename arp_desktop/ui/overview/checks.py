@@ -1,0 +1,57 @@
+"""The doctor's checks. They call the gateway and the agent, so they run only when asked."""
+
+from PySide6.QtWidgets import QApplication, QGridLayout
+
+from arp_desktop.control.doctor import Diagnose
+from arp_desktop.control.status import AgentStatus
+from arp_desktop.ui.kit.layout import boxed, clear, row
+from arp_desktop.ui.kit.text import Chip, Text
+from arp_desktop.ui.kit.theme import GAP, WIDE, Tone
+from arp_desktop.ui.kit.widgets import Busy, Card, button
+from arp_desktop.ui.overview.remedies import remedy_buttons
+from arp_desktop.ui.session import Session
+
+_CHIPS = {"ok": ("OK", Tone.GOOD), "failed": ("Failed", Tone.BAD), "skipped": ("Skipped", Tone.NEUTRAL)}
+
+
+class Checks(Card):
+    def __init__(self, session: Session, agent: AgentStatus) -> None:
+        self._summary = Text("Test each link, from the keychain to the gateway.", "muted")
+        self._run = button("Run checks", lambda: session.start(self._diagnose(), self))
+        self._copy, self._busy = button("Copy report", self._copy_report), Busy()
+        self._grid = QGridLayout()
+        self._grid.setContentsMargins(0, GAP, 0, 0)
+        self._grid.setHorizontalSpacing(WIDE)
+        self._grid.setVerticalSpacing(GAP)
+        self._grid.setColumnStretch(2, 1)
+        self._results = boxed(self._grid)
+        self._busy.setFixedWidth(60)
+        super().__init__(
+            row(self._summary, self._busy, self._copy, self._run, grow=self._summary), self._results
+        )
+        self._session, self.agent, self._report = session, agent, ""
+        self._copy.hide()
+        self._results.hide()
+
+    async def _diagnose(self) -> None:
+        with self._busy.during(self._run):
+            diagnosis = await self._session.run(Diagnose(self.agent.root))
+        self._report = diagnosis.report()
+        clear(self._grid)
+        for line, check in enumerate(diagnosis.checks):
+            self._grid.addWidget(Chip(*_CHIPS[check.outcome]), line, 0)
+            self._grid.addWidget(Text(check.name.capitalize(), wrap=False), line, 1)
+            self._grid.addWidget(Text(f"{check.detail} {check.remedy}".strip(), "muted"), line, 2)
+            if check.outcome == "failed":
+                buttons = remedy_buttons(self._session, check.code, self.agent if check.agent else None)
+                self._grid.addLayout(row(*buttons), line, 3)
+        failed = sum(check.outcome == "failed" for check in diagnosis.checks)
+        self._summary.setText(f"{failed} of {len(diagnosis.checks)} failed." if failed else "Nothing failed.")
+        self._run.setText("Run again")
+        self._copy.setText("Copy report")
+        self._copy.show()
+        self._results.show()
+
+    def _copy_report(self) -> None:
+        QApplication.clipboard().setText(self._report)
+        self._copy.setText("Copied")

@@ -1,0 +1,195 @@
+"""Troubles first, then the latest requests, then how the agent is set up."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QBoxLayout, QWidget
+
+from arp_desktop.control.activity import ActivityRow, ListActivity
+from arp_desktop.control.connections import ListConnections
+from arp_desktop.control.events import ConnectionChanged, Recorded
+from arp_desktop.control.pairing import Account, GetAccount, SignOut
+from arp_desktop.control.status import AgentStatus
+from arp_desktop.errors import Problem
+from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.names import display_name
+from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
+from arp_desktop.ui.agents.keys import remove_agent, save_backup
+from arp_desktop.ui.kit.dialogs import tell
+from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row, scrolling
+from arp_desktop.ui.kit.text import Chip, Text
+from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone
+from arp_desktop.ui.kit.times import relative
+from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
+from arp_desktop.ui.menu import review_approvals, start_pairing
+from arp_desktop.ui.overview.checks import Checks
+from arp_desktop.ui.overview.remedies import trouble_banner
+from arp_desktop.ui.page import Page
+from arp_desktop.ui.session import Session
+
+_RECENT = 4
+_TONES = {"answered": Tone.GOOD, "denied": Tone.BAD, "not sent": Tone.WARNING}
+_LABEL_WIDTH = 96
+_TICK_MS = 60_000
+
+
+class OverviewPage(Page):
+    refresh_on = (Recorded, ConnectionChanged)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._banners, self._recent, self._setup, self._checks, self._removal = (column() for _ in range(5))
+        self._shown: dict[QBoxLayout, object] = {}
+        parts = (self._banners, self._recent, self._setup, self._checks, self._removal)
+        self.setLayout(column(scrolling(column(*parts, STRETCH, gap=WIDE + 4, margin=MARGIN))))
+        # For "5 minutes ago".
+        tick = QTimer(self, interval=_TICK_MS)
+        tick.timeout.connect(self.refresh_soon)
+        tick.start()
+
+    def agent_changed(self) -> None:
+        self._shown.clear()
+        for part in (self._banners, self._recent, self._setup, self._checks, self._removal):
+            clear(part)
+
+    async def refresh(self) -> None:
+        agent, session = self.agent, self.session
+        self._fill(self._banners, (agent.troubles, agent.waiting_approvals), self._build_banners)
+        self._fill(self._checks, agent.root, lambda: [Text("Checks", "strong"), Checks(session, agent)])
+        remove = partial(
+            button, f"Remove {agent.name}…", lambda: session.start(remove_agent(session, self.agent))
+        )
+        self._fill(self._removal, agent.root, lambda: [row(remove("danger"), STRETCH)])
+        if not agent.did:
+            return
+        try:
+            rows = (await session.run(ListActivity(agent=agent.did, limit=_RECENT))).rows
+            paired = bool(rows or await session.run(ListConnections(agent.did)))
+        except Problem:
+            # It was removed or restarted while we asked.
+            if agent in session.status().agents:
+                raise
+            return
+        if agent.root == self.agent.root:
+            recent = (rows, paired, agent.answerer, [relative(each.entry.at) for each in rows])
+            self._fill(
+                self._recent, recent, lambda: self._build_recent(rows) if paired else self._build_steps()
+            )
+            session.start(self._show_setup(agent), self)
+
+    async def _show_setup(self, agent: AgentStatus) -> None:
+        """Apart from the rest, since a locked keychain keeps the account waiting."""
+
+        def show(account: Account | None) -> None:
+            if agent == self.agent:
+                facts = (agent.answerer, agent.answerer_location, agent.key_in_file, _key_is_at_hand(agent))
+                self._fill(self._setup, (facts, account), lambda: self._build_setup(account))
+
+        if self._setup not in self._shown:
+            show(None)
+        try:
+            show(await self.session.run(GetAccount(agent.did)) if _key_is_at_hand(agent) else None)
+        except Problem:
+            show(None)
+
+    def _fill(self, part: QBoxLayout, facts: object, build: Callable[[], list[Item]]) -> None:
+        """Rebuilds a part only when its facts change, so the focus stays where it is."""
+        if part not in self._shown or self._shown[part] != facts:
+            self._shown[part] = facts
+            clear(part)
+            add(part, *build())
+
+    def _build_banners(self) -> list[Item]:
+        agent, session = self.agent, self.session
+        banners: list[Item] = [trouble_banner(session, trouble, agent) for trouble in agent.troubles]
+        if waiting := agent.waiting_approvals:
+            review = button("Review…", lambda: session.start(review_approvals(session, agent.did)))
+            title = (
+                "A request is waiting for you."
+                if waiting == 1
+                else f"{waiting} requests are waiting for you."
+            )
+            banners.insert(0, Banner(title, "With no answer in time, a request is denied.", review))
+        return banners
+
+    def _build_steps(self) -> list[Item]:
+        agent, session = self.agent, self.session
+        pair = button("Pair…", lambda: start_pairing(session, agent.did))
+        steps = [_line("", "Pair with a peer", "Invite someone, or paste the link that they sent you.", pair)]
+        if agent.answerer != "generic-http":
+            notes = button("Open Notes", lambda: session.go_to(agent.did, "Notes"))
+            hint = "You share a project at a time. A note in no project stays private."
+            steps.insert(0, _line("", "Put notes in a project", hint, notes))
+        return [Text("Next steps", "strong"), _list(steps)]
+
+    def _build_recent(self, rows: tuple[ActivityRow, ...]) -> list[Item]:
+        lines = [self._request(each) for each in rows] or [Text("Requests show here as they come.", "muted")]
+        every = button("All activity", lambda: self.session.go_to(self.agent.did, "Activity"), "link")
+        return [row(Text("Recent requests", "strong", wrap=False), STRETCH, every), _list(lines, GAP)]
+
+    def _request(self, shown: ActivityRow) -> Item:
+        entry = shown.entry
+        peer, wanted = display_name(entry.peer), describe(entry.action, entry.project)
+        asked = f"{peer} asked to" if entry.direction == "in" else f"{self.agent.name} asked {peer} to"
+        text = Text(f"{asked} {wanted}", wrap=False)
+        held = [Chip(f"{entry.withheld} withheld")] if entry.withheld else []
+        outcome = Chip(shown.outcome.capitalize(), _TONES.get(shown.outcome, Tone.NEUTRAL))
+        when = Text(relative(entry.at), "muted", wrap=False)
+        details = button("Details", lambda: self.session.go_to(entry.agent, "Activity", entry.id), "link")
+        return row(text, *held, outcome, when, details, gap=12, grow=text)
+
+    def _build_setup(self, account: Account | None) -> list[Item]:
+        agent, session = self.agent, self.session
+        change = button("Change…", lambda: session.start(change_answerer(session, self.agent)))
+        where = agent.answerer_location or HINTS.get(agent.answerer, "")
+        lines = [_line("Who answers", LABELS.get(agent.answerer, agent.answerer), where, change)]
+        backup = button("Save a backup…", lambda: session.start(self._back_up()))
+        if agent.key_in_file:
+            lines.append(_line("Key", "In its handoff file", agent.root, backup))
+        elif _key_is_at_hand(agent):
+            lines.append(_line("Key", "In this computer's keychain", "That may be the only copy.", backup))
+        else:
+            lines.append(_line("Key", "Not read from the keychain yet", ""))
+        if account and account.local:
+            lines.append(_line("Owner", "You", account.summary))
+        elif account:
+            label, title = ("Sign out", "Signed in") if account.signed_in else ("Sign in…", "Signed out")
+            sign = button(label, lambda: session.start(self._sign_in_or_out(account)))
+            lines.append(_line("Owner", title, account.summary, sign))
+        return [Text("Set-up", "strong"), _list(lines)]
+
+    async def _back_up(self) -> None:
+        if path := await save_backup(self.session, self.agent):
+            await tell(self.session.window, "The backup is saved.", f"{path} holds the key, so keep it safe.")
+
+    async def _sign_in_or_out(self, account: Account) -> None:
+        from arp_desktop.ui.pairing.flows import sign_in
+
+        await (
+            self.session.run(SignOut(account.agent))
+            if account.signed_in
+            else sign_in(self.session, account.agent)
+        )
+        self.refresh_soon()
+
+
+def _key_is_at_hand(agent: AgentStatus) -> bool:
+    missing = any(each.code in ("key_missing", "no_keychain", "keychain_locked") for each in agent.troubles)
+    return not missing
+
+
+def _line(label: str, title: str, detail: str, *buttons: QWidget) -> Item:
+    words = column(Text(title), *([Text(detail, "muted")] if detail else []), gap=2)
+    labels = [Text(label, "muted", wrap=False)] if label else []
+    for each in labels:
+        each.setFixedWidth(_LABEL_WIDTH)
+    return row(*labels, words, *buttons, gap=12, grow=words)
+
+
+def _list(lines: list[Item], gap: int = 12) -> Card:
+    card = Card(lines[0], gap=gap)
+    card.body.setContentsMargins(WIDE, gap, WIDE, gap)
+    for line in lines[1:]:
+        add(card.body, rule(), line)
+    return card

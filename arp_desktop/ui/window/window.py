@@ -1,0 +1,207 @@
+"""The one window: agents on the left, the chosen one on the right, and all of it a drop target."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDropEvent,
+    QKeySequence,
+    QShortcut,
+    QShowEvent,
+)
+from PySide6.QtWidgets import QApplication, QFrame, QMainWindow, QMenu, QPushButton, QWidget
+
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.control.host import ResumeSharing
+from arp_desktop.control.status import HostStatus
+from arp_desktop.errors import Problem
+from arp_desktop.ui.agents.adding import create_local_agent, get_an_agent
+from arp_desktop.ui.demo_process import DemoProcess
+from arp_desktop.ui.drops import arguments_of, take
+from arp_desktop.ui.kit.dialogs import choose_files
+from arp_desktop.ui.kit.layout import STRETCH, add, boxed, clear, column, row
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone, restyle
+from arp_desktop.ui.kit.widgets import Banner, button
+from arp_desktop.ui.menu import AppMenu
+from arp_desktop.ui.overview.remedies import trouble_banner
+from arp_desktop.ui.session import PageName, Session
+from arp_desktop.ui.window.agent_view import PAGES, AgentView
+from arp_desktop.ui.window.sidebar import AgentList
+from arp_desktop.ui.window.welcome import Welcome
+
+_SIDEBAR_WIDTH = 210
+
+
+class Window(QMainWindow):
+    """With a `guide` it is the demo's."""
+
+    closed = Signal()
+
+    def __init__(self, session: Session, guide: QWidget | None = None) -> None:
+        super().__init__()
+        self._session, self._is_demo = session, guide is not None
+        self._taking, self._demo = asyncio.Lock(), DemoProcess(session)
+        self._banners_say: object = None
+        self.setWindowTitle("ARP Desktop demo" if guide else "ARP Desktop")
+        self.setAcceptDrops(True)
+        self.setMinimumSize(880, 520)
+        self.resize(QSize(1000, 720 if guide else 660).boundedTo(self.screen().availableSize() * 0.94))
+
+        self.agents, self.view, self._banners = AgentList(), AgentView(session), column()
+        self._welcome, self._working = Welcome(self._ways_to_add()), Banner()
+        self._sidebar = self._build_sidebar()
+        self._empty = boxed(
+            column(self._welcome, row(STRETCH, self._settings()), margin=WIDE, grow=self._welcome)
+        )
+        self._notices = boxed(column(self._banners, self._working))
+        self._notices.setContentsMargins(MARGIN, WIDE, MARGIN, 0)
+        main = column(
+            self._notices, self.view, self._empty, *([guide] if guide else []), gap=0, grow=self.view
+        )
+        main.setStretchFactor(self._empty, 1)
+        self.setCentralWidget(boxed(row(self._sidebar, main, gap=0, grow=main)))
+
+        self.agents.currentRowChanged.connect(lambda _: self._show_status())
+        session.listen(StatusChanged, lambda _: self._show_status() if self.isVisible() else None, self)
+        session.working_on.connect(self._show_work)
+        session.wants_file.connect(self._choose_file)
+        session.ended.connect(self.hide)
+        self._add_shortcuts()
+        self._show_status()
+
+    def bring_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+
+    def go_to(self, agent_did: str, page: PageName, entry: int | None) -> None:
+        self._show_status()
+        for index, agent in enumerate(self.agents.agents):
+            if agent.did == agent_did:
+                self.agents.setCurrentRow(index)
+                self.view.go_to(page, entry)
+
+    def take(self, arguments: Sequence[str]) -> None:
+        self._session.start(self._take(arguments))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_status()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.closed.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if event.mimeData().hasUrls() or event.mimeData().hasText():
+            _accept_as_copy(event)
+            restyle(self._welcome, active=True)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        restyle(self._welcome, active=False)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        restyle(self._welcome, active=False)
+        _accept_as_copy(event)
+        self.take(arguments_of(event.mimeData()))
+
+    async def _take(self, arguments: Sequence[str]) -> None:
+        if self._is_demo:
+            # Its keychain ends with it, and a real key would too.
+            raise Problem("The demo takes no files or links.", "Close it, and use ARP Desktop itself.")
+        async with self._taking:
+            await take(self._session, arguments, self.agents.chosen.did if self.agents.chosen else "")
+
+    def _ways_to_add(self) -> dict[str, Callable[[], object]]:
+        session = self._session
+        return {
+            "Choose file…": self._choose_file,
+            "Get an agent": lambda: session.start(get_an_agent(session)),
+            "Create a local agent": lambda: session.start(create_local_agent(session)),
+            "Try the demo": lambda: session.start(self._demo.start()),
+        }
+
+    def _choose_file(self) -> None:
+        async def choose() -> None:
+            if paths := await choose_files(self, "Choose a handoff file"):
+                await self._take([str(path) for path in paths])
+
+        self._session.start(choose())
+
+    def _build_sidebar(self) -> QFrame:
+        sidebar, heading = QFrame(), Text("Agents", "muted", wrap=False)
+        sidebar.setProperty("kind", "sidebar")
+        sidebar.setFixedWidth(_SIDEBAR_WIDTH)
+        adding = QMenu(self)
+        for label, act in self._ways_to_add().items():
+            adding.addAction(label, act)
+        head = row(heading)
+        head.setContentsMargins(10, 12, 0, 0)
+        foot = [] if self._is_demo else [row(_menu_button("Add agent", adding), STRETCH, self._settings())]
+        sidebar.setLayout(column(head, self.agents, *foot, margin=GAP + 2))
+        return sidebar
+
+    def _settings(self) -> QPushButton:
+        menu = AppMenu(self._session, for_tray=False)
+        menu.setParent(self, menu.windowFlags())
+        made = _menu_button("Settings", menu)
+        made.setEnabled(not self._is_demo)
+        return made
+
+    def _add_shortcuts(self) -> None:
+        def paste() -> None:
+            if (data := QApplication.clipboard().mimeData()) and (arguments := arguments_of(data)):
+                self.take(arguments)
+
+        QShortcut(QKeySequence.StandardKey.Paste, self, paste)
+        QShortcut(QKeySequence.StandardKey.Open, self, self._choose_file)
+        QShortcut(QKeySequence("Ctrl+W"), self, self.close)
+        QShortcut(QKeySequence("Ctrl+Q"), self, self._session.host.stop_requested.set)
+        for index in range(len(PAGES)):
+            QShortcut(QKeySequence(f"Ctrl+{index + 1}"), self, partial(self._turn_to, index))
+
+    def _turn_to(self, index: int) -> None:
+        if self.view.tabs.isTabEnabled(index):
+            self.view.tabs.setCurrentIndex(index)
+
+    def _show_status(self) -> None:
+        status = self._session.status()
+        self.agents.show_agents(status.agents)
+        if self.agents.chosen:
+            self.view.show_agent(self.agents.chosen)
+        self._sidebar.setVisible(bool(status.agents))
+        self.view.setVisible(bool(status.agents))
+        self._empty.setVisible(not status.agents)
+        self._show_banners(status)
+
+    def _show_banners(self, status: HostStatus) -> None:
+        session = self._session
+        if self._banners_say != (status.troubles, status.sharing_paused):
+            self._banners_say = status.troubles, status.sharing_paused
+            clear(self._banners)
+            add(self._banners, *(trouble_banner(session, trouble) for trouble in status.troubles))
+            if status.sharing_paused and all(each.code != "database_damaged" for each in status.troubles):
+                resume = button("Resume sharing", lambda: session.start(session.run(ResumeSharing())))
+                add(self._banners, Banner("Sharing is paused.", "Your agents answer nobody.", resume))
+        self._notices.setVisible(self._banners.count() > 0 or not self._working.isHidden())
+
+    def _show_work(self, words: str) -> None:
+        self._working.say(words, tone=Tone.INFO)
+        self._working.setVisible(bool(words))
+        self._show_banners(self._session.status())
+
+
+def _menu_button(label: str, menu: QMenu) -> QPushButton:
+    made: QPushButton = button(label, lambda: menu.popup(made.mapToGlobal(made.rect().bottomLeft())), "link")
+    return made
+
+
+def _accept_as_copy(event: QDropEvent) -> None:
+    # After a move, the file manager would delete the file.
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()
