@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from arp_desktop.errors import Problem
-from arp_desktop.policy.requests import Lookup
+from arp_desktop.policy.requests import Errand, Lookup
 from arp_desktop.policy.tiers import Hit, Placement, Tier
+from arp_desktop.protocol.encoding import Json
 
 MAX_ANSWER_BYTES = 2 * 1024 * 1024
 
@@ -53,3 +54,10 @@ class Agent(Protocol):
     async def chat(self, text: str, asker: Asker) -> str: ...
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class RunsErrands(Protocol):
+    """An agent that takes tool requests as well as chat, and may answer either with data."""
+
+    async def run_errand(self, request: Errand, asker: Asker) -> Json | str: ...

@@ -35,6 +35,7 @@ def define_remember(parser: ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", type=_text)
     parser.add_argument("--response", default="", type=_text, help="the answer to TEXT, kept with it")
     _add_labels(parser, "the project that it is shared with (default: none, so it is private)")
+    parser.set_defaults(classification="internal")
     _add_common(parser)
 
 
@@ -88,7 +89,7 @@ def define_notes(parser: ArgumentParser) -> None:
 
 
 def _remember(arguments: Namespace, session: Session) -> None:
-    agent, tags, tier = chosen_agent(arguments), tuple(arguments.tag), arguments.classification or "internal"
+    agent, tags, tier = chosen_agent(arguments), tuple(arguments.tag), arguments.classification
     remembered = session.run(
         Remember(agent, arguments.text, arguments.response, arguments.project, tags, tier)
     )

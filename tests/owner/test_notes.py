@@ -277,6 +277,14 @@ class TestKyberBot:
         }
         assert await shared(stage) == ["hiring Bob"]
 
+    async def test_a_later_page_shows_a_change_at_once(self, stage, bot):
+        for text in ("one", "two"):
+            bot.add(text, "alpha")
+        assert (await stage.host.run(ListNotes("", limit=1))).total == 2
+        await stage.host.run(Retag("", ("m2",), Relabel(private=True)))
+        (note,) = (await stage.host.run(ListNotes("", offset=1))).notes
+        assert (note.id, note.project) == ("m2", None)
+
     async def test_it_says_what_it_cannot_do(self, stage, bot, tmp_path):
         bot.add("hiring Anna", "alpha")
         assert not (await stage.host.run(DescribeNotes(""))).can_edit

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from arp_desktop.agents.kyberbot.api import TITLE_LENGTH, Server
-from arp_desktop.agents.kyberbot.overrides import Overrides
+from arp_desktop.agents.kyberbot.overrides import Override, Overrides
 from arp_desktop.agents.kyberbot.timeline import Memory, Row, Snapshot, Timeline
 from arp_desktop.agents.library import Labels, Note, Page, no_such_note
 from arp_desktop.agents.words import folded, project_named, question_words
@@ -36,13 +36,19 @@ class Memories:
         self._timeline = timeline
         self._overrides = overrides
         self.changing = asyncio.Lock()
+        self._listing: tuple[NoteFilter, list[Note]] | None = None
 
     async def projects(self) -> Mapping[str, int]:
         notes = await self._read(_all_notes)
         return Counter(note.placement.project for note in notes if note.placement.project)
 
     async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
-        notes = await self._read(lambda snapshot: _matching(_all_notes(snapshot), wanted))
+        """A first page reads every memory afresh. Later ones go on from it, so that scrolling is quick."""
+        if offset and self._listing and self._listing[0] == wanted:
+            notes = self._listing[1]
+        else:
+            notes = await self._read(lambda snapshot: _matching(_all_notes(snapshot), wanted))
+            self._listing = (wanted, notes)
         return Page(notes[offset : offset + limit], len(notes))
 
     async def get(self, ids: Collection[str]) -> Sequence[Note]:
@@ -69,7 +75,7 @@ class Memories:
         moving = [(m, note, to) for m, note, to in changes if to.project not in (None, m.stored.project)]
         staying = [(m, to) for m, _, to in changes if to.project in (None, m.stored.project)]
         await self._refuse_repeats([note.text for _, note, _ in moving])
-        await self._overrides.save(
+        await self._override(
             {
                 memory.conversation: replace(
                     memory.override,
@@ -83,14 +89,18 @@ class Memories:
         for memory, note, to in moving:
             copy = await self._store(note.text, "", to, note.source_did, note.connection_id)
             moved = replace(memory.override, hidden=True, moved_to=copy.conversation)
-            await self._overrides.save({memory.conversation: moved})
+            await self._override({memory.conversation: moved})
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
         memories = await self._timeline.read(lambda snapshot: [_memory(snapshot, id) for id in ids])
-        await self._overrides.save({m.conversation: replace(m.override, hidden=True) for m in memories})
+        await self._override({m.conversation: replace(m.override, hidden=True) for m in memories})
         rows = [row for memory in memories for row in memory.rows]
         segments = [f"{row.path}/seg_{n}" for row in rows if not row.is_fact for n in range(_MOST_SEGMENTS)]
         return [row.path for row in rows] + segments
+
+    async def _override(self, overrides: Mapping[str, Override]) -> None:
+        await self._overrides.save(overrides)
+        self._listing = None
 
     async def _read(self, work: Callable[[Snapshot], list[T]]) -> list[T]:
         """KyberBot creates its database with its first memory."""
@@ -115,6 +125,7 @@ class Memories:
         """KyberBot answers "ok" whatever became of the memory, and gives no id."""
         last = max((row.number for row in await self._latest()), default=0)
         await (await self._server.routes()).remember(text, response, labels, source_did, connection_id)
+        self._listing = None
         # It counts UTF-16 units, so a title with emoji is cut sooner than ours.
         start = text[: TITLE_LENGTH // 3]
         for row in await self._latest():

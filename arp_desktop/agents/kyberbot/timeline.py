@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -76,7 +77,7 @@ class Memory:
     rows: Sequence[Row]
     override: Override
 
-    @property
+    @cached_property
     def stored(self) -> Placement:
         """As KyberBot has it. Where rows disagree the stricter wins, and two projects are none."""
         tagged = [row for row in self.rows if not row.never_tagged] or self.rows

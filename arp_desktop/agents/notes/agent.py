@@ -45,6 +45,9 @@ class NotesAgent:
                 (request.tags, request.most_results) if isinstance(request, Search) else ((), _SOURCES)
             )
             notes, held_back = await self.library.search(request.query, request.project, tiers, tags, limit)
+            # A note that was forgotten during the search must not reach Activity after that was erased.
+            remaining = {note.id for note in self.library.at([note.source_paths[0] for note in notes])}
+            notes = [note for note in notes if note.id in remaining]
         return Found([_hit(note, _excerpt(note.text, request.query)) for note in notes], held_back)
 
     async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
