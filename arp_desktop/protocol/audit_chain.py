@@ -34,7 +34,10 @@ def first_altered(entries: Iterable[Json]) -> int | None:
     """The seq at which a whole chain, oldest first, stops holding."""
     previous = FIRST_PREV_HASH
     for seq, entry in enumerate(entries):
-        if (entry["seq"], entry["prev_hash"], entry["self_hash"]) != (seq, previous, self_hash(entry)):
+        try:
+            if (entry["seq"], entry["prev_hash"], entry["self_hash"]) != (seq, previous, self_hash(entry)):
+                return seq
+        except (KeyError, rfc8785.CanonicalizationError):
             return seq
         previous = entry["self_hash"]
     return None
