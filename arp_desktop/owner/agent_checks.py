@@ -17,12 +17,11 @@ from arp_desktop.owner import keys
 from arp_desktop.owner.answerers import describe_answerer
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.services import Services
+from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S
 from arp_desktop.protocol.keys import PrivateKey
 
 # A locked keychain waits on its prompt for ever.
 KEYCHAIN_PATIENCE_S = 5
-# The gateway refuses a bearer beyond this.
-MOST_CLOCK_SKEW_S = 300
 
 
 def failed(name: str, problem: Problem) -> Check:
@@ -87,7 +86,7 @@ def _clock(date: str) -> Check:
         skew_s = time.time() - parsedate_to_datetime(date).timestamp()
     except ValueError:
         return Check("clock", "skipped", "The gateway does not tell its time.")
-    if abs(skew_s) < MOST_CLOCK_SKEW_S:
+    if abs(skew_s) < MAX_CLOCK_SKEW_S:
         return Check("clock", "ok", f"Within {abs(skew_s) + 1:.0f} s of the gateway's.")
     cause = f"This computer's clock is {abs(skew_s) / 60:.0f} minutes {'fast' if skew_s > 0 else 'slow'}."
     return failed("clock", Problem(cause, "Set the clock, or turn on automatic time.", code="clock"))
