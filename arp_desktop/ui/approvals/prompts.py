@@ -16,8 +16,7 @@ from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
 
-_LABELS: dict[Choice, str] = {
-    "deny": "Deny",
+_ALLOWING: dict[Choice, str] = {
     "always": "Always allow",
     "hour": "Allow for an hour",
     "once": "Allow once",
@@ -31,14 +30,18 @@ class ApprovalPrompt(Prompt[Choice]):
         super().__init__(title, approval.why, width=560)
         self.approval = approval
         self.asked, self.would_send = Excerpt(1 if approval.would_send else 5), Excerpt(8)
-        self._countdown = Text(kind="muted")
+        self._countdown = Text()
         add(self.body, self.asked, self.would_send, grow=self.would_send)
         self.asked.show_text("They asked", approval.asked)
         self.would_send.show_text("This would be sent", approval.would_send or "", typed=True)
-        add(self.body, *(Text(remark) for remark in _remarks(approval, agent)), self._countdown)
-        for choice, label in _LABELS.items():
+        if remarks := _remarks(approval, agent):
+            add(self.body, Text("\n".join(remarks), "muted"))
+        add(self.body, self._countdown)
+        # Apart from the rest, so that a slip of the hand does not allow.
+        self.buttons.insertWidget(0, self.add_choice("Deny", "deny", allows=False))
+        for choice, label in _ALLOWING.items():
             if choice in approval.choices:
-                self.add_choice(label, choice, allows=choice != "deny")
+                self.add_choice(label, choice, allows=True)
         ticking = QTimer(self, interval=500)
         ticking.timeout.connect(self._count_down)
         ticking.start()
@@ -96,5 +99,5 @@ def _remarks(approval: Approval, agent: str) -> list[str]:
     if approval.withheld:
         remarks.append(f"{counted(approval.withheld, 'matching note stays', 'matching notes stay')} here.")
     if "hour" in approval.choices:
-        remarks.append(f"Allowing more than once also covers later requests to {approval.wants}, unseen.")
+        remarks.append("Allow it for longer, and requests like it are answered without showing you.")
     return remarks

@@ -89,7 +89,7 @@ class PreviewDialog(Dialog):
         self._summary.show()
         self.problem.hide()
         if preview.unknowns:
-            self._unknowns.say("Where this cannot know", "\n".join(preview.unknowns))
+            self._unknowns.say("What this preview cannot know", "\n".join(preview.unknowns))
         for number, section in enumerate(self._sections):
             self.tabs.setTabText(number, f"{_TABS[number]} ({section.total:,})")
         filled = [number for number, section in enumerate(self._sections) if section.total]
@@ -111,8 +111,9 @@ class PreviewDialog(Dialog):
         )
         lines = []
         if unlisted := section.total - len(section.notes):
-            lines = [f"{count:,} × {why}" for why, count in list(section.reasons.items())[:_MOST_REASONS]]
-            lines = [f"{unlisted:,} more are not listed. Search to find one.", "   ".join(lines)]
+            commonest = list(section.reasons.items())[:_MOST_REASONS]
+            reasons = " · ".join(f"{why.removesuffix('.')} ({count:,})" for why, count in commonest)
+            lines = [reasons, f"{unlisted:,} more not listed. Search to find one."]
         self._counts.setText("\n".join(lines))
         self._counts.setVisible(bool(lines))
 
