@@ -70,9 +70,15 @@ class Database:
 
         return await asyncio.to_thread(run)
 
-    async def scrub(self) -> None:
-        """Empty the write-ahead log, where deleted text would otherwise linger."""
+    async def scrub(self, *, rebuild: bool = False) -> None:
+        """Empty the write-ahead log, where deleted text would otherwise linger.
+
+        SQLite also leaves copies of rows that it moved between pages. Only `rebuild` removes those, and
+        writes wait while it runs.
+        """
         async with self._writing:
+            if rebuild:
+                await self._off_loop(lambda: self._writer.execute("VACUUM").fetchall())
             await self._off_loop(lambda: self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
     async def settle(self) -> None:

@@ -1,3 +1,6 @@
+import random
+import re
+
 import pytest
 
 from arp_desktop.agents.library import Labels
@@ -110,7 +113,24 @@ async def test_forgetting_leaves_no_byte_of_any_version(agent, tmp_path):
 
     assert len(traces()) == 3
     await agent.library.forget([note_id])
+    await agent.library.scrub()
     assert traces() == []
     assert await leaving(agent, "word2999") == ["note 2999 word2999"]
     with pytest.raises(Problem, match="no note"):
         await agent.library.get([note_id])
+
+
+async def test_forgetting_leaves_no_copy_of_a_note_that_moved_between_pages(agent, tmp_path):
+    dice, kept = random.Random(1), {}
+    for turn in range(12):
+        marks = [f"mark{turn:02}{number:03}x" for number in range(150)]
+        ids = await add(agent, *(f"{mark} " * dice.choice([2, 10, 30, 100]) for mark in marks))
+        kept |= zip(ids, marks, strict=True)
+        moved = dice.sample(list(kept), 30)
+        await agent.library.relabel({each: Labels("p" * dice.randrange(1, 120)) for each in moved})
+        forgotten = dice.sample(list(kept), len(kept) // 3)
+        kept = {each: mark for each, mark in kept.items() if each not in forgotten}
+        await agent.library.forget(forgotten)
+        await agent.library.scrub()
+        stored = b"".join(path.read_bytes() for path in (tmp_path / "ours").iterdir())
+        assert {mark.decode() for mark in re.findall(rb"mark\d{5}x", stored)} == set(kept.values())

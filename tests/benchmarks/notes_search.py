@@ -79,6 +79,7 @@ async def main(folder):
     print(f"a page of 100 at a random place: median {median:.1f} ms")
     started = time.perf_counter()
     await agent.library.forget(ids[:1])
+    await agent.library.scrub()
     print(f"forgot a note in {time.perf_counter() - started:.1f} s")
     await agent.close()
     return slowest < TARGET_MS

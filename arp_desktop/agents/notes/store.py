@@ -148,10 +148,13 @@ class NoteStore:
         notes = await self.get(ids)
         for batch in _batches([Draft(id=note.id, text=note.text) for note in notes]):
             await self.database.write(partial(_delete_all, batch))
+        return [path for note in notes for path in note.source_paths]
+
+    async def scrub(self) -> None:
+        """Removes the last bytes of forgotten notes. It needs as much free disk space as the notes take."""
         while await self.database.write(index.merge_some):
             pass
-        await self.database.scrub()
-        return [path for note in notes for path in note.source_paths]
+        await self.database.scrub(rebuild=True)
 
 
 def _save_all(drafts: Sequence[Draft], db: sqlite3.Connection) -> list[str]:

@@ -39,9 +39,11 @@ async def forget(workspace: Workspace, command: Forget) -> Forgotten:
             sql, hosted.did, sources=sources, texts=texts, connection_id=said.connection_id, peer=peer
         )
     )
-    await db.scrub()
     hosted.bridge.context.changed.fire()
     workspace.services.events.publish(NotesChanged(hosted.did))
+    if isinstance(library, NoteStore):
+        await library.scrub()
+    await db.scrub(rebuild=True)
     count = len(notes)
     activity = f"the content of {entries:,} Activity {'entry' if entries == 1 else 'entries'}"
     if library is None or isinstance(library, NoteStore):
