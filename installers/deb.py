@@ -1,5 +1,6 @@
 """A Debian package: the app in /opt, with its programs on PATH."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -45,8 +46,8 @@ def build_deb() -> Path:
 
 def _shrink() -> None:
     libraries = [path for path in APP_FOLDER.rglob("*.so*") if not path.is_symlink()]
-    # Qt's own come stripped, and strip can damage a library whose search path was patched.
-    unstripped = [path for path in libraries if "PySide6" not in path.parts and "shiboken6" not in path.parts]
+    # Qt's own come stripped, and we ship them as they are.
+    unstripped = [path for path in libraries if not re.search("Qt|libq|pyside|shiboken", path.name)]
     subprocess.run(["strip", "--strip-unneeded", *unstripped], check=True)
     # Only on Windows and macOS do the two programs differ.
     (APP_FOLDER / "arpc").unlink()

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
-from installers.contents import is_used, own_modules
+from installers.contents import UNUSED_MODULES, is_used, own_modules
+from installers.paths import ROOT
 
 
 @pytest.mark.parametrize(
@@ -41,3 +44,10 @@ def test_the_rest_of_qt_and_links_to_it_are_left_out(path):
 
 def test_lazily_imported_modules_are_named():
     assert {"arp_desktop", "arp_desktop.system.autostart", "arp_desktop.cli.main"} <= set(own_modules())
+
+
+def test_the_app_imports_nothing_that_is_left_out():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "arp_desktop").rglob("*.py"))
+    imported = set(re.findall(r"^\s*(?:from|import) (PySide6\.\w+|\w+)", source, re.MULTILINE))
+    assert "PySide6.QtWidgets" in imported
+    assert imported.isdisjoint(UNUSED_MODULES)

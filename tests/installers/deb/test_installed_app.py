@@ -3,12 +3,14 @@
 import asyncio
 import json
 import os
+import signal
 import ssl
 import subprocess
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.support.programs import program
 from tests.support.scripted_gateway import ScriptedGateway
@@ -49,6 +51,11 @@ async def import_agent(gateway, name, folder, **changes):
     return agent
 
 
+def wait_for_no_host(user_home):
+    with FileLock(user_home / ".arp/host.lock", timeout=20):
+        return
+
+
 def visible_windows(pid):
     search = ["xdotool", "search", "--all", "--onlyvisible", "--pid", str(pid), "--name", "ARP Desktop"]
     return subprocess.run(search, capture_output=True, text=True).stdout.split()
@@ -75,8 +82,10 @@ async def test_the_login_entry_brings_an_agent_online_from_the_keychain_with_no_
         await arpc("service", "install")
         await eventually(lambda: atlas.did in gateway.sockets, within_s=60)
     finally:
-        await arpc("host", "stop")
+        # `arpc host stop` would wait for a click in the tray app that this started.
+        os.kill(int((user_home / ".arp/host.pid").read_text()), signal.SIGTERM)
     await eventually(lambda: atlas.did not in gateway.sockets)
+    await asyncio.to_thread(wait_for_no_host, user_home)
     key = atlas.key.reveal()
     assert key in output("secret-tool", "lookup", "service", "arp-desktop", "username", atlas.did)
     files = [path for folder in (tmp_path, user_home) for path in folder.rglob("*") if path.is_file()]
