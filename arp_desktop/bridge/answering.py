@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 
-from arp_desktop.agents.base import Agent, AgentDown, AgentFailed, Asker
+from arp_desktop.agents.base import Agent, AgentDown, AgentFailed, Asker, RunsErrands
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
 from arp_desktop.bridge.case import Case, words_of
@@ -19,8 +19,9 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny, Pass
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.obligations import RateLimit, Unmeetable, of_kind
-from arp_desktop.policy.requests import Chat, Lookup
+from arp_desktop.policy.requests import Chat, Errand, Lookup
 from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.encoding import Json
 from arp_desktop.store import connections as stored
 from arp_desktop.store import inbox
 from arp_desktop.store.inbox import Draft, Prompt
@@ -57,6 +58,7 @@ class Answering:
         self._approvals = waiting
         self._agent = agent
         self._watch = watch
+        self.errands = agent if isinstance(agent, RunsErrands) else None
         # Lanes of their own keep a busy peer from starving another, and a slow chat from holding up a search.
         self._reads: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(READS_PER_PEER)
@@ -77,7 +79,7 @@ class Answering:
             await self._count(case, passed)
             if isinstance(verdict, AskOwner) and (shown := await self._ask_owner(case, verdict)):
                 return Answer(shown, passed)
-            if isinstance(case.request, Chat):
+            if isinstance(case.request, Errand):
                 return await self._chat(case, case.request)
             return Answer(await self._look_up(case, case.request, passed), passed)
         except _Denied as denied:
@@ -87,7 +89,7 @@ class Answering:
         except AgentDown as problem:
             return Deny(problem.cause, "The agent is not running. Ask again later.", "agent_unavailable")
         except AgentFailed as problem:
-            if isinstance(case.request, Chat):
+            if isinstance(case.request, Errand):
                 return Deny(problem.cause, INTERRUPTED.reason, INTERRUPTED.error)
             return Deny(problem.cause, "The agent could not answer.", "agent_error")
 
@@ -113,7 +115,7 @@ class Answering:
                 raise _Denied(refusal)
             draft = (
                 None
-                if isinstance(case.request, Chat)
+                if isinstance(case.request, Errand)
                 else await self._look_up(case, case.request, question.if_allowed)
             )
             prompt = kept = Prompt(time.time() + approvals.ANSWER_WITHIN_S, draft)
@@ -132,7 +134,8 @@ class Answering:
             deadline=prompt.deadline,
         )
         sources = prompt.draft.sources if prompt.draft else ()
-        if refusal := await self._approvals.ask(approval, case.request, lambda: self._settled(case, sources)):
+        subject = (case.request.action, case.request.project)
+        if refusal := await self._approvals.ask(approval, subject, lambda: self._settled(case, sources)):
             raise _Denied(refusal)
         case.approved = True
         await self._admit(case)
@@ -156,7 +159,7 @@ class Answering:
         async with self._reads[case.peer]:
             return await self._watch.call(find, attempts=READ_ATTEMPTS, since=case.arrived)
 
-    async def _chat(self, case: Case, request: Chat) -> Answer:
+    async def _chat(self, case: Case, request: Errand) -> Answer:
         async def mark_started(started: bool) -> None:
             await self._context.commit(lambda sql: inbox.set_started(sql, case.received.id, started))
 
@@ -168,7 +171,7 @@ class Answering:
             passed = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
             await mark_started(True)
             try:
-                reply = await self._agent.chat(request.text, self._asker(case))
+                reply = await self._hand_over(request, self._asker(case))
             except AgentDown:
                 await mark_started(False)
                 raise
@@ -176,6 +179,12 @@ class Answering:
 
         async with self._chats[case.peer]:
             return await self._watch.call(chat, attempts=1, since=case.arrived)
+
+    async def _hand_over(self, request: Errand, asker: Asker) -> Json | str:
+        if self.errands:
+            return await self.errands.run_errand(request, asker)
+        assert isinstance(request, Chat), "no other agent serves tools"
+        return await self._agent.chat(request.text, asker)
 
     def _connection(self, case: Case) -> Connection:
         connection = self._connections.get(case.connection_id)

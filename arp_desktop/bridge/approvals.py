@@ -10,7 +10,6 @@ from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.policy.admission import NOT_SHARED, Deny
 from arp_desktop.policy.connection import Allowance
-from arp_desktop.policy.requests import Request
 
 ANSWER_WITHIN_S = 600
 MOST_PER_PEER = 5
@@ -19,12 +18,15 @@ _HOUR_S = 3600
 # A sleeping computer stops timers but not the deadline, and notes can be retagged outside the app.
 _LOOK_AGAIN_S = 5
 
+# The action and project that an answer is remembered for.
+Subject = tuple[str, str | None]
+
 
 class Approvals:
     def __init__(self, context: Context, connections: Connections) -> None:
         self._context = context
         self._connections = connections
-        self._waiting: dict[int, tuple[Approval, Request]] = {}
+        self._waiting: dict[int, tuple[Approval, Subject]] = {}
         self._choices: dict[int, Choice] = {}
 
     def waiting(self) -> list[Approval]:
@@ -39,28 +41,26 @@ class Approvals:
         return None
 
     async def decide(self, approval_id: int, choice: Choice) -> None:
-        approval, request = self._waiting[approval_id]
+        approval, subject = self._waiting[approval_id]
         if choice not in approval.choices:
             raise Problem(f"This request cannot be answered with “{choice}”.", "Allow it once, or deny it.")
         self._choices[approval_id] = choice
         self._context.changed.fire()
         connection, now = self._connections.get(approval.connection_id), time.time()
         if connection and choice in ("hour", "always"):
-            given = Allowance(
-                request.action, request.project, now, now + _HOUR_S if choice == "hour" else None
-            )
+            given = Allowance(*subject, now, now + _HOUR_S if choice == "hour" else None)
             others = (
                 a for a in connection.allowances if (a.action, a.project) != (given.action, given.project)
             )
             await self._connections.change(connection.id, allowances=(*others, given))
 
     async def ask(
-        self, approval: Approval, request: Request, settled: Callable[[], Awaitable[Deny | bool]]
+        self, approval: Approval, subject: Subject, settled: Callable[[], Awaitable[Deny | bool]]
     ) -> Deny | None:
         """None when it is allowed. `settled` says whether it has been decided some other way meanwhile."""
         if refusal := self.overflow(approval.peer):
             return refusal
-        self._waiting[approval.id] = (approval, request)
+        self._waiting[approval.id] = (approval, subject)
         self._context.events.publish(StatusChanged())
         try:
             while approval.id not in self._choices:

@@ -29,16 +29,16 @@ class Bridge:
         self.approvals = Approvals(context, self.connections)
         self.threads = Threads(context)
         self.link = Link(context.identity, context.gateway, self)
-        self._peers = Peers(context)
+        self.peers = Peers(context)
         self._watch = AgentWatch(context, agent)
-        self.judge = Judge(context, self.connections, self.listing, self._peers)
+        self.judge = Judge(context, self.connections, self.listing, self.peers)
         self.answering = Answering(context, self.connections, self.judge, self.approvals, agent, self._watch)
 
     def start(self, key: PrivateKey) -> None:
         context = self.context
         self._delivery = Delivery(context, self.connections, self.judge, self.agent, key)
         self._pipeline = Pipeline(
-            context, self._peers, self.agent, self.answering, self._delivery, self.threads
+            context, self.peers, self.agent, self.answering, self._delivery, self.threads
         )
         self._delivery.resume()
         self._pipeline.resume()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from arp_desktop.policy.admission import Arrival
-from arp_desktop.policy.requests import Chat, Read, Request
+from arp_desktop.policy.requests import Chat, Read, Request, UseTool
 from arp_desktop.protocol.envelope import Message
 from arp_desktop.store.inbox import Received
 
@@ -40,6 +40,8 @@ def words_of(request: Request) -> str:
     """What the peer itself wrote."""
     if isinstance(request, Chat):
         return request.text
+    if isinstance(request, UseTool):
+        return msgspec.json.encode(request.args).decode()
     return request.source_path if isinstance(request, Read) else request.query
 
 

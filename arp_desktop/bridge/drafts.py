@@ -9,6 +9,7 @@ from arp_desktop.policy.egress import fulfil
 from arp_desktop.policy.obligations import Duty, Unmeetable
 from arp_desktop.policy.requests import Lookup
 from arp_desktop.policy.tiers import why_withheld, withhold
+from arp_desktop.protocol.encoding import Json
 from arp_desktop.store.inbox import Draft
 
 
@@ -21,7 +22,7 @@ def draft_lookup(request: Lookup, found: Found, connection: Connection, duties: 
     return Draft(text, tuple(hit.source_path for hit in chosen), withheld)
 
 
-def draft_chat(reply: str, connection: Connection, duties: Sequence[Duty]) -> Draft:
+def draft_chat(reply: Json | str, connection: Connection, duties: Sequence[Duty]) -> Draft:
     return Draft(_within_limit(fulfil(reply, duties, connection.peer)))
 
 

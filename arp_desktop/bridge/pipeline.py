@@ -21,7 +21,7 @@ from arp_desktop.policy.obligations import Notify, of_kind
 from arp_desktop.policy.requests import Request, action_of
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.envelope import REQUEST, RESPONSE, BadEnvelope, Envelope, Message, read_envelope
-from arp_desktop.protocol.frames import InboundMessage
+from arp_desktop.protocol.frames import NOT_RELAYED, InboundMessage
 from arp_desktop.protocol.names import display_name, is_did
 from arp_desktop.store import audit, inbox, outbox
 from arp_desktop.store.inbox import Received
@@ -125,10 +125,13 @@ class Pipeline:
             request = self._understand(received, message)
             if isinstance(request, Deny):
                 return await self._finish(received, message, None, request)
-            obligations = received.frame.obligations if received.frame.live else None
-            case = Case(
-                received, message, request, Arrival(obligations, envelope.signature is not None), arrived
+            arrival = Arrival(
+                received.frame.obligations if received.frame.live else None,
+                signed=envelope.signature is not None,
+                relayed=received.frame.decision != NOT_RELAYED,
+                data_answers=self._answering.errands is not None,
             )
+            case = Case(received, message, request, arrival, arrived)
             await self._finish(received, message, case, _BUSY if busy else await self._answer(case))
         finally:
             self._under_way.discard(name)
@@ -150,7 +153,7 @@ class Pipeline:
     def _understand(self, received: Received, message: Message) -> Request | Deny:
         if message.type != REQUEST:
             return Deny("The message is of a type that this agent does not know.")
-        if received.frame.decision != "allow":
+        if received.frame.decision not in ("allow", NOT_RELAYED):
             return Deny("The gateway denied it.")
         record_begins = max(received.received_at - inbox.RECORD_S, self._context.settings.now.record_begins)
         if message.created_time is not None and message.created_time < record_begins:

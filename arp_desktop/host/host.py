@@ -101,12 +101,13 @@ async def open_host(
 ) -> AsyncIterator[Host]:
     """Raises HostRunning when another process is the host.
 
-    A "command" host neither dials nor listens, and a "library" host has no host.yaml.
+    A "command" host neither dials nor listens, and a "library" host has no host.yaml and no host.log.
     `confirmer` asks the owner about commands from other programs that widen access.
     """
     async with AsyncExitStack() as stack:
         stack.enter_context(host_lock(home))
-        stack.enter_context(logging_to(home, terminal=log_to_terminal))
+        if kind != "library":
+            stack.enter_context(logging_to(home, terminal=log_to_terminal))
         set_aside = await set_aside_if_damaged(home.database) if kind != "command" else None
         db = open_database(home.database)
         stack.push_async_callback(db.close)

@@ -1,10 +1,11 @@
-"""The scopes and presets on offer: the cloud's ids, parameters and Cedar, in our own words."""
+"""The scopes and presets on offer: those that we serve, and a few more of the cloud's."""
 
-import msgspec
+from msgspec.structs import replace
 
-from arp_desktop.policy.requests import Chat, Query, Read, Search
-from arp_desktop.policy.scope_effects import FORCES, IMPLIES
-from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FULL_ACCESS, SERVED, Risk, Scope
+from arp_desktop.policy.catalog import USER_PICKS, Catalog, CatalogParameter
+from arp_desktop.policy.own_catalog import OWN_CATALOG, entry, integer, permit, targeted
+from arp_desktop.policy.requests import Read, Search
+from arp_desktop.policy.scopes import FULL_ACCESS, SERVED, Scope
 from arp_desktop.protocol.encoding import Json
 
 TOOL_ACTION = "invoke_tool"
@@ -15,107 +16,37 @@ _TASKS = Scope("tasks.list", "list", "Project", "project_id", "low", "list the t
 # The scopes that name one action on one resource.
 TARGETED = SERVED | {_TASKS.id: _TASKS}
 
-_TOOL_LIST = {"name": "tool_allowlist", "type": "ToolIDList", "required": True, "validation": "at-least-one"}
+_TOOL_LIST = CatalogParameter("tool_allowlist", "ToolIDList", required=True, validation="at-least-one")
 _LISTED_TOOL = "resource.id in {{tool_allowlist_json}}"
-_USER_PICKS = "<user-picks>"
 
+_READ_TOOLS = entry(
+    READ_TOOLS,
+    "Use tools that only read",
+    "tools",
+    "medium",
+    "use the tools that you list, if they change nothing",
+    permit(TOOL_ACTION, "resource == Tool", _LISTED_TOOL, "resource.readonly == true"),
+    _TOOL_LIST,
+)
+_MUTATING_TOOLS = entry(
+    MUTATING_TOOLS,
+    "Use tools that change things",
+    "tools",
+    "high",
+    "use the tools that you list, up to a daily limit, even if they change things",
+    permit(TOOL_ACTION, "resource == Tool", _LISTED_TOOL, "context.requests_last_day <= {{max_per_day}}"),
+    _TOOL_LIST,
+    integer("max_per_day", 20, "1..1000"),
+)
 
-def _integer(name: str, default: int, validation: str) -> Json:
-    return {"name": name, "type": "Integer", "required": True, "default": default, "validation": validation}
-
-
-def _permit(action: str | None, resource: str, *conditions: str) -> str:
-    head = ",\n  ".join(
-        (
-            'principal == Agent::"{{audience_did}}"',
-            f'action == Action::"{action}"' if action else "action",
-            resource,
-        )
+CATALOG = Catalog(
+    (
+        *OWN_CATALOG.scopes,
+        targeted(_TASKS, "See a project's tasks", "tasks", "in"),
+        _READ_TOOLS,
+        replace(_MUTATING_TOOLS, step_up_required=True),
     )
-    when = " when {\n  " + " &&\n  ".join(conditions) + "\n}" if conditions else ""
-    return f"permit (\n  {head}\n){when};\n"
-
-
-def _entry(scope_id: str, label: str, category: str, risk: Risk, can: str, cedar: str, *params: Json) -> Json:
-    """`can` completes "The peer can…"."""
-    return {
-        "id": scope_id,
-        "version": "1.0.0",
-        "label": label,
-        "description": f"The peer can {can}.",
-        "category": category,
-        "risk": risk,
-        "parameters": list(params),
-        "cedar_template": cedar,
-        "consent_text_template": f"Let the peer {can}.",
-        "obligations_forced": msgspec.to_builtins(list(FORCES.get(scope_id, ()))),
-        "implies": list(IMPLIES.get(scope_id, ())),
-        "conflicts_with": [],
-        "step_up_required": scope_id in (FULL_ACCESS, MUTATING_TOOLS),
-    }
-
-
-def _targeted(scope_id: str, label: str, category: str, operator: str, limit: Json | None = None) -> Json:
-    scope = TARGETED[scope_id]
-    resource_id, params, conditions = "self", [], []
-    if scope.project_param:
-        resource_id = "{{" + scope.project_param + "}}"
-        params.append({"name": scope.project_param, "type": "ProjectID", "required": True})
-    if limit:
-        params.append(limit)
-        conditions.append("context.requested_tokens <= {{" + limit["name"] + "}}")
-    resource = f'resource {operator} {scope.resource_type}::"{resource_id}"'
-    cedar = _permit(scope.cedar_action, resource, *conditions)
-    can = scope.wording.replace("project {project}", "one project")
-    entry = _entry(scope_id, label, category, scope.risk, can, cedar, *params)
-    return entry | {"consent_text_template": f"Let the peer {scope.words(resource_id)}."}
-
-
-CATALOG: dict[str, Json] = {
-    entry["id"]: entry
-    for entry in (
-        _targeted(Search.action, "Search a project's notes", "notes", "in"),
-        _targeted(Read.action, "Read a project's notes", "notes", "in"),
-        _targeted(
-            Query.action,
-            "Ask about a project",
-            "notes",
-            "==",
-            _integer("max_tokens", DEFAULT_MAX_TOKENS, "100..50000"),
-        ),
-        _targeted(Chat.action, "Chat", "messaging", "=="),
-        _targeted(_TASKS.id, "See a project's tasks", "tasks", "in"),
-        _entry(
-            READ_TOOLS,
-            "Use tools that only read",
-            "tools",
-            "medium",
-            "use the tools that you list, if they change nothing",
-            _permit(TOOL_ACTION, "resource == Tool", _LISTED_TOOL, "resource.readonly == true"),
-            _TOOL_LIST,
-        ),
-        _entry(
-            MUTATING_TOOLS,
-            "Use tools that change things",
-            "tools",
-            "high",
-            "use the tools that you list, up to a daily limit, even if they change things",
-            _permit(
-                TOOL_ACTION, "resource == Tool", _LISTED_TOOL, "context.requests_last_day <= {{max_per_day}}"
-            ),
-            _TOOL_LIST,
-            _integer("max_per_day", 20, "1..1000"),
-        ),
-        _entry(
-            FULL_ACCESS,
-            "Everything",
-            "delegation",
-            "critical",
-            "ask for anything in any project, and chat",
-            _permit(None, "resource"),
-        ),
-    )
-}
+)
 
 BUNDLES: list[Json] = [
     {
@@ -123,7 +54,7 @@ BUNDLES: list[Json] = [
         "label": "Project collaboration",
         "description": "The peer can list one project's tasks, and search and read its notes.",
         "scopes": [
-            {"id": scope_id, "params": {TARGETED[scope_id].project_param: _USER_PICKS}}
+            {"id": scope_id, "params": {TARGETED[scope_id].project_param: USER_PICKS}}
             for scope_id in (_TASKS.id, Search.action, Read.action)
         ],
         "needsParams": True,

@@ -11,6 +11,8 @@ from arp_desktop.local_gateway.audit_log import AuditLog
 from arp_desktop.local_gateway.question import question_for
 from arp_desktop.local_gateway.records import Agent, Connection, connections_of, find_agent, find_connection
 from arp_desktop.policy.cedar import Decision, policy_set
+from arp_desktop.policy.requests import TOOL_SCOPES
+from arp_desktop.policy.tools import Call, call_permitted
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.envelope import BadEnvelope, Message, read_envelope
 from arp_desktop.protocol.frames import InboundMessage
@@ -89,10 +91,20 @@ def _decide(message: Message, connection: Connection, audit: AuditLog) -> Decisi
     if message.type.endswith(("/response", ".response")):
         decision, reason = Decision(allowed=True), "auto_allow_response"
     else:
-        decision, reason = policy_set(connection.policies).decide(question_for(message, connection)), None
+        decision, reason = _by_policy(message, connection), None
     verdict = "allow" if decision.allowed else "deny"
     audit.append(message.id, verdict, reason, decision.fired, connection.obligations)
     return decision
+
+
+def _by_policy(message: Message, connection: Connection) -> Decision:
+    """Unlike the cloud, it carries a request for a listed tool. The recipient keeps the daily count."""
+    match message.body:
+        case {"action": action, "tool": str(tool)} if action in TOOL_SCOPES:
+            args = message.body.get("args")
+            call = Call.of_tool(tool, args if isinstance(args, dict) else {})
+            return call_permitted(connection.policies, message.sender, connection.id, call, nth_today=1)
+    return policy_set(connection.policies).decide(question_for(message, connection))
 
 
 def _enqueue(

@@ -66,6 +66,8 @@ async def remove_agent(workspace: Workspace, command: RemoveAgent) -> None:
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
         hosted = next((each for each in workspace.agents.all() if each.root == root), None)
+        if hosted and hosted.answerer is None:
+            raise Problem(f"{hosted.name} runs inside a Python program.", "Stop that program instead.")
         change_roots(workspace.services.home.host_file, remove=root)
         await workspace.agents.sync()
         if hosted and command.delete_key:

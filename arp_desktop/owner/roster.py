@@ -35,7 +35,7 @@ class Roster:
         self._services = services
         self._entries: dict[Path, _Entry] = {}
         self._roots: list[Path] = []
-        # Folders that run as `arpc connect` said, whatever host.yaml and their files say.
+        # Folders that run as `arpc connect` or with_arp said, whatever host.yaml and their files say.
         self._guests: set[Path] = set()
         self._host_file_stamp: Stamp | None = None
         self._syncing = asyncio.Lock()
@@ -96,7 +96,8 @@ class Roster:
                 self._services.events.publish(StatusChanged())
 
     def adopt(self, hosted: Hosted) -> None:
-        """For an agent that no host.yaml lists. Do not call `sync` afterwards."""
+        """Runs it until `see_off` or `stop`, whatever `sync` finds."""
+        self._guests.add(hosted.root)
         self._entries[hosted.root] = _Entry(hosted, (), ())
         hosted.start()
 
@@ -104,7 +105,6 @@ class Roster:
         async with self._syncing:
             if guest.root in self._entries:
                 await self._stop(self._entries[guest.root])
-            self._guests.add(guest.root)
             self.adopt(guest)
 
     async def see_off(self, root: Path) -> None:

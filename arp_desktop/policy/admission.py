@@ -1,18 +1,19 @@
 """Whether a verified request may reach the agent."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from arp_desktop.control.approvals import Choice
-from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.egress import check_meetable
-from arp_desktop.policy.obligations import Confirm, Duty, Source, Unmeetable, duties_for, of_kind
+from arp_desktop.policy.obligations import Confirm, Duty, RateLimit, Source, Unmeetable, duties_for, of_kind
 from arp_desktop.policy.permits import NOTES_COLLECTION, grant_permits, scopes_permit, shared_projects
-from arp_desktop.policy.requests import Chat, Query, Request, action_of, read_request
+from arp_desktop.policy.requests import Chat, Query, Request, UseTool, action_of, read_request
 from arp_desktop.policy.scope_effects import FORCES
 from arp_desktop.policy.scopes import SERVED
+from arp_desktop.policy.tools import TOOL, Call, call_permitted, scopes_binding
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import Obligation
 
@@ -34,6 +35,13 @@ class Deny:
         return msgspec.json.encode(
             {"ok": False, "error": self.error, "reason": self.told or self.reason}
         ).decode()
+
+
+NO_TERMS = Deny(
+    "This agent does not hold the connection's signed terms, and uses no tool for a peer without them. "
+    "Its owner supplies them by pairing through the agent, by giving the invitation link to accept(), "
+    "or with sign_in()."
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,10 @@ class Arrival(msgspec.Struct, frozen=True):
     # The gateway's obligations; None for a queued request, which comes without them.
     obligations: tuple[Obligation, ...] | None
     signed: bool = True
+    # False when it came straight to this computer, so that no gateway has checked its direction.
+    relayed: bool = True
+    # Whether the agent that it came to can answer a chat with data, which has fields to redact.
+    data_answers: bool = False
 
     @property
     def live(self) -> bool:
@@ -66,7 +78,7 @@ class Arrival(msgspec.Struct, frozen=True):
 
 def understand(body: Json, served: Collection[str]) -> Request | Deny:
     action = action_of(body)
-    if action not in served or action not in SERVED:
+    if action not in served:
         return Deny(f"This agent does not serve {action}.", error="unsupported_action")
     try:
         request = read_request(body)
@@ -98,6 +110,8 @@ def standing(connection: Connection | None, peer: str, now: float, sharing_pause
 
 def admit(connection: Connection, request: Request, arrival: Arrival, now: float) -> Verdict:
     """For a connection in good standing."""
+    if isinstance(request, UseTool):
+        return _admit_tool_request(connection, request, arrival)
     fired: tuple[str, ...] = ()
     for grant in filter(None, (connection.narrowed_to, connection.terms)):
         decision = grant_permits(grant, connection.peer, connection.id, request)
@@ -110,28 +124,87 @@ def admit(connection: Connection, request: Request, arrival: Arrival, now: float
         return Deny(str(unmet))
 
     if not arrival.signed:
-        return AskOwner("It came from an A2A client, without a signature.", ("deny", "once"), passed)
-    ages = [
-        now - allowance.given_at
-        for allowance in connection.allowances
-        if (allowance.action, allowance.project) == (request.action, request.project)
-        and (allowance.until is None or now < allowance.until)
-    ]
-    if confirmations := [duty.max_age_seconds for duty in of_kind(passed.duties, Confirm)]:
-        if any(0 <= age < min(confirmations) for age in ages):
-            return passed
-        choices: tuple[Choice, ...] = (
-            ("deny", "once", "hour") if min(confirmations) >= 3600 else ("deny", "once")
-        )
-        return AskOwner("The connection's terms need your confirmation for this.", choices, passed)
+        return _unsigned(passed)
+    ages = _ages(connection.allowances, request.action, request.project, now)
+    if of_kind(passed.duties, Confirm):
+        return _confirmed(passed, ages)
     if connection.terms is not None or ages:
         return passed
     doubt = _doubt(connection, request, arrival)
     return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
 
 
+def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -> Verdict:
+    """For what an agent is about to do on a connection in good standing. Only signed terms permit that."""
+    if connection.terms is None:
+        return NO_TERMS
+    fired: tuple[str, ...] = ()
+    duties: list[Duty] = []
+    for grant in filter(None, (connection.narrowed_to, connection.terms)):
+        asking = (grant.policies, connection.peer, connection.id, call)
+        decision = call_permitted(*asking, nth_today)
+        if not decision.allowed:
+            what = f"the tool {call.resource.id}" if call.resource.type == TOOL else call.action
+            again = " again today" if call_permitted(*asking, 1).allowed else ""
+            return Deny(f"The connection's terms do not allow {what[:300]}{again}.")
+        fired, source = decision.fired, Source(grant.obligations, grant.scopes)
+        try:
+            duties += [duty for scope in scopes_binding(*asking) for duty in duties_for(scope, source, {})]
+            check_meetable(duties, on_text=False)
+        except Unmeetable as unmet:
+            return Deny(str(unmet))
+    ages = _ages(connection.allowances, counted_as(connection, call), call.resource.id, now)
+    return _confirmed(Pass(tuple(dict.fromkeys(duties)), fired), ages)
+
+
+def counted_as(connection: Connection, call: Call) -> str:
+    """The action that stands for a call in rate limits, Activity and remembered answers."""
+    grants = filter(None, (connection.narrowed_to, connection.terms))
+    scopes = [scopes_binding(grant.policies, connection.peer, connection.id, call)[0] for grant in grants]
+    # Where a pending rescope and the old terms differ, the scope that has a limit.
+    return max(scopes, key=UseTool.action.__ne__, default=UseTool.action)
+
+
+def answer_duties(connection: Connection) -> tuple[Duty, ...]:
+    """What binds an answer that no one scope gave. Raises Unmeetable."""
+    return _duties(connection, Chat("?"), Arrival(None, data_answers=True))
+
+
+def _admit_tool_request(connection: Connection, request: UseTool, arrival: Arrival) -> Verdict:
+    """The call itself is checked when the agent makes it, and is counted and confirmed then."""
+    verdict = admit_call(connection, Call.of_tool(request.project, request.args), 1, now=0)
+    if isinstance(verdict, Deny):
+        return verdict
+    passed = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
+    passed = Pass(tuple(d for d in passed.duties if not isinstance(d, RateLimit | Confirm)), passed.fired)
+    return passed if arrival.signed else _unsigned(passed)
+
+
+def _unsigned(passed: Pass) -> AskOwner:
+    return AskOwner("It came from an A2A client, without a signature.", ("deny", "once"), passed)
+
+
+def _ages(allowances: Iterable[Allowance], action: str, project: str | None, now: float) -> list[float]:
+    return [
+        now - allowance.given_at
+        for allowance in allowances
+        if (allowance.action, allowance.project) == (action, project)
+        and (allowance.until is None or now < allowance.until)
+    ]
+
+
+def _confirmed(passed: Pass, ages: Sequence[float]) -> Pass | AskOwner:
+    good_for = min((duty.max_age_seconds for duty in of_kind(passed.duties, Confirm)), default=None)
+    if good_for is None or any(0 <= age < good_for for age in ages):
+        return passed
+    choices: tuple[Choice, ...] = ("deny", "once", "hour") if good_for >= 3600 else ("deny", "once")
+    return AskOwner("The connection's terms need your confirmation for this.", choices, passed)
+
+
 def _doubt(connection: Connection, request: Request, arrival: Arrival) -> str | None:
     """With no terms to go by."""
+    if not arrival.relayed:
+        return "It did not come through the gateway, and this app has not seen the connection's terms."
     # The listed scopes are the inviter's grant, so they say nothing of an acceptor's.
     if connection.role == "acceptor":
         return "You chose what to grant in the browser, so this app has not seen it."
@@ -156,7 +229,7 @@ def _duties(connection: Connection, request: Request, arrival: Arrival) -> tuple
     # A query's own size is within the limit that we cannot see, so it is a safe stand-in for it.
     defaults = {"max_tokens": request.max_tokens} if isinstance(request, Query) else {}
     duties = tuple(duty for source in sources for duty in duties_for(request.action, source, defaults))
-    check_meetable(duties, on_text=isinstance(request, Chat))
+    check_meetable(duties, on_text=isinstance(request, Chat) and not arrival.data_answers)
     return tuple(dict.fromkeys(duties))
 
 
@@ -176,6 +249,8 @@ def _is_resource_of(claimed: object, request: Request) -> bool:
         claimed = dict(zip(("type", "id"), claimed.split(":", 1), strict=False))
     if not isinstance(claimed, dict):
         return False
+    if isinstance(request, UseTool):
+        return (claimed.get("type"), claimed.get("id")) == (TOOL, request.project)
     types = (SERVED[request.action].resource_type, *([NOTES_COLLECTION] if request.project else []))
     attrs = claimed.get("attrs")
     projects = [attrs["project_id"]] if isinstance(attrs, dict) and "project_id" in attrs else []

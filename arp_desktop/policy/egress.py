@@ -39,12 +39,10 @@ def fulfil(answer: Json | str, duties: Sequence[Duty], recipient: str) -> str:
 
 
 def _on_text(text: str, duties: Sequence[Duty], recipient: str) -> str:
-    text = _shorten(_redact_patterns(text, duties), duties)
-    if of_kind(duties, duty.Watermark):
-        text += f"\n\n[Shared with {recipient} over ARP]"
-    if of_kind(duties, duty.NoSharing):
-        text += "\n\n[Not to be shared further]"
-    return text
+    marks = f"\n\n[Shared with {recipient} over ARP]" if of_kind(duties, duty.Watermark) else ""
+    marks += "\n\n[Not to be shared further]" if of_kind(duties, duty.NoSharing) else ""
+    # A bot may have built the text from one that was marked already.
+    return _shorten(_redact_patterns(text.replace(marks, ""), duties), duties) + marks
 
 
 def _on_data(whole: Json, duties: Sequence[Duty], recipient: str) -> str:

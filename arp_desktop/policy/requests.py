@@ -46,11 +46,27 @@ class Chat(msgspec.Struct, frozen=True, tag="messaging.relay.to_principal", tag_
     text: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_CHAT_LENGTH)]
 
 
+class UseTool(msgspec.Struct, frozen=True, tag="tools.invoke.read", tag_field="action"):
+    """It has no text, so that a peer who may only use a tool cannot chat by this route."""
+
+    action: ClassVar[str] = "tools.invoke.read"
+    # The tool, which stands where a project does in Activity and in remembered answers.
+    project: Name = msgspec.field(name="tool")
+    args: Json = {}
+
+
+class UseMutatingTool(UseTool, frozen=True, tag="tools.invoke.mutating"):
+    action: ClassVar[str] = "tools.invoke.mutating"
+
+
 Lookup = Search | Read | Query
-Request = Search | Read | Query | Chat
+# These can have effects, so none is run twice, or before the owner has agreed.
+Errand = Chat | UseTool | UseMutatingTool
+Request = Lookup | Errand
 
 LOOKUP_ACTIONS = frozenset({Search.action, Read.action, Query.action})
 ACTIONS = LOOKUP_ACTIONS | {Chat.action}
+TOOL_SCOPES = (UseTool.action, UseMutatingTool.action)
 
 
 def action_of(body: Json) -> str:

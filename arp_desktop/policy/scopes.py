@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from arp_desktop.policy.requests import Chat, Query, Read, Search
+from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Query, Read, Search
 
 Risk = Literal["low", "medium", "high", "critical"]
 
@@ -45,5 +45,7 @@ def describe(action: str, project: str | None) -> str:
     """Completes "Mythos asked to…" for any action."""
     if not action:
         return "deliver a message"
+    if project and action in TOOL_SCOPES:
+        return f"use the tool {project}"
     scope = SERVED.get(action)
     return scope.words(project) if scope and (project or not scope.project_param) else f"use {action}"

@@ -7,6 +7,8 @@ from arp_desktop.protocol.grant import Obligation, ScopeSelection
 DISPLACED_CLOSE_CODE = 4000
 # The gateway hands over this many queued messages on one dial.
 DRAIN_LIMIT = 500
+# The `decision` that we give an envelope which was handed to us with no gateway between.
+NOT_RELAYED = "not_relayed"
 
 
 class Frame(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", rename="camel"):

@@ -20,6 +20,16 @@ def save(sql: Sql, agent: str, connection: Connection) -> None:
     )
 
 
+def other_uses(sql: Sql, agent: str, connection_id: str, msg_id: str, action: str, since: float) -> int:
+    """Of one action, or with "" of all."""
+    (used,) = sql.execute(
+        "SELECT count(*) FROM uses WHERE agent = ? AND connection_id = ? AND msg_id != ?"
+        " AND ? IN ('', action) AND at > ?",
+        (agent, connection_id, msg_id, action, since),
+    ).fetchone()
+    return int(used)
+
+
 def count_use(
     sql: Sql,
     agent: str,
@@ -31,12 +41,8 @@ def count_use(
 ) -> RateLimit | None:
     """The limit that this request would pass. A request that is retried counts once."""
     for limit in limits:
-        (used,) = sql.execute(
-            "SELECT count(*) FROM uses WHERE agent = ? AND connection_id = ? AND msg_id != ?"
-            " AND ? IN ('', action) AND at > ?",
-            (agent, connection_id, msg_id, limit.counts, now - WINDOW_SECONDS[limit.window]),
-        ).fetchone()
-        if used >= limit.max:
+        since = now - WINDOW_SECONDS[limit.window]
+        if other_uses(sql, agent, connection_id, msg_id, limit.counts, since) >= limit.max:
             return limit
     sql.execute(
         "INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?)", (agent, connection_id, msg_id, action, now)
