@@ -16,7 +16,7 @@ from arp_desktop.bridge.drafts import draft_chat, draft_lookup, may_still_leave
 from arp_desktop.bridge.judge import Judge
 from arp_desktop.control.approvals import Approval
 from arp_desktop.errors import Problem
-from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny, Pass
+from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny, Pass, over_limit
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.obligations import RateLimit, Unmeetable, of_kind
 from arp_desktop.policy.requests import Chat, Errand, Lookup
@@ -105,7 +105,7 @@ class Answering:
             return
         use = (self._context.did, self._connection(case).id, case.message.id, case.request.action)
         if limit := await self._context.commit(lambda sql: stored.count_use(sql, *use, limits, time.time())):
-            raise _Denied(Deny(f"The limit of {limit.max} requests per {limit.window} has been reached."))
+            raise _Denied(over_limit(limit))
 
     async def _ask_owner(self, case: Case, question: AskOwner) -> Draft | None:
         """For a read, what the owner saw and allowed."""

@@ -37,9 +37,7 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        # A page's request has one of these headers or, after DNS rebinding, a foreign Host.
-        from_a_page = "Origin" in request.headers or "Sec-Fetch-Site" in request.headers
-        if from_a_page or request.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
+        if may_be_from_a_page(request):
             return json_response({"error": "forbidden"}, 403)
         given = request.headers.get(TOKEN_HEADER, "")
         if request.path != "/health" and not (given.isascii() and secrets.compare_digest(given, token)):
@@ -88,6 +86,12 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
         home.control_file.unlink(missing_ok=True)
         home.pid_file.unlink(missing_ok=True)
         await runner.cleanup()
+
+
+def may_be_from_a_page(request: web.Request) -> bool:
+    """A page's request has one of these headers or, after DNS rebinding, a foreign Host."""
+    foreign = request.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost")
+    return foreign or "Origin" in request.headers or "Sec-Fetch-Site" in request.headers
 
 
 async def _notice_edits(workspace: Workspace) -> None:

@@ -134,6 +134,10 @@ def admit(connection: Connection, request: Request, arrival: Arrival, now: float
     return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
 
 
+def over_limit(limit: RateLimit) -> Deny:
+    return Deny(f"The limit of {limit.max} requests per {limit.window} has been reached.")
+
+
 def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -> Verdict:
     """For what an agent is about to do on a connection in good standing. Only signed terms permit that."""
     if connection.terms is None:
