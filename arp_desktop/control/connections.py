@@ -56,6 +56,8 @@ class ListConnections(Command[tuple[ConnectionView, ...]], frozen=True):
     """With no agent, those of all agents. Live ones first, without open invitations and replaced ones."""
 
     agent: str = ""
+    # Asks the gateway first, and does not go by the last poll.
+    fetch: bool = False
 
 
 class PauseConnection(Command[Outcome], frozen=True, kw_only=True):

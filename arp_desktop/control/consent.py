@@ -8,6 +8,8 @@ from arp_desktop.protocol.grant import ScopeSelection
 
 Risk = Literal["low", "medium", "high", "critical"]
 GuardedTier = Literal["confidential", "pii"]
+# "choices" takes several of a parameter's choices, and "list" any words with commas between them.
+ParameterKind = Literal["project", "integer", "decimal", "choice", "choices", "list", "text"]
 
 # The default preset: search, read and query one project.
 PROJECT_NOTES = "project_notes"
@@ -25,6 +27,8 @@ class Sharing(msgspec.Struct, frozen=True, kw_only=True):
     chat: bool = False
     # Granted for each project that is shared.
     tiers: tuple[GuardedTier, ...] = ()
+    # The projects named in `scopes` are slugs already, and not names as typed.
+    exact: bool = False
 
 
 class Ability(msgspec.Struct, frozen=True, kw_only=True):
@@ -61,12 +65,20 @@ class Direction(msgspec.Struct, frozen=True, kw_only=True):
     projects: tuple[str, ...] = ()
     cedar: tuple[str, ...] = ()
 
+    def lines(self) -> list[str]:
+        """All but the Cedar, for a terminal or a plain prompt."""
+        lines = [self.heading, *([f"  {self.otherwise}"] if self.otherwise else [])]
+        for ability in self.abilities:
+            unserved = "" if ability.served else ", not served by this agent"
+            lines.append(f"  - {ability.words} [{ability.risk} risk{unserved}]")
+            lines += [f"    {ability.warning}"] if ability.warning else []
+        return lines + [f"  {sentence}" for sentence in (*self.obligations, *self.changes)]
+
 
 class Parameter(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     label: str
-    # "choices" takes several of `choices`, and "list" any words with commas between them.
-    kind: Literal["project", "integer", "decimal", "choice", "choices", "list", "text"]
+    kind: ParameterKind
     required: bool
     # As it would be typed.
     default: str = ""
@@ -99,7 +111,7 @@ class Preset(msgspec.Struct, frozen=True, kw_only=True):
 class OfferedProject(msgspec.Struct, frozen=True):
     slug: str
     notes: int
-    # "alpha (12 notes, 2 confidential)"
+    # "alpha (12 notes)"
     label: str
 
 

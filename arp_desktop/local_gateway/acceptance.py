@@ -8,8 +8,9 @@ import msgspec
 
 from arp_desktop.errors import Problem
 from arp_desktop.local_gateway.answers import Refusal
-from arp_desktop.local_gateway.compiler import compile_grant
+from arp_desktop.local_gateway.catalog import CATALOG
 from arp_desktop.local_gateway.records import find_connection, owns
+from arp_desktop.policy.compiler import compile_grant
 from arp_desktop.protocol.encoding import epoch_seconds, iso_time
 from arp_desktop.protocol.grant import Grant
 from arp_desktop.protocol.names import is_did
@@ -83,7 +84,7 @@ def _names_key(signature: object, owner_did: str) -> bool:
 def _check_compiled(grant: Grant, grantee: str, error: str) -> None:
     """Only Cedar that our own compiler writes is ever stored or parsed."""
     try:
-        compiled = compile_grant(grant.scopes, grantee)
+        compiled = compile_grant(grant.scopes, grantee, CATALOG)
     except Problem as problem:
         raise Refusal(400, error, reason=problem.cause) from None
     if compiled.policies != grant.policies:

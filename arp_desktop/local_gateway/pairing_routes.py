@@ -14,8 +14,8 @@ from arp_desktop.local_gateway.acceptance import accept, check_form, check_signe
 from arp_desktop.local_gateway.accounts import signed_in_owner
 from arp_desktop.local_gateway.answers import Refusal, answer, read_json
 from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
-from arp_desktop.local_gateway.compiler import compile_grant
 from arp_desktop.local_gateway.records import owns
+from arp_desktop.policy.compiler import compile_grant
 from arp_desktop.protocol.encoding import Json, b64, epoch_seconds, iso_time
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.proposal import Proposal
@@ -70,14 +70,14 @@ class PairingRoutes:
 
     async def _catalog(self, request: web.Request) -> web.Response:
         self._owner(request)
-        return answer({"catalog": list(CATALOG.values()), "bundles": BUNDLES})
+        return answer({"catalog": CATALOG.scopes, "bundles": BUNDLES})
 
     async def _compile(self, request: web.Request) -> web.Response:
         self._owner(request)
         form = await read_json(request, _Scopes)
         selections = [ScopeSelection(scope_id, form.params_map.get(scope_id, {})) for scope_id in form.ids]
         try:
-            grant = compile_grant(selections, form.audience_did)
+            grant = compile_grant(selections, form.audience_did, CATALOG)
         except Problem as problem:
             raise Refusal(400, "compile_failed", detail=problem.cause, ids=form.ids) from None
         return answer({"compiled": {"policies": grant.policies, "obligations": grant.obligations}})

@@ -8,7 +8,7 @@ from arp_desktop.policy.tiers import OPEN_TIERS, Tier
 from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
 
 Hold = Literal["paused", "revoked", "cancelled"]
-CloudChange = Literal["suspend", "resume", "revoke", "cancel"]
+CloudChange = Literal["suspend", "resume", "revoke", "cancel", "invite"]
 
 
 class Allowance(msgspec.Struct, frozen=True):
@@ -55,6 +55,8 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     unsent_change: CloudChange | None = None
     granted_tiers: dict[str, tuple[Tier, ...]] = {}
     allowances: tuple[Allowance, ...] = ()
+    # What the owner last heard of it, or did themselves.
+    announced: Literal["paired", "ended"] | None = None
     expiry_warned: bool = False
 
     def tiers(self, project: str) -> frozenset[Tier]:

@@ -1,5 +1,6 @@
 """Small named values, kept as JSON."""
 
+from sqlite3 import Connection as Sql
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,13 +12,21 @@ T = TypeVar("T")
 
 
 def load(db: Database, name: str, shape: type[T]) -> T | None:
-    row = db.reader.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+    return get(db.reader, name, shape)
+
+
+def get(sql: Sql, name: str, shape: type[T]) -> T | None:
+    row = sql.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
     return msgspec.json.decode(row[0], type=shape) if row else None
 
 
 async def save(db: Database, name: str, value: object) -> None:
-    row = (name, msgspec.json.encode(value))
-    await db.write(lambda sql: sql.execute("REPLACE INTO settings VALUES (?, ?)", row).close())
+    await db.write(lambda sql: put(sql, name, value))
+
+
+def put(sql: Sql, name: str, value: object) -> None:
+    """Inside a larger commit."""
+    sql.execute("REPLACE INTO settings VALUES (?, ?)", (name, msgspec.json.encode(value)))
 
 
 class StoredSettings:

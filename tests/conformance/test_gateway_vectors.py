@@ -7,8 +7,8 @@ import msgspec
 import pytest
 
 from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
-from arp_desktop.local_gateway.compiler import compile_grant
 from arp_desktop.local_gateway.server import LocalGateway
+from arp_desktop.policy.compiler import compile_grant
 from arp_desktop.protocol.proposal import Proposal
 from tests.support.shared import load_arpwire, vector
 
@@ -90,10 +90,10 @@ def test_answers_have_the_recorded_shapes(answers):
     }
 
 
-@pytest.mark.parametrize("scope_id", CATALOG)
+@pytest.mark.parametrize("scope_id", [scope.id for scope in CATALOG.scopes])
 def test_a_scope_is_the_official_one_in_other_words(scope_id):
     (official,) = (each for each in vector("scope-catalog-list.json")["catalog"] if each["id"] == scope_id)
-    ours = json.loads(json.dumps(CATALOG[scope_id]))
+    ours = json.loads(msgspec.json.encode(CATALOG.get(scope_id)))
     assert ours.keys() == official.keys()
     for field in ours.keys() - {"label", "description", "consent_text_template", "risk"}:
         assert ours[field] == official[field], field
@@ -105,13 +105,13 @@ def test_a_preset_is_the_official_one_less_the_scopes_that_we_lack():
     for ours in BUNDLES:
         official = officials[ours["id"]]
         assert (ours.keys(), ours["needsParams"]) == (official.keys(), official["needsParams"])
-        assert ours["scopes"] == [scope for scope in official["scopes"] if scope["id"] in CATALOG]
+        assert ours["scopes"] == [scope for scope in official["scopes"] if CATALOG.get(scope["id"])]
 
 
 def test_the_compiler_writes_the_recorded_text():
     proposal = msgspec.convert(vector("accept.json")["request"]["proposal"], Proposal)
     amendment = proposal.audience_amendment
-    assert compile_grant(amendment.scope_selections, proposal.subject) == amendment.grant
-    known = {n: scope for n, scope in enumerate(proposal.scope_selections) if scope.id in CATALOG}
-    compiled = compile_grant(list(known.values()), proposal.audience)
+    assert compile_grant(amendment.scope_selections, proposal.subject, CATALOG) == amendment.grant
+    known = {n: scope for n, scope in enumerate(proposal.scope_selections) if CATALOG.get(scope.id)}
+    compiled = compile_grant(list(known.values()), proposal.audience, CATALOG)
     assert compiled.policies == tuple(proposal.cedar_policies[n] for n in known)

@@ -1,0 +1,159 @@
+"""arpc connections."""
+
+from argparse import ArgumentParser, Namespace
+
+from msgspec.structs import replace
+
+from arp_desktop.cli.choices import add_days, add_sharing, add_tiers, chosen_sharing, report
+from arp_desktop.cli.options import add_as, add_json, add_yes, chosen_agent, runs, subcommands
+from arp_desktop.cli.pairing import send_invitation
+from arp_desktop.cli.session import Session
+from arp_desktop.cli.terminal import say, say_json
+from arp_desktop.control.connections import (
+    ConnectionView,
+    ForgetAllowance,
+    ListConnections,
+    PauseConnection,
+    ResumeConnection,
+    RevokeConnection,
+    SetTiers,
+)
+from arp_desktop.control.consent import Sharing
+from arp_desktop.control.pairing import Invite
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import domain
+
+
+def define_connections(parser: ArgumentParser) -> None:
+    runs(
+        parser,
+        _list,
+        "arpc connections suspend conn_ThXKrKEIw9c7fiMb",
+        "arpc connections tiers conn_ThXKrKEIw9c7fiMb --project alpha --tier confidential",
+    )
+    add = subcommands(parser)
+    listing = add("list", _list, "List them (the default).")
+    changes = [
+        add("suspend", _suspend, "Pause one.", "pause"),
+        add("resume", _resume, "Resume one."),
+        add("revoke", _revoke, "End one for good."),
+        rescope := add("rescope", _rescope, "Change what you share. What you take away stops at once."),
+        renew := add("renew", _renew, "Offer the same scopes with a new expiry."),
+        tiers := add("tiers", _tiers, "Grant exactly these tiers of a project; with no --tier, none."),
+        forget := add("forget", _forget, "Forget an answer that you asked to have remembered."),
+    ]
+    for each in changes:
+        each.add_argument("id", metavar="ID")
+        add_yes(each)
+    add_sharing(rescope)
+    rescope.add_argument("--nothing", action="store_true", help="share nothing more, and keep their half")
+    add_days(rescope)
+    add_days(renew)
+    add_tiers(renew)
+    tiers.add_argument("--project", required=True)
+    add_tiers(tiers)
+    forget.add_argument("action", metavar="ACTION", help="such as notes.search")
+    forget.add_argument("--project")
+    for each in (parser, listing, *changes):
+        add_as(each)
+        add_json(each)
+
+
+def _list(arguments: Namespace, session: Session) -> None:
+    views = session.run(ListConnections(chosen_agent(arguments), fetch=True))
+    if arguments.json:
+        say_json(views)
+    elif not views:
+        say("No connections. `arpc pair invite PEER --project NAME` starts one.")
+    for view in () if arguments.json else views:
+        say(f"{view.id}  {domain(view.agent)} with {domain(view.peer)}  {view.state}  {view.purpose}")
+        say(*(f"  {line}" for line in _details(view) if line), "")
+
+
+def _details(view: ConnectionView) -> list[str]:
+    listed = "; ".join(view.undirected)
+    return [
+        "" if view.state in ("active", "expired") else view.state_words,
+        *view.inbound.lines(),
+        *(
+            f"  Also the {' and '.join(tiers)} notes in {name}."
+            for name, tiers in view.tiers.items()
+            if tiers
+        ),
+        *(f"  {each.words} ({each.action})" for each in view.remembered),
+        *view.outbound.lines(),
+        f"The gateway lists, with no direction: {listed}." if listed else "",
+        f"{view.expiry} {view.last_activity}",
+        f"{view.left_to_do} {view.browser_url}".strip(),
+    ]
+
+
+def _suspend(arguments: Namespace, session: Session) -> None:
+    report(session.run(PauseConnection(agent=chosen_agent(arguments), connection_id=arguments.id)), arguments)
+
+
+def _resume(arguments: Namespace, session: Session) -> None:
+    report(
+        session.run(ResumeConnection(agent=chosen_agent(arguments), connection_id=arguments.id)), arguments
+    )
+
+
+def _revoke(arguments: Namespace, session: Session) -> None:
+    report(
+        session.run(RevokeConnection(agent=chosen_agent(arguments), connection_id=arguments.id)), arguments
+    )
+
+
+def _tiers(arguments: Namespace, session: Session) -> None:
+    command = SetTiers(
+        agent=chosen_agent(arguments),
+        connection_id=arguments.id,
+        project=arguments.project,
+        tiers=tuple(arguments.tier),
+    )
+    report(session.run(command), arguments)
+
+
+def _forget(arguments: Namespace, session: Session) -> None:
+    command = ForgetAllowance(
+        agent=chosen_agent(arguments),
+        connection_id=arguments.id,
+        action=arguments.action,
+        project=arguments.project,
+    )
+    report(session.run(command), arguments)
+
+
+def _rescope(arguments: Namespace, session: Session) -> int:
+    view = _view(arguments, session)
+    sharing = chosen_sharing(arguments, session, view.agent)
+    if bool(sharing.preset or sharing.scopes or sharing.chat) == arguments.nothing:
+        remedy = "Add --project NAME, --preset, --scope or --chat, or else --nothing."
+        raise Problem("Say what to share from now on.", remedy, code="usage")
+    return _replace(view, sharing, arguments, session)
+
+
+def _renew(arguments: Namespace, session: Session) -> int:
+    view = _view(arguments, session)
+    if view.sharing == Sharing(exact=True):
+        raise Problem(
+            "This app knows of nothing that you grant on this connection.",
+            "Ask the peer's owner to renew it, or use `arpc connections rescope`.",
+        )
+    return _replace(view, replace(view.sharing, tiers=tuple(arguments.tier)), arguments, session)
+
+
+def _replace(view: ConnectionView, sharing: Sharing, arguments: Namespace, session: Session) -> int:
+    command = Invite(agent=view.agent, peer=view.peer, sharing=sharing, days=arguments.days, replaces=view.id)
+    return send_invitation(command, arguments, session)
+
+
+def _view(arguments: Namespace, session: Session) -> ConnectionView:
+    views = [
+        each for each in session.run(ListConnections(chosen_agent(arguments))) if each.id == arguments.id
+    ]
+    if not views:
+        raise Problem(f"There is no connection {arguments.id[:80]!r}.", "`arpc connections` lists them.")
+    if len(views) > 1:
+        raise Problem("Both sides of it are your agents.", "Choose one with --as.")
+    return views[0]

@@ -1,0 +1,223 @@
+"""arpc login, logout and pair."""
+
+import getpass
+import sys
+from argparse import ArgumentParser, Namespace
+
+from msgspec.structs import replace
+
+from arp_desktop.cli.choices import add_days, add_sharing, chosen_sharing, report
+from arp_desktop.cli.options import add_as, add_json, add_yes, chosen_agent, runs, subcommands
+from arp_desktop.cli.session import Session
+from arp_desktop.cli.terminal import ask, say, say_json, say_text, warn
+from arp_desktop.control.consent import Sharing
+from arp_desktop.control.pairing import (
+    Accept,
+    CancelInvitation,
+    DescribeSharing,
+    GetOffer,
+    Invite,
+    ListInvitations,
+    Review,
+    ReviewLink,
+    SignIn,
+    SignOut,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import domain
+
+_MOST_PHRASE_CHARACTERS = 4096
+
+
+def define_login(parser: ArgumentParser) -> None:
+    runs(parser, _login, "arpc login", "arpc login --cloud https://cloud.agentid.dev < phrase.txt")
+    parser.add_argument(
+        "--cloud", metavar="URL", default="", help="your console, if the handoff does not say"
+    )
+    _add_common(parser)
+
+
+def define_logout(parser: ArgumentParser) -> None:
+    runs(parser, _logout)
+    _add_common(parser)
+
+
+def define_pair(parser: ArgumentParser) -> None:
+    runs(
+        parser,
+        _list,
+        "arpc pair invite mythos --project alpha",
+        "arpc pair show URL",
+        "arpc pair accept URL --scope notes.search --project alpha",
+    )
+    add = subcommands(parser)
+    invite = add("invite", _invite, "Print a link that lets a peer ask your agent.")
+    invite.add_argument("peer", metavar="PEER")
+    invite.add_argument("--purpose", default="", help="a few words that the peer's owner sees")
+    add_days(invite)
+    show = add("show", _show, "Check a link and say what it means. Exits 1 when it is refused.")
+    show.add_argument("--cedar", action="store_true", help="print the signed policies too")
+    accept = add("accept", _accept, "Accept a link. The options say what you grant in return.")
+    for each in (show, accept):
+        each.add_argument("link", metavar="URL", nargs="+")
+    for each in (invite, accept):
+        add_sharing(each)
+        add_yes(each)
+    cancel = add("cancel", _cancel, "Cancel an open invitation.")
+    cancel.add_argument("id", metavar="ID")
+    listing = add("list", _list, "List your open invitations (the default).")
+    scopes = add("scopes", _scopes, "List the presets, scopes and projects that you can share.")
+    for each in (parser, invite, show, accept, cancel, listing, scopes):
+        _add_common(each)
+
+
+def send_invitation(command: Invite, arguments: Namespace, session: Session) -> int:
+    """Only the link goes to standard output."""
+    outcome = session.run(command)
+    if arguments.json:
+        say_json(outcome)
+    elif outcome.link:
+        draft = session.run(DescribeSharing(agent=command.agent, peer=command.peer, sharing=command.sharing))
+        warn(*draft.direction.lines(), *draft.notes, outcome.summary)
+        say(outcome.link)
+    else:
+        warn(*filter(None, (outcome.summary, outcome.left_to_do, outcome.browser_url)))
+    return 0 if outcome.link or command.replaces else 1
+
+
+def _add_common(parser: ArgumentParser) -> None:
+    add_as(parser)
+    add_json(parser)
+
+
+def _login(arguments: Namespace, session: Session) -> None:
+    at_terminal = bool(sys.stdin and sys.stdin.isatty())
+    command = SignIn(phrase=_read_phrase(at_terminal), agent=chosen_agent(arguments), console=arguments.cloud)
+    try:
+        accounts = session.run(command)
+    except Problem as problem:
+        if problem.code != "console_unknown" or not at_terminal:
+            raise
+        session.release()
+        console = ask(f"{problem.cause} Where do you sign in?", "Add --cloud URL.")
+        accounts = session.run(replace(command, console=console))
+    if arguments.json:
+        say_json(accounts)
+    else:
+        say(*(account.summary for account in accounts))
+
+
+def _read_phrase(at_terminal: bool) -> str:
+    try:
+        if at_terminal:
+            return getpass.getpass("Recovery phrase (12 words, hidden): ")
+        return sys.stdin.read(_MOST_PHRASE_CHARACTERS) if sys.stdin else ""
+    except (EOFError, UnicodeError):
+        raise Problem("No phrase could be read.", "Type it, or pipe it in as UTF-8.", code="usage") from None
+
+
+def _logout(arguments: Namespace, session: Session) -> None:
+    accounts = session.run(SignOut(arguments.agent or ""))
+    if arguments.json:
+        say_json(accounts)
+    else:
+        say(*([f"Signed out as the owner of {domain(each.agent)}." for each in accounts] or ["Signed out."]))
+
+
+def _invite(arguments: Namespace, session: Session) -> int:
+    agent = chosen_agent(arguments)
+    sharing = chosen_sharing(arguments, session, agent)
+    if not (sharing.preset or sharing.scopes or sharing.chat):
+        raise Problem(
+            "Say what to share.", "Add --project NAME, or --preset, --scope or --chat.", code="usage"
+        )
+    command = Invite(
+        agent=agent, peer=arguments.peer, sharing=sharing, days=arguments.days, purpose=arguments.purpose
+    )
+    return send_invitation(command, arguments, session)
+
+
+def _review(arguments: Namespace, session: Session) -> Review:
+    # A link says whom it is for, so the current folder has no say.
+    return session.run(ReviewLink("\n".join(arguments.link), arguments.agent or ""))
+
+
+def _show(arguments: Namespace, session: Session) -> None:
+    review = _review(arguments, session)
+    if arguments.json:
+        say_json(review)
+    else:
+        say(*_lines(review))
+        for policy in review.offered.cedar if arguments.cedar else ():
+            say_text(f"\n{policy}")
+    if review.refusal:
+        raise Problem(f"Refused. {review.refusal.cause}", review.refusal.remedy)
+
+
+def _accept(arguments: Namespace, session: Session) -> None:
+    review = _review(arguments, session)
+    if review.refusal:
+        raise Problem(f"Refused. {review.refusal.cause}", review.refusal.remedy)
+    if review.unchecked:
+        raise Problem(" ".join(review.unchecked), "Accepting needs every check.")
+    sharing, notes = chosen_sharing(arguments, session, review.agent), [review.what_happens]
+    if review.can_sign:
+        question = DescribeSharing(
+            agent=review.agent, peer=review.peer, sharing=sharing, replaces=review.replaces or ""
+        )
+        draft = session.run(question)
+        review, sharing, notes = (
+            replace(review, in_return=draft.direction),
+            draft.sharing,
+            [*draft.notes, *notes],
+        )
+    elif sharing != Sharing():
+        remedy = "Leave those options out." if review.role == "inviter" else "Run `arpc login` first."
+        raise Problem("Nothing can be granted in return from here.", remedy)
+    (warn if arguments.json else say)(*_lines(review), *notes)
+    if not (arguments.yes or session.confirm(f"{review.verb}?")):
+        raise Problem("Nothing was accepted.")
+    report(session.run(Accept(link=review.link, agent=review.agent, in_return=sharing)), arguments)
+
+
+def _lines(review: Review) -> list[str]:
+    return [
+        review.title,
+        f"Purpose, in the inviter's words: {review.purpose}",
+        *([f"It replaces the connection {review.replaces}."] if review.replaces else []),
+        review.expiry,
+        "",
+        *review.offered.lines(),
+        "",
+        *review.in_return.lines(),
+        "",
+        *review.unchecked,
+    ]
+
+
+def _list(arguments: Namespace, session: Session) -> None:
+    invitations = session.run(ListInvitations(arguments.agent or ""))
+    if arguments.json:
+        say_json(invitations)
+    elif not invitations:
+        say("No invitation is open.")
+    for each in () if arguments.json else invitations:
+        say(f"{each.connection_id}  {domain(each.agent)} invites {domain(each.peer)}  {each.expiry}")
+        say(*(f"  {line}" for line in (*each.direction.lines(), each.link or "Not sent to the cloud yet.")))
+
+
+def _cancel(arguments: Namespace, session: Session) -> None:
+    report(session.run(CancelInvitation(agent=arguments.agent or "", connection_id=arguments.id)), arguments)
+
+
+def _scopes(arguments: Namespace, session: Session) -> None:
+    offer = session.run(GetOffer(chosen_agent(arguments)))
+    if arguments.json:
+        say_json(offer)
+        return
+    say("presets:", *(f"  {preset.id:<32}{preset.description}" for preset in offer.presets), "scopes:")
+    for scope in offer.scopes:
+        parameters = " ".join(f"{each.name}={each.default or '?'}" for each in scope.parameters)
+        unserved = "" if scope.served else " (not served by this agent)"
+        say(f"  {scope.id:<32}{scope.label}{unserved}  {parameters}".rstrip())
+    say("projects:", *(f"  {project.label}" for project in offer.projects), *offer.notes)

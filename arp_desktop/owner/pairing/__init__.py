@@ -1,0 +1,1 @@
+"""Signing in, pairing, and looking after connections."""

@@ -1,0 +1,146 @@
+"""Which owners are signed in: their keys, their consoles and those consoles' catalogs."""
+
+import asyncio
+import math
+import time
+from weakref import WeakKeyDictionary
+
+import msgspec
+
+from arp_desktop.cloud.owner_api import OwnerApi
+from arp_desktop.errors import Problem
+from arp_desktop.owner import keys
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.roster import Roster
+from arp_desktop.owner.services import Services
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.catalog import Catalog
+from arp_desktop.policy.own_catalog import OWN_CATALOG
+from arp_desktop.protocol.addresses import console_origin, is_loopback
+from arp_desktop.protocol.handoff import Secrets
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.store import settings
+
+_CATALOG_FRESH_S = 3600
+# Each try at a locked keychain may put up its prompt again.
+_LEAVE_KEYCHAIN_ALONE_S = 3600
+
+
+class _SignIns(msgspec.Struct, frozen=True):
+    """Kept outside the keychain, so that it is never asked about an owner who has not signed in."""
+
+    owners: frozenset[str] = frozenset()
+    # Those that an owner named, by the gateway's URL.
+    consoles: dict[str, str] = {}
+
+
+class Accounts:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._sign_ins = settings.load(services.db, "sign-ins", _SignIns) or _SignIns()
+        self._keys: dict[str, PrivateKey | None] = {}
+        self._reading_key = asyncio.Lock()
+        self._keychain_failed_at = -math.inf
+        self._apis: dict[tuple[str, str], OwnerApi] = {}
+        self._catalogs: dict[str | None, Catalog] = {}
+        self._catalog_fetched_at: dict[str, float] = {}
+        # Set to have the cloud asked now, and not at the next poll.
+        self.look_now = asyncio.Event()
+        # Changes reach the cloud in the order in which they were made.
+        self.sending = asyncio.Lock()
+        # Held over a pairing made here, so that it is not announced as one made elsewhere.
+        self.announcing = asyncio.Lock()
+
+    @property
+    def phrase_owners(self) -> frozenset[str]:
+        return self._sign_ins.owners
+
+    def console(self, hosted: Hosted) -> str | None:
+        gateway = hosted.identity.gateway_ws_url
+        return self._sign_ins.consoles.get(gateway) or console_origin(gateway)
+
+    def page(self, hosted: Hosted, path: str) -> str:
+        """On our own console, or nothing when we do not know where that is."""
+        return f"{console}{path}" if (console := self.console(hosted)) else ""
+
+    def is_signed_in(self, hosted: Hosted) -> bool:
+        """As far as is known without asking the keychain."""
+        owner = hosted.identity.owner_did
+        return self._keys[owner] is not None if owner in self._keys else owner in self.phrase_owners
+
+    async def api(self, hosted: Hosted) -> OwnerApi | None:
+        """None when signed out. Raises a Problem when the keychain is locked."""
+        console, key = self.console(hosted), await self._key(hosted)
+        if not (console and key):
+            return None
+        if (console, key.owner_did) not in self._apis:
+            self._apis[console, key.owner_did] = OwnerApi(self._services.http, console, key)
+        return self._apis[console, key.owner_did]
+
+    async def api_unprompted(self, hosted: Hosted) -> OwnerApi | None:
+        """For work that the owner did not ask for."""
+        refused_lately = time.monotonic() - self._keychain_failed_at < _LEAVE_KEYCHAIN_ALONE_S
+        if hosted.identity.owner_did not in self._keys and refused_lately:
+            return None
+        return await self.api(hosted)
+
+    async def sign_in(self, key: PrivateKey, consoles: dict[str, str]) -> None:
+        await keys.store(self._services.keychain, keys.signed_in_entry(key.owner_did), Secrets(key))
+        self._keys[key.owner_did] = key
+        await self._save(self.phrase_owners | {key.owner_did}, self._sign_ins.consoles | consoles)
+        self.look_now.set()
+
+    async def sign_out(self, owner: str) -> None:
+        await self._services.keychain.delete(keys.signed_in_entry(owner))
+        self._keys.pop(owner, None)
+        self._apis = {names: api for names, api in self._apis.items() if api.key.owner_did != owner}
+        await self._save(self.phrase_owners - {owner}, self._sign_ins.consoles)
+
+    def catalog(self, hosted: Hosted | None) -> Catalog:
+        """The console's as last fetched, else only the scopes that we serve."""
+        console = self.console(hosted) if hosted else None
+        if console not in self._catalogs:
+            stored = settings.load(self._services.db, f"catalog {console}", Catalog) or Catalog(())
+            lacking = tuple(scope for scope in OWN_CATALOG.scopes if not stored.get(scope.id))
+            self._catalogs[console] = Catalog(stored.scopes + lacking, stored.bundles)
+        return self._catalogs[console]
+
+    async def refresh_catalog(self, api: OwnerApi, at_most_s_old: float = _CATALOG_FRESH_S) -> None:
+        if time.monotonic() - self._catalog_fetched_at.get(api.console, -math.inf) >= at_most_s_old:
+            await self.keep_catalog(api.console, await api.catalog())
+            self._catalog_fetched_at[api.console] = time.monotonic()
+
+    async def keep_catalog(self, console: str, catalog: Catalog) -> None:
+        await settings.save(self._services.db, f"catalog {console}", catalog)
+        self._catalogs.pop(console, None)
+
+    async def _key(self, hosted: Hosted) -> PrivateKey | None:
+        owner = hosted.identity.owner_did
+        if owner in self.phrase_owners:
+            entry = keys.signed_in_entry(owner)
+        elif is_loopback(hosted.identity.gateway_ws_url) and hosted.handoff.secrets is None:
+            entry = keys.local_owner_entry(owner)
+        else:
+            return None
+        async with self._reading_key:
+            if owner not in self._keys:
+                try:
+                    secrets = await keys.load(self._services.keychain, entry)
+                except Problem:
+                    self._keychain_failed_at = time.monotonic()
+                    raise
+                self._keys.setdefault(owner, secrets.key if secrets else None)
+        return self._keys[owner]
+
+    async def _save(self, owners: frozenset[str], consoles: dict[str, str]) -> None:
+        self._sign_ins = _SignIns(owners, consoles)
+        await settings.save(self._services.db, "sign-ins", self._sign_ins)
+
+
+_by_roster: WeakKeyDictionary[Roster, Accounts] = WeakKeyDictionary()
+
+
+def accounts_of(workspace: Workspace) -> Accounts:
+    if workspace.agents not in _by_roster:
+        _by_roster[workspace.agents] = Accounts(workspace.services)
+    return _by_roster[workspace.agents]

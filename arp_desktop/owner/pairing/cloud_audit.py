@@ -1,0 +1,81 @@
+"""The cloud's own record: the requests that it denied for us, and its hash chains."""
+
+import time
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.cloud.owner_api import CloudConnection, CloudDenial, OwnerApi
+from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.events import Recorded
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.accounts import accounts_of
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.wording import DAY_S, one_line
+from arp_desktop.protocol.encoding import Json, iso_time
+from arp_desktop.store import audit, settings
+
+# Of one connection's chain, the newest.
+MAX_CHAIN_ENTRIES = 2000
+# Older denials are history, and would arrive as a flood of news at the first sign-in.
+_RECENT_S = 7 * DAY_S
+
+
+class _Read(msgspec.Struct, frozen=True):
+    """How far one connection's denials have been read."""
+
+    last_message_at: str | None = None
+    seq: int = -1
+
+
+async def is_signed_in(workspace: Workspace, hosted: Hosted) -> bool:
+    return await accounts_of(workspace).api(hosted) is not None
+
+
+async def cloud_chains(workspace: Workspace, hosted: Hosted) -> dict[str, list[Json]] | None:
+    """By connection id, oldest entry first. None when signed out. A long chain starts partway."""
+    if not (api := await accounts_of(workspace).api(hosted)):
+        return None
+    ids = [
+        row.connection_id for row in await api.connections() if hosted.did in (row.agent_did, row.peer_did)
+    ]
+    return {each: (await api.audit(hosted.did, each, MAX_CHAIN_ENTRIES))[::-1] for each in ids}
+
+
+async def record_denials(hosted: Hosted, api: OwnerApi, connection: Connection, row: CloudConnection) -> None:
+    """Puts each into Activity once. A denial moves `lastMessageAt`, so a quiet connection costs nothing."""
+    context, name = hosted.bridge.context, f"cloud denials {hosted.did} {connection.id}"
+    read = settings.load(context.db, name, _Read) or _Read()
+    if row.last_message_at == read.last_message_at:
+        return
+    if row.agent_did == hosted.did:
+        denials = await api.denials(connection.id, read.seq)
+    else:
+        denials = await api.agent_denials(hosted.did, connection.id, read.seq)
+    recent = iso_time(time.time() - _RECENT_S)
+
+    def write(sql: Sql) -> list[ActivityEntry]:
+        # Read again, since a command may have polled meanwhile.
+        done = (settings.get(sql, name, _Read) or _Read()).seq
+        settings.put(sql, name, _Read(row.last_message_at, max([done, *(each.seq for each in denials)])))
+        new = [each for each in reversed(denials) if each.seq > done and each.timestamp > recent]
+        return [audit.append(sql, hosted.did, _record(connection, each)) for each in new]
+
+    for entry in await context.commit(write):
+        context.events.publish(Recorded(entry))
+
+
+def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
+    when = one_line(denial.timestamp[:16].replace("T", " "))
+    why = one_line(denial.reason or "it is outside the connection's scopes", 80).replace("_", " ")
+    return audit.Record(
+        direction="in",
+        peer=connection.peer,
+        connection_id=connection.id,
+        msg_id=one_line(denial.msg_id),
+        thid="",
+        action="",
+        allowed=False,
+        reason=f"The gateway denied it at {when} UTC: {why}. It does not say what was asked.",
+    )

@@ -1,0 +1,78 @@
+"""What a signed-in owner's account says of connections that were made or changed elsewhere."""
+
+import time
+
+from msgspec.structs import replace
+
+from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
+from arp_desktop.errors import Problem
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.accounts import accounts_of
+from arp_desktop.owner.pairing.records import current, is_over, refresh_listing, sibling
+from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.halves import split
+from arp_desktop.policy.invitations import check_grantee
+from arp_desktop.policy.listing import with_listing
+from arp_desktop.protocol.frames import ListedConnection
+from arp_desktop.protocol.grant import Grant
+
+
+async def learn_row(hosted: Hosted, row: CloudConnection) -> None:
+    connections = hosted.bridge.connections
+    # Two agents of one owner share the acceptor's row, which names the inviter as its peer.
+    shared = row.agent_did != hosted.did
+    peer = row.agent_did if shared else row.peer_did
+    known = connections.get(row.connection_id)
+    if known and known.peer != peer:
+        return
+    if row.status == "revoked":
+        if known and not is_over(known):
+            await connections.change(
+                known.id, hold="revoked", hold_reason=REVOKED_IN_CLOUD, unsent_change=None
+            )
+    elif known and known.hold == "revoked":
+        await connections.change(known.id, unsent_change="revoke")
+    elif not shared and row.status == "active":
+        if not (known and known.listed):
+            await refresh_listing(hosted)
+    elif not (known and (known.ever_listed or known.same_owner)):
+        # The gateway will not list this one.
+        as_listed = ListedConnection(row.connection_id, peer, purpose=row.purpose, expires_at=row.expires_at)
+        learned = with_listing(known, as_listed, time.time())
+        await connections.save(replace(learned, listed=False, ever_listed=not shared, same_owner=shared))
+
+
+async def learn_terms(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection: Connection) -> bool:
+    """Fills in the halves that we do not hold. False when they cannot be told apart."""
+    accounts = accounts_of(workspace)
+    await accounts.refresh_catalog(api)
+    merged = await api.terms(connection.id)
+    if merged is None or {merged.token.subject, merged.token.audience} != {hosted.did, connection.peer}:
+        return False
+    inviting, connection = merged.token.subject == hosted.did, current(hosted, connection)
+    role = "inviter" if inviting else "acceptor"
+    if connection.role not in (None, role) or (inviting and merged.token.issuer != api.key.owner_did):
+        return False
+    other = sibling(workspace, hosted, connection.peer)
+    their_record = other.bridge.connections.get(connection.id) if other else None
+    scopes = connection.listed_scopes or (their_record.listed_scopes if their_record else ())
+    halves = split(
+        Grant(merged.cedar_policies, merged.obligations, scopes),
+        merged.token.audience,
+        accounts.catalog(hosted),
+        connection.terms if inviting else connection.granted_to_us,
+    )
+    ours, theirs = (None, None) if halves is None else halves if inviting else halves[::-1]
+    try:
+        check_grantee(ours.policies if ours else (), connection.peer)
+    except Problem:
+        ours = None
+    await hosted.bridge.connections.change(
+        connection.id,
+        role=role,
+        terms=connection.terms or ours,
+        granted_to_us=connection.granted_to_us or theirs,
+    )
+    return ours is not None

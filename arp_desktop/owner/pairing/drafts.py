@@ -1,0 +1,110 @@
+"""From the owner's choice to a grant: first in words, then in the cloud's own Cedar."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from arp_desktop.cloud.owner_api import OwnerApi
+from arp_desktop.control.consent import Direction, Draft, Sharing
+from arp_desktop.control.pairing import DescribeSharing
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.accounts import accounts_of
+from arp_desktop.owner.pairing.offers import projects_of
+from arp_desktop.owner.pairing.records import granted_now
+from arp_desktop.owner.roster import find_peer
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.cedar import BadPolicy
+from arp_desktop.policy.compiler import compile_grant
+from arp_desktop.policy.consent import Half
+from arp_desktop.policy.halves import same_policies
+from arp_desktop.policy.invitations import check_grant
+from arp_desktop.policy.projects import similar_project
+from arp_desktop.policy.sharing import settle
+from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.wording import tier_words
+from arp_desktop.protocol.grant import Grant
+from arp_desktop.protocol.names import is_agent_did
+
+
+@dataclass(frozen=True)
+class Prepared:
+    draft: Draft
+    grant: Grant
+
+    @property
+    def tiers(self) -> dict[str, tuple[Tier, ...]]:
+        ticked = tuple(map(Tier, self.draft.sharing.tiers))
+        return dict.fromkeys(self.draft.direction.projects, ticked) if ticked else {}
+
+
+@handler()
+async def describe_sharing(workspace: Workspace, command: DescribeSharing) -> Draft:
+    hosted = workspace.agents.find(command.agent)
+    peer = peer_of(hosted, command.peer)
+    return (await prepare(workspace, hosted, peer, command.sharing, command.replaces)).draft
+
+
+def peer_of(hosted: Hosted, typed: str) -> str:
+    peer = find_peer(hosted, typed).lower()
+    if not is_agent_did(peer):
+        raise Problem(f"{typed[:80]!r} is not an agent.", "Use a name such as mythos.agent.", code="bad_name")
+    if peer == hosted.did:
+        raise Problem(f"{hosted.name} cannot pair with itself.", "Name another agent.", code="bad_name")
+    return peer
+
+
+async def prepare(
+    workspace: Workspace, hosted: Hosted, peer: str, sharing: Sharing, replaces: str | None
+) -> Prepared:
+    """With our own compiler, so it needs no network."""
+    projects, catalog = await projects_of(hosted), accounts_of(workspace).catalog(hosted)
+    half = Half(peer, hosted.did, catalog, hosted.bridge.agent.actions)
+    before = granted_now(hosted.bridge.connections.get(replaces))
+    # A project that is shared already keeps its spelling, even with no notes in it.
+    sharing = settle(sharing, catalog, [*projects, *(half.describe(before).projects if before else ())])
+    try:
+        grant = compile_grant(sharing.scopes, peer, catalog)
+        check_grant(grant, peer, catalog)
+    except Problem as problem:
+        if problem.code == "bad_scope":
+            raise
+        cause = f"The catalog turns these scopes into Cedar that this app will not sign. {problem.cause}"
+        raise Problem(cause, "Choose other scopes.", code="bad_scope") from None
+    direction = half.describe(grant, before)
+    notes = tuple(_notes(hosted, direction, sharing, projects))
+    return Prepared(
+        Draft(agent=hosted.did, peer=peer, sharing=sharing, direction=direction, notes=notes), grant
+    )
+
+
+async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, grantee: str) -> Grant:
+    """The cloud accepts only its own text. That is signed only if it means what the owner was shown."""
+    compiled = await api.compile(shown.scopes, grantee)
+    try:
+        if same_policies(compiled.policies, shown.policies) and compiled.obligations == shown.obligations:
+            return compiled
+    except BadPolicy:
+        pass
+    await accounts_of(workspace).refresh_catalog(api, at_most_s_old=0)
+    raise Problem(
+        "The cloud turned the scopes into something other than what you were shown, so nothing was signed.",
+        "Its catalog may have changed. Start again, and read what would be granted.",
+        code="compiled_differently",
+    )
+
+
+def _notes(
+    hosted: Hosted, direction: Direction, sharing: Sharing, projects: Mapping[str, int]
+) -> Iterator[str]:
+    for project in direction.projects:
+        if project not in projects:
+            similar = similar_project(project, projects)
+            hint = f" Did you mean {similar}?" if similar else ""
+            yield f"{hosted.name} has no notes in project {project} yet.{hint}"
+    if direction.projects and sharing.tiers:
+        yield f"The {tier_words(sharing.tiers)} notes in {' and '.join(direction.projects)} can leave too."
+    elif direction.projects:
+        yield "Confidential and personal notes stay on this computer."
+    elif sharing.tiers:
+        yield "Tiers are granted for one project at a time, and no project is named: none is granted."

@@ -1,0 +1,223 @@
+"""Inviting a peer, changing a connection's scopes, and cancelling."""
+
+import secrets
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from arp_desktop.cloud.calls import Unreachable
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.pairing import (
+    MAX_DAYS,
+    CancelInvitation,
+    Invite,
+    InviteConfirmation,
+    ListInvitations,
+    OpenInvitation,
+    Outcome,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.accounts import accounts_of
+from arp_desktop.owner.pairing.drafts import Prepared, peer_of, prepare
+from arp_desktop.owner.pairing.holds import cancel, narrow
+from arp_desktop.owner.pairing.news import WARN_BEFORE_EXPIRY_S
+from arp_desktop.owner.pairing.polling import catch_up_unless_running
+from arp_desktop.owner.pairing.records import (
+    agents_meant,
+    find_connection,
+    is_open_invitation,
+    is_over,
+    sibling,
+    was_accepted,
+)
+from arp_desktop.owner.pairing.sending import issue, tell_cloud, tell_sibling
+from arp_desktop.owner.roster import suggest_peer
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.consent import Half
+from arp_desktop.policy.wording import DAY_S, expiry_words, one_line
+from arp_desktop.protocol.grant import Grant
+from arp_desktop.protocol.names import display_name, domain
+
+_NARROWED = "What you took away is refused from now on."
+
+
+async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
+    hosted, prepared = await _prepare(workspace, command)
+    draft, now = prepared.draft, time.time()
+    expiry = expiry_words(now + command.days * DAY_S, now)
+    doing = "Change the scopes of" if command.replaces else "Invite"
+    return InviteConfirmation(
+        f"{doing} {domain(draft.peer)}, for {domain(hosted.did)}?",
+        (*draft.direction.lines(), *draft.notes, expiry),
+        "Change scopes" if command.replaces else "Invite",
+        replace(command, agent=hosted.did, peer=draft.peer, sharing=draft.sharing),
+        draft=draft,
+        expiry=expiry,
+    )
+
+
+@handler(widening=_inviting)
+async def invite(workspace: Workspace, command: Invite) -> Outcome:
+    hosted, prepared = await _prepare(workspace, command)
+    old = hosted.bridge.connections.get(command.replaces)
+    if old:
+        await narrow(hosted, old, prepared.grant, prepared.tiers)
+        await tell_cloud(workspace, hosted)
+        if not prepared.grant.policies:
+            summary = f"{display_name(old.peer)} can no longer ask {hosted.name} anything on this connection."
+            return Outcome(connection_id=old.id, summary=summary)
+    api = await accounts_of(workspace).api(hosted)
+    if api is None:
+        return _in_the_browser(workspace, hosted, old)
+    invitation = _new_invitation(command, prepared, old)
+    try:
+        invitation = await issue(workspace, hosted, api, invitation)
+    except Problem as problem:
+        if old is None:
+            raise
+        if not isinstance(problem, Unreachable):
+            raise Problem(problem.cause, f"{_NARROWED} {problem.remedy}", code=problem.code) from None
+        await hosted.bridge.connections.save(replace(invitation, unsent_change="invite"))
+        later = f"{problem.cause} The link will be among your open invitations once the cloud has it."
+        return Outcome(connection_id=invitation.id, summary=_NARROWED, left_to_do=later)
+    await hosted.bridge.connections.save(invitation)
+    tell_sibling(workspace, hosted, invitation)
+    summary = await _what_next(workspace, hosted, invitation.peer)
+    return Outcome(
+        connection_id=invitation.id,
+        summary=f"{_NARROWED} {summary}" if old else summary,
+        link=invitation.invitation_link or "",
+    )
+
+
+@handler()
+async def list_invitations(workspace: Workspace, command: ListInvitations) -> tuple[OpenInvitation, ...]:
+    agents, now = agents_meant(workspace, command.agent), time.time()
+    await catch_up_unless_running(workspace, agents)
+    return tuple(
+        OpenInvitation(
+            connection_id=each.id,
+            agent=hosted.did,
+            peer=each.peer,
+            purpose=one_line(each.purpose),
+            direction=Half(
+                each.peer, hosted.did, accounts_of(workspace).catalog(hosted), hosted.bridge.agent.actions
+            ).describe(each.terms or Grant()),
+            expires_at=each.expires_at,
+            expiry=expiry_words(each.expires_at, now),
+            link=each.invitation_link or "",
+            replaces=each.replaces,
+        )
+        for hosted in agents
+        for each in hosted.bridge.connections.all()
+        if is_open_invitation(each) and not each.expired(now)
+    )
+
+
+async def _undoing_narrowing(workspace: Workspace, command: CancelInvitation) -> Confirmation | None:
+    hosted, invitation = _open_invitation(workspace, command)
+    old = hosted.bridge.connections.get(invitation.replaces)
+    if old is None or is_over(old) or old.narrowed_to in (None, old.terms):
+        return None
+    return Confirmation(
+        f"Cancel the change of scopes for {domain(old.peer)}?",
+        (f"It can then ask {domain(hosted.did)} for all that it could before the change.",),
+        "Cancel the change",
+    )
+
+
+@handler(widening=_undoing_narrowing)
+async def cancel_invitation(workspace: Workspace, command: CancelInvitation) -> Outcome:
+    hosted, invitation = _open_invitation(workspace, command)
+    await cancel(hosted, invitation)
+    summary = "The invitation is cancelled. If it is accepted anyway, its requests are denied."
+    if old := hosted.bridge.connections.get(invitation.replaces):
+        await hosted.bridge.connections.change(old.id, narrowed_to=None)
+        summary += " The earlier scopes apply again."
+    accounts = accounts_of(workspace)
+    outcome = Outcome(connection_id=invitation.id, summary=summary)
+    if trouble := await tell_cloud(workspace, hosted):
+        return replace(outcome, left_to_do=f"{trouble.cause} The cloud will be told when it can be.")
+    if accounts.is_signed_in(hosted):
+        return outcome
+    return replace(
+        outcome, left_to_do="Cancel it in the browser too.", browser_url=accounts.page(hosted, "/dashboard")
+    )
+
+
+def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[Hosted, Connection]:
+    for hosted in agents_meant(workspace, command.agent):
+        found = hosted.bridge.connections.get(command.connection_id.strip())
+        if found and is_open_invitation(found):
+            return hosted, found
+    raise Problem(
+        f"There is no open invitation {command.connection_id[:80]!r}.",
+        "If it has been accepted, revoke the connection.",
+        code="no_invitation",
+    )
+
+
+async def _prepare(workspace: Workspace, command: Invite) -> tuple[Hosted, Prepared]:
+    if not 1 <= command.days <= MAX_DAYS:
+        raise Problem(f"A connection lasts from 1 to {MAX_DAYS} days.", code="usage")
+    hosted, accounts = workspace.agents.find(command.agent), accounts_of(workspace)
+    peer = peer_of(hosted, command.peer)
+    old = find_connection(workspace, hosted.did, command.replaces)[1] if command.replaces else None
+    if old and (old.id != command.replaces or old.peer != peer or is_over(old) or not was_accepted(old)):
+        raise Problem(f"{old.id} is not a standing connection with {domain(peer)}.", "Invite it afresh.")
+    # A narrowing must not wait for the network.
+    if not old and (api := await accounts.api(hosted)):
+        await accounts.refresh_catalog(api)
+    prepared = await prepare(workspace, hosted, peer, command.sharing, command.replaces)
+    if not prepared.grant.policies and (old is None or old.terms == Grant()):
+        raise Problem(
+            "An invitation must share something.",
+            f"Choose what to share, or ask the owner of {domain(peer)} to invite {hosted.name}.",
+            code="nothing_shared",
+        )
+    return hosted, prepared
+
+
+def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None) -> Connection:
+    now, projects = time.time(), prepared.draft.direction.projects
+    usual_purpose = f"Project {' and '.join(projects)}" if projects else "Pairing"
+    return Connection(
+        id=f"conn_{secrets.token_urlsafe(12)}",
+        peer=prepared.draft.peer,
+        purpose=one_line(command.purpose) or one_line(old.purpose if old else "") or usual_purpose,
+        created_at=now,
+        expires_at=int(now) + command.days * DAY_S,
+        role="inviter",
+        terms=prepared.grant,
+        replaces=old.id if old else None,
+        # Or the peer could end a pause by accepting.
+        hold="paused" if old and old.hold == "paused" else None,
+        granted_tiers=prepared.tiers,
+        expiry_warned=command.days * DAY_S <= WARN_BEFORE_EXPIRY_S,
+    )
+
+
+def _in_the_browser(workspace: Workspace, hosted: Hosted, old: Connection | None) -> Outcome:
+    then = "Then give this app its link, so that it knows the signed terms."
+    signed_out = "You are not signed in, so no invitation was made."
+    return Outcome(
+        connection_id=old.id if old else "",
+        summary=f"{_NARROWED} {signed_out}" if old else signed_out,
+        left_to_do=f"Sign in here, or make it in the browser. {then}",
+        browser_url=accounts_of(workspace).page(hosted, f"/connections/{old.id}/edit" if old else "/pair"),
+    )
+
+
+async def _what_next(workspace: Workspace, hosted: Hosted, peer: str) -> str:
+    if sibling(workspace, hosted, peer):
+        return f"{display_name(peer)} is your agent too: approve the invitation for it here."
+    send = f"Send this link to the owner of {domain(peer)}, who chooses what to grant in return."
+    with suppress(Unreachable):
+        if await hosted.gateway.document(peer) is None:
+            unknown = f"The gateway does not know {domain(peer)}."
+            return f"{send} {unknown} {suggest_peer(hosted, peer) or 'Check the name.'}"
+    return send

@@ -1,0 +1,138 @@
+"""Asking the cloud for what it never pushes, and telling it what has been waiting."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+
+from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
+from arp_desktop.control.events import ConnectionChanged, Event
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import chore
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.accounts import accounts_of
+from arp_desktop.owner.pairing.cloud_audit import record_denials
+from arp_desktop.owner.pairing.cloud_terms import learn_row, learn_terms
+from arp_desktop.owner.pairing.news import announce
+from arp_desktop.owner.pairing.records import current, is_over, refresh_listing
+from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD, send_changes
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.protocol.names import domain
+
+log = logging.getLogger(__name__)
+
+POLL_EVERY_S = 20
+# More peers than this take turns.
+_PEERS_PER_POLL = 10
+
+
+@chore
+async def poll_cloud(workspace: Workspace) -> None:
+    look_now, poll = accounts_of(workspace).look_now, Poll(workspace)
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, ConnectionChanged) and event.change == "paired":
+            look_now.set()
+
+    unsubscribe = workspace.services.events.subscribe(on_event)
+    try:
+        while True:
+            look_now.clear()
+            # An agent that has its key and its listing has a keychain and a network that work.
+            online = [
+                h for h in workspace.agents.all() if h.has_key and "listing" not in h.bridge.context.troubles
+            ]
+            await poll.run(online)
+            await announce(workspace, workspace.agents.all())
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_EVERY_S):
+                    await look_now.wait()
+    finally:
+        unsubscribe()
+
+
+async def catch_up(workspace: Workspace, agents: Sequence[Hosted]) -> None:
+    """Now, as far as the network allows."""
+    listed = await asyncio.gather(*(_tried(refresh_listing(hosted)) for hosted in agents))
+    await Poll(workspace).run([hosted for hosted, worked in zip(agents, listed, strict=True) if worked])
+    await announce(workspace, agents)
+
+
+async def catch_up_unless_running(workspace: Workspace, agents: Sequence[Hosted]) -> None:
+    """A host that runs one command has done no polling."""
+    if not workspace.services.dials:
+        await catch_up(workspace, agents)
+
+
+class Poll:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._turn = 0
+        # Terms never change, so those that could not be told apart are not fetched again.
+        self._unclear: set[tuple[str, str]] = set()
+
+    async def run(self, agents: Sequence[Hosted]) -> None:
+        self._turn += 1
+        accounts: dict[tuple[str, str], list[Hosted]] = {}
+        for hosted in agents:
+            accounts.setdefault((hosted.identity.owner_did, hosted.gateway.origin), []).append(hosted)
+        await asyncio.gather(
+            *(_tried(self._read_account(each)) for each in accounts.values()),
+            *(_tried(self._read_revocations(hosted)) for hosted in agents),
+        )
+
+    async def _read_account(self, agents: list[Hosted]) -> None:
+        """While nothing happens, this is one request."""
+        workspace = self._workspace
+        if not (api := await accounts_of(workspace).api_unprompted(agents[0])):
+            return
+        rows = await api.connections()
+        for hosted in agents:
+            ours = [row for row in rows if hosted.did in (row.agent_did, row.peer_did)]
+            for row in ours:
+                await learn_row(hosted, row)
+            await _tried(send_changes(workspace, hosted, api))
+            for row in ours:
+                await _tried(self._read_connection(hosted, api, row))
+
+    async def _read_connection(self, hosted: Hosted, api: OwnerApi, row: CloudConnection) -> None:
+        connection = hosted.bridge.connections.get(row.connection_id)
+        if connection is None or connection.peer not in (row.agent_did, row.peer_did):
+            return
+        await record_denials(hosted, api, connection, row)
+        incomplete = connection.terms is None or connection.granted_to_us is None
+        wanted = (
+            incomplete and connection.known_to_gateway and (hosted.did, connection.id) not in self._unclear
+        )
+        if wanted and not await learn_terms(self._workspace, hosted, api, connection):
+            self._unclear.add((hosted.did, connection.id))
+
+    async def _read_revocations(self, hosted: Hosted) -> None:
+        """A peer's revocation leaves our side listed, and ours looks like a pause. Only these say more."""
+        now, everything = time.time(), hosted.bridge.connections.all()
+        watched = [
+            each for each in everything if each.ever_listed and not (is_over(each) or each.expired(now))
+        ]
+        dids = sorted({each.peer if each.listed else hosted.did for each in watched})
+        first = self._turn * _PEERS_PER_POLL % len(dids) if dids else 0
+        for did in (dids[first:] + dids[:first])[:_PEERS_PER_POLL]:
+            revoked = await hosted.gateway.revoked_by(did)
+            reason = REVOKED_IN_CLOUD if did == hosted.did else f"The owner of {domain(did)} revoked it."
+            for each in watched:
+                if (
+                    each.id in revoked
+                    and did in (each.peer, hosted.did)
+                    and not is_over(current(hosted, each))
+                ):
+                    await hosted.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
+
+
+async def _tried(work: Awaitable[None]) -> bool:
+    """The next poll tries again, and the agent's status already shows an outage."""
+    try:
+        await work
+    except Problem as problem:
+        log.debug("%s", problem.cause)
+        return False
+    return True

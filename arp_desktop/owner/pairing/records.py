@@ -1,0 +1,71 @@
+"""Questions that several commands ask of the stored connections."""
+
+from arp_desktop.errors import Problem
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.connection import Connection
+from arp_desktop.protocol.grant import Grant
+
+
+def agents_meant(workspace: Workspace, agent: str) -> list[Hosted]:
+    return [workspace.agents.find(agent)] if agent else workspace.agents.all()
+
+
+def find_connection(workspace: Workspace, agent: str, connection_id: str) -> tuple[Hosted, Connection]:
+    found = [
+        (hosted, connection)
+        for hosted in agents_meant(workspace, agent)
+        if (connection := hosted.bridge.connections.get(connection_id.strip()))
+    ]
+    if not found:
+        cause = f"There is no connection {connection_id[:80]!r}."
+        raise Problem(cause, "`arpc connections` lists them.", code="no_connection")
+    if len(found) > 1:
+        names = " and ".join(hosted.name for hosted, _ in found)
+        raise Problem(f"Both {names} are your agents.", "Choose one side with --as.", code="two_sides")
+    return found[0]
+
+
+def current(hosted: Hosted, connection: Connection) -> Connection:
+    """The same one, after an await."""
+    return hosted.bridge.connections.get(connection.id) or connection
+
+
+def sibling(workspace: Workspace, hosted: Hosted, did: str) -> Hosted | None:
+    """Another agent of this app on the same gateway. On another gateway the same name is someone else's."""
+    other = workspace.agents.get(did)
+    alongside = other and other is not hosted and other.gateway.origin == hosted.gateway.origin
+    return other if alongside else None
+
+
+def was_accepted(connection: Connection) -> bool:
+    return connection.ever_listed or connection.same_owner
+
+
+def is_open_invitation(connection: Connection) -> bool:
+    return connection.role == "inviter" and not was_accepted(connection) and not is_over(connection)
+
+
+def is_over(connection: Connection) -> bool:
+    return connection.hold in ("revoked", "cancelled")
+
+
+def open_rescopes(hosted: Hosted, connection_id: str) -> list[Connection]:
+    everything = hosted.bridge.connections.all()
+    return [each for each in everything if each.replaces == connection_id and is_open_invitation(each)]
+
+
+def was_replaced(hosted: Hosted, connection: Connection) -> bool:
+    return any(
+        each.replaces == connection.id and each.peer == connection.peer and was_accepted(each)
+        for each in hosted.bridge.connections.all()
+    )
+
+
+def granted_now(connection: Connection | None) -> Grant | None:
+    """What our owner last chose to grant, where that is known."""
+    return (connection.narrowed_to or connection.terms) if connection else None
+
+
+async def refresh_listing(hosted: Hosted) -> None:
+    await hosted.bridge.listing.refresh((await hosted.secrets()).key)

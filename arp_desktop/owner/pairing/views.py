@@ -1,0 +1,194 @@
+"""Connections in words."""
+
+import time
+from collections.abc import Collection, Mapping
+from sqlite3 import Connection as Sql
+from typing import cast, get_args
+
+from msgspec.structs import replace
+
+from arp_desktop.control.connections import ConnectionState, ConnectionView, ListConnections, Remembered
+from arp_desktop.control.consent import Direction, GuardedTier
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.accounts import accounts_of
+from arp_desktop.owner.pairing.news import expires_soon
+from arp_desktop.owner.pairing.offers import projects_of
+from arp_desktop.owner.pairing.polling import catch_up, catch_up_unless_running
+from arp_desktop.owner.pairing.records import (
+    agents_meant,
+    granted_now,
+    is_over,
+    open_rescopes,
+    was_accepted,
+    was_replaced,
+)
+from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.connection import Allowance, Connection
+from arp_desktop.policy.consent import Half, listed_words
+from arp_desktop.policy.permits import grant_permits, sample_lookups
+from arp_desktop.policy.scopes import describe
+from arp_desktop.policy.sharing import sharing_of
+from arp_desktop.policy.wording import expiry_words, one_line, span_words
+from arp_desktop.protocol.names import display_name
+
+_UNSEEN = "Not known: this app has not seen these terms. Sign in to fetch them."
+_UNCLEAR = "Not known: this app could not tell these terms from those of the other direction."
+
+
+@handler()
+async def list_connections(workspace: Workspace, command: ListConnections) -> tuple[ConnectionView, ...]:
+    agents, views = agents_meant(workspace, command.agent), []
+    await (catch_up if command.fetch else catch_up_unless_running)(workspace, agents)
+    last_activity = await workspace.services.db.scan(_last_activity)
+    for hosted in agents:
+        projects, now = await projects_of(hosted), time.time()
+        views += [
+            _view(workspace, hosted, each, projects, last_activity.get((hosted.did, each.id)), now)
+            for each in reversed(hosted.bridge.connections.all())
+            if _is_shown(hosted, each, now)
+        ]
+    return tuple(sorted(views, key=lambda view: get_args(ConnectionState).index(view.state)))
+
+
+def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now: float) -> tuple[str, str]:
+    """In words, and the page of our own console where it is done."""
+    accounts, state = accounts_of(workspace), _state(connection, now)
+    if accounts.is_signed_in(hosted) and connection.unsent_change:
+        return "The cloud will be told as soon as it can be reached.", ""
+    if state == "waiting" and connection.terms is None:
+        return "Approve the invitation in the browser.", ""
+    if state == "active" and connection.narrowed_to and open_rescopes(hosted, connection.id):
+        return f"{display_name(connection.peer)}'s owner has yet to accept the new scopes.", ""
+    if accounts.is_signed_in(hosted):
+        return "", ""
+    page = accounts.page(hosted, f"/connections/{connection.id}")
+    if state in ("paused", "revoked") and connection.known_to_gateway:
+        verb = "Pause" if state == "paused" else "Revoke"
+        return f"This computer denies its requests. {verb} it in the browser too, or sign in here.", page
+    if state == "ended":
+        return "If you paused it in the cloud, resume it in the browser, or sign in here.", page
+    if state == "revoked" and connection.unsent_change and connection.ever_listed:
+        return "If it is only paused in the cloud, revoke it in the browser too.", page
+    if state == "active" and connection.narrowed_to:
+        return "The narrower scopes hold on this computer. Change them in the browser too.", page
+    return "", ""
+
+
+def tier_projects(
+    workspace: Workspace, hosted: Hosted, connection: Connection, projects: Collection[str]
+) -> list[str]:
+    """Those that the connection may open, and any with a tier granted."""
+    grant = granted_now(connection)
+    if grant is None:
+        return sorted({*projects, *connection.granted_tiers})
+    named = Half(connection.peer, hosted.did, accounts_of(workspace).catalog(hosted)).describe(grant).projects
+    opened = [
+        project
+        for project in {*projects, *named}
+        if any(
+            grant_permits(grant, connection.peer, connection.id, r).allowed for r in sample_lookups(project)
+        )
+    ]
+    return sorted({*opened, *connection.granted_tiers})
+
+
+def _last_activity(sql: Sql) -> dict[tuple[str, str], float]:
+    rows = sql.execute("SELECT agent, connection_id, max(at) FROM audit GROUP BY agent, connection_id")
+    return {(agent, connection_id): at for agent, connection_id, at in rows}
+
+
+def _is_shown(hosted: Hosted, connection: Connection, now: float) -> bool:
+    if was_accepted(connection):
+        return not was_replaced(hosted, connection)
+    return connection.role == "acceptor" and not (is_over(connection) or connection.expired(now))
+
+
+def _state(connection: Connection, now: float) -> ConnectionState:
+    if is_over(connection):
+        return "revoked"
+    if connection.expired(now):
+        return "expired"
+    if connection.hold == "paused":
+        return "paused"
+    return "active" if connection.known_to_gateway else "ended" if connection.ever_listed else "waiting"
+
+
+def _view(
+    workspace: Workspace,
+    hosted: Hosted,
+    connection: Connection,
+    projects: Mapping[str, int],
+    last_at: float | None,
+    now: float,
+) -> ConnectionView:
+    state = _state(connection, now)
+    inbound, outbound = _directions(workspace, hosted, connection, state)
+    left, url = left_to_do(workspace, hosted, connection, now)
+    state_words = {
+        "active": "Active.",
+        "waiting": "Not listed by the gateway yet.",
+        "paused": f"Paused. {connection.hold_reason}".strip(),
+        "ended": "Paused or revoked in the cloud.",
+        "expired": "Expired.",
+        "revoked": connection.hold_reason or "Revoked.",
+    }
+    tiers = tier_projects(workspace, hosted, connection, projects) if state != "revoked" else []
+    listed = listed_words(connection.listed_scopes, accounts_of(workspace).catalog(hosted))
+    return ConnectionView(
+        id=connection.id,
+        agent=hosted.did,
+        peer=connection.peer,
+        purpose=one_line(connection.purpose),
+        state=state,
+        state_words=state_words[state],
+        inbound=inbound,
+        outbound=outbound,
+        undirected=() if inbound.known or outbound.known else listed,
+        expires_at=connection.expires_at,
+        expiry=expiry_words(connection.expires_at, now),
+        expires_soon=state in ("active", "paused") and expires_soon(connection, now),
+        last_activity_at=last_at,
+        last_activity=f"Last request {span_words(now - last_at)} ago." if last_at else "No requests yet.",
+        tiers={
+            project: tuple(
+                cast(GuardedTier, tier.value) for tier in connection.granted_tiers.get(project, ())
+            )
+            for project in tiers
+        },
+        remembered=tuple(
+            _remembered(each, now) for each in connection.allowances if each.until is None or now < each.until
+        ),
+        sharing=sharing_of(granted_now(connection)),
+        can_pause=state == "active",
+        can_resume=state in ("paused", "ended"),
+        can_revoke=state != "revoked",
+        can_rescope=state in ("active", "paused", "expired") and was_accepted(connection),
+        left_to_do=left,
+        browser_url=url,
+    )
+
+
+def _directions(
+    workspace: Workspace, hosted: Hosted, connection: Connection, state: ConnectionState
+) -> tuple[Direction, Direction]:
+    accounts, in_force = accounts_of(workspace), state != "waiting"
+    catalog = accounts.catalog(hosted)
+    inward = Half(connection.peer, hosted.did, catalog, hosted.bridge.agent.actions, in_force)
+    outward = Half(hosted.did, connection.peer, catalog, None, in_force)
+    why = _UNCLEAR if accounts.is_signed_in(hosted) and connection.role else _UNSEEN
+    inbound = inward.describe(connection.terms) if connection.terms else inward.unknown(why)
+    if connection.narrowed_to and inbound.known:
+        inbound = inward.describe(connection.narrowed_to, connection.terms)
+        # What was taken away has stopped, and what was added has not begun.
+        pending = (each.replace("New:", "Once it is accepted:", 1) for each in inbound.changes)
+        inbound = replace(inbound, changes=tuple(pending))
+    return inbound, outward.describe(granted) if (granted := connection.granted_to_us) else outward.unknown(
+        why
+    )
+
+
+def _remembered(allowance: Allowance, now: float) -> Remembered:
+    how_long = f"for another {span_words(allowance.until - now)}" if allowance.until else "from now on"
+    words = f"You allowed it to {describe(allowance.action, allowance.project)}, {how_long}."
+    return Remembered(allowance.action, allowance.project, one_line(words, 400))

@@ -1,0 +1,152 @@
+"""Scopes to the Cedar text that the cloud writes for them, and back."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import re2
+
+from arp_desktop.errors import Problem
+from arp_desktop.policy.catalog import Catalog, CatalogParameter, CatalogScope
+from arp_desktop.policy.cedar import check_limits
+from arp_desktop.policy.scope_effects import IMPLIES
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.grant import Grant, ScopeSelection
+from arp_desktop.protocol.names import is_did
+
+MAX_PARAMETER_LENGTH = 256
+
+_PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
+_CONDITIONAL = re.compile(r"\{\{#if (\w+)\}\}([^#]*?)(?:\{\{else\}\}([^#]*?))?\{\{/if\}\}")
+# Handlebars drops a line that holds nothing but a block's tag.
+_TAG_LINE = re.compile(r"^[ \t]*(\{\{(?:#if \w+|else|/if)\}\})[ \t]*\n", re.MULTILINE)
+_BARE_TYPE = re.compile(r"(principal|resource)\s*==\s*([A-Z]\w*)(?=\s*[,)\n])")
+
+
+class BadScope(Problem):
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy, code="bad_scope")
+
+
+def compile_grant(selections: Sequence[ScopeSelection], grantee: str, catalog: Catalog) -> Grant:
+    """A scope chosen twice counts once, with its last parameters."""
+    chosen = [(scope_of(each.id, catalog), each.params) for each in expand(selections, catalog)]
+    ids = {scope.id for scope, _ in chosen}
+    for scope, _ in chosen:
+        if rivals := ids.intersection(scope.conflicts_with):
+            raise BadScope(f"{scope.id!r} and {min(rivals)!r} cannot be granted together.", "Leave one out.")
+    policies = tuple(compile_scope(scope, params, grantee) for scope, params in chosen)
+    check_limits(policies)
+    obligations = tuple(forced for scope, _ in chosen for forced in scope.obligations_forced)
+    return Grant(policies, obligations, tuple(selections))
+
+
+def scope_of(scope_id: str, catalog: Catalog) -> CatalogScope:
+    if scope := catalog.get(scope_id):
+        return scope
+    raise BadScope(f"There is no scope {scope_id[:80]!r} here.", "`arpc pair scopes` lists them.")
+
+
+def expand(selections: Iterable[ScopeSelection], catalog: Catalog) -> list[ScopeSelection]:
+    """One for each policy: the selections, then what they imply, with the parent's parameters."""
+    expanded = list({selection.id: selection for selection in selections}.values())
+    ids = {selection.id for selection in expanded}
+    for selection in expanded:
+        scope = catalog.get(selection.id)
+        for implied in scope.implies if scope else IMPLIES.get(selection.id, ()):
+            if implied not in ids:
+                ids.add(implied)
+                expanded.append(ScopeSelection(implied, selection.params))
+    return expanded
+
+
+def compile_scope(scope: CatalogScope, params: Json, grantee: str) -> str:
+    if not is_did(grantee):
+        raise BadScope("The audience is not a DID.")
+    values = checked_params(scope, params)
+    values |= {f"{name}_flag": value == "yes" for name, value in values.items()}
+    values |= {f"{name}_json": _json(value) for name, value in values.items() if isinstance(value, list)}
+    values["audience_did"] = grantee
+    template = _TAG_LINE.sub(r"\1", scope.cedar_template)
+    template = _CONDITIONAL.sub(lambda block: block[2] if values.get(block[1]) else block[3] or "", template)
+    policy = _PLACEHOLDER.sub(lambda name: str(values.get(name[1], "")), template)
+    return _BARE_TYPE.sub(r"\1 is \2", policy.strip())
+
+
+def checked_params(scope: CatalogScope, params: Json) -> Json:
+    """The scope's own, with defaults. None of them can be more than a value in Cedar."""
+    checked = {}
+    for parameter in scope.parameters:
+        given = params.get(parameter.name)
+        if (value := parameter.default if given is None else given) is not None:
+            checked[parameter.name] = _checked(parameter, value)
+        elif parameter.required:
+            raise BadScope(f"{scope.id!r} needs the parameter {parameter.name!r}.", "Fill it in.")
+    return checked
+
+
+def plain_text(name: str, value: object) -> str:
+    """The cloud pastes a parameter between Cedar's quotes as it is."""
+    if not (isinstance(value, str) and value.strip() and len(value) <= MAX_PARAMETER_LENGTH):
+        raise BadScope(f"The {name} must be text of 1 to {MAX_PARAMETER_LENGTH} characters.")
+    if not value.isprintable() or set(value) & set('"\\'):
+        raise BadScope(f"The {name} has a quote, a backslash or a control character in it.", "Leave it out.")
+    return value
+
+
+def recognise(policy: str, catalog: Catalog) -> ScopeSelection | None:
+    """The scope whose template gives this text, with the parameters that show in it."""
+    for scope in catalog.scopes:
+        template = _BARE_TYPE.sub(r"\1 is \2", scope.cedar_template.strip())
+        # The pieces alternate: text, then the name of what fills the gap after it.
+        pieces = _PLACEHOLDER.split(_CONDITIONAL.sub("{{_}}", " ".join(template.split())))
+        if found := re2.fullmatch(" ?(.*?) ?".join(_literals(pieces[::2])), " ".join(policy.split())):
+            shown = dict(zip(pieces[1::2], found.groups(), strict=True))
+            with suppress(ValueError):
+                return ScopeSelection(scope.id, _read_back(scope, shown))
+    return None
+
+
+def _literals(texts: list[str]) -> list[str]:
+    return [re2.escape(text.strip()) for text in texts]
+
+
+def _read_back(scope: CatalogScope, shown: dict[str, str]) -> Json:
+    params: Json = {}
+    for parameter in scope.parameters:
+        text = shown.get(parameter.name, shown.get(f"{parameter.name}_json"))
+        if text is not None:
+            params[parameter.name] = json.loads(text) if parameter.is_number or parameter.is_list else text
+        elif parameter.default is not None:
+            params[parameter.name] = parameter.default
+    return params
+
+
+def _checked(parameter: CatalogParameter, value: object) -> object:
+    name = f"parameter {parameter.name[:80]!r}"
+    if parameter.is_number:
+        return _number(name, parameter, str(value).strip())
+    if parameter.is_list and not (isinstance(value, list) and (value or not parameter.required)):
+        raise BadScope(f"The {name} must list at least one value.")
+    for item in value if parameter.is_list and isinstance(value, list) else [value]:
+        text = plain_text(name, item)
+        if parameter.choices and text not in parameter.choices:
+            raise BadScope(f"The {name} cannot be {text!r}.", f"Choose from {list(parameter.choices)}.")
+        if parameter.type.startswith("AgentDID") and not is_did(text):
+            raise BadScope(f"The {name} must be a DID, such as did:web:mythos.agent.")
+    return value
+
+
+def _number(name: str, parameter: CatalogParameter, text: str) -> int | float:
+    whole = parameter.type == "Integer"
+    least, most = parameter.bounds or (0, 10**9)
+    shaped = re.fullmatch(r"[0-9]{1,15}" if whole else r"[0-9]{1,15}(\.[0-9]{1,4})?", text)
+    if not (shaped and least <= (number := float(text)) <= most):
+        kind = "a whole number" if whole else "a number"
+        raise BadScope(f"The {name} must be {kind} from {least:.15g} to {most:.15g}.")
+    return int(number) if number.is_integer() else number
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,47 @@
+"""Small pieces of the sentences that owners read."""
+
+import time
+from collections.abc import Iterable
+
+from arp_desktop.policy.sentences import counted
+
+DAY_S = 86400
+# The end of the year 3000, past which Windows cannot name a date.
+_LAST_DATE = 32_535_000_000
+
+
+def one_line(text: str, most: int = 200) -> str:
+    """Someone else's text, unable to start a line of its own or to turn the writing around."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: most * 2]).split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def as_typed(value: object) -> str:
+    return (
+        ", ".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)
+    )
+
+
+def tier_words(tiers: Iterable[str]) -> str:
+    return " and ".join("personal" if tier == "pii" else tier for tier in tiers)
+
+
+def expiry_words(expires_at: float | None, now: float) -> str:
+    if expires_at is None:
+        return "No expiry is known."
+    if expires_at <= now:
+        return f"Expired on {_date(expires_at)}." if expires_at > DAY_S else "Expired."
+    if expires_at > _LAST_DATE:
+        return "Expires after the year 3000."
+    return f"Expires on {_date(expires_at)}, in {span_words(expires_at - now)}."
+
+
+def span_words(seconds: float) -> str:
+    for unit, length in (("year", 365 * DAY_S), ("day", DAY_S), ("hour", 3600)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(max(1, round(seconds / 60)), "minute")
+
+
+def _date(at: float) -> str:
+    return time.strftime("%d %B %Y", time.localtime(at)).lstrip("0")

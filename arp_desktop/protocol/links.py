@@ -1,0 +1,75 @@
+"""Invitation links, as they come out of mail and chat."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from urllib.parse import unquote
+
+import msgspec
+
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.encoding import b64, too_deep, unb64
+from arp_desktop.protocol.proposal import Proposal
+
+MAX_LINK_LENGTH = 512 * 1024
+
+# A line break with the soft-break sign before it and the quoting marks after it.
+_WRAP = re.compile(r"=?[\r\n][\s>]*")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+# Each payload is a JSON object, and "{" encodes to "e" and one of these letters.
+_PAYLOAD = re.compile(r"(?:#|invitation=|^|(?=eyJ))(e[wy][A-Za-z0-9_-]{64,})")
+_SHORT = re.compile(r"/\n?i\n?#([A-Za-z0-9_\n-]+)")
+_MOST_TRIES = 4
+
+
+@dataclass(frozen=True)
+class ShortLink:
+    """The host that it names is left out: only our own console is ever asked."""
+
+    # Where a line ends inside or after the token, nothing says which. One of these is right.
+    tokens: tuple[str, ...]
+
+
+def read_link(text: str) -> Proposal | ShortLink:
+    """Without any amendment or countersignature: those are the acceptor's to add."""
+    if len(text) > MAX_LINK_LENGTH:
+        raise _bad(f"The link is longer than {MAX_LINK_LENGTH // 1024} KiB.", "Ask for a new invitation.")
+    lines = _WRAP.sub("\n", _INVISIBLE.sub("", unquote(text)))
+    if (short := _SHORT.search(lines)) and (tokens := _tokens(short[1].split())):
+        return ShortLink(tokens)
+    joined = "".join(lines.split())
+    payloads = [found[1] for found in islice(_PAYLOAD.finditer(joined), _MOST_TRIES)]
+    for payload in payloads:
+        with suppress(ValueError, RecursionError):
+            return _proposal(payload)
+    if payloads or short or "/pair/accept" in joined:
+        raise _bad("The invitation in this link is cut short or damaged.", "Copy the whole link again.")
+    raise _bad("This is not an invitation link.", "One has /pair/accept# or /i# in it.")
+
+
+def long_link(console: str | None, proposal: Proposal) -> str:
+    """With no console, the bare payload, which `read_link` takes too."""
+    payload = b64(msgspec.json.encode(proposal))
+    return f"{console}/pair/accept#{payload}" if console else payload
+
+
+def _tokens(pieces: list[str]) -> tuple[str, ...]:
+    joined = ("".join(pieces[:count]) for count in range(1, _MOST_TRIES))
+    return tuple(dict.fromkeys(token for token in joined if 16 <= len(token) <= 64))
+
+
+def _proposal(payload: str) -> Proposal:
+    # Words that followed the link are stuck to it by now. The JSON says where it ends.
+    raw = unb64(payload[:-1] if len(payload) % 4 == 1 else payload)
+    value, end = json.JSONDecoder().raw_decode(raw.decode("latin-1"))
+    if too_deep(value):
+        raise ValueError("nested too deeply")
+    proposal = msgspec.json.decode(raw[:end], type=Proposal)
+    signatures = {did: signature for did, signature in proposal.sigs.items() if did == proposal.issuer}
+    return msgspec.structs.replace(proposal, sigs=signatures, audience_amendment=msgspec.UNSET)
+
+
+def _bad(cause: str, remedy: str) -> Problem:
+    return Problem(cause, remedy, code="bad_link")
