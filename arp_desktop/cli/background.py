@@ -1,11 +1,9 @@
 """Starting and stopping the host that runs without a terminal."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.cli.session import PATIENCE_S, POLL_S, Session, wait_for_lock
-from arp_desktop.control.client import NoHost
 from arp_desktop.control.host import GetStatus, StopHost
 from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
@@ -14,6 +12,8 @@ from arp_desktop.system.home import Home
 from arp_desktop.system.official_tool import OfficialTool, find_official_tool
 from arp_desktop.system.programs import program_command, start_detached
 
+# The codes of a host that is not there, or that hung up as it went.
+GONE = ("no_host", "host_stopped")
 # How `arpc host` begins the line that says why it gave up.
 _FAILURE = "arpc host: "
 
@@ -21,7 +21,9 @@ _FAILURE = "arpc host: "
 def running_host(session: Session) -> HostStatus | None:
     try:
         return session.send(GetStatus())
-    except NoHost:
+    except Problem as problem:
+        if problem.code not in GONE:
+            raise
         return None
 
 
@@ -36,7 +38,7 @@ def start_host(session: Session) -> HostStatus:
         said = output.read_bytes()[earlier:].decode(errors="replace")
         if _FAILURE in said and said.endswith("\n"):
             raise Problem(f"The host could not start. {said.partition(_FAILURE)[2].strip()}")
-        if time.monotonic() > deadline:
+        if "Traceback" in said or time.monotonic() > deadline:
             raise Problem("The host did not start.", f"See {output} and {home.log_file}.")
         time.sleep(POLL_S)
     return status
@@ -47,9 +49,8 @@ def stop_host(session: Session, running: HostStatus) -> None:
     session.send(StopHost())
     deadline = time.monotonic() + PATIENCE_S
     while _is_locked(session.home):
-        with suppress(Problem):  # It may hang up as it goes.
-            if session.send(GetStatus()).pid != running.pid:
-                return
+        if (now := running_host(session)) and now.pid != running.pid:
+            return
         wait_for_lock(session.home, deadline)
 
 

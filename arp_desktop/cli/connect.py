@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.cli.answerers import chosen_http
+from arp_desktop.cli.background import GONE
 from arp_desktop.cli.foreground import serve
 from arp_desktop.cli.options import absolute, runs
 from arp_desktop.cli.session import Session
@@ -53,7 +54,7 @@ def _stay_with_running_host(session: Session, command: ConnectGuest) -> None:
         _announce(command, agent)
         session.send(KeepGuest(agent.root))
     except Problem as problem:
-        if problem.code not in ("no_host", "host_stopped"):
+        if problem.code not in GONE:
             raise
 
 

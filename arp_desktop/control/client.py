@@ -1,6 +1,5 @@
 """Sends a command to the running host. An agent starts arpc for every question, so this imports little."""
 
-import http.client
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -38,33 +37,48 @@ def send_command(
     """Blocks for as long as the host takes, which may be as long as the owner takes to click."""
     try:
         control = msgspec.json.decode(control_file.read_bytes(), type=ControlFile)
-        connection = http.client.HTTPConnection("127.0.0.1", control.port, timeout=_CONNECT_TIMEOUT_S)
-        connection.connect()
+        link = socket.create_connection(("127.0.0.1", control.port), _CONNECT_TIMEOUT_S)
     except (OSError, ValueError):
         raise NoHost from None
     try:
-        connection.sock.settimeout(None)
-        path = f"/commands/{type(command).__name__}"
-        connection.request("POST", path, msgspec.json.encode(command), {TOKEN_HEADER: control.token})
-        if (
-            on_click_needed
-            and connection.sock.recv(len(WAITING_FOR_CLICK), socket.MSG_PEEK) == WAITING_FOR_CLICK
-        ):
-            on_click_needed()
-        response = connection.getresponse()
-        body = response.read()
-    except (OSError, http.client.HTTPException):
+        with link:
+            status, body = _post(link, control.token, command, on_click_needed)
+        if status == 200:
+            result: R = msgspec.json.decode(body, type=result_type(command))
+            return result
+        if status == 422:
+            raise msgspec.json.decode(body, type=Trouble).problem()
+    except msgspec.ValidationError:
+        pass  # A whole answer, in another version's shape.
+    except (OSError, ValueError):
         cause = "The host stopped before it answered."
         raise Problem(cause, "Check `arpc host status`.", code="host_stopped") from None
-    finally:
-        connection.close()
-    if response.status == 200:
-        result: R = msgspec.json.decode(body, type=result_type(command))
-        return result
-    if response.status == 422:
-        raise msgspec.json.decode(body, type=Trouble).problem()
     raise Problem(
-        f"The running host (pid {control.pid}) does not take this command: HTTP {response.status}.",
+        f"The running host (pid {control.pid}) does not take this command: HTTP {status}.",
         "It is the official arpc or another version of ARP Desktop. Stop it, and try again.",
         code="foreign_host",
     )
+
+
+def _post(
+    link: socket.socket, token: str, command: Command[R], on_click_needed: Callable[[], None] | None
+) -> tuple[int, bytes]:
+    """Without http.client, whose imports alone are a quarter of the time of `arpc send`."""
+    try:
+        body = msgspec.json.encode(command)
+    except UnicodeEncodeError:
+        raise Problem("A name or a path is not UTF-8 text.", "Retype it, or rename it.") from None
+    head = (
+        f"POST /commands/{type(command).__name__} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n"
+        f"{TOKEN_HEADER}: {token}\r\nContent-Length: {len(body)}\r\n\r\n"
+    )
+    link.settimeout(None)
+    link.sendall(head.encode() + body)
+    with link.makefile("rb") as answer:
+        while (status := int(answer.readline()[9:12])) == 100:
+            answer.readline()
+            if on_click_needed:
+                on_click_needed()
+        while answer.readline().strip():
+            pass
+        return status, answer.read()
