@@ -1,5 +1,6 @@
 """Reading, verifying and erasing Activity."""
 
+import asyncio
 import time
 from functools import partial
 from sqlite3 import Connection as Sql
@@ -22,10 +23,13 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
 from arp_desktop.owner.roster import find_peer
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.audit_chain import first_altered
+from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import agent_did, display_name, domain, is_did
 from arp_desktop.store import activity, audit
 
@@ -64,6 +68,8 @@ async def verify_activity(workspace: Workspace, command: VerifyActivity) -> tupl
     checks: list[ChainCheck] = []
     for agent in dict.fromkeys([*(hosted.did for hosted in running), *removed]):
         checks.append(await db.scan(partial(_check_ours, agent)))
+        if hosted := workspace.agents.get(agent):
+            checks += await _check_clouds(workspace, hosted)
     return tuple(checks)
 
 
@@ -131,3 +137,27 @@ def _check_ours(agent: str, sql: Sql) -> ChainCheck:
     else:
         report = f"{name}: number {seq} in its chain is the first entry that is missing."
     return ChainCheck(agent=agent, where="here", intact=seq is None, report=report, altered_seq=seq)
+
+
+async def _check_clouds(workspace: Workspace, hosted: Hosted) -> list[ChainCheck]:
+    """The cloud keeps a chain for each connection. Its hashes are worked out again here."""
+    try:
+        chains, why_not = await cloud_chains(workspace, hosted), "You are signed out."
+    except Problem as problem:
+        chains, why_not = None, problem.cause
+    if chains is None:
+        report = f"{hosted.name}: the cloud's chains were not checked. {why_not}"
+        return [ChainCheck(agent=hosted.did, where="cloud", intact=None, report=report)]
+    return [await asyncio.to_thread(_check_cloud, hosted, *each) for each in chains.items()]
+
+
+def _check_cloud(hosted: Hosted, connection_id: str, entries: list[Json]) -> ChainCheck:
+    start = entries[0].get("seq") if len(entries) == MAX_CHAIN_ENTRIES else 0
+    if isinstance(start, int) and start > 0:
+        seq = first_altered(entries, start, entries[0].get("prev_hash", ""))
+        holding = f"in its newest {len(entries):,} entries. Older ones were not checked"
+    else:
+        seq, holding = first_altered(entries), f"({counted(len(entries), 'entry', 'entries')})"
+    verdict = f"is intact {holding}" if seq is None else f"was altered, first at number {seq}"
+    report = f"{hosted.name}: the cloud's chain for {connection_id} {verdict}."
+    return ChainCheck(agent=hosted.did, where="cloud", intact=seq is None, report=report, altered_seq=seq)

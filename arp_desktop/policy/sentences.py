@@ -15,7 +15,8 @@ def headline(entry: ActivityEntry) -> str:
     """Mythos asked to search project beta."""
     peer, wanted = display_name(entry.peer), describe(entry.action, entry.project)
     if entry.direction == "in":
-        return f"{peer.replace('an unknown', 'An unknown')} asked to {wanted}."
+        did_what = f"asked to {wanted}" if entry.action else "sent a message"
+        return f"{peer.replace('an unknown', 'An unknown')} {did_what}."
     if entry.allowed and entry.reason != ASKED:
         return f"{peer} answered your request to {wanted}."
     return f"You asked {peer} to {wanted}."

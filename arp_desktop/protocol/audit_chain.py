@@ -30,10 +30,9 @@ def self_hash(entry: Json) -> str:
     return digest(rfc8785.dumps({name: entry.get(name) for name in _HASHED_FIELDS}))
 
 
-def first_altered(entries: Iterable[Json]) -> int | None:
-    """The seq at which a whole chain, oldest first, stops holding."""
-    previous = FIRST_PREV_HASH
-    for seq, entry in enumerate(entries):
+def first_altered(entries: Iterable[Json], start: int = 0, previous: str = FIRST_PREV_HASH) -> int | None:
+    """The seq at which a chain, oldest first, stops holding. By default it is the whole chain."""
+    for seq, entry in enumerate(entries, start):
         try:
             if (entry["seq"], entry["prev_hash"], entry["self_hash"]) != (seq, previous, self_hash(entry)):
                 return seq

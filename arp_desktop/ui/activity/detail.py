@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from arp_desktop.control.activity import EntryDetail, GetEntries
-from arp_desktop.control.connections import ConnectionView, ListConnections, PauseConnection
+from arp_desktop.control.connections import ConnectionView, PauseConnection
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.policy.sentences import answer_caption, explanation, headline
 from arp_desktop.protocol.names import domain
@@ -13,14 +13,15 @@ from arp_desktop.ui.kit.layout import STRETCH, add, boxed, row
 from arp_desktop.ui.kit.text import Chip, Text, tooltip
 from arp_desktop.ui.kit.times import exact
 from arp_desktop.ui.kit.widgets import Card, button
+from arp_desktop.ui.known_connections import KnownConnections
 from arp_desktop.ui.pairing.flows import change_scopes
 from arp_desktop.ui.session import Session
 
 
 class Detail(Card):
-    def __init__(self, session: Session, on_close: Callable[[], None]) -> None:
+    def __init__(self, session: Session, connections: KnownConnections, on_close: Callable[[], None]) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._connections = session, connections
         self.entry_id: int | None = None
         self._shown: EntryDetail | None = None
         self._connection: ConnectionView | None = None
@@ -45,7 +46,7 @@ class Detail(Card):
             return
         for detail in await self._session.run(GetEntries((wanted,))):
             entry = detail.row.entry
-            connections = await self._session.run(ListConnections(entry.agent))
+            connections = await self._connections.of(entry.agent)
             if wanted != self.entry_id:
                 return
             ours = (c for c in connections if (c.id, c.peer) == (entry.connection_id, entry.peer))

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 from PySide6.QtCore import QModelIndex, Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QKeySequence, QShortcut
-from PySide6.QtWidgets import QComboBox, QSplitter
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter
 
 from arp_desktop.control.activity import MAX_SEARCH_LENGTH, ActivityFilter, CountByDay
-from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.events import ConnectionChanged, Recorded, StatusChanged
 from arp_desktop.control.host import GetSettings
 from arp_desktop.control.pairing import GetAccount
@@ -23,6 +22,7 @@ from arp_desktop.ui.kit.lines import LineList, search_field
 from arp_desktop.ui.kit.text import Text, one_line
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Busy, EmptyState, button
+from arp_desktop.ui.known_connections import KnownConnections
 from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
 
@@ -47,6 +47,7 @@ class ActivityPage(Page):
         session.listen(Recorded, self._recorded, self)
         self._checking_account: asyncio.Task[None] | None = None
         self._console = ""
+        self._connections = KnownConnections(session, self)
 
         self.chart = Chart()
         self.search = search_field("Search activity", self.refresh_soon)
@@ -59,6 +60,8 @@ class ActivityPage(Page):
             choice.currentIndexChanged.connect(self.refresh_soon)
         self._newer = button("Show newer", self._show_newer, "primary")
         self._filters = boxed(row(self.search, self.kind, self.peer, self._newer, grow=self.search))
+        # So that the list does not move when the button appears.
+        self._newer.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
 
         self.entries = Entries(session)
         self.list = LineList(self.entries, "Requests")
@@ -66,7 +69,7 @@ class ActivityPage(Page):
         self.list.opened.connect(lambda: self._open_row(self.list.currentIndex()))
         self.list.verticalScrollBar().valueChanged.connect(self._scrolled)
         self._empty = EmptyState("", "")
-        self.detail = Detail(session, self._close_detail)
+        self.detail = Detail(session, self._connections, self._close_detail)
         self._side = scrolling(column(self.detail))
         self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._side.setMinimumWidth(290)
@@ -132,7 +135,7 @@ class ActivityPage(Page):
         days = (await self.session.run(GetSettings())).content_days
         self._kept.setText(f"Content is kept for {counted(days, 'day')}.")
         await self.detail.load()
-        connections = await self.session.run(ListConnections(agent.did))
+        connections = await self._connections.of(agent.did)
         self._offer_peers(
             [*(c.peer for c in connections), *(r.entry.peer for r in self.entries.rows[:PAGE_ROWS])]
         )

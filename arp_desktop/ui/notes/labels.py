@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QLineEdit, QWidget
 
 from arp_desktop.control.notes import NotesOverview, Relabel, TierName
+from arp_desktop.errors import Problem
+from arp_desktop.policy.projects import project_slug
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, Tone
@@ -48,12 +50,12 @@ class LabelsForm(QWidget):
         self._audience = Text(kind="muted")
         self.project.currentTextChanged.connect(self._say_audience)
         self._say_audience()
-        self._form = QFormLayout(self)
+        self._form = QGridLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
         self._form.setSpacing(GAP)
-        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._form.setColumnStretch(1, 1)
         self._add_row("&Project", self.project)
-        self._form.addRow("", self._audience)
+        self._form.addWidget(self._audience, self._form.rowCount(), 1)
         self._add_row("T&ier", self.tier)
 
     def add_tags_field(self, label: str, tags: Iterable[str] = ()) -> QLineEdit:
@@ -75,16 +77,20 @@ class LabelsForm(QWidget):
 
     def _add_row(self, label: str, field: QWidget) -> None:
         field.setAccessibleName(label.replace("&", ""))
-        self._form.addRow(label, field)
+        name, at = QLabel(label), self._form.rowCount()
+        name.setBuddy(field)
+        self._form.addWidget(name, at, 0)
+        self._form.addWidget(field, at, 1)
 
     def _say_audience(self) -> None:
-        typed = self.project.currentText().strip()
-        if peers := self._shared_with.get(typed):
-            self._audience.setText(f"Shared with {', '.join(map(display_name, peers))}.")
-        elif typed in self._shared_with:
-            self._audience.setText("This project is not shared with anyone.")
-        else:
-            self._audience.setText("Choose a project, or type a new one's name.")
+        try:
+            slug = project_slug(self.change().project or "", self._shared_with)
+        except Problem:
+            return self._audience.setText("Choose a project, or type a new one's name.")
+        if slug not in self._shared_with:
+            return self._audience.setText(f"{slug} is a new project.")
+        peers = ", ".join(map(display_name, self._shared_with[slug]))
+        return self._audience.setText(f"{slug} is shared with {peers or 'nobody'}.")
 
 
 def tags_in(field: QLineEdit) -> tuple[str, ...]:

@@ -48,9 +48,10 @@ class Notes(Lines):
         if not (note := self.note(row)):
             return Line("…")
         source = f"From {display_name(note.source_did)}" if note.source_did else ""
-        about = " · ".join(filter(None, (note.audience, source, " ".join(f"#{tag}" for tag in note.tags))))
+        tags = " ".join(f"#{tag}" for tag in note.tags)
+        about = " · ".join(filter(None, (note.audience.removesuffix("."), source, tags)))
         written = QDateTime.fromSecsSinceEpoch(int(note.created_at)).date()
-        day = QLocale().toString(written, QLocale.FormatType.ShortFormat)
+        day = QLocale().toString(written, "d MMM yyyy")
         return Line(note.text, about, chips_for(note.project, note.tier), day)
 
     def clear(self) -> None:

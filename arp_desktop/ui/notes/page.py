@@ -5,9 +5,8 @@ from typing import Any
 
 from PySide6.QtCore import QItemSelectionModel, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QPushButton
 
-from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.events import ConnectionChanged, Recorded
 from arp_desktop.control.notes import (
     DescribeNotes,
@@ -29,6 +28,7 @@ from arp_desktop.ui.kit.lines import LineList
 from arp_desktop.ui.kit.text import Text, one_line
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, EmptyState, button
+from arp_desktop.ui.known_connections import KnownConnections
 from arp_desktop.ui.notes import editing
 from arp_desktop.ui.notes.filters import Filters
 from arp_desktop.ui.notes.form_dialog import may_share
@@ -48,6 +48,7 @@ class NotesPage(Page):
         session.listen(Recorded, self._recorded, self)
         self._undoing: UndoRetag | None = None
         self._acting = False
+        self._connections = KnownConnections(session, self)
 
         self.filters = Filters(self.refresh_soon)
         self._undo = button("Undo", self._action(self._undo_retag))
@@ -57,21 +58,19 @@ class NotesPage(Page):
         self.list.setSelectionMode(LineList.SelectionMode.ExtendedSelection)
         self.list.selectionModel().selectionChanged.connect(self._show_selection)
         self.list.opened.connect(self._action(self._open))
-        self._empty, self._limits, self._busy = EmptyState("", ""), Text(kind="muted"), Busy()
+        self._limits, self._busy = Text(kind="muted"), Busy()
+        self._import_first = self._import_button()
+        self._first_steps = boxed(row(self._import_first, self._add_button()))
+        self._empty = EmptyState("", "", self._first_steps)
 
         self._count = Text(kind="muted", wrap=False)
         self._edit = button("Edit…", self._action(self._open))
         retag = button("Retag…", self._action(self._retag))
         forget = button("Forget…", self._action(self._forget), "danger")
         self._on_selection = boxed(row(self._edit, retag, forget))
-        self._import = button("Import", lambda: None)
-        sources = QMenu(self._import)
-        sources.addAction("Files…", self._action(self._import_files))
-        sources.addAction("A folder…", self._action(self._import_folder))
-        self._import.setMenu(sources)
-        self._export = button("Export…", self._action(self._export_all))
-        adding = button("Add note…", self._action(self._add), "primary")
-        self._tools = boxed(row(self._count, self._on_selection, STRETCH, self._import, self._export, adding))
+        self._import, adding = self._import_button(), self._add_button()
+        export = button("Export…", self._action(self._export_all))
+        self._tools = boxed(row(self._count, self._on_selection, STRETCH, self._import, export, adding))
 
         middle = column(column(self.list, self._empty), self._busy, self._tools, gap=4)
         middle.setStretch(0, 1)
@@ -83,13 +82,24 @@ class NotesPage(Page):
         keys = QKeySequence.StandardKey
         for key, action in (
             (keys.Find, self.filters.search.setFocus),
-            (keys.New, adding.click),
+            (keys.New, self._action(self._add)),
             (keys.Undo, self._action(self._undo_retag)),
         ):
             QShortcut(key, self).activated.connect(action)
         QShortcut(keys.Delete, self.list, context=Qt.ShortcutContext.WidgetShortcut).activated.connect(
             forget.click
         )
+
+    def _import_button(self) -> QPushButton:
+        made = button("Import", lambda: None)
+        sources = QMenu(made)
+        sources.addAction("Files…", self._action(self._import_files))
+        sources.addAction("A folder…", self._action(self._import_folder))
+        made.setMenu(sources)
+        return made
+
+    def _add_button(self) -> QPushButton:
+        return button("Add note…", self._action(self._add), "primary")
 
     def agent_changed(self) -> None:
         self._show_nothing("", "")
@@ -102,7 +112,7 @@ class NotesPage(Page):
             overview = await self.session.run(DescribeNotes(agent.did))
             if overview.kind == "none":
                 return self._show_nothing(f"{agent.name} keeps no notes here", " ".join(overview.limits))
-            connections = await self.session.run(ListConnections(agent.did))
+            connections = await self._connections.of(agent.did)
             self.filters.offer(overview, (connection.peer for connection in connections))
             await self._reload(agent.did, self.filters.wanted())
         except Problem as problem:
@@ -128,16 +138,17 @@ class NotesPage(Page):
         self._empty.text.setText(
             "Try other words, or another filter."
             if overview.total
-            else f"{how} A note stays private until you put it in a project that you share."
+            else f"{how}\nA note stays private until you put it in a project that you share."
         )
         self._limits.setText(" ".join(overview.limits))
         for widget, visible in (
             (self.filters, overview.total),
             (self.list, listed),
             (self._empty, not listed),
-            (self._tools, True),
+            (self._tools, overview.total),
+            (self._first_steps, not overview.total),
+            (self._import_first, overview.can_edit),
             (self._import, overview.can_edit),
-            (self._export, overview.total),
             (self._limits, overview.limits),
         ):
             widget.setVisible(bool(visible))
@@ -148,7 +159,7 @@ class NotesPage(Page):
         self._empty.title.setText(title)
         self._empty.text.setText(text)
         self._empty.show()
-        for widget in (self.filters, self.list, self._tools, self._limits):
+        for widget in (self.filters, self.list, self._tools, self._first_steps, self._limits):
             widget.hide()
 
     def _show_selection(self) -> None:
@@ -179,7 +190,7 @@ class NotesPage(Page):
                 self.refresh_soon()
 
         def start() -> None:
-            if self._tools.isVisible() and not self._acting:
+            if (self._tools.isVisible() or self._first_steps.isVisible()) and not self._acting:
                 self._acting = True
                 self.session.start(run(self.agent.did), self)
 

@@ -1,0 +1,159 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog
+
+from arp_desktop.agents.notes.store import Draft
+from arp_desktop.control.notes import ListNotes, NoteFilter, Remember
+from arp_desktop.ui.notes.importing import import_files
+from arp_desktop.ui.notes.page import NotesPage
+from tests.support.answers import contents
+from tests.support.hosts import CHAT, SHARE_ALPHA, search
+from tests.support.waiting import eventually
+from tests.support.widgets import click, dialog, pick_file, says, screenshot
+from tests.ui.sharing.using import MARKUP, field, lists, press, remember_some, unnamed
+
+ALL_FOUR = ("ML lead", "salary band", "Beta freezes", "Private doubts")
+
+
+@pytest.fixture
+async def page(stage, session, show_page):
+    await stage.pair(SHARE_ALPHA | CHAT)
+    return show_page(NotesPage(session), stage.status)
+
+
+@pytest.fixture
+async def filled(stage, page):
+    await remember_some(stage)
+    await lists(page.list, *ALL_FOUR)
+    return page
+
+
+async def total(stage, **wanted):
+    return (await stage.host.run(ListNotes("", NoteFilter(**wanted)))).total
+
+
+async def test_adding_a_note_says_who_can_see_it_and_a_mistake_loses_nothing(stage, page):
+    await says(page, "No notes yet")
+    await screenshot(page, "notes-empty")
+    await click(page, "Add note…")
+    form = await dialog("Add a note")
+    field(form, "The note's text").setPlainText(f"Hiring {MARKUP}")
+    field(form, "Project").setCurrentText("???")
+    await click(form, "Save")
+    await says(form, "is not a project's name")
+    field(form, "Project").setCurrentText("Project Alpha")
+    await says(form, "alpha is shared with Mythos.")
+    assert not unnamed(form)
+    await screenshot(form, "notes-add")
+    await click(form, "Save")
+    await says(page, "Saved in project alpha.\nMythos can see it.")
+    await lists(page.list, MARKUP)
+    assert contents(await stage.ask(search())) == [f"Hiring {MARKUP}"]
+
+
+async def test_each_note_says_who_can_see_it_and_filters_narrow_them(stage, filled):
+    await lists(filled.list, "Mythos can see it", "it is confidential", "beta is not shared", "in no project")
+    await screenshot(filled, "notes")
+    assert not unnamed(filled)
+    for typed, found in (("salaries", "salary band"), ("#budget", "Beta freezes")):
+        filled.filters.search.setText(typed)
+        await lists(filled.list, found)
+    for name, chosen, found in (("Project", "Private (1)", "doubts"), ("Tier", "Confidential", "salary")):
+        filled.filters.reset()
+        field(filled, name).setCurrentText(chosen)
+        await lists(filled.list, found)
+    filled.filters.reset()
+    await stage.ask({"text": "Please call me"})
+    field(filled, "Who said it").setCurrentText("From Mythos")
+    await lists(filled.list, "Please call me")
+
+
+async def test_retagging_many_asks_before_sharing_and_can_be_undone(stage, filled):
+    press(filled.list, "End")
+    press(filled.list, "Up", Qt.KeyboardModifier.ShiftModifier)
+    await says(filled, "2 selected")
+    press(filled.list, "Return")
+    form = await dialog("Retag 2 notes")
+    field(form, "Project").setCurrentText("alpha")
+    await screenshot(form, "notes-retag")
+    await click(form, "Retag")
+    await says(form, "mythos.agent will be able to see 2 more notes.")
+    form.findChild(QDialog).reject()
+    assert await total(stage, project="alpha") == 2
+    await click(form, "Retag")
+    await click(await dialog("Let them see more?"), "Share")
+    await says(filled, "Retagged 2 notes.")
+    assert len(contents(await stage.ask(search()))) == 3
+    await screenshot(filled, "notes-retagged")
+    await click(filled, "Undo")
+    await lists(filled.list, "ML lead", "salary band", "beta is not shared", "in no project")
+
+
+async def test_editing_keeps_what_was_not_touched(stage, filled):
+    await stage.host.run(Remember("", "10\u00a0km", tags=("run",)))
+    await lists(filled.list, "km", *ALL_FOUR)
+    press(filled.list, "Home")
+    await click(filled, "Edit…")
+    field(form := await dialog("Edit the note"), "Tier").setCurrentIndex(3)
+    await screenshot(form, "notes-edit")
+    await click(form, "Save")
+    await says(filled, "Saved.")
+    note = (await stage.host.run(ListNotes(""))).notes[0]
+    assert (note.text, note.tags, note.tier, note.project) == ("10\u00a0km", ("run",), "pii", None)
+    await click(filled, "Edit…")
+    QTest.keyClicks(field(form := await dialog("Edit the note"), "The note's text"), "Ran ")
+    await click(form, "Save")
+    await lists(filled.list, "Ran 10", *ALL_FOUR)
+
+
+async def test_a_new_note_does_not_shift_which_one_is_forgotten(stage, filled):
+    press(filled.list, "Home")
+    await stage.ask({"text": "Please call me"})
+    await lists(filled.list, "Please call me", *ALL_FOUR)
+    await click(filled, "Forget…")
+    await click(await dialog("Forget “Hiring: an ML lead"), "Forget")
+    await lists(filled.list, "Please call me", *ALL_FOUR[1:])
+
+
+async def test_rows_load_as_they_come_into_view_and_unseen_ones_can_be_retagged(stage, page):
+    library = stage.hosted.bridge.agent.library
+    await library.save([Draft(text=f"Note {number}") for number in range(1000)])
+    page.refresh_soon()
+    await says(page, "1,000 notes")
+    press(page.list, "End")
+    assert (await eventually(lambda: page.notes.note(999))).text == "Note 0"
+    assert len(page.notes.loaded()) < 500
+    page.list.selectAll()
+    await library.save([Draft(text="One that the page has not heard of")])
+    await click(page, "Retag…")
+    await click(await dialog("The notes changed"), "OK")
+    await says(page, "1,001 notes")
+    page.list.selectAll()
+    await click(page, "Retag…")
+    field(form := await dialog("Retag 1,001 notes"), "Add tags").setText("old, bulk")
+    await click(form, "Retag")
+    await says(page, "Retagged 1,001 notes.")
+    assert await total(stage, tag="bulk") == 1001
+
+
+async def test_import_with_one_choice_then_export(stage, session, page, tmp_path):
+    (folder := tmp_path / "my notes").mkdir()
+    (folder / "plan.md").write_text("Hiring plan")
+    (folder / "pay.md").write_text("---\nclassification: confidential\n---\nHiring pay")
+    (folder / "broken.md").write_text("---\ntags: [\n---\nHiring")
+    session.start(import_files(session, stage.atlas.did, [folder]))
+    field(form := await dialog("Import my notes into Atlas"), "Project").setCurrentText("alpha")
+    await screenshot(form, "notes-import")
+    await click(form, "Import")
+    await click(await dialog("1 more note."), "Share")
+    report = await dialog("2 notes added")
+    await says(report, "1 file left out")
+    await screenshot(report, "notes-imported")
+    await click(report, "OK")
+    assert contents(await stage.ask(search())) == ["Hiring plan"]
+    (out := tmp_path / "out").mkdir()
+    await click(page, "Export…")
+    await pick_file(out)
+    await says(page, "Exported 2 notes.")
+    assert len(list(out.rglob("*.md"))) == 2
