@@ -38,7 +38,7 @@ def define_login(parser: ArgumentParser) -> None:
 
 
 def define_logout(parser: ArgumentParser) -> None:
-    runs(parser, _logout)
+    runs(parser, _logout, "arpc logout --as atlas")
     _add_common(parser)
 
 
