@@ -32,6 +32,8 @@ class ConnectionView(msgspec.Struct, frozen=True, kw_only=True):
     # What the peer may ask of us, and we of the peer.
     inbound: Direction
     outbound: Direction
+    # The actions that we may ask for, each with the projects named for it. None when that is unknown.
+    may_ask: dict[str, tuple[str, ...]] | None
     # What the gateway lists when neither direction is known. It does not say who may ask whom.
     undirected: tuple[str, ...] = ()
     expires_at: float | None

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.protocol.grant import ScopeSelection
 
 Risk = Literal["low", "medium", "high", "critical"]
@@ -139,5 +140,7 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
     # The same choice with nothing left to interpret. Send this one on, with `peer`.
     sharing: Sharing
     direction: Direction
+    # For "What can they see?".
+    preview: PreviewInvitation
     # Sentences: a project with no notes, a likely typo, the tiers that may leave.
     notes: tuple[str, ...] = ()

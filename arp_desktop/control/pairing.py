@@ -6,6 +6,7 @@ import msgspec
 
 from arp_desktop.control.command import Command, Confirmation
 from arp_desktop.control.consent import Direction, Draft, Offer, Sharing
+from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.control.status import Trouble
 
 DEFAULT_DAYS = 90
@@ -22,6 +23,8 @@ class Account(msgspec.Struct, frozen=True, kw_only=True):
     local: bool
     # A sentence.
     summary: str
+    # Where to invite in the browser, when the console is known.
+    invite_url: str = ""
 
 
 class GetAccount(Command[Account], frozen=True):
@@ -54,6 +57,8 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     summary: str
     # An invitation's link, to copy.
     link: str = ""
+    # The invited agent is in this app too, so the link need not be sent to anyone.
+    approve_here: bool = False
     # What is left to do, in sentences, and the page of our own console for it.
     left_to_do: str = ""
     browser_url: str = ""
@@ -96,6 +101,7 @@ class OpenInvitation(msgspec.Struct, frozen=True, kw_only=True):
     expiry: str
     # Empty for a change of scopes that has not reached the cloud yet.
     link: str
+    approve_here: bool
     replaces: str | None
 
 
@@ -130,6 +136,8 @@ class Review(msgspec.Struct, frozen=True, kw_only=True):
     in_return: Direction
     # For a rescope, what we grant now: where the picker starts.
     current_sharing: Sharing = Sharing()
+    # "What can they see?" for the half that opens our agent, where that half is settled.
+    preview: PreviewInvitation | None = None
     expires_at: float | None
     expiry: str
     replaces: str | None = None

@@ -34,7 +34,8 @@ async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
     notes: tuple[str, ...] = ()
     if review.can_sign:
         draft = (await prepare(workspace, hosted, review.peer, command.in_return, review.replaces)).draft
-        review, sharing, notes = replace(review, in_return=draft.direction), draft.sharing, draft.notes
+        review = replace(review, in_return=draft.direction, preview=draft.preview)
+        sharing, notes = draft.sharing, draft.notes
     return AcceptConfirmation(
         f"{review.title}. Go ahead?",
         (*review.offered.lines(), *review.in_return.lines(), *notes, review.expiry, review.what_happens),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.control.consent import Direction, Draft, Sharing
 from arp_desktop.control.pairing import DescribeSharing
+from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
@@ -73,9 +74,12 @@ async def prepare(
         raise Problem(cause, "Choose other scopes.", code="bad_scope") from None
     direction = half.describe(grant, before)
     notes = tuple(_notes(hosted, direction, sharing, projects))
-    return Prepared(
-        Draft(agent=hosted.did, peer=peer, sharing=sharing, direction=direction, notes=notes), grant
+    tiers = dict.fromkeys(direction.projects, sharing.tiers)
+    preview = PreviewInvitation(agent=hosted.did, peer=peer, grant=grant, tiers={**tiers})
+    draft = Draft(
+        agent=hosted.did, peer=peer, sharing=sharing, direction=direction, preview=preview, notes=notes
     )
+    return Prepared(draft, grant)
 
 
 async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, grantee: str) -> Grant:

@@ -91,6 +91,7 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
         connection_id=invitation.id,
         summary=f"{_NARROWED} {summary}" if old else summary,
         link=invitation.invitation_link or "",
+        approve_here=sibling(workspace, hosted, invitation.peer) is not None,
     )
 
 
@@ -110,6 +111,7 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
             expires_at=each.expires_at,
             expiry=expiry_words(each.expires_at, now),
             link=each.invitation_link or "",
+            approve_here=sibling(workspace, hosted, each.peer) is not None,
             replaces=each.replaces,
         )
         for hosted in agents

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from arp_desktop.cloud.owner_api import OwnerApi, resolve_short_link
 from arp_desktop.control.consent import Direction
 from arp_desktop.control.pairing import Review, ReviewLink
+from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
@@ -15,7 +16,7 @@ from arp_desktop.owner.pairing.records import agents_meant, granted_now, sibling
 from arp_desktop.owner.pairing.vetting import Refused, check_here, check_online
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.consent import Half
-from arp_desktop.policy.invitations import check_proposal, expiry_of
+from arp_desktop.policy.invitations import as_terms, check_proposal, expiry_of
 from arp_desktop.policy.sharing import sharing_of
 from arp_desktop.policy.wording import expiry_words, one_line
 from arp_desktop.protocol.grant import Grant
@@ -137,6 +138,10 @@ def _review(
     else:
         verb = "Continue in browser"
         what_happens = "This app keeps the signed terms, and you finish pairing in the browser."
+    preview = None
+    if inviting and not refusal:
+        terms, id_ = as_terms(proposal.grant), proposal.connection_id
+        preview = PreviewInvitation(agent=proposal.subject, peer=peer, grant=terms, connection_id=id_)
     return Review(
         link=long_link(accounts.console(hosted) if hosted else None, proposal),
         role="inviter" if inviting else "acceptor",
@@ -148,6 +153,7 @@ def _review(
         offered=offered,
         in_return=in_return,
         current_sharing=sharing_of(granted_now(old)),
+        preview=preview,
         expires_at=expiry_of(proposal),
         expiry=expiry_words(expiry_of(proposal), time.time()),
         replaces=proposal.replaces or None,

@@ -88,7 +88,13 @@ async def _account(workspace: Workspace, hosted: Hosted) -> Account:
     else:
         summary = f"You are not signed in as the owner of {domain(hosted.did)}: you pair in the browser."
     return Account(
-        agent=hosted.did, owner=owner, console=console, signed_in=signed_in, local=local, summary=summary
+        agent=hosted.did,
+        owner=owner,
+        console=console,
+        signed_in=signed_in,
+        local=local,
+        summary=summary,
+        invite_url=accounts.page(hosted, "/pair"),
     )
 
 

@@ -27,6 +27,7 @@ from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.consent import Half, listed_words
 from arp_desktop.policy.permits import grant_permits, sample_lookups
+from arp_desktop.policy.requests import Chat, Request
 from arp_desktop.policy.scopes import describe
 from arp_desktop.policy.sharing import sharing_of
 from arp_desktop.policy.wording import expiry_words, one_line, span_words
@@ -144,6 +145,7 @@ def _view(
         state_words=state_words[state],
         inbound=inbound,
         outbound=outbound,
+        may_ask=_may_ask(hosted, connection, outbound.projects),
         undirected=() if inbound.known or outbound.known else listed,
         expires_at=connection.expires_at,
         expiry=expiry_words(connection.expires_at, now),
@@ -186,6 +188,20 @@ def _directions(
     return inbound, outward.describe(granted) if (granted := connection.granted_to_us) else outward.unknown(
         why
     )
+
+
+def _may_ask(
+    hosted: Hosted, connection: Connection, projects: Collection[str]
+) -> dict[str, tuple[str, ...]] | None:
+    if (granted := connection.granted_to_us) is None:
+        return None
+    # Full access names no project, and shows only on one that no policy names.
+    samples: list[Request] = [Chat("?"), *(r for name in (*projects, "") for r in sample_lookups(name))]
+    allowed = [each for each in samples if grant_permits(granted, hosted.did, connection.id, each).allowed]
+    return {
+        each.action: tuple(r.project for r in allowed if r.action == each.action and r.project)
+        for each in allowed
+    }
 
 
 def _remembered(allowance: Allowance, now: float) -> Remembered:
