@@ -1,0 +1,1 @@
+"""The Connections page: who may ask what, and asking them."""

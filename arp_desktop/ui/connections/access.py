@@ -1,0 +1,116 @@
+"""Both directions of a connection, the tiers that it may get, and the answers that are remembered."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from arp_desktop.control.connections import ConnectionView, ForgetAllowance, Remembered, SetTiers
+from arp_desktop.control.consent import GuardedTier
+from arp_desktop.control.preview import PreviewConnection
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.ui.kit.dialogs import confirm
+from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.widgets import Card, button
+from arp_desktop.ui.pairing.direction import Abilities, DirectionHeading, bullet
+from arp_desktop.ui.pairing.fields import tab_in_reading_order
+from arp_desktop.ui.pairing.picker import TIER_WORDS
+from arp_desktop.ui.preview.dialog import show_preview
+from arp_desktop.ui.session import Session
+
+
+class Access(QWidget):
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._drawn: object = None
+        self._ticks: dict[tuple[str, GuardedTier], QCheckBox] = {}
+        self._inbound = DirectionHeading(), Abilities(button("What can they see?", self._preview, "link"))
+        self._outbound = DirectionHeading(), Abilities()
+        self._listed, self._tiers, self._remembered = Card(), Card(), Card()
+        cards = self._listed, Card(*self._inbound), Card(*self._outbound), self._tiers, self._remembered
+        self.setLayout(column(*cards, STRETCH, gap=12))
+
+    def show_view(self, view: ConnectionView) -> None:
+        self._view = view
+        for parts, direction in ((self._inbound, view.inbound), (self._outbound, view.outbound)):
+            for part in parts:
+                part.show_direction(direction)
+        # Drawing again would take the keyboard's focus away.
+        drawn = view.id, view.undirected, tuple(view.tiers), view.remembered
+        if drawn != self._drawn:
+            self._drawn = drawn
+            self._draw(view)
+        self._show_ticks()
+
+    def _draw(self, view: ConnectionView) -> None:
+        peer = display_name(view.peer)
+        _fill(self._listed, "The gateway lists this, but not who may ask whom", bool(view.undirected))
+        add(self._listed.body, *(bullet(Text(words)) for words in view.undirected))
+
+        _fill(self._tiers, "Confidential and personal notes", bool(view.tiers))
+        self._tiers.body.addWidget(Text(f"{peer} gets them only where you tick them here.", "muted"))
+        self._ticks = {}
+        for project in view.tiers:
+            name = Text(f"Project {project}")
+            line = row(name, grow=name)
+            for tier, words in TIER_WORDS.items():
+                tick = self._ticks[project, tier] = QCheckBox(words.capitalize())
+                tick.setAccessibleName(f"Share {words} notes of project {project}")
+                tick.clicked.connect(partial(self._on_tick, project, tier))
+                line.addWidget(tick)
+            self._tiers.body.addLayout(line)
+
+        _fill(self._remembered, "Allowed when you were asked", bool(view.remembered))
+        for each in view.remembered:
+            forget = button("Withdraw", partial(self._withdraw, each), "link")
+            forget.setAccessibleName(f"Withdraw: {each.words}")
+            self._remembered.body.addLayout(bullet(Text(each.words), beside=forget))
+        tab_in_reading_order(self)
+
+    def _show_ticks(self) -> None:
+        for (project, tier), tick in self._ticks.items():
+            tick.setChecked(tier in self._view.tiers[project])
+
+    def _preview(self) -> None:
+        command = PreviewConnection(agent=self._view.agent, connection_id=self._view.id)
+        self._session.start(show_preview(self._session, command), self)
+
+    def _on_tick(self, project: str, tier: GuardedTier, granting: bool) -> None:
+        # A tick shows what is granted, so it moves only once the command has run.
+        self._show_ticks()
+        self._session.start(self._set_tier(self._view, project, tier, granting), self)
+
+    async def _set_tier(self, view: ConnectionView, project: str, tier: GuardedTier, granting: bool) -> None:
+        question = f"Let {domain(view.peer)} see the {TIER_WORDS[tier]} notes of project {project}?"
+        text = "It holds for this connection until you untick it. What has been sent cannot be taken back."
+        if granting and not await confirm(self.window(), question, text, "Share them", danger=True):
+            return
+        tiers = tuple(each for each in view.tiers[project] if each != tier) + ((tier,) if granting else ())
+        await self._session.run(
+            SetTiers(agent=view.agent, connection_id=view.id, project=project, tiers=tiers)
+        )
+        self.changed.emit()
+
+    def _withdraw(self, remembered: Remembered) -> None:
+        command = ForgetAllowance(
+            agent=self._view.agent,
+            connection_id=self._view.id,
+            action=remembered.action,
+            project=remembered.project,
+        )
+
+        async def withdraw() -> None:
+            await self._session.run(command)
+            self.changed.emit()
+
+        self._session.start(withdraw(), self)
+
+
+def _fill(card: Card, title: str, shown: bool) -> None:
+    clear(card.body)
+    card.body.addWidget(Text(title, "strong"))
+    card.setVisible(shown)

@@ -1,0 +1,1 @@
+"""Signing in, inviting and approving: where trust is decided."""

@@ -1,0 +1,116 @@
+"""The ways into pairing, for the tray, the window and the other pages."""
+
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.connections import ConnectionView, ListConnections
+from arp_desktop.control.consent import Offer
+from arp_desktop.control.pairing import (
+    AcceptConfirmation,
+    Account,
+    GetOffer,
+    InviteConfirmation,
+    Outcome,
+    Review,
+    ReviewLink,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import domain
+from arp_desktop.ui.kit.dialogs import accepted
+from arp_desktop.ui.pairing.approve import ApprovalPrompt, confirmation_prompt, refusal_prompt
+from arp_desktop.ui.pairing.invite import InviteDialog
+from arp_desktop.ui.pairing.outcome import open_in_browser, show_outcome
+from arp_desktop.ui.pairing.paste import SignedOutDialog
+from arp_desktop.ui.pairing.sign_in import sign_in
+from arp_desktop.ui.pairing.waiting import picker_for, with_progress
+from arp_desktop.ui.session import Session
+
+__all__ = ["change_scopes", "confirm_pairing", "open_link", "pair", "sign_in"]
+
+
+async def pair(session: Session, agent_did: str) -> None:
+    """Invite someone, or paste a link."""
+    await _invite(session, agent_did, "Invite an agent")
+
+
+async def change_scopes(
+    session: Session, agent_did: str, connection_id: str, *, renewing: bool = False
+) -> None:
+    """Either is a new invitation that replaces the connection."""
+    views = await session.run(ListConnections(agent_did))
+    old = next((each for each in views if each.id == connection_id), None)
+    if old is None or not old.can_rescope:
+        raise Problem("That connection can no longer be changed.", "Pair again to make a new one.")
+    doing = "Renew the connection" if renewing else "Change what you share"
+    await _invite(session, agent_did, f"{doing} with {domain(old.peer)}", old)
+
+
+async def open_link(session: Session, text: str, *, by_hand: bool = False) -> None:
+    """`by_hand` is for an owner who has just asked for it: the dialog then takes the keyboard."""
+    found = await with_progress(session, "Checking the invitation…", _review(session, text))
+    if found is None:
+        return
+    review, offer = found
+    if review.refusal:
+        await session.prompts.ask(refusal_prompt(review), forward=by_hand)
+        return
+    for waiting in session.prompts.waiting:
+        if isinstance(waiting, ApprovalPrompt) and waiting.review.link == review.link:
+            if by_hand:
+                session.prompts.bring_forward(waiting)
+            return
+    prompt = ApprovalPrompt(session, review, offer)
+    outcome = await session.prompts.ask(prompt, forward=by_hand)
+    if prompt.signed_in:
+        await open_link(session, review.link, by_hand=True)
+    elif outcome:
+        session.go_to(review.agent, "Connections")
+        if outcome.left_to_do or outcome.link:
+            await _carry_on(session, outcome)
+
+
+async def confirm_pairing(session: Session, confirmation: Confirmation) -> bool | None:
+    """None when the confirmation is not about pairing."""
+    if not isinstance(confirmation, InviteConfirmation | AcceptConfirmation):
+        return None
+    return bool(await session.prompts.ask(confirmation_prompt(session, confirmation)))
+
+
+async def _review(session: Session, text: str) -> tuple[Review, Offer | None]:
+    review = await session.run(ReviewLink(text))
+    choosing = review.can_sign and not review.refusal
+    return review, await session.run(GetOffer(review.agent)) if choosing else None
+
+
+async def _invite(session: Session, agent_did: str, title: str, old: ConnectionView | None = None) -> None:
+    found = await with_progress(session, "Looking up what you can share…", picker_for(session, agent_did))
+    if found is None:
+        return
+    offer, account = found
+    # Signed out, the form is of use only for narrowing a connection, which holds here at once.
+    if not (account.signed_in or old):
+        await _pair_signed_out(session, account)
+        return
+    dialog = InviteDialog(session, title, offer, account, old)
+    if not await accepted(dialog):
+        return
+    if dialog.outcome is None:
+        await open_link(session, dialog.pasted, by_hand=True)
+    elif dialog.outcome.approve_here:
+        await open_link(session, dialog.outcome.link, by_hand=True)
+    else:
+        session.go_to(dialog.agent, "Connections")
+        await _carry_on(session, dialog.outcome)
+
+
+async def _pair_signed_out(session: Session, account: Account) -> None:
+    dialog = SignedOutDialog(session, account)
+    if link := await dialog.link():
+        await open_link(session, link, by_hand=True)
+    elif dialog.signed_in:
+        await pair(session, account.agent)
+
+
+async def _carry_on(session: Session, outcome: Outcome) -> None:
+    if outcome.browser_url:
+        open_in_browser(session, outcome.browser_url)
+    title = "One step is left" if outcome.left_to_do else "The scopes are changed"
+    await show_outcome(session, "The invitation is ready" if outcome.link else title, outcome)

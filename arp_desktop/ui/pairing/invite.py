@@ -1,0 +1,171 @@
+"""Inviting a peer, and changing or renewing a connection, which is an invitation too."""
+
+from PySide6.QtWidgets import QLineEdit
+
+from arp_desktop.control.connections import ConnectionView
+from arp_desktop.control.consent import PROJECT_NOTES, Direction, Offer, Sharing
+from arp_desktop.control.pairing import DEFAULT_DAYS, Account, DescribeSharing, Invite, Outcome
+from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.ui.kit.dialogs import Dialog
+from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone
+from arp_desktop.ui.kit.widgets import Banner, Card, button
+from arp_desktop.ui.pairing.direction import DirectionHeading
+from arp_desktop.ui.pairing.draft import LiveDraft
+from arp_desktop.ui.pairing.fields import Choice, Fitting, Suggesting, labelled, tab_in_reading_order
+from arp_desktop.ui.pairing.paste import PasteDialog
+from arp_desktop.ui.pairing.picker import TIER_WORDS, Picker
+from arp_desktop.ui.pairing.sign_in import sign_in
+from arp_desktop.ui.pairing.waiting import picker_for
+from arp_desktop.ui.session import Session
+
+_EXPIRIES = (("1 day", 1), ("1 week", 7), ("30 days", 30), ("90 days", 90), ("1 year", 365))
+_MAX_PURPOSE = 200
+
+
+class InviteDialog(Dialog):
+    """Once accepted, it has an `outcome` or else a `pasted` link."""
+
+    def __init__(
+        self, session: Session, title: str, offer: Offer, account: Account, old: ConnectionView | None
+    ) -> None:
+        super().__init__(session.window, title, width=800)
+        self._session, self._old = session, old
+        self.outcome: Outcome | None = None
+        self.pasted = ""
+
+        self._agents = Choice((domain(each.did), each.did) for each in session.status().agents if each.did)
+        self._agents.setCurrentIndex(self._agents.findData(offer.agent))
+        self._agents.activated.connect(lambda: session.start(self._reload(), self))
+        self._peer = Suggesting("A name, such as mythos")
+        self._days = Choice(_EXPIRIES)
+        self._days.setCurrentIndex(self._days.findData(DEFAULT_DAYS))
+        self._purpose = QLineEdit(old.purpose if old else "", placeholderText="Optional")
+        self._purpose.setMaxLength(_MAX_PURPOSE)
+        self._purpose.setCursorPosition(0)
+        self._picker_place = column()
+        self._draft = LiveDraft(session, self._question)
+        sign_in_button = button("Sign in…", lambda: session.start(self._sign_in(), self))
+        self._signed_out = Banner("", "", sign_in_button, tone=Tone.INFO)
+
+        self.body.addWidget(self._signed_out)
+        halves = row(self._form(), self._summary(), gap=MARGIN - GAP)
+        self.body.addLayout(halves, 1)
+        if not old:
+            self.buttons.insertWidget(0, button("I have a link…", self._paste, "link"))
+        self.add_button("Cancel", self.reject)
+        self._send = self.add_button(
+            "Invite", lambda: session.start(self.submit(self._invite())), "primary", default=True
+        )
+
+        self._show_offer(offer, account, old.sharing if old else Sharing(preset=PROJECT_NOTES))
+        self._peer.editTextChanged.connect(self._draft.follow)
+        (self._picker.project if old else self._peer).setFocus()
+        self._peer.entry.selectAll()
+
+    def _form(self) -> Fitting:
+        sender, peer = labelled("From", self._agents), labelled("Invite", self._peer)
+        purpose, days = labelled("Purpose", self._purpose), labelled("Expires after", self._days)
+        days.setFixedWidth(110)
+        self._form_part = boxed(
+            column(
+                row(sender, peer, grow=peer), self._picker_place, row(purpose, days, grow=purpose), gap=WIDE
+            )
+        )
+        sender.setFixedWidth(140)
+        sender.setVisible(self._agents.count() > 1 and not self._old)
+        peer.setVisible(not self._old)
+        form = column(self._form_part, STRETCH)
+        form.setContentsMargins(0, 0, GAP, 0)
+        return Fitting(form)
+
+    def _summary(self) -> Fitting:
+        self._heading, self._in_return = DirectionHeading(), Text(kind="muted")
+        self._draft.described.connect(self._on_described)
+        summary = column(Card(self._heading, self._draft), self._in_return, gap=12)
+        if self._old and (tiers := sorted({tier for each in self._old.tiers.values() for tier in each})):
+            kinds = " and ".join(TIER_WORDS[tier] for tier in tiers)
+            text = "They stay shared only if you tick them again."
+            summary.addWidget(Banner(f"This connection includes {kinds} notes.", text))
+        summary.addStretch(1)
+        self._heading.hide()
+        return Fitting(summary)
+
+    def _show_offer(self, offer: Offer, account: Account, start: Sharing) -> None:
+        self.agent = offer.agent
+        typed = self._peer.value()
+        self._peer.offer((_contact(name, did), did) for name, did in offer.contacts)
+        self._peer.set_value(typed or (offer.contacts[0][1] if len(offer.contacts) == 1 else ""))
+        clear(self._picker_place)
+        self._picker = Picker(offer, start)
+        self._picker.changed.connect(self._draft.follow)
+        self._picker_place.addWidget(self._picker)
+        self._signed_out.say(
+            "You are signed out.",
+            "Sign in to sign the invitation here, or choose the scopes again in the browser.",
+            Tone.INFO,
+        )
+        self._signed_out.setVisible(not account.signed_in)
+        self._send.setText("Invite" if account.signed_in else "Continue in browser")
+        self._explain_return("The peer")
+        self._draft.follow()
+        tab_in_reading_order(self)
+
+    def _on_described(self, direction: Direction) -> None:
+        self._heading.show_direction(direction)
+        self._heading.show()
+        self._explain_return(display_name(direction.asker))
+
+    def _explain_return(self, peer: str) -> None:
+        self._in_return.setText(
+            f"{peer}’s owner chooses what {display_name(self.agent)} may ask in return, when they approve."
+        )
+
+    def _question(self) -> DescribeSharing:
+        peer = self._old.peer if self._old else self._peer.value()
+        if not peer:
+            raise Problem("Name the agent that you want to invite.")
+        replaces = self._old.id if self._old else ""
+        return DescribeSharing(agent=self.agent, peer=peer, sharing=self._picker.sharing(), replaces=replaces)
+
+    async def _reload(self) -> None:
+        async def load() -> None:
+            agent = self._agents.currentData()
+            start = self._picker.sharing() if agent == self.agent else Sharing(preset=PROJECT_NOTES)
+            self._show_offer(*await picker_for(self._session, agent), start)
+
+        with self.busy.during(self._agents):
+            await self.attempt(load())
+        self._agents.setCurrentIndex(self._agents.findData(self.agent))
+        self._agents.setFocus()
+
+    async def _sign_in(self) -> None:
+        if await sign_in(self._session, self.agent, self):
+            await self._reload()
+
+    def _paste(self) -> None:
+        async def paste() -> None:
+            self.pasted = await PasteDialog(self._session, self).link()
+            if self.pasted:
+                self.accept()
+
+        self._session.start(paste(), self)
+
+    async def _invite(self) -> None:
+        draft = await self._draft.settle()
+        command = Invite(
+            agent=draft.agent,
+            peer=draft.peer,
+            sharing=draft.sharing,
+            days=self._days.currentData(),
+            purpose=self._purpose.text().strip(),
+            replaces=self._old.id if self._old else "",
+        )
+        with self.busy.during(self._form_part):
+            self.outcome = await self._session.run(command)
+
+
+def _contact(name: str, did: str) -> str:
+    return domain(did) if f"{name.lower()}.agent" == domain(did) else f"{name} ({domain(did)})"

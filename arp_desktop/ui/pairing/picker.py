@@ -1,0 +1,162 @@
+"""Choosing what to share."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from arp_desktop.control.consent import PROJECT_NOTES, GuardedTier, Offer, OfferedScope, Sharing
+from arp_desktop.policy.requests import Chat
+from arp_desktop.protocol.grant import ScopeSelection
+from arp_desktop.protocol.names import display_name
+from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
+from arp_desktop.ui.kit.text import Text, literal
+from arp_desktop.ui.kit.theme import GAP, MARGIN, Tone
+from arp_desktop.ui.kit.widgets import button
+from arp_desktop.ui.pairing.fields import Choice, Suggesting, tab_in_reading_order
+from arp_desktop.ui.pairing.scope_row import ScopeRow
+
+TIER_WORDS: dict[GuardedTier, str] = {"confidential": "confidential", "pii": "personal"}
+
+
+class Picker(QWidget):
+    """A project's notes and chat, with the presets and single scopes one click deeper."""
+
+    changed = Signal()
+
+    def __init__(self, offer: Offer, start: Sharing) -> None:
+        super().__init__()
+        self._offer = offer
+        self._rows: dict[str, ScopeRow] = {}
+        self._slugs = {str(value) for each in start.scopes for value in each.params.values() if start.exact}
+        self._unserved = f"{display_name(offer.agent)} cannot do this."
+
+        self._notes = QCheckBox(literal(offer.presets[0].label))
+        self.project = Suggesting("A project, such as Q2 Launch")
+        self.project.setAccessibleName("Project")
+        self.project.offer((each.label, each.slug) for each in offer.projects)
+        self.project.set_value(start.project or (offer.projects[0].slug if len(offer.projects) == 1 else ""))
+        self._tiers = {tier: QCheckBox(f"Include its {words} notes") for tier, words in TIER_WORDS.items()}
+        self._project_part = _indented(self.project, *self._tiers.values())
+
+        self._chat = QCheckBox("Chat")
+        self._chat.setAccessibleDescription(offer.chat_warning)
+        self._chat_warning = Text(offer.chat_warning if offer.chat_served else self._unserved, "muted")
+
+        self._more = button("Presets and single scopes…", self._go_deeper, "link")
+        self._deeper = self._deeper_part()
+        chat = column(self._chat, _indented(self._chat_warning), gap=2)
+        self.setLayout(column(self._notes, self._project_part, chat, row(self._more, STRETCH), self._deeper))
+        self._deeper.hide()
+
+        self._notes.setChecked(start.preset == PROJECT_NOTES)
+        self._chat.setChecked(start.chat)
+        self._add(start.scopes)
+        for tick in (self._notes, self._chat, *self._tiers.values()):
+            tick.toggled.connect(self._on_change)
+        self.project.editTextChanged.connect(self._on_change)
+        self._on_change()
+
+    def sharing(self) -> Sharing:
+        """What is out of sight is not shared."""
+        in_sight = self._needs_project()
+        return Sharing(
+            preset=PROJECT_NOTES if self._notes.isChecked() else "",
+            scopes=tuple(each.selection() for each in self._rows.values()),
+            project=self.project.value() if in_sight else "",
+            chat=self._chat.isChecked(),
+            tiers=tuple(tier for tier, tick in self._tiers.items() if in_sight and tick.isChecked()),
+            exact=all(name in self._slugs for each in self._rows.values() for name in each.projects()),
+        )
+
+    def _deeper_part(self) -> QWidget:
+        offer = self._offer
+        self._presets, self._scopes, self._about = Choice(), Choice(), Text(kind="muted")
+        self._presets.setAccessibleName("Preset")
+        self._presets.setPlaceholderText("Start from a preset…")
+        self._presets.offer(
+            (f"{each.label}{_partly(len(each.unserved), len(each.scopes))}", each.id)
+            for each in offer.presets
+        )
+        self._presets.activated.connect(self._use_preset)
+        self._scopes.setAccessibleName("Scope")
+        self._scopes.setPlaceholderText("A single scope…")
+        self._scopes.offer((f"{each.label}{_partly(not each.served, 1)}", each.id) for each in offer.scopes)
+        self._about.hide()
+        # Arrow keys choose as they move through the list, so adding takes a button.
+        adding = row(self._scopes, button("Add", self._add_chosen), grow=self._scopes)
+        self._list = column()
+        notes = [Text(note, "muted") for note in offer.notes]
+        return boxed(column(self._presets, self._about, adding, *notes, self._list))
+
+    def _go_deeper(self) -> None:
+        self._deeper.show()
+        if self._more.hasFocus():
+            self._presets.setFocus()
+        self._more.hide()
+
+    def _use_preset(self, index: int) -> None:
+        preset = self._offer.presets[index]
+        for scope_id in list(self._rows):
+            self._remove(scope_id)
+        self._notes.setChecked(preset.id == PROJECT_NOTES)
+        self._chat.setChecked(False)
+        self._about.setText(preset.description)
+        self._about.show()
+        self._add(() if preset.id == PROJECT_NOTES else preset.scopes)
+
+    def _add_chosen(self) -> None:
+        if scope_id := self._scopes.currentData():
+            self._add((ScopeSelection(scope_id),))
+            self._scopes.setCurrentIndex(-1)
+        else:
+            self._scopes.showPopup()
+
+    def _add(self, selections: tuple[ScopeSelection, ...]) -> None:
+        offered = {each.id: each for each in self._offer.scopes}
+        for selection in selections:
+            if selection.id == Chat.action:
+                self._chat.setChecked(True)
+            elif selection.id not in self._rows:
+                self._add_row(offered.get(selection.id) or _not_on_offer(selection), selection)
+        self._on_change()
+        tab_in_reading_order(self.window())
+
+    def _add_row(self, scope: OfferedScope, selection: ScopeSelection) -> None:
+        made = self._rows[scope.id] = ScopeRow(scope, selection.params, self._unserved)
+        made.changed.connect(self._on_change)
+        made.removed.connect(lambda: self._remove(scope.id))
+        self._list.addWidget(made)
+        self._go_deeper()
+
+    def _remove(self, scope_id: str) -> None:
+        removed = self._rows.pop(scope_id)
+        removed.hide()
+        removed.deleteLater()
+        self._on_change()
+
+    def _needs_project(self) -> bool:
+        kinds = (parameter.kind for each in self._rows.values() for parameter in each.scope.parameters)
+        return self._notes.isChecked() or "project" in kinds
+
+    def _on_change(self) -> None:
+        self._project_part.setVisible(self._needs_project())
+        self._chat_warning.set_tone(Tone.WARNING if self._chat.isChecked() else None)
+        self.changed.emit()
+
+
+def _indented(*widgets: QWidget) -> QWidget:
+    layout = column(*widgets, gap=GAP)
+    layout.setContentsMargins(MARGIN - 2, 0, 0, 0)
+    return boxed(layout)
+
+
+def _partly(unserved: int, total: int) -> str:
+    if not unserved:
+        return ""
+    return " (not served)" if unserved >= total else f" ({unserved} of {total} not served)"
+
+
+def _not_on_offer(selection: ScopeSelection) -> OfferedScope:
+    """A scope that is granted now, while the catalog cannot be had. It can be kept or removed."""
+    return OfferedScope(
+        id=selection.id, label=selection.id, description="", category="", risk="high", served=False
+    )
