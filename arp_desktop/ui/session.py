@@ -38,6 +38,7 @@ class Session(QObject):
         super().__init__()
         self.host = host
         self.prompts = Prompts()
+        self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()
         self._listening: set[Callable[[], None]] = set()
         self._showing: dict[str, Problem] = {}
@@ -74,7 +75,7 @@ class Session(QObject):
 
     def start(self, work: Coroutine[Any, Any, object], owner: QObject | None = None) -> "asyncio.Task[None]":
         """Runs `work` from a slot, and shows whatever it raises. It is cancelled when `owner` is deleted."""
-        task = asyncio.create_task(self._reporting(work))
+        task = self._loop.create_task(self._reporting(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         # A task cancelled before its first step never awaits `work`.

@@ -4,7 +4,8 @@ import asyncio
 import os
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QLabel, QLineEdit
 
@@ -55,6 +56,21 @@ async def pick_file(path):
     chooser = await dialog(kind=QFileDialog)
     chooser.findChild(QLineEdit, "fileNameEdit").setText(str(path))
     QTest.keyClick(chooser, Qt.Key.Key_Return)
+
+
+def drop(widget, *, paths=(), urls=(), text=""):
+    """Drags them over the widget and lets go. Returns what the source is told became of them."""
+    data, spot = QMimeData(), QPointF(20, 20)
+    if paths or urls:
+        data.setUrls([*(QUrl.fromLocalFile(path) for path in paths), *map(QUrl, urls)])
+    else:
+        data.setText(text)
+    offered = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+    held = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier)
+    for event in (QDragEnterEvent(spot, offered, data, *held), QDropEvent(spot, offered, data, *held)):
+        QApplication.sendEvent(widget, event)
+        assert event.isAccepted()
+    return event.dropAction()
 
 
 async def screenshot(widget, name):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 import qasync
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -15,12 +15,29 @@ from arp_desktop.host.host import open_host
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from arp_desktop.ui.kit.theme import apply_theme, shade
+from arp_desktop.ui.lifetime import reporting_faults
 from arp_desktop.ui.session import Session
 from tests.support.waiting import eventually
 
 
+class HoldCallbacks(QObject):
+    """Between a test's phases Qt goes on processing events, and would step tasks with no loop running."""
+
+    def __init__(self, loop):
+        super().__init__(loop._timer)
+        self.loop = loop
+        loop._timer.installEventFilter(self)
+
+    def eventFilter(self, timer, event):
+        return event.type() == QEvent.Type.Timer and not (self.loop.is_running() or self.loop.is_closed())
+
+
+def qt_loop():
+    return HoldCallbacks(qasync.QEventLoop(QApplication.instance() or QApplication([]))).loop
+
+
 def pytest_asyncio_loop_factories(config, item):
-    return {"qt": lambda: qasync.QEventLoop(QApplication.instance() or QApplication([]))}
+    return {"qt": qt_loop}
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +72,19 @@ async def session(host, caplog):
     faults = [each for each in caplog.get_records("call") if each.name == "arp_desktop.ui.session"]
     if faults:
         raise faults[0].exc_info[1]
+
+
+@pytest.fixture
+async def app(session, monkeypatch):
+    """The whole app with its window open, as on a desktop."""
+    from arp_desktop.ui.app import App
+
+    monkeypatch.setattr("arp_desktop.system.autostart.has_desktop", lambda: True)
+    with reporting_faults(session):
+        app = App(session)
+        app.live_in_tray(None)
+        app.open()
+        yield app
 
 
 @pytest.fixture
