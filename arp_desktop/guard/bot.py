@@ -1,0 +1,55 @@
+"""What with_arp needs from a bot, and what the two hand each other."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+Level = Literal["info", "warn", "error"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Message:
+    """A peer's message, verified and admitted."""
+
+    # Its thread's id.
+    id: str
+    sender: str
+    connection_id: str
+    action: str
+    # A chat has `text`; a tool request has `tool` and `args`.
+    body: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """Any object or mapping with these fields will do."""
+
+    tool_name: str
+    args: Mapping[str, Any] = field(default_factory=dict)
+    # Needed only where the call has left the task or thread that its message came on.
+    connection_id: str | None = None
+
+
+class KyberBotLike(Protocol):
+    """Any of these may be async, except the first three."""
+
+    def on_message(self, handler: Callable[[Any], Any], /) -> object:
+        """The bot calls `handler(msg)` first for a message. It gives None to go on, or else a refusal."""
+
+    def use_tool_middleware(self, middleware: Callable[[Any, Callable[[], Any]], Any], /) -> object:
+        """The bot runs each tool as `middleware(call, run)`."""
+
+    def use_response_filter(self, response_filter: Callable[..., Any], /) -> object:
+        """The bot sends `response_filter(data, context)` in place of `data`."""
+
+    def log(self, level: Level, message: str, meta: dict[str, Any], /) -> object: ...
+
+    def start(self) -> object: ...
+
+    def stop(self) -> object: ...
+
+
+def field_of(thing: object, *names: str) -> Any:
+    """The first of these attributes, or keys, that is set."""
+    values = (thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None) for name in names)
+    return next((value for value in values if value is not None), None)

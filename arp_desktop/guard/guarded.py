@@ -1,0 +1,261 @@
+"""with_arp: the hooks that put a bot behind an ArpAgent."""
+
+import asyncio
+import copy
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any, Generic, Self, TypeVar
+from weakref import WeakSet
+
+from arp_desktop.control.approvals import Approval
+from arp_desktop.errors import Problem
+from arp_desktop.guard.agent import DEFAULT_DATA_DIR, ArpAgent, Place, call_of
+from arp_desktop.guard.bot import KyberBotLike, Message, field_of
+from arp_desktop.guard.bot_log import BotLog
+from arp_desktop.guard.checks import Checks, Decision, Denied
+from arp_desktop.guard.loops import NotRunning, awaited, on_thread
+from arp_desktop.guard.turns import Turns, Unclear, running_task
+from arp_desktop.guard.waiting import Wait, has_async_method, run_hook
+from arp_desktop.policy.admission import Deny
+from arp_desktop.policy.requests import Chat
+from arp_desktop.policy.scopes import SERVED
+from arp_desktop.policy.tools import Call
+
+B = TypeVar("B", bound=KyberBotLike)
+
+ToolMapping = Callable[[str, dict[str, Any]], Any]
+
+_CHAT = SERVED[Chat.action]
+# Stands for a sender that is an agent but names no connection.
+_NO_CONNECTION = "(none)"
+
+
+def denial(call: object, reason: str) -> dict[str, str]:
+    return {"error": "denied_by_arp", "reason": reason}
+
+
+def connection_id_of(message: object) -> str | None:
+    found = field_of(message, "connection_id") or field_of(field_of(message, "body"), "connection_id")
+    return str(found) if found else None
+
+
+def with_arp(
+    bot: B,
+    handoff: Place | Mapping[str, Any] | None = None,
+    data_dir: Place = DEFAULT_DATA_DIR,
+    port: int | None = None,
+    *,
+    agent: ArpAgent | None = None,
+    tool_mapping: ToolMapping | None = None,
+    resolve_connection_id: Callable[[Any], str | None] = connection_id_of,
+    on_tool_denied: Callable[[Any, str], object] = denial,
+    on_incoming: Callable[[Message], object] | None = None,
+    on_approval: Callable[[Approval], object] | None = None,
+) -> "Guarded[B]":
+    """Registers the hooks at once; nothing is dialled before `start`.
+
+    Peers' messages go to `on_incoming`, which is `bot.handle_message` unless it is given.
+    """
+    if agent is None:
+        if handoff is None:
+            raise Problem("with_arp has no agent.", "Give it `handoff` or `agent`.", code="usage")
+        agent = ArpAgent(handoff, data_dir)
+    agent.on_approval = on_approval or agent.on_approval
+    answer = on_incoming or getattr(bot, "handle_message", None)
+    return Guarded(bot, agent, port, answer, tool_mapping, resolve_connection_id, on_tool_denied)
+
+
+class Guarded(Generic[B]):
+    def __init__(
+        self,
+        bot: B,
+        agent: ArpAgent,
+        port: int | None,
+        answer: Callable[[Message], object] | None,
+        tool_mapping: ToolMapping | None,
+        resolve_connection_id: Callable[[Any], str | None],
+        on_tool_denied: Callable[[Any, str], object],
+    ) -> None:
+        self.bot = bot
+        self.agent = agent
+        self._port = port
+        self._tool_mapping = tool_mapping
+        self._resolve_connection_id = resolve_connection_id
+        self._on_tool_denied = on_tool_denied
+        self._is_async = has_async_method(bot)
+        self._log = BotLog(bot, agent)
+        self._turns = Turns()
+        self._turns.owner_is_here()
+        self._started: Future[None] = Future()
+        self._admitted: WeakSet[Message] = WeakSet()
+        # By the connection whose message awaits its answer: what the filter gave back, and for what.
+        self._filtered: dict[str, list[tuple[object, object]]] = {}
+        self._answer = (lambda m: agent.program.call(answer, m)) if answer else agent.incoming.deliver
+        if self._answer:
+            agent.incoming.deliver = self._deliver
+        bot.on_message(self._on_message)
+        bot.use_tool_middleware(self._use_tool)
+        bot.use_response_filter(self._filter_response)
+
+    async def start(self) -> None:
+        if self._started.done():
+            return
+        self._turns.owner_is_here()
+        await self.agent.start(self._port)
+        try:
+            await self._call(self.bot.start)
+        except BaseException:
+            await self.agent.stop()
+            raise
+        self._started.set_result(None)
+        if not self._answer:
+            self._log.add("warn", "Peers' messages are refused: the bot has no handle_message.", {})
+            await self._log.flush()
+
+    async def stop(self) -> None:
+        """The agent first, since a message in hand still needs the bot."""
+        await self.agent.stop()
+        await self._log.flush()
+        if self._started.done():
+            self._started = Future()
+            await self._call(self.bot.stop)
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+    def as_owner(self) -> AbstractContextManager[None]:
+        """Calls and responses inside this block are the owner's, whatever peers are being answered."""
+        return self._turns.during(None)
+
+    async def _call(self, method: Callable[[], object]) -> None:
+        await awaited(method() if self._is_async else asyncio.wrap_future(on_thread(method)))
+
+    async def _deliver(self, message: Message) -> object:
+        """On the host's loop, which hands over one message of a peer at a time."""
+        assert self._answer
+        await asyncio.shield(asyncio.wrap_future(self._started))
+        self._admitted.add(message)
+        filtered = self._filtered[message.connection_id] = []
+        try:
+            with self._turns.during(message.connection_id):
+                reply = await self._answer(message)
+        finally:
+            del self._filtered[message.connection_id]
+        # The pipeline meets the obligations, so it needs the reply as it was before the filter.
+        for after, before in reversed(filtered):
+            reply = before if reply == after or reply == {"body": after} else reply
+        return reply
+
+    def _on_message(self, message: object) -> Any:
+        async def admit(wait: Wait) -> object:
+            if call is not None and connection_id:
+                await self._check(wait, call, connection_id)
+            return None
+
+        call, here = None, self._turns.peer_answered_here()
+        if isinstance(message, Message) and message in self._admitted:
+            connection_id: str | None = message.connection_id
+        else:
+            sender = str(field_of(message, "sender", "from", "from_"))
+            from_an_agent = sender.startswith("did:") and sender != self.agent.owner_did
+            connection_id = self._resolve_connection_id(message) or here
+            connection_id = connection_id or (_NO_CONNECTION if from_an_agent else None)
+            call = _call_for(message) if connection_id != here else None
+        if here is None or connection_id != here:
+            self._turns.take(connection_id)
+        return self._hook(admit, lambda reason: {"body": denial(message, reason)})
+
+    def _use_tool(self, tool_call: object, run: Callable[[], Any]) -> Any:
+        async def use(wait: Wait) -> object:
+            name = str(field_of(tool_call, "tool_name", "name"))
+            args = dict(field_of(tool_call, "args") or {})
+            connection_id = await self._whose(wait, tool_call, Call.of_tool(name, args))
+            if connection_id is None:
+                return await wait(run())
+            mapping = self._tool_mapping
+            call = _mapped(await wait(mapping(name, args))) if mapping else Call.of_tool(name, args)
+            decision = await self._check(wait, call, connection_id)
+            in_its_turn = self._turns.peer_answered_here() == connection_id
+            with nullcontext() if in_its_turn else self._turns.during(connection_id):
+                result = await wait(run())
+            return await self._ask(wait, lambda checks: checks.tool_result(result, connection_id, decision))
+
+        awaits = inspect.iscoroutinefunction(run)
+        return self._hook(use, lambda reason: self._on_tool_denied(tool_call, reason), awaits)
+
+    def _filter_response(self, data: object, context: object = None) -> Any:
+        async def meet(wait: Wait) -> object:
+            connection_id = await self._whose(wait, context, None)
+            if connection_id is None:
+                return data
+            if (filtered := self._filtered.get(connection_id)) is None:
+                return await self._ask(wait, lambda checks: checks.egress(data, connection_id))
+            met = await self._ask(wait, lambda checks: checks.preview(data, connection_id))
+            if met is not data:
+                filtered.append((copy.deepcopy(met), data))
+            return met
+
+        return self._hook(meet, lambda reason: denial(context, reason))
+
+    def _hook(
+        self,
+        hook: Callable[[Wait], Coroutine[Any, Any, object]],
+        refused: Callable[[str], object],
+        awaits: bool = False,
+    ) -> Any:
+        async def run(wait: Wait) -> object:
+            try:
+                return await hook(wait)
+            except _Refused as refusal:
+                return await wait(refused(refusal.reason))
+
+        return run_hook(run, caller_awaits=running_task() is not None and (self._is_async or awaits))
+
+    async def _whose(self, wait: Wait, context: object, call: Call | None) -> str | None:
+        try:
+            return self._turns.whose(context if isinstance(context, str) else connection_id_of(context))
+        except Unclear as unclear:
+            refusal = Deny(str(unclear))
+        with suppress(_Refused):
+            await self._ask(wait, lambda checks: checks.record(None, refusal, call=call))
+        raise _Refused(refusal.reason)
+
+    async def _check(self, wait: Wait, call: Call, connection_id: str) -> Decision:
+        decision: Decision = await self._ask(wait, lambda checks: checks.check(call, connection_id))
+        if not decision.allowed:
+            raise _Refused(decision.reason)
+        return decision
+
+    async def _ask(self, wait: Wait, work: Callable[[Checks], Awaitable[Any]]) -> Any:
+        try:
+            return await wait(self.agent.submit(lambda library: work(library.checks)))
+        except (Denied, NotRunning) as problem:
+            raise _Refused(problem.cause) from None
+        finally:
+            await self._log.flush(wait)
+
+
+class _Refused(Exception):
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+def _mapped(mapping: object) -> Call:
+    if isinstance(mapping, tuple):
+        mapping = dict(zip(("action", "resource", "context"), mapping, strict=False))
+    return call_of(field_of(mapping, "action"), field_of(mapping, "resource"), field_of(mapping, "context"))
+
+
+def _call_for(message: object) -> Call:
+    """For a peer's message that came on one of the bot's own channels."""
+    action, body = field_of(message, "action"), field_of(message, "body")
+    if action in (None, "", Chat.action, _CHAT.cedar_action):
+        return call_of(_CHAT.cedar_action, f"{_CHAT.resource_type}:self", {})
+    resource = field_of(message, "resource") or f"Message:{field_of(message, 'id') or '?'}"
+    return call_of(action, resource, body if isinstance(body, Mapping) else {})

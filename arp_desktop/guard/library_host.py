@@ -1,0 +1,117 @@
+"""A host for one agent, inside another program."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from arp_desktop.cloud.link import LinkState
+from arp_desktop.control.approvals import Approval, Choice
+from arp_desktop.control.client import send_command
+from arp_desktop.control.events import Event, StatusChanged
+from arp_desktop.control.host import GetStatus
+from arp_desktop.errors import Problem
+from arp_desktop.guard.checks import Checks
+from arp_desktop.guard.didcomm import didcomm_server
+from arp_desktop.guard.incoming import Incoming
+from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
+from arp_desktop.guard.loops import on_thread
+from arp_desktop.host.host import Host, open_host
+from arp_desktop.host.lock import HostRunning
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.protocol.handoff import Handoff
+from arp_desktop.protocol.names import display_name
+from arp_desktop.system.home import Home
+from arp_desktop.system.keychain import Keychain
+
+log = logging.getLogger(__name__)
+
+_FIRST_DIAL_S = 12
+_OTHER_HOST_WITHIN_S = 10
+
+Tell = Callable[[Event | LifecycleEvent | Approval], None]
+# Gives the owner's choice, or None to leave the approval waiting for arpc.
+Approver = Callable[[Approval], Awaitable[object]]
+
+
+class LibraryHost:
+    def __init__(self, host: Host, hosted: Hosted, servers: AsyncExitStack) -> None:
+        self.host = host
+        self.hosted = hosted
+        self.checks = Checks(hosted.bridge)
+        self._servers = servers
+
+    async def listen(self, port: int) -> int:
+        return await self._servers.enter_async_context(didcomm_server(self.hosted.bridge, port))
+
+
+@asynccontextmanager
+async def open_library_host(
+    home: Home, handoff: Handoff, keychain: Keychain | None, incoming: Incoming, tell: Tell, approve: Approver
+) -> AsyncIterator[LibraryHost]:
+    """Enters once the first dial has worked or failed. An agent that is offline goes on dialling."""
+    await _refuse_if_running(handoff.identity.did)
+    async with AsyncExitStack() as stack:
+        try:
+            host = await stack.enter_async_context(open_host(home, "library", keychain=keychain))
+        except HostRunning:
+            cause = f"Another program is using {home.path}."
+            raise Problem(cause, "Stop it, or choose another data_dir.", code="host_running") from None
+        hosted = Hosted(host.workspace.services, home.path.resolve(), handoff, None, incoming)
+        await hosted.secrets()
+        dialled = asyncio.Event()
+        host.events.subscribe(_Watcher(hosted, tell, approve, dialled).notice)
+        host.workspace.agents.adopt(hosted)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(dialled.wait(), _FIRST_DIAL_S)
+        yield LibraryHost(host, hosted, stack)
+
+
+class _Watcher:
+    def __init__(self, hosted: Hosted, tell: Tell, approve: Approver, dialled: asyncio.Event) -> None:
+        self._bridge = hosted.bridge
+        self._lifecycle = Lifecycle(hosted)
+        self._tell = tell
+        self._approve = approve
+        self._dialled = dialled
+        self._asked: set[int] = set()
+
+    def notice(self, event: Event) -> None:
+        self._tell(self._lifecycle.notice(event) or event)
+        if not isinstance(event, StatusChanged):
+            return
+        if self._bridge.link.state is not LinkState.DIALLING or self._bridge.link.problem:
+            self._dialled.set()
+        waiting = self._bridge.approvals.waiting()
+        for approval in waiting:
+            if approval.id not in self._asked:
+                self._tell(approval)
+                self._bridge.context.spawn(self._decide(approval))
+        self._asked = {approval.id for approval in waiting}
+
+    async def _decide(self, approval: Approval) -> None:
+        try:
+            answer = await self._approve(approval)
+        except Exception:
+            log.exception("on_approval failed")
+            answer = False
+        if answer is not None and approval in self._bridge.approvals.waiting():
+            wanted = "once" if answer is True else answer
+            choice: Choice = next((each for each in approval.choices if each == wanted), "deny")
+            await self._bridge.approvals.decide(approval.id, choice)
+
+
+async def _refuse_if_running(did: str) -> None:
+    """Dialling would displace the user's own host at the gateway."""
+    asking = asyncio.wrap_future(on_thread(lambda: send_command(Home().control_file, GetStatus())))
+    try:
+        status = await asyncio.wait_for(asking, _OTHER_HOST_WITHIN_S)
+    except (Problem, TimeoutError, ValueError):
+        return
+    if any(agent.did == did for agent in status.agents):
+        where = "ARP Desktop" if status.kind == "tray" else f"another host (pid {status.pid})"
+        raise Problem(
+            f"{display_name(did)} already runs in {where}, and an agent can have only one bridge.",
+            "Remove it there with `arpc host remove`, which keeps its key, or quit that program.",
+            code="already_running",
+        )

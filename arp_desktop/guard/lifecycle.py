@@ -1,0 +1,61 @@
+"""Pairing, revocation and key rotation, picked out of the host's events."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from arp_desktop.control.events import ConnectionChanged, Event, PeerKeyChanged, StatusChanged
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.policy.connection import Connection
+
+Kind = Literal["pairing", "revocation", "rotation"]
+
+
+@dataclass(frozen=True)
+class LifecycleEvent:
+    kind: Kind
+    # The peer's, or for our own replaced key, ours.
+    did: str
+    connection_id: str | None
+    # A sentence.
+    reason: str
+
+
+class Lifecycle:
+    def __init__(self, hosted: Hosted) -> None:
+        self._hosted = hosted
+        self._ended = {each.id for each in hosted.bridge.connections.all() if _why_ended(each)}
+        self._key_replaced = False
+
+    def notice(self, event: Event) -> LifecycleEvent | None:
+        match event:
+            case ConnectionChanged(agent=self._hosted.did):
+                return self._connection_changed(event)
+            case PeerKeyChanged(agent=self._hosted.did):
+                return LifecycleEvent("rotation", event.peer, None, f"{event.peer} has a new key.")
+            case StatusChanged() if not self._key_replaced:
+                for trouble in self._hosted.status().troubles:
+                    if trouble.code == "key_replaced":
+                        self._key_replaced = True
+                        reason = f"{trouble.cause} Start again with the newest handoff file."
+                        return LifecycleEvent("rotation", self._hosted.did, None, reason)
+        return None
+
+    def _connection_changed(self, event: ConnectionChanged) -> LifecycleEvent | None:
+        connection = self._hosted.bridge.connections.get(event.connection_id)
+        if why := connection and _why_ended(connection):
+            if event.connection_id in self._ended:
+                return None
+            self._ended.add(event.connection_id)
+            return LifecycleEvent("revocation", event.peer, event.connection_id, why)
+        self._ended.discard(event.connection_id)
+        if event.change == "paired":
+            return LifecycleEvent("pairing", event.peer, event.connection_id, f"Paired with {event.peer}.")
+        return None
+
+
+def _why_ended(connection: Connection) -> str | None:
+    if connection.hold == "revoked":
+        return f"The connection with {connection.peer} was revoked. {connection.hold_reason}".strip()
+    if connection.ever_listed and not connection.listed and not connection.hold:
+        return f"The connection with {connection.peer} was revoked, replaced or paused at the gateway."
+    return None
