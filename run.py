@@ -107,7 +107,7 @@ def install_debian_packages(packages: list[str]) -> bool:
         return False
     print(f"Installing system packages: {names}", flush=True)
     sudo = [] if os.geteuid() == 0 else ["sudo"]
-    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-oDPkg::Lock::Timeout=120"]
     if shutil.which(apt[0]):
         run(*apt, "update")  # One unreachable source fails this, and need not stop the rest.
         if run(*apt, "install", "--yes", "--no-install-recommends", *packages) == 0:
