@@ -43,7 +43,10 @@ class Reply:
     @property
     def tally(self) -> str:
         sent, kept = len(self.notes), self.entry.withheld
-        return f"Notes sent: {sent}. Withheld: {kept}. Mythos cannot tell that a withheld note exists."
+        return (
+            f"Atlas sent {sent} of {sent + kept} matching notes, and withheld {kept} marked personal. "
+            "To Mythos, a withheld note does not exist."
+        )
 
 
 @dataclass(frozen=True)

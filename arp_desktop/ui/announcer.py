@@ -9,7 +9,6 @@ from arp_desktop.control.activity import ActivityEntry
 from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import (
     AnswerArrived,
-    ConnectionChanged,
     Event,
     Notice,
     PeerKeyChanged,
@@ -73,15 +72,10 @@ class Announcer:
                 self._post(
                     Notification("answer", agent + peer, title, text, self._opens(agent, "Activity"), merged)
                 )
-            case ConnectionChanged(agent, peer, connection_id, "paired"):
-                title = f"{display_name(agent)} is paired with {display_name(peer)}"
-                self._about_connection(agent, connection_id, title, f"See what {domain(peer)} may ask.")
-            case ConnectionChanged(agent, peer, connection_id, "ended"):
-                title = f"{display_name(agent)}'s connection with {display_name(peer)} has ended"
-                self._about_connection(agent, connection_id, title, "It was paused or revoked in the cloud.")
             case PeerKeyChanged(agent, peer):
+                title = f"{display_name(peer)} has a new key"
                 text = f"The gateway shows another key for {domain(peer)}. If that is unexpected, pause it."
-                self._about_connection(agent, peer, f"{display_name(peer)} has a new key", text)
+                self._post(Notification("key", peer, title, text, self._opens(agent, "Connections")))
             case Notice(agent, title, text):
                 self._post(
                     Notification("notice", agent + title, title, text, self._opens(agent, "Connections"))
@@ -99,10 +93,6 @@ class Announcer:
         title, text = f"{agent}'s request was denied", f"{agent} asked {peer} to {wanted}."
         merged = f"{{count}} of {agent}'s requests were denied"
         return Notification("refusal", entry.agent + entry.peer, title, text, opens, merged)
-
-    def _about_connection(self, agent: str, about: str, title: str, text: str) -> None:
-        self._notifier.withdraw("connection", about)
-        self._post(Notification("connection", about, title, text, self._opens(agent, "Connections")))
 
     async def _follow_approvals(self) -> None:
         waiting = await self._session.run(ListApprovals())

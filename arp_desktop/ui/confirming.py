@@ -5,7 +5,7 @@ from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
 
-_WHO_ASKS = "A program on this computer asks for this. If you did not start it yourself, deny it."
+_WHO_ASKS = "A program on this computer asks for this. Deny it unless you started that program."
 
 
 async def ask_owner(session: Session, confirmation: Confirmation) -> bool:

@@ -85,7 +85,8 @@ class Guide(QFrame):
     async def _ask_about_beta(self) -> None:
         reply = await self._story.ask("beta")
         title = f"Mythos asked about beta, and was {'denied' if reply.denial else 'answered'}."
-        text = f"{reply.denial or reply.tally} Look around, or close the demo and add an agent of your own."
+        outcome = "Anna has not shared beta, so no note left Atlas." if reply.denial else reply.tally
+        text = f"{outcome} Look around, or close the demo and add an agent of your own."
         self._say(5, title, text, "Close the demo", self._close)
         self._session.go_to(reply.entry.agent, "Activity", reply.entry.id)
 

@@ -1,17 +1,14 @@
 """Our own drawings."""
 
 from functools import cache
-from importlib.resources import files
-from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QIcon
 
 from arp_desktop.control.status import State
-from arp_desktop.ui.kit.theme import Tone
+from arp_desktop.ui.kit.theme import ICONS, Tone
 
-_FOLDER = Path(str(files("arp_desktop.resources") / "icons"))
-APP_ICON = _FOLDER / "app.svg"
+APP_ICON = ICONS / "app.svg"
 # Panels of 16, 22 and 24 points, at one to three pixels a point.
 _SIZES = (16, 22, 24, 32, 44, 48, 64, 72)
 
@@ -31,7 +28,7 @@ def app_icon() -> QIcon:
 @cache
 def state_icon(state: State) -> QIcon:
     """Drawn at each size beforehand, since a D-Bus tray is sent only the sizes that an icon lists."""
-    drawing, icon = QIcon(str(_FOLDER / f"tray-{state.replace(' ', '-')}.svg")), QIcon()
+    drawing, icon = QIcon(str(ICONS / f"tray-{state.replace(' ', '-')}.svg")), QIcon()
     for size in _SIZES:
         icon.addPixmap(drawing.pixmap(QSize(size, size), 1))
     return icon

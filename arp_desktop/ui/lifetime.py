@@ -8,10 +8,27 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from PySide6.QtCore import QSocketNotifier
+from PySide6.QtCore import QEvent, QSocketNotifier, QTimer
 from PySide6.QtWidgets import QApplication
 
+from arp_desktop.ui.icons import app_icon
+from arp_desktop.ui.kit.theme import apply_theme
 from arp_desktop.ui.session import Session
+
+
+class Application(QApplication):
+    def __init__(self) -> None:
+        super().__init__(["arp-desktop"])
+        self.setApplicationName("ARP Desktop")
+        self.setDesktopFileName("arp-desktop")
+        self.setWindowIcon(app_icon())
+        self.setQuitOnLastWindowClosed(False)
+        apply_theme(self)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ApplicationPaletteChange:
+            QTimer.singleShot(0, lambda: apply_theme(self))
+        return super().event(event)
 
 
 def run_until_done(

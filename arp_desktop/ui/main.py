@@ -11,8 +11,6 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 import qasync
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication
 
 from arp_desktop import __version__
 from arp_desktop.control.command import Confirmation
@@ -23,11 +21,9 @@ from arp_desktop.system.official_tool import find_official_tool
 from arp_desktop.system.programs import has_desktop
 from arp_desktop.ui.app import App
 from arp_desktop.ui.confirming import ask_owner
-from arp_desktop.ui.icons import app_icon
 from arp_desktop.ui.instance import become_host
 from arp_desktop.ui.kit.dialogs import tell
-from arp_desktop.ui.kit.theme import apply_theme
-from arp_desktop.ui.lifetime import reporting_faults, run_until_done, until_any
+from arp_desktop.ui.lifetime import Application, reporting_faults, run_until_done, until_any
 from arp_desktop.ui.session import Session
 
 log = logging.getLogger(__name__)
@@ -38,13 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if sys.platform == "linux" and not (has_desktop() or os.environ.get("QT_QPA_PLATFORM")):
         print("arp-desktop: There is no display. `arpc host` runs without one.", file=sys.stderr)
         return 1
-    qt = QApplication(["arp-desktop"])
-    qt.setApplicationName("ARP Desktop")
-    qt.setDesktopFileName("arp-desktop")
-    qt.setWindowIcon(app_icon())
-    qt.setQuitOnLastWindowClosed(False)
-    apply_theme(qt)
-    qt.styleHints().colorSchemeChanged.connect(lambda: QTimer.singleShot(0, lambda: apply_theme(qt)))
+    qt = Application()
     with qasync.QEventLoop(qt) as loop:
         asyncio.set_event_loop(loop)
         # qasync's own executor starts ten threads at once.

@@ -10,7 +10,7 @@ from arp_desktop.control.status import AgentStatus
 from arp_desktop.ui.session import Session
 
 # Many events in a row cause one refresh, not one each.
-_REST_S = 0.2
+_REST_S = 0.15
 
 
 class Page(QWidget):
@@ -39,7 +39,7 @@ class Page(QWidget):
     def show_agent(self, status: AgentStatus) -> None:
         before: AgentStatus | None = getattr(self, "agent", None)
         self.agent = status
-        if before is None or before.did != status.did:
+        if before is None or (before.root, before.did) != (status.root, status.did):
             self.agent_changed()
         if before != status:
             self.refresh_soon()
@@ -62,8 +62,9 @@ class Page(QWidget):
         try:
             while self._outdated and self.isVisible():
                 self._outdated = False
+                shown = self.agent.root
                 await self.refresh()
-                if self._outdated:
+                if self._outdated and shown == self.agent.root:
                     await asyncio.sleep(_REST_S)
         finally:
             self._refreshing = False

@@ -76,6 +76,6 @@ def drop(widget, *, paths=(), urls=(), text=""):
 async def screenshot(widget, name):
     """Saves NAME.png in the folder ARP_SCREENSHOTS, when that is set."""
     if folder := os.environ.get("ARP_SCREENSHOTS"):
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0.3)
         Path(folder).mkdir(parents=True, exist_ok=True)
         assert widget.grab().save(str(Path(folder) / f"{name}.png"))

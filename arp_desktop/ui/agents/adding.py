@@ -23,9 +23,9 @@ _TITLES = {
     "key replaced": "{} has its new key",
 }
 _STEPS = (
-    "Sign up at ARP Cloud, and keep the 12 words that it shows you.",
+    "Sign up at ARP Cloud, and keep your 12-word phrase.",
     "Claim a name for your agent, such as atlas.agent.",
-    "Download the agent's handoff file, and drop it on this window.",
+    "Download its handoff file. Then press Done, and drop the file on the window.",
 )
 
 

@@ -18,7 +18,7 @@ from arp_desktop.ui.session import Session
 
 LABELS = {"notes": "The built-in notes agent", "kyberbot": "A KyberBot", "generic-http": "An agent at a URL"}
 HINTS = {
-    "notes": "Answers from the notes that you add here, and needs nothing else.",
+    "notes": "Answers from the notes that you add here.",
     "kyberbot": "Answers from its own memories.",
     "generic-http": "Your own program, which is sent each permitted request.",
 }
@@ -79,6 +79,8 @@ class AnswererChoice(Card):
 
 
 async def change_answerer(session: Session, agent: AgentStatus) -> None:
+    # The button that led here may be older than the last change.
+    agent = next((each for each in session.status().agents if each.root == agent.root), agent)
     dialog = Dialog(session.window, f"Who answers for {agent.name}?")
     choice = AnswererChoice(session, agent)
     dialog.body.addWidget(choice)

@@ -62,6 +62,7 @@ class Dialog(QDialog):
     async def attempt(self, work: Awaitable[object]) -> bool:
         """Whether it worked. A Problem is shown in the dialog, which keeps what was typed."""
         self.problem.hide()
+        focused = self.focusWidget()
         items = (self.buttons.itemAt(index) for index in range(self.buttons.count()))
         enabled = [widget for item in items if item and (widget := item.widget()) and widget.isEnabled()]
         try:
@@ -71,6 +72,8 @@ class Dialog(QDialog):
             if not (isValid(self) and self.isVisible()):
                 raise
             self.problem.show_problem(problem)
+            if focused and isValid(focused):
+                focused.setFocus()
             return False
         return isValid(self)
 

@@ -4,12 +4,14 @@ import re
 
 import msgspec
 from PySide6.QtGui import QTextOption
-from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from arp_desktop.ui.kit.layout import column, row
 from arp_desktop.ui.kit.text import Text, plain
 from arp_desktop.ui.kit.theme import TIGHT
+from arp_desktop.ui.kit.widgets import button
 
+_PADDING = 22
 # Qt lays out a whole paragraph at once, which takes seconds for a very long one.
 _LONG_LINE = re.compile(r"^.{4000,}", re.MULTILINE)
 _PIECE = re.compile(r".{1,4000}(?:\s|$)|.{4000}")
@@ -34,30 +36,33 @@ class Excerpt(QWidget):
         """`lines` is its least height."""
         super().__init__()
         self._caption = Text(kind="muted", wrap=False)
-        self._as_sent = QCheckBox("Raw")
-        self._as_sent.setToolTip("Show every field, exactly as it is sent.")
-        self._as_sent.toggled.connect(self._fill)
+        self._raw = False
+        self._switch = button("", self._toggle, "link")
         self.box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.box.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self._text = self._readable = ""
-        self._least_height = lines * self.fontMetrics().lineSpacing() + 22
-        self.box.setMinimumHeight(self._least_height)
-        self.box.setSizePolicy(self.box.sizePolicy().horizontalPolicy(), self.sizePolicy().Policy.Ignored)
-        heading = row(self._caption, self._as_sent, grow=self._caption)
+        self.box.setMinimumHeight(lines * self.fontMetrics().lineSpacing() + _PADDING)
+        self.box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        heading = row(self._caption, self._switch, grow=self._caption)
         self.setLayout(column(heading, self.box, gap=TIGHT, grow=self.box))
         self.hide()
 
     def show_text(self, caption: str, text: str, *, typed: bool = False) -> None:
-        """A `typed` answer is JSON, and is shown as the notes in it until the owner asks for it raw."""
+        """A `typed` answer is JSON, and is shown as the notes in it until the owner asks for every field."""
         self._text, self._readable = text, _notes_in(text) if typed else ""
         self._caption.setText(caption)
         self.box.setAccessibleName(caption)
-        self._as_sent.setVisible(bool(self._readable))
+        self._switch.setVisible(bool(self._readable))
         self._fill()
         self.setVisible(bool(text))
 
+    def _toggle(self) -> None:
+        self._raw = not self._raw
+        self._fill()
+
     def _fill(self) -> None:
-        text = plain(self._readable if self._readable and not self._as_sent.isChecked() else self._text)
+        self._switch.setText("Show simply" if self._raw else "Show every field")
+        text = plain(self._readable if self._readable and not self._raw else self._text)
         self.box.setPlainText(_LONG_LINE.sub(lambda line: "\n".join(_PIECE.findall(line[0])), text))
 
 

@@ -1,6 +1,8 @@
 """Spacing and colours. Colours are mixed from the system's palette, so they follow light and dark."""
 
 from enum import StrEnum
+from importlib.resources import files
+from pathlib import Path
 
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
@@ -27,6 +29,7 @@ _HUES = {
     Tone.BAD: ("#b92a25", "#ff8f87"),
 }
 ACCENT = "#2f66d8"
+ICONS = Path(str(files("arp_desktop.resources") / "icons"))
 
 
 def is_dark() -> bool:
@@ -40,7 +43,9 @@ def colour(tone: Tone) -> QColor:
 
 def tint(tone: Tone, strength: float = 0.12) -> QColor:
     """A background for text of that tone."""
-    return _mix(shade(0), colour(tone), strength)
+    # The brown that is readable on light would make a muddy background.
+    hue = QColor("#f0a010") if tone is Tone.WARNING else colour(tone)
+    return _mix(shade(0), hue, strength)
 
 
 def shade(strength: float) -> QColor:
@@ -76,6 +81,7 @@ def _style_sheet(points: float) -> str:
         shade(strength).name() for strength in (0, 0.02, 0.055, 0.08, 0.13, 0.24, 0.42, 1)
     )
     muted, chosen, bad = colour(Tone.NEUTRAL).name(), tint(Tone.INFO, 0.16).name(), colour(Tone.BAD).name()
+    ring = _mix(QColor(ACCENT), shade(1), 0.5).name()
     tones = "".join(
         f"""
         QLabel[tone="{tone}"] {{ color: {colour(tone).name()}; }}
@@ -115,7 +121,7 @@ def _style_sheet(points: float) -> str:
             color: {colour(Tone.INFO).name()}; }}
         QPushButton[kind="link"]:hover {{ background: {hover}; }}
         QPushButton[kind]:focus, QPushButton:focus {{ border-color: {colour(Tone.INFO).name()}; }}
-        QPushButton[kind="primary"]:focus {{ border-color: {text}; }}
+        QPushButton[kind="primary"]:focus {{ border: 2px solid {ring}; padding: 5px 13px; }}
         QPushButton[kind]:disabled, QPushButton:disabled {{
             background: {side}; border-color: {line}; color: {faint}; }}
 
@@ -123,7 +129,15 @@ def _style_sheet(points: float) -> str:
             padding: 5px 6px; }}
         QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}
         QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
-        QComboBox, QAbstractSpinBox {{ min-height: 26px; }}
+        QAbstractSpinBox {{ min-height: 26px; }}
+        QComboBox {{ background: {card}; color: {text}; border: 1px solid {edge}; border-radius: 6px;
+            padding: 5px 8px; combobox-popup: 0; }}
+        QComboBox:focus {{ border-color: {ACCENT}; }}
+        QComboBox:disabled {{ background: {side}; border-color: {line}; color: {faint}; }}
+        QComboBox::drop-down {{ border: none; width: 22px; }}
+        QComboBox::down-arrow {{ image: url("{ICONS.as_posix()}/chevron.svg"); width: 10px; height: 10px; }}
+        QComboBox QAbstractItemView {{ background: {card}; border: 1px solid {edge}; outline: none;
+            selection-background-color: {chosen}; selection-color: {text}; }}
         QCheckBox, QRadioButton {{ spacing: {GAP}px; }}
 
         QTreeView, QTableView, QListWidget, QListView[kind="list"] {{ background: {card};
@@ -144,6 +158,7 @@ def _style_sheet(points: float) -> str:
         QTabBar::tab {{ background: transparent; color: {muted}; padding: 8px 2px; margin-right: 20px;
             border: none; border-bottom: 2px solid transparent; }}
         QTabBar::tab:hover {{ color: {text}; }}
+        QTabBar::tab:disabled {{ color: {edge}; }}
         QTabBar::tab:selected {{ color: {text}; border-bottom-color: {ACCENT}; }}
         QTabBar::tab:selected:focus {{ background: {hover}; }}
 

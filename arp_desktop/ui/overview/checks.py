@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QApplication, QGridLayout
 
-from arp_desktop.control.doctor import Diagnose
+from arp_desktop.control.doctor import Check, Diagnose
 from arp_desktop.control.status import AgentStatus
-from arp_desktop.ui.kit.layout import boxed, clear, row
+from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import GAP, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Busy, Card, button
@@ -38,19 +38,26 @@ class Checks(Card):
             diagnosis = await self._session.run(Diagnose(self.agent.root))
         self._report = diagnosis.report()
         clear(self._grid)
-        for line, check in enumerate(diagnosis.checks):
-            self._grid.addWidget(Chip(*_CHIPS[check.outcome]), line, 0)
-            self._grid.addWidget(Text(check.name.capitalize(), wrap=False), line, 1)
-            self._grid.addWidget(Text(f"{check.detail} {check.remedy}".strip(), "muted"), line, 2)
-            if check.outcome == "failed":
-                buttons = remedy_buttons(self._session, check.code, self.agent if check.agent else None)
-                self._grid.addLayout(row(*buttons), line, 3)
+        for heading, of_agent in ((self.agent.name, True), ("This computer", False)):
+            self._grid.addWidget(Text(heading, "strong"), self._grid.rowCount(), 0, 1, 3)
+            for check in diagnosis.checks:
+                if bool(check.agent) is of_agent:
+                    self._add(check, self._grid.rowCount())
         failed = sum(check.outcome == "failed" for check in diagnosis.checks)
         self._summary.setText(f"{failed} of {len(diagnosis.checks)} failed." if failed else "Nothing failed.")
         self._run.setText("Run again")
         self._copy.setText("Copy report")
         self._copy.show()
         self._results.show()
+
+    def _add(self, check: Check, line: int) -> None:
+        self._grid.addWidget(Chip(*_CHIPS[check.outcome]), line, 0)
+        self._grid.addWidget(Text(check.name.capitalize(), wrap=False), line, 1)
+        detail = column(Text(f"{check.detail} {check.remedy}".strip(), "muted"))
+        if check.outcome == "failed":
+            buttons = remedy_buttons(self._session, check.code, self.agent if check.agent else None)
+            detail.addLayout(row(*buttons, STRETCH))
+        self._grid.addLayout(detail, line, 2)
 
     def _copy_report(self) -> None:
         QApplication.clipboard().setText(self._report)

@@ -53,9 +53,12 @@ class OverviewPage(Page):
         for part in (self._banners, self._recent, self._setup, self._checks, self._removal):
             clear(part)
 
+    def show_agent(self, status: AgentStatus) -> None:
+        super().show_agent(status)
+        self._fill(self._banners, (status.troubles, status.waiting_approvals), self._build_banners)
+
     async def refresh(self) -> None:
         agent, session = self.agent, self.session
-        self._fill(self._banners, (agent.troubles, agent.waiting_approvals), self._build_banners)
         self._fill(self._checks, agent.root, lambda: [Text("Checks", "strong"), Checks(session, agent)])
         remove = partial(
             button, f"Remove {agent.name}…", lambda: session.start(remove_agent(session, self.agent))
