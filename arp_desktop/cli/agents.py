@@ -1,7 +1,10 @@
 """arpc import, create, answerer, export and remove."""
 
+import os
+import stat
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.cli.answerers import add_answerer, chosen_answerer, who_answers
@@ -105,7 +108,12 @@ def _answerer(arguments: Namespace, session: Session) -> None:
 
 
 def _export(arguments: Namespace, session: Session) -> None:
-    sys.stdout.write(session.run(ExportHandoff(arguments.name or chosen_agent(arguments))))
+    handoff = session.run(ExportHandoff(arguments.name or chosen_agent(arguments)))
+    # The shell makes the file of `arpc export > FILE` readable by everyone. Not every disk has modes.
+    with suppress(OSError):
+        if sys.platform != "win32" and stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+            os.fchmod(sys.stdout.fileno(), 0o600)
+    sys.stdout.write(handoff)
     sys.stdout.flush()
 
 

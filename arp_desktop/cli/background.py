@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from arp_desktop.cli.session import PATIENCE_S, POLL_S, Session, wait_for_lock
+from arp_desktop.control.client import NoHost
 from arp_desktop.control.host import GetStatus, StopHost
 from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
@@ -60,10 +61,21 @@ def official_tool(home: Home) -> OfficialTool | None:
     return tool if tool and (tool.host or tool.service) else None
 
 
-def is_stale(home: Home) -> bool:
-    """Whether control.json was left by a crash, so that its port may be any program's by now."""
-    tool = official_tool(home)
-    return not (_is_locked(home) or (tool and tool.host))
+class OfficialHost(Problem):
+    def __init__(self, pid: int) -> None:
+        super().__init__(
+            f"The official arpc's host is running (pid {pid}), and ours cannot run beside it.",
+            "`arpc host stop` stops it, and `arpc service install` replaces it.",
+            code="official_tool",
+        )
+        self.pid = pid
+
+
+def explain_foreign_host(home: Home, problem: Problem) -> Problem:
+    if (tool := official_tool(home)) and tool.host:
+        return OfficialHost(tool.host.pid)
+    # With the lock free, a crash left control.json, and its port is some other program's by now.
+    return problem if _is_locked(home) else NoHost()
 
 
 def _is_locked(home: Home) -> bool:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from arp_desktop.cli.background import official_tool, running_host
+from arp_desktop.cli.background import running_host
 from arp_desktop.cli.session import PATIENCE_S, Session, wait_for_lock
 from arp_desktop.cli.signals import stop_on_signals
 from arp_desktop.errors import Problem
@@ -19,11 +19,8 @@ Started = Callable[[Host], Awaitable[None]]
 
 def serve(session: Session, started: Started | None) -> None:
     """Silent without `started`. Waits for a one-off command's lock; raises HostRunning beside a host."""
-    if (tool := official_tool(session.home)) and tool.host:
-        raise Problem(
-            f"The official arpc's host is running (pid {tool.host.pid}), and would fight ours.",
-            "`arpc host stop` stops it, and `arpc service install` replaces it.",
-        )
+    if running_host(session):
+        raise HostRunning
     with suppress(Problem):  # `arpc doctor` reports an entry that stays broken.
         repair_autostart(session.home)
     deadline = time.monotonic() + PATIENCE_S

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from arp_desktop.cli.agents import add_keep_file, report_import, suggest_starting
-from arp_desktop.cli.background import official_tool, running_host, start_host, stop_host
+from arp_desktop.cli.background import OfficialHost, official_tool, running_host, start_host, stop_host
 from arp_desktop.cli.options import absolute, add_json, runs, subcommands
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, warn
@@ -85,7 +85,14 @@ def _stop(arguments: Namespace, session: Session) -> None:
 
 
 def _status(arguments: Namespace, session: Session) -> None:
-    status = session.run(GetStatus())
+    try:
+        status = session.run(GetStatus())
+    except OfficialHost as official:
+        if arguments.json:
+            say_json({"running": True, "kind": "official", "pid": official.pid})
+        else:
+            say(f"arpc host · running · pid {official.pid}", f"  {official}")
+        return
     running = status.kind != "command"
     if arguments.json:
         fields = msgspec.structs.asdict(status)

@@ -4,7 +4,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from arp_desktop.cli.background import official_tool, running_host
+from arp_desktop.cli.background import OfficialHost, official_tool, running_host
 from arp_desktop.cli.options import add_json, runs, subcommands
 from arp_desktop.cli.session import PATIENCE_S, POLL_S, Session
 from arp_desktop.cli.terminal import say, say_json
@@ -53,7 +53,10 @@ def _uninstall(arguments: Namespace, session: Session) -> None:
 
 def _status(arguments: Namespace, session: Session) -> None:
     entry = autostart_status(session.home)
-    host = running_host(session) if entry.installed else None
+    try:
+        host = running_host(session) if entry.installed else None
+    except OfficialHost:
+        host = None
     if arguments.json:
         say_json(vars(entry) | {"pid": host and host.pid})
         return

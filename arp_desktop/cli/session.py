@@ -51,12 +51,11 @@ class Session:
         try:
             return send_command(self.home.control_file, command, _say_click_needed)
         except Problem as problem:
-            if problem.code == "foreign_host":
-                from arp_desktop.cli.background import is_stale
+            if problem.code != "foreign_host":
+                raise
+            from arp_desktop.cli.background import explain_foreign_host
 
-                if is_stale(self.home):
-                    raise NoHost from None
-            raise
+            raise explain_foreign_host(self.home, problem) from None
 
     def confirm(self, question: str, instead: str = "Add --yes.") -> bool:
         """No is the default. Other commands need not wait while the owner thinks."""

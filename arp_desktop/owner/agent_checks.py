@@ -4,6 +4,7 @@ import asyncio
 import time
 from email.utils import parsedate_to_datetime
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from arp_desktop.cloud.calls import call
 from arp_desktop.cloud.gateway import AgentDocument, Refused
@@ -119,6 +120,8 @@ async def _key(hosted: Hosted, document: AgentDocument | None, key: PrivateKey |
 
 async def _answerer(hosted: Hosted) -> list[Check]:
     who = describe_answerer(hosted.answerer) if hosted.answerer else "a Python function"
+    if isinstance(hosted.answerer, HttpAnswerer):
+        who = f"the agent at {urlsplit(who).netloc}"  # A webhook's path is its password.
     up = Check("agent", "ok", f"Requests go to {who}, which answers.")
     try:
         await hosted.bridge.agent.check()

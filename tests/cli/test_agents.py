@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -50,7 +51,12 @@ async def test_import_export_answerer_and_remove(stage):
     assert json.loads(file.read_bytes()) == handoff
     assert "secrets were taken out" in await shell.ok("import", file.name)
     assert KEY not in file.read_text()
-    assert json.loads(await shell.ok("export", "mythos")) == handoff
+    exported = shell.cwd / "exported.json"
+    with exported.open("wb") as output:
+        async with shell.started("export", "mythos", stdout=output) as process:
+            assert await process.wait() == 0
+    assert json.loads(exported.read_text()) == handoff
+    assert os.name != "posix" or exported.stat().st_mode & 0o777 == 0o600
     assert (await shell.json("answerer", "--notes", "--as", "mythos"))["answerer"] == "notes"
 
     assert (await shell.run("remove", "mythos")).code == 2

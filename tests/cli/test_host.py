@@ -3,7 +3,9 @@ import signal
 import sys
 
 import pytest
+from aiohttp import web
 
+from arp_desktop.control.client import TOKEN_HEADER
 from tests.support.shell import line_with
 from tests.support.waiting import eventually
 
@@ -29,6 +31,21 @@ async def test_a_host_that_cannot_start_says_why(shell):
     ran = await shell.run("host", "start")
     assert ran.code == 1
     assert "could not start" in ran.err
+
+
+async def test_ours_does_not_start_beside_the_official_host(shell, gateway):
+    def agents(request):
+        return web.json_response({}, status=200 if request.headers[TOKEN_HEADER] == "t" else 401)
+
+    gateway.overrides["/agents"] = agents
+    shell.home.create()
+    control = json.dumps({"port": gateway.port, "token": "t", "pid": 2**30, "startedAt": 1})
+    shell.home.control_file.write_text(control)
+    assert (await shell.ok("host", "status")).startswith(f"arpc host · running · pid {2**30}\n")
+    for words in (["host"], ["send", "mythos", "hi"], ["doctor"]):
+        ran = await shell.run(*words)
+        assert (ran.code, "The official arpc's host is running" in ran.out + ran.err) == (1, True)
+    assert shell.home.control_file.read_text() == control
 
 
 async def test_doctor_reports_a_broken_host_file(shell):
