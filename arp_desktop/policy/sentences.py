@@ -1,6 +1,7 @@
 """An Activity entry in words, for the page, the terminal and notifications."""
 
 from arp_desktop.control.activity import ASKED, ActivityEntry, ActivityRow
+from arp_desktop.policy.projects import MAX_SLUG_LENGTH
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
 
@@ -13,7 +14,10 @@ _ANSWER_CAPTIONS = {
 
 def headline(entry: ActivityEntry) -> str:
     """Mythos asked to search project beta."""
-    peer, wanted = display_name(entry.peer), describe(entry.action, entry.project)
+    project = entry.project
+    if project and len(project) > MAX_SLUG_LENGTH:
+        project = f"{project[:MAX_SLUG_LENGTH]}…"
+    peer, wanted = display_name(entry.peer), describe(entry.action, project)
     if entry.direction == "in":
         did_what = f"asked to {wanted}" if entry.action else "sent a message"
         return f"{peer.replace('an unknown', 'An unknown')} {did_what}."

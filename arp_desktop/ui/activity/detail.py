@@ -17,6 +17,10 @@ from arp_desktop.ui.known_connections import KnownConnections
 from arp_desktop.ui.pairing.flows import change_scopes
 from arp_desktop.ui.session import Session
 
+# A box takes the spare room well before the empty space at the foot does.
+_STRETCH = 100
+_ONE_LINE = 36
+
 
 class Detail(Card):
     def __init__(self, session: Session, connections: KnownConnections, on_close: Callable[[], None]) -> None:
@@ -35,7 +39,7 @@ class Detail(Card):
         close.setAccessibleName("Close the entry")
         add(self.body, row(self._chip, STRETCH, close), self._headline, self._facts, self._why)
         add(self.body, self._actions, self._remark, self.asked)
-        self.body.addWidget(self.answer, 100)
+        self.body.addWidget(self.answer, _STRETCH)
         add(self.body, STRETCH)
         self.body.setContentsMargins(14, 10, 14, 10)
         self.setAccessibleName("The chosen entry")
@@ -60,7 +64,7 @@ class Detail(Card):
         self._shown, entry, content = detail, detail.row.entry, detail.content
         self._chip.set(*chip_for(detail.row.outcome))
         self._headline.setText(headline(entry))
-        self._facts.setText(f"{domain(entry.peer)} · {exact(entry.at)} · entry {entry.id}")
+        self._facts.setText(f"{domain(entry.peer)} · {exact(entry.at)} · entry\u00a0{entry.id}")
         self._facts.setToolTip(tooltip(f"{entry.peer}\nConnection: {entry.connection_id or 'none'}"))
         why = explanation(entry)
         if detail.row.outcome == "not sent":
@@ -72,7 +76,9 @@ class Detail(Card):
         self._why.setText(why)
         self._why.setVisible(bool(why))
         asker = "They" if entry.direction == "in" else "You"
-        self.asked.show_text(f"{asker} asked", content.asked if content else "")
+        asked = content.asked if content else ""
+        self.asked.show_text(f"{asker} asked", asked)
+        self.body.setStretchFactor(self.asked, _STRETCH if len(asked) > _ONE_LINE or "\n" in asked else 0)
         typed = entry.action in LOOKUP_ACTIONS or not entry.allowed
         self.answer.show_text(answer_caption(detail.row), content.answer if content else "", typed=typed)
 

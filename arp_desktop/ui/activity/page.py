@@ -210,7 +210,7 @@ class ActivityPage(Page):
             ids = [row.entry.id for row in self.entries.rows]
             if self.detail.entry_id in ids:
                 self.list.setAutoScroll(False)
-                self.list.selectRow(ids.index(self.detail.entry_id))
+                self.list.setCurrentIndex(self.entries.index(ids.index(self.detail.entry_id)))
                 self.list.setAutoScroll(True)
             else:
                 self.list.clearSelection()

@@ -24,7 +24,7 @@ _GUARDED = ("confidential", "pii")
 
 def chips_for(project: str | None, tier: TierName) -> tuple[tuple[str, Tone], ...]:
     """Internal is the usual tier, and goes without saying."""
-    place = (project, Tone.INFO) if project else ("Private", Tone.NEUTRAL)
+    place = (project, Tone.INFO) if project else ("No project", Tone.NEUTRAL)
     if tier == "internal":
         return (place,)
     return (TIER_NAMES[tier], Tone.WARNING if tier in _GUARDED else Tone.NEUTRAL), place

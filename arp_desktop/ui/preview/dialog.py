@@ -1,5 +1,7 @@
 """The notes that a peer could get, and those held back and why."""
 
+import asyncio
+
 from msgspec.structs import replace
 from PySide6.QtWidgets import QTabBar, QWidget
 
@@ -47,6 +49,7 @@ class PreviewDialog(Dialog):
     def __init__(self, session: Session, command: PreviewCommand, parent: QWidget | None) -> None:
         super().__init__(parent, "What can they see?", width=680)
         self._session, self._command = session, command
+        self._loading = asyncio.Lock()
         self._sections: tuple[Section, ...] = ()
         self._summary, self._unknowns = Text("Looking through your notes…"), Banner()
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
@@ -72,14 +75,14 @@ class PreviewDialog(Dialog):
     async def load(self) -> None:
         query = self.search.text()
         try:
-            with self.busy.during():
-                preview = await self._session.run(replace(self._command, query=query))
+            # Each load reads every note, so one that was typed over while it waited is skipped.
+            async with self._loading:
+                if query == self.search.text():
+                    with self.busy.during():
+                        self._show(await self._session.run(replace(self._command, query=query)))
         except Problem as problem:
             self._summary.hide()
             self.problem.show_problem(problem)
-        else:
-            if query == self.search.text():
-                self._show(preview)
 
     def _show(self, preview: Preview) -> None:
         first = not self._sections

@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices, QTextDocument
-from PySide6.QtWidgets import QCheckBox, QSpinBox
+from PySide6.QtWidgets import QSpinBox
 
 from arp_desktop.control.host import GetSettings
 from arp_desktop.control.notes import Relabel, Retag
@@ -37,7 +37,7 @@ async def test_requests_appear_as_they_are_answered_with_exactly_what_left(stage
     assert not find_button(page, "Pause")
     assert not unnamed(page)
     await screenshot(page, "activity-answered")
-    page.detail.answer.findChild(QCheckBox).click()
+    await click(page, "Show every field")
     assert page.detail.answer.box.toPlainText() == stage.gateway.posted[-1].body["text"]
 
 
@@ -127,6 +127,7 @@ async def test_signed_out_it_says_what_is_missing_and_links_to_the_console(stage
 async def test_keeping_erasing_and_verifying(stage, page):
     await stage.ask(search())
     page.show_entry(1)
+    await eventually(page.list.selectedIndexes)
     await click(page, "Change…")
     (asking := await dialog("How long to keep")).findChild(QSpinBox).setValue(7)
     await click(asking, "Save")

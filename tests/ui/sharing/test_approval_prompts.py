@@ -1,5 +1,4 @@
 import pytest
-from PySide6.QtWidgets import QCheckBox
 
 from arp_desktop.bridge import approvals
 from arp_desktop.control.approvals import DecideApproval, ListApprovals
@@ -26,7 +25,7 @@ async def test_what_it_shows_is_what_is_sent(stage):
     await says(prompt, "it is denied in 9:5")
     await screenshot(prompt, "approval")
     assert not unnamed(prompt)
-    prompt.would_send.findChild(QCheckBox).click()
+    await click(prompt, "Show every field")
     shown = prompt.would_send.box.toPlainText()
     await click(prompt, "Allow once")
     assert (await stage.gateway.next_on(thid)).body["text"] == shown

@@ -146,9 +146,12 @@ async def test_import_with_one_choice_then_export(stage, session, page, tmp_path
     field(form := await dialog("Import my notes into Atlas"), "Project").setCurrentText("alpha")
     await screenshot(form, "notes-import")
     await click(form, "Import")
+    steps = []
+    field(form, "Files imported").valueChanged.connect(steps.append)
     await click(await dialog("1 more note."), "Share")
     report = await dialog("2 notes added")
     await says(report, "1 file left out")
+    assert steps[-1] >= 2
     await screenshot(report, "notes-imported")
     await click(report, "OK")
     assert contents(await stage.ask(search())) == ["Hiring plan"]

@@ -2,7 +2,14 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QComboBox, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QProgressBar,
+)
 
 from arp_desktop.control.notes import Remember
 from tests.support.waiting import eventually
@@ -48,7 +55,7 @@ def press(widget, key, modifier=Qt.KeyboardModifier.NoModifier):
 
 
 def field(widget, name):
-    kinds = (QComboBox, QLineEdit, QPlainTextEdit)
+    kinds = (QComboBox, QLineEdit, QPlainTextEdit, QProgressBar)
     return next(each for kind in kinds for each in widget.findChildren(kind) if each.accessibleName() == name)
 
 
