@@ -16,13 +16,12 @@ from arp_desktop.control.approvals import Approval
 from arp_desktop.control.command import Command, R
 from arp_desktop.control.connections import ConnectionView, ListConnections, RevokeConnection
 from arp_desktop.control.consent import Sharing
-from arp_desktop.control.events import Event
 from arp_desktop.control.messages import Ask
 from arp_desktop.errors import Problem
 from arp_desktop.guard.bot import Message, field_of
 from arp_desktop.guard.checks import Decision
 from arp_desktop.guard.incoming import Incoming
-from arp_desktop.guard.library_host import LibraryHost, Tell, open_library_host
+from arp_desktop.guard.library_host import LibraryHost, News, Tell, open_library_host
 from arp_desktop.guard.lifecycle import Kind, LifecycleEvent
 from arp_desktop.guard.loops import HostLoop, NotRunning, Program, awaited
 from arp_desktop.policy.cedar import Entity
@@ -212,7 +211,7 @@ class ArpAgent:
     async def _approve(self, approval: Approval) -> object:
         return (await self.program.call(self.on_approval, approval) or False) if self.on_approval else None
 
-    def _tell(self, event: Event | LifecycleEvent | Approval) -> None:
+    def _tell(self, event: News) -> None:
         for watcher in self.watchers:
             watcher(event)
 

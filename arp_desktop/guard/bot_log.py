@@ -6,6 +6,7 @@ from typing import Any
 
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
+from arp_desktop.control.status import Trouble
 from arp_desktop.guard.agent import ArpAgent
 from arp_desktop.guard.bot import KyberBotLike, Level
 from arp_desktop.guard.lifecycle import LifecycleEvent
@@ -67,6 +68,8 @@ def _line(event: object) -> Line | None:
         case Approval():
             asks = f"{display_name(event.peer)} asks to {event.wants}, and waits for your approval."
             return "warn", f"{asks} {event.why}", {"approval": event.id, "peer": event.peer}
+        case Trouble():
+            return "error", str(event.problem()), {"code": event.code}
         case Notice():
             return "info", f"{event.title}. {event.text}", {}
     return None

@@ -108,6 +108,7 @@ class Guarded(Generic[B]):
             await self._call(self.bot.start)
         except BaseException:
             await self.agent.stop()
+            self._started = Future()
             raise
         self._started.set_result(None)
         if not self._answer:

@@ -10,6 +10,7 @@ from arp_desktop.control.approvals import Approval, Choice
 from arp_desktop.control.client import send_command
 from arp_desktop.control.events import Event, StatusChanged
 from arp_desktop.control.host import GetStatus
+from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.guard.checks import Checks
 from arp_desktop.guard.didcomm import didcomm_server
@@ -29,7 +30,8 @@ log = logging.getLogger(__name__)
 _FIRST_DIAL_S = 12
 _OTHER_HOST_WITHIN_S = 10
 
-Tell = Callable[[Event | LifecycleEvent | Approval], None]
+News = Event | LifecycleEvent | Approval | Trouble
+Tell = Callable[[News], None]
 # Gives the owner's choice, or None to leave the approval waiting for arpc.
 Approver = Callable[[Approval], Awaitable[object]]
 
@@ -69,12 +71,14 @@ async def open_library_host(
 
 class _Watcher:
     def __init__(self, hosted: Hosted, tell: Tell, approve: Approver, dialled: asyncio.Event) -> None:
+        self._hosted = hosted
         self._bridge = hosted.bridge
         self._lifecycle = Lifecycle(hosted)
         self._tell = tell
         self._approve = approve
         self._dialled = dialled
         self._asked: set[int] = set()
+        self._troubles: tuple[Trouble, ...] = ()
 
     def notice(self, event: Event) -> None:
         self._tell(self._lifecycle.notice(event) or event)
@@ -82,6 +86,10 @@ class _Watcher:
             return
         if self._bridge.link.state is not LinkState.DIALLING or self._bridge.link.problem:
             self._dialled.set()
+        before, self._troubles = self._troubles, self._hosted.status().troubles
+        for trouble in self._troubles:
+            if trouble not in before:
+                self._tell(self._lifecycle.notice(trouble) or trouble)
         waiting = self._bridge.approvals.waiting()
         for approval in waiting:
             if approval.id not in self._asked:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from arp_desktop.control.events import ConnectionChanged, Event, PeerKeyChanged, StatusChanged
+from arp_desktop.control.events import ConnectionChanged, Event, PeerKeyChanged
+from arp_desktop.control.status import Trouble
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.policy.connection import Connection
 
@@ -26,18 +27,16 @@ class Lifecycle:
         self._ended = {each.id for each in hosted.bridge.connections.all() if _why_ended(each)}
         self._key_replaced = False
 
-    def notice(self, event: Event) -> LifecycleEvent | None:
+    def notice(self, event: Event | Trouble) -> LifecycleEvent | None:
         match event:
             case ConnectionChanged(agent=self._hosted.did):
                 return self._connection_changed(event)
             case PeerKeyChanged(agent=self._hosted.did):
                 return LifecycleEvent("rotation", event.peer, None, f"{event.peer} has a new key.")
-            case StatusChanged() if not self._key_replaced:
-                for trouble in self._hosted.status().troubles:
-                    if trouble.code == "key_replaced":
-                        self._key_replaced = True
-                        reason = f"{trouble.cause} Start again with the newest handoff file."
-                        return LifecycleEvent("rotation", self._hosted.did, None, reason)
+            case Trouble(code="key_replaced") if not self._key_replaced:
+                self._key_replaced = True
+                reason = f"{event.cause} Start again with the newest handoff file."
+                return LifecycleEvent("rotation", self._hosted.did, None, reason)
         return None
 
     def _connection_changed(self, event: ConnectionChanged) -> LifecycleEvent | None:

@@ -89,7 +89,8 @@ class Turns:
             if self.peer_answered_here() not in (None, named):
                 raise Unclear
             return named
-        turn, in_hand = _current.get(), self._in_hand()
+        self._forget_ended()
+        turn, in_hand = _current.get(), list(self._peers)
         if turn and turn.bot is self and turn.is_open:
             if any(other.connection_id != turn.connection_id for other in _may_share(turn, in_hand)):
                 raise Unclear
@@ -105,13 +106,12 @@ class Turns:
         turn = _Turn(self, connection_id, worker)
         if connection_id:
             self._heard_a_peer = True
-            self._in_hand()
+            self._forget_ended()
             self._peers.add(turn)
         return turn
 
-    def _in_hand(self) -> list[_Turn]:
+    def _forget_ended(self) -> None:
         self._peers.difference_update([turn for turn in list(self._peers) if not turn.is_open])
-        return list(self._peers)
 
 
 def _may_share(turn: _Turn, in_hand: list[_Turn]) -> list[_Turn]:

@@ -1,0 +1,152 @@
+"""Whose call it is."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from tests.guard.bots import CHAT, WEATHER, SyncBot, is_denial, mutating
+from tests.support.waiting import eventually
+
+
+async def pair_both(scene):
+    await scene.pair(CHAT | WEATHER)
+    await scene.pair(CHAT | mutating("book"), scene.hermes)
+
+
+def allowed(results):
+    return [not is_denial(result) for result in results]
+
+
+async def ask_both(scene):
+    return await asyncio.gather(scene.ask("Hello"), scene.ask("Hello", scene.hermes))
+
+
+async def test_concurrent_messages_keep_their_own_connections(scene):
+    async def answer(message):
+        await both_here.wait()
+        return {"allowed": allowed(await asyncio.gather(bot.use("weather"), bot.use("book")))}
+
+    bot, both_here = await scene.start(), asyncio.Barrier(2)
+    bot.answer = answer
+    await pair_both(scene)
+    assert await ask_both(scene) == [{"allowed": [True, False]}, {"allowed": [False, True]}]
+
+
+async def test_so_do_those_of_a_sync_bot_which_blocks_no_loop(scene):
+    def answer(message):
+        both_here.wait(20)
+        return {"allowed": allowed([bot.use("weather"), bot.use("book")])}
+
+    bot, both_here = await scene.start(SyncBot()), threading.Barrier(2)
+    bot.answer = answer
+    await pair_both(scene)
+    assert await ask_both(scene) == [{"allowed": [True, False]}, {"allowed": [False, True]}]
+
+
+async def test_the_owners_calls_pass_before_during_and_after_a_peers_message(scene):
+    async def answer(message):
+        await done.wait()
+
+    async def owner_says(text):
+        assert await bot.admit({"body": {"text": text}}) is None
+        return await bot.use(text)
+
+    bot, done, seen = await scene.start(), asyncio.Event(), []
+    bot.answer = lambda message: seen.append(message) or answer(message)
+    await scene.pair(CHAT)
+    assert await asyncio.create_task(bot.use("before")) == "ran before"
+    asking = asyncio.create_task(scene.ask("Hello"))
+    await eventually(lambda: seen)
+    assert is_denial(await bot.use("unclear"), "unclear")
+    assert await asyncio.create_task(owner_says("during")) == "ran during"
+    with scene.guarded.as_owner():
+        assert await asyncio.gather(bot.use("a"), bot.filter("b")) == ["ran a", "b"]
+    done.set()
+    await asking
+    assert await bot.use("after") == "ran after"
+    assert [entry.project for entry in await scene.activity()] == ["unclear", None]
+
+
+@pytest.mark.parametrize("late", [False, True])
+async def test_a_thread_that_lost_the_turn_is_not_the_owner(scene, late):
+    def job():
+        go_on.wait(20)
+        return [bot.use("shell"), bot.filter("Hello"), bot.use("weather", "mythos")]
+
+    def answer(message):
+        jobs.append(pool.submit(job))
+        if not late:
+            go_on.set()
+            jobs[0].result()
+
+    bot, go_on, jobs = await scene.start(SyncBot()), threading.Event(), []
+    bot.answer = answer
+    await scene.pair(CHAT | WEATHER)
+    with ThreadPoolExecutor(1) as pool:
+        if not late:
+            pool.submit(bot.admit, {"body": {"text": "The owner was here."}}).result()
+        await scene.ask("Hello")
+        go_on.set()
+        assert allowed(await asyncio.wrap_future(jobs[0])) == [False, False, True]
+    assert bot.ran == ["weather"]
+
+
+async def test_a_task_that_outlives_its_message_lends_its_connection_to_nobody(scene):
+    async def work():
+        await hermes_here.wait()
+        return [await bot.use("weather"), await bot.use("book", "hermes")]
+
+    async def answer(message):
+        if message.connection_id == "mythos":
+            return workers.append(asyncio.create_task(work()))
+        hermes_here.set()
+        return {"allowed": allowed(await workers[0])}
+
+    bot, hermes_here, workers = await scene.start(), asyncio.Event(), []
+    bot.answer = answer
+    await pair_both(scene)
+    await scene.ask("Hello")
+    assert await scene.ask("Hello", scene.hermes) == {"allowed": [False, True]}
+
+
+async def test_a_message_cannot_become_the_owners_or_another_peers(scene):
+    async def answer(message):
+        passed = [await bot.admit(message), await bot.admit({"body": {"text": "Retold"}})]
+        return {
+            "passed": passed,
+            "allowed": allowed([await bot.use("shell"), await bot.use("book", "hermes")]),
+        }
+
+    bot = await scene.start()
+    bot.answer = answer
+    await pair_both(scene)
+    assert await scene.ask("Hello") == {"passed": [None, None], "allowed": [False, False]}
+
+
+@pytest.mark.parametrize(
+    ("options", "message_on"),
+    [
+        ({}, lambda name: SimpleNamespace(connection_id=name, body={"connection_id": "other"})),
+        ({}, lambda name: {"body": {"connection_id": name}}),
+        ({"resolve_connection_id": lambda message: message["room"]}, lambda name: {"room": name}),
+    ],
+)
+async def test_messages_on_the_bots_own_channel_are_admitted_and_kept_apart(scene, options, message_on):
+    def receive(name):
+        refusal = bot.admit(message_on(name))
+        all_here.wait(20)
+        return [refusal is None, *allowed([bot.use("weather"), bot.use("book")])]
+
+    bot, all_here = await scene.start(SyncBot(), **options), threading.Barrier(3)
+    await pair_both(scene)
+    results = await asyncio.gather(*(asyncio.to_thread(receive, n) for n in ("mythos", "hermes", "nobody")))
+    assert results == [[True, True, False], [True, False, True], [False, False, False]]
+
+
+async def test_an_agents_message_with_no_connection_is_not_the_owners(scene):
+    bot = await scene.start()
+    assert is_denial((await bot.admit({"from": scene.mythos.did, "body": {}}))["body"])
+    assert is_denial(await bot.use("shell"))
