@@ -18,6 +18,7 @@ from arp_desktop.control.events import (
 from arp_desktop.control.host import ChangeSettings
 from arp_desktop.control.status import AgentStatus, State
 from arp_desktop.policy.scopes import describe
+from arp_desktop.policy.sentences import sentence
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.system.notifications import Notification, Notifier
 from arp_desktop.ui.approvals.prompts import show_approval
@@ -86,7 +87,7 @@ class Announcer:
         wanted = describe(entry.action, entry.project)
         opens = self._opens(entry.agent, "Activity", entry.id)
         if entry.direction == "in":
-            text = f"{peer} asked to {wanted}. {entry.reason}"
+            text = sentence(entry)
             merged = f"{peer} was denied {{count}} times"
             return Notification("denial", entry.agent + entry.peer, f"{peer} was denied", text, opens, merged)
         # The reason may be the peer's own words, which stay in Activity.
