@@ -1,8 +1,16 @@
+import asyncio
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from arp_desktop.agents.base import AgentDown
+from arp_desktop.agents.kyberbot import placer
 from arp_desktop.policy.tiers import OPEN_TIERS, Placement, Tier, Withheld, why_withheld
 from tests.agents.asking import leaving
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -107,3 +115,50 @@ async def test_a_damaged_database_shows_as_a_problem(bot, kyberbot):
     bot.database.write_bytes(b"not a database" * 100)
     with pytest.raises(AgentDown, match=r"timeline\.db cannot be read"):
         await kyberbot.check()
+
+
+async def test_a_second_look_sees_a_retag_made_there_or_here(bot, kyberbot, why):
+    there, here = bot.add("hiring there", "alpha"), bot.add("hiring here", "alpha")
+    assert len(await leaving(kyberbot, "hiring")) == 2
+    assert await why(there.fact, here.fact) == [None, None]
+    bot.sql("UPDATE facts SET classification = 'pii' WHERE source_path = ?", there.fact)
+    assert await why(there.fact, here.fact) == [Withheld.PERSONAL, None]
+    await kyberbot.library.forget(["f2"])
+    assert await why(here.fact) == [Withheld.RETIRED]
+
+
+@pytest.mark.parametrize("restore", [shutil.copyfile, os.replace])
+async def test_a_restored_database_counts_at_once(bot, why, tmp_path, restore):
+    memory = bot.add("hiring", "alpha")
+    backup = shutil.copyfile(bot.database, tmp_path / "backup.db")
+    with closing(sqlite3.connect(backup)) as copy, copy:
+        copy.execute("UPDATE facts SET classification = 'pii'")
+    assert await why(memory.fact) == [None]
+    restore(backup, bot.database)
+    assert await why(memory.fact) == [Withheld.PERSONAL]
+
+
+async def test_kyberbot_can_checkpoint_at_once_and_soon_has_the_file_to_itself(bot, why):
+    memory = bot.add("hiring", "alpha")
+    assert await why(memory.fact) == [None]
+    bot.add("more", "alpha")
+    assert tuple(bot.sql("PRAGMA wal_checkpoint(TRUNCATE)")[0]) == (0, 0, 0)
+    log = bot.database.with_name("timeline.db-wal")
+    await eventually(lambda: bot.sql("SELECT 1 FROM facts") and not log.exists())
+
+
+async def test_the_loop_runs_on_while_kyberbot_holds_a_lock(bot, why):
+    memory = bot.add("hiring", "alpha")
+    with closing(sqlite3.connect(bot.database)) as theirs:
+        theirs.executescript("PRAGMA journal_mode=DELETE; BEGIN EXCLUSIVE")
+        theirs.execute("UPDATE facts SET classification = 'pii'")
+        asyncio.get_running_loop().call_soon(theirs.commit)
+        assert await why(memory.fact) == [Withheld.PERSONAL]
+
+
+async def test_slow_queries_leave_the_loop(bot, why, monkeypatch):
+    monkeypatch.setattr(placer, "LONGEST_ON_LOOP_S", 0)
+    memory = bot.add("hiring", "alpha", facts=[f"fact {number}" for number in range(200)])
+    ran = []
+    asyncio.get_running_loop().call_soon(ran.append, "meanwhile")
+    assert await why(memory.fact) == [None] and ran

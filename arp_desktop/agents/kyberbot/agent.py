@@ -11,7 +11,8 @@ from arp_desktop.agents.base import AgentFailed, Asker, Found
 from arp_desktop.agents.kyberbot.api import Item, Routes, Server
 from arp_desktop.agents.kyberbot.library import Memories
 from arp_desktop.agents.kyberbot.overrides import Overrides
-from arp_desktop.agents.kyberbot.timeline import Snapshot, Timeline
+from arp_desktop.agents.kyberbot.placer import Placer
+from arp_desktop.agents.kyberbot.timeline import Timeline
 from arp_desktop.agents.library import Labels
 from arp_desktop.agents.words import folded, question_words, quoted
 from arp_desktop.cloud.http import Http
@@ -35,6 +36,7 @@ class KyberBotAgent:
         self._server = Server(root, http)
         self._overrides = Overrides(data_folder)
         self._timeline = Timeline(root, self._overrides)
+        self._placer = Placer(self._timeline, self._overrides)
         self._recording: set[asyncio.Task[None]] = set()
         self.library = Memories(self._server, self._timeline, self._overrides)
 
@@ -49,7 +51,7 @@ class KyberBotAgent:
             await self._timeline.read(lambda snapshot: snapshot.row(""))
 
     async def find(self, request: Lookup, asker: Asker, tiers: Collection[Tier]) -> Found:
-        routes = await self._server.routes()
+        routes = await self._server.recent_routes()
         if isinstance(request, Read):
             return Found(await self._placed(await routes.read(request, asker)))
         if isinstance(request, Query):
@@ -59,10 +61,8 @@ class KyberBotAgent:
         )
 
     async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
-        def look_up(snapshot: Snapshot) -> dict[str, Placement]:
-            return {path: snapshot.placement(row) for path in source_paths if (row := snapshot.row(path))}
-
-        return await self._timeline.read(look_up) if source_paths and self._timeline.exists else {}
+        placed = await self._placer.read_again(source_paths) if source_paths and self._timeline.exists else {}
+        return {path: found[1] for path, found in placed.items() if found}
 
     async def chat(self, text: str, asker: Asker) -> str:
         routes = await self._server.routes()
@@ -80,6 +80,7 @@ class KyberBotAgent:
         for task in self._recording:
             task.cancel()
         await asyncio.gather(*self._recording, return_exceptions=True)
+        self._placer.close()
         await self._overrides.database.close()
 
     async def _sources(
@@ -97,18 +98,16 @@ class KyberBotAgent:
         return hits
 
     async def _placed(self, items: Sequence[Item]) -> list[Hit]:
-        def place(snapshot: Snapshot, item: Item) -> Hit:
-            row = snapshot.row(item.source_path)
+        def hit(item: Item) -> Hit:
+            row, placement = placed[item.source_path] or (None, None)
             # A fact that reads otherwise in the database is a stale copy, or another agent's.
             if row and row.is_fact and "".join(item.content.split()) not in "".join(row.text.split()):
-                row = None
+                row = placement = None
             timestamp = item.timestamp or (row.timestamp if row else "")
-            placement = snapshot.placement(row) if row else None
             return Hit(item.id or item.source_path, item.content, item.source_path, timestamp, placement)
 
-        if not items:
-            return []
-        return await self._timeline.read(lambda snapshot: [place(snapshot, item) for item in items])
+        placed = await self._placer.read({item.source_path for item in items}) if items else {}
+        return [hit(item) for item in items]
 
     def _record_soon(self, text: str, asker: Asker) -> None:
         """KyberBot runs a model on what it remembers, which the peer should not wait for."""

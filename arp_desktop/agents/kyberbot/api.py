@@ -1,5 +1,6 @@
 """KyberBot's HTTP routes."""
 
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ T = TypeVar("T")
 # KyberBot's database keeps this much of a memory's text, and more of the response.
 TITLE_LENGTH = 100
 _MOST_TOKENS = 16_000
+# Less than it takes to stop KyberBot and start a fleet on its port.
+_RECENT_S = 1
 
 
 class Item(msgspec.Struct, frozen=True):
@@ -187,14 +190,27 @@ class Server:
         self._root = root
         self._http = http
         self._settings: KyberBotSettings | None = None
+        self._recent: tuple[float, Routes] | None = None
 
     def forget_settings(self) -> None:
-        self._settings = None
+        self._settings = self._recent = None
+
+    async def recent_routes(self) -> Routes:
+        """Enough for a read, since what it finds must also be in this agent's own database."""
+        if self._recent and time.monotonic() - self._recent[0] < _RECENT_S:
+            return self._recent[1]
+        return await self.routes()
 
     async def routes(self) -> Routes:
-        """Asked before every request, since a fleet may have taken over the port. Its root routes belong to
-        its first agent and accept any agent's token, so a request sent there would reach the wrong memory.
+        """Asks anew, since a fleet may have taken over the port. Its root routes belong to its first agent
+        and accept any agent's token, so a request sent there would reach the wrong memory.
         """
+        asked_at = time.monotonic()
+        routes = await self._find_routes()
+        self._recent = (asked_at, routes)
+        return routes
+
+    async def _find_routes(self) -> Routes:
         try:
             settings = self._settings = self._settings or read_settings(self._root)
             caller = calls.Caller(

@@ -126,15 +126,15 @@ class Snapshot:
 
     def memory(self, conversation: str, member: Row | None = None) -> Memory:
         if conversation not in self._known:
-            rows: list[Row] = self._facts("WHERE source_conversation_id = ?", conversation)
+            rows: list[Row] = []
+            parents = [conversation, *([member.parent] if member and member.parent else ())]
             for channel in self._channel_names():
                 path = f"channel://{channel}/{conversation}"
                 rows += self._events("WHERE source_path >= ?1 AND source_path < ?1 || '0'", path)
-                rows += self._facts(
-                    "WHERE source_conversation_id IN (?, ?)", f"{channel}/{conversation}", path
-                )
-            if member and member.parent:
-                rows += self._facts("WHERE source_conversation_id = ?", member.parent)
+                parents += [f"{channel}/{conversation}", path]
+            rows += self._facts(
+                f"WHERE source_conversation_id IN ({', '.join('?' * len(parents))})", *parents
+            )
             distinct = {row.path: row for row in (*rows, *([member] if member else ()))}
             own = [row for row in distinct.values() if row.conversation == conversation]
             own.sort(key=lambda row: (row.is_fact, row.number))
@@ -187,20 +187,24 @@ class Snapshot:
 
 class Timeline:
     def __init__(self, root: Path, overrides: Overrides) -> None:
-        self._path = root / "data" / "timeline.db"
+        self.path = root / "data" / "timeline.db"
         self._overrides = overrides
 
     @property
     def exists(self) -> bool:
-        return self._path.exists()
+        return self.path.exists()
+
+    def connect(self, wait_for_locks_s: float) -> sqlite3.Connection:
+        theirs = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", wait_for_locks_s, uri=True)
+        # KyberBot cuts titles anywhere, even inside an emoji.
+        theirs.text_factory = lambda data: data.decode(errors="replace")
+        return theirs
 
     async def read(self, work: Callable[[Snapshot], T]) -> T:
         """Off the loop, on a new connection: owners retag with SQL, and may replace the file."""
 
         def run(ours: sqlite3.Connection) -> T:
-            with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as theirs:
-                # KyberBot cuts titles anywhere, even inside an emoji.
-                theirs.text_factory = lambda data: data.decode(errors="replace")
+            with closing(self.connect(wait_for_locks_s=5)) as theirs:
                 theirs.execute("BEGIN")
                 return work(Snapshot(theirs, ours))
 
@@ -208,7 +212,7 @@ class Timeline:
             return await self._overrides.database.scan(run)
         except sqlite3.Error as error:
             raise AgentDown(
-                f"{self._path} cannot be read ({error}), so no memory's project and tier are known.",
+                f"{self.path} cannot be read ({error}), so no memory's project and tier are known.",
                 "Start an up-to-date KyberBot in that folder, or restore the file.",
                 code="agent_down",
             ) from None
