@@ -1,6 +1,7 @@
 """arpc connections."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -34,9 +35,9 @@ def define_connections(parser: ArgumentParser) -> None:
     add = subcommands(parser)
     listing = add("list", _list, "List them (the default).")
     changes = [
-        add("suspend", _suspend, "Pause one.", "pause"),
-        add("resume", _resume, "Resume one."),
-        add("revoke", _revoke, "End one for good."),
+        add("suspend", partial(_change, PauseConnection), "Pause one.", "pause"),
+        add("resume", partial(_change, ResumeConnection), "Resume one."),
+        add("revoke", partial(_change, RevokeConnection), "End one for good."),
         rescope := add("rescope", _rescope, "Change what you share. What you take away stops at once."),
         renew := add("renew", _renew, "Offer the same scopes with a new expiry."),
         tiers := add("tiers", _tiers, "Grant exactly these tiers of a project; with no --tier, none."),
@@ -88,20 +89,21 @@ def _details(view: ConnectionView) -> list[str]:
     ]
 
 
-def _suspend(arguments: Namespace, session: Session) -> None:
-    report(session.run(PauseConnection(agent=chosen_agent(arguments), connection_id=arguments.id)), arguments)
-
-
-def _resume(arguments: Namespace, session: Session) -> None:
-    report(
-        session.run(ResumeConnection(agent=chosen_agent(arguments), connection_id=arguments.id)), arguments
-    )
-
-
-def _revoke(arguments: Namespace, session: Session) -> None:
-    report(
-        session.run(RevokeConnection(agent=chosen_agent(arguments), connection_id=arguments.id)), arguments
-    )
+def _change(
+    kind: type[PauseConnection | ResumeConnection | RevokeConnection], arguments: Namespace, session: Session
+) -> None:
+    """Between two agents of this app, on both sides unless one is chosen."""
+    try:
+        report(session.run(kind(agent=chosen_agent(arguments), connection_id=arguments.id)), arguments)
+    except Problem as problem:
+        if problem.code != "two_sides":
+            raise
+        sides = [view.agent for view in session.run(ListConnections()) if view.id == arguments.id]
+        if not sides:
+            raise
+        outcomes = [session.run(kind(agent=agent, connection_id=arguments.id)) for agent in sides]
+        for outcome in outcomes[-1:] if arguments.json else outcomes:
+            report(outcome, arguments)
 
 
 def _tiers(arguments: Namespace, session: Session) -> None:

@@ -45,7 +45,10 @@ class CloudConnection(msgspec.Struct, frozen=True, rename="camel"):
     purpose: str | None = None
     expires_at: str | None = None
     last_message_at: str | None = None
-    revoke_reason: str | None = None
+
+    @property
+    def agents(self) -> tuple[str, str]:
+        return self.agent_did, self.peer_did
 
 
 class Parties(msgspec.Struct, frozen=True):
@@ -57,7 +60,6 @@ class Parties(msgspec.Struct, frozen=True):
 class CloudTerms(msgspec.Struct, frozen=True, rename="camel"):
     """Both halves merged, the proposal's first."""
 
-    status: str
     token: Parties
     cedar_policies: tuple[str, ...]
     obligations: tuple[Obligation, ...] = ()
@@ -132,10 +134,10 @@ class OwnerApi:
         reply = await self._ask("the invitation", "POST", "/api/pairing/invitations", json=body)
         return _field(reply, "invitationId", str)
 
-    async def invitation_id(self, proposal_id: str) -> str | None:
+    async def invitations(self) -> dict[str, str]:
+        """The id of each that is open, by its proposal's id."""
         reply = await self._ask("the list of invitations", "GET", "/api/pairing/invitations")
-        issued = _field(reply, "invitations", list[_Issued])
-        return next((each.id for each in issued if each.proposal_id == proposal_id), None)
+        return {each.proposal_id: each.id for each in _field(reply, "invitations", list[_Issued])}
 
     async def cancel(self, invitation_id: str) -> None:
         await self._ask("to cancel", "DELETE", f"/api/pairing/invitations/{quote(invitation_id, safe='')}")

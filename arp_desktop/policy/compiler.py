@@ -101,15 +101,19 @@ def recognise(policy: str, catalog: Catalog) -> ScopeSelection | None:
         template = _BARE_TYPE.sub(r"\1 is \2", scope.cedar_template.strip())
         # The pieces alternate: text, then the name of what fills the gap after it.
         pieces = _PLACEHOLDER.split(_CONDITIONAL.sub("{{_}}", " ".join(template.split())))
-        if found := re2.fullmatch(" ?(.*?) ?".join(_literals(pieces[::2])), " ".join(policy.split())):
+        if found := re2.fullmatch(_pattern(pieces, scope), " ".join(policy.split())):
             shown = dict(zip(pieces[1::2], found.groups(), strict=True))
             with suppress(ValueError):
                 return ScopeSelection(scope.id, _read_back(scope, shown))
     return None
 
 
-def _literals(texts: list[str]) -> list[str]:
-    return [re2.escape(text.strip()) for text in texts]
+def _pattern(pieces: list[str], scope: CatalogScope) -> str:
+    gaps = {each.name: "([0-9.]+)" for each in scope.parameters if each.is_number}
+    parts = (
+        gaps.get(piece, "(.*?)") if n % 2 else re2.escape(piece.strip()) for n, piece in enumerate(pieces)
+    )
+    return " ?".join(parts)
 
 
 def _read_back(scope: CatalogScope, shown: dict[str, str]) -> Json:

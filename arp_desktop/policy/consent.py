@@ -148,7 +148,7 @@ def _catalog_words(scope: CatalogScope, params: Json) -> str:
         for each in scope.parameters
         if each.name in scope.cedar_template and (value := as_typed(params.get(each.name, each.default)))
     ]
-    return one_line(f"use “{scope.label}”" + (f" ({'; '.join(shown)})" if shown else ""), 400)
+    return one_line(f"“{scope.label}”" + (f" ({'; '.join(shown)})" if shown else ""), 400)
 
 
 def _generic(clause: Clause) -> str:

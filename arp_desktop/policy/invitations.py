@@ -11,8 +11,9 @@ from arp_desktop.policy.catalog import Catalog, CatalogScope
 from arp_desktop.policy.clauses import Clause, clauses_of
 from arp_desktop.policy.compiler import compile_scope, expand
 from arp_desktop.policy.permits import sample_lookups, scopes_permit
-from arp_desktop.policy.requests import Chat, Query, Request
+from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Query, Request
 from arp_desktop.policy.scope_effects import with_implied
+from arp_desktop.policy.tools import TOOL
 from arp_desktop.protocol.encoding import Json, epoch_seconds
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import domain, is_agent_did
@@ -100,6 +101,12 @@ def explain(grant: Grant, grantee: str, catalog: Catalog) -> list[Explained]:
             covered = all(scopes_permit(grant.scopes, request) for request in _widest_requests(clause))
             exact = scope is not None or clause.only_served
             return Explained(clause, covered and exact, not (covered and exact), scope, params)
+        if (
+            clause.permits
+            and clause.resource_type in (None, TOOL)
+            and not (scope and scope.id in TOOL_SCOPES)
+        ):
+            return Explained(clause, explained=False, understated=True)
         if scope:
             return Explained(clause, True, False, scope, params)
         return Explained(clause, 0 < leftovers <= names_only, clause.permits and not names_only)

@@ -3,12 +3,13 @@
 import msgspec
 
 from arp_desktop.policy.catalog import Catalog, CatalogParameter, CatalogScope
-from arp_desktop.policy.requests import Chat, Query, Read, Search
+from arp_desktop.policy.requests import Chat, Query, Read, Search, UseMutatingTool, UseTool
 from arp_desktop.policy.scope_effects import FORCES, IMPLIES
 from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FULL_ACCESS, SERVED, Risk, Scope
+from arp_desktop.policy.tools import TOOL_ACTION
 
 
-def integer(name: str, default: int, validation: str) -> CatalogParameter:
+def _integer(name: str, default: int, validation: str) -> CatalogParameter:
     return CatalogParameter(name, "Integer", required=True, default=default, validation=validation)
 
 
@@ -34,7 +35,7 @@ def entry(
         consent_text_template=f"Let the peer {can}.",
         obligations_forced=FORCES.get(scope_id, ()),
         implies=IMPLIES.get(scope_id, ()),
-        step_up_required=risk == "critical",
+        step_up_required=scope_id in (FULL_ACCESS, UseMutatingTool.action),
     )
 
 
@@ -58,6 +59,29 @@ def targeted(
     )
 
 
+_TOOL_LIST = CatalogParameter("tool_allowlist", "ToolIDList", required=True, validation="at-least-one")
+_LISTED_TOOL = "resource.id in {{tool_allowlist_json}}"
+
+_READ_TOOLS = entry(
+    UseTool.action,
+    "Use tools that only read",
+    "tools",
+    "medium",
+    "use the tools that you list, if they change nothing",
+    permit(TOOL_ACTION, "resource == Tool", _LISTED_TOOL, "resource.readonly == true"),
+    _TOOL_LIST,
+)
+_MUTATING_TOOLS = entry(
+    UseMutatingTool.action,
+    "Use tools that change things",
+    "tools",
+    "high",
+    "use the tools that you list, up to a daily limit, even if they change things",
+    permit(TOOL_ACTION, "resource == Tool", _LISTED_TOOL, "context.requests_last_day <= {{max_per_day}}"),
+    _TOOL_LIST,
+    _integer("max_per_day", 20, "1..1000"),
+)
+
 OWN_CATALOG = Catalog(
     (
         targeted(SERVED[Search.action], "Search a project's notes", "notes", "in"),
@@ -67,9 +91,11 @@ OWN_CATALOG = Catalog(
             "Ask about a project",
             "notes",
             "==",
-            integer("max_tokens", DEFAULT_MAX_TOKENS, "100..50000"),
+            _integer("max_tokens", DEFAULT_MAX_TOKENS, "100..50000"),
         ),
         targeted(SERVED[Chat.action], "Chat", "messaging", "=="),
+        _READ_TOOLS,
+        _MUTATING_TOOLS,
         entry(
             FULL_ACCESS,
             "Everything",

@@ -29,17 +29,11 @@ class _Read(msgspec.Struct, frozen=True):
     seq: int = -1
 
 
-async def is_signed_in(workspace: Workspace, hosted: Hosted) -> bool:
-    return await accounts_of(workspace).api(hosted) is not None
-
-
 async def cloud_chains(workspace: Workspace, hosted: Hosted) -> dict[str, list[Json]] | None:
     """By connection id, oldest entry first. None when signed out. A long chain starts partway."""
     if not (api := await accounts_of(workspace).api(hosted)):
         return None
-    ids = [
-        row.connection_id for row in await api.connections() if hosted.did in (row.agent_did, row.peer_did)
-    ]
+    ids = [row.connection_id for row in await api.connections() if hosted.did in row.agents]
     return {each: (await api.audit(hosted.did, each, MAX_CHAIN_ENTRIES))[::-1] for each in ids}
 
 

@@ -5,10 +5,11 @@ import time
 from msgspec.structs import replace
 
 from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
+from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.accounts import accounts_of
-from arp_desktop.owner.pairing.records import current, is_over, refresh_listing, sibling
+from arp_desktop.owner.pairing.records import current, is_open_invitation, is_over, refresh_listing, sibling
 from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Connection
@@ -17,6 +18,7 @@ from arp_desktop.policy.invitations import check_grantee
 from arp_desktop.policy.listing import with_listing
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.grant import Grant
+from arp_desktop.protocol.names import display_name
 
 
 async def learn_row(hosted: Hosted, row: CloudConnection) -> None:
@@ -42,6 +44,26 @@ async def learn_row(hosted: Hosted, row: CloudConnection) -> None:
         as_listed = ListedConnection(row.connection_id, peer, purpose=row.purpose, expires_at=row.expires_at)
         learned = with_listing(known, as_listed, time.time())
         await connections.save(replace(learned, listed=False, ever_listed=not shared, same_owner=shared))
+
+
+def issued_invitations(hosted: Hosted) -> list[Connection]:
+    """Those that the cloud should list as open."""
+    everything, now = hosted.bridge.connections.all(), time.time()
+    return [
+        each
+        for each in everything
+        if each.invitation_id and is_open_invitation(each) and not each.expired(now)
+    ]
+
+
+async def learn_cancelled(hosted: Hosted, invitation: Connection) -> None:
+    """For one that the cloud no longer lists as open. Either owner can cancel it in the browser."""
+    if is_open_invitation(current(hosted, invitation)):
+        await hosted.bridge.connections.change(invitation.id, hold="cancelled")
+        title = f"The invitation to {display_name(invitation.peer)} is closed"
+        hosted.bridge.context.events.publish(
+            Notice(hosted.did, title, "It was cancelled or declined in the browser.")
+        )
 
 
 async def learn_terms(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection: Connection) -> bool:

@@ -49,10 +49,11 @@ async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
     hosted, prepared = await _prepare(workspace, command)
     draft, now = prepared.draft, time.time()
     expiry = expiry_words(now + command.days * DAY_S, now)
+    purpose = [f"Purpose: {one_line(command.purpose)}"] if command.purpose else []
     doing = "Change the scopes of" if command.replaces else "Invite"
     return InviteConfirmation(
         f"{doing} {domain(draft.peer)}, for {domain(hosted.did)}?",
-        (*draft.direction.lines(), *draft.notes, expiry),
+        (*draft.direction.lines(), *draft.notes, *purpose, expiry),
         "Change scopes" if command.replaces else "Invite",
         replace(command, agent=hosted.did, peer=draft.peer, sharing=draft.sharing),
         draft=draft,

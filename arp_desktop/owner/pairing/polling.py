@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from typing import TypeVarTuple
 
 from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
 from arp_desktop.control.events import ConnectionChanged, Event
@@ -13,12 +14,14 @@ from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.cloud_audit import record_denials
-from arp_desktop.owner.pairing.cloud_terms import learn_row, learn_terms
+from arp_desktop.owner.pairing.cloud_terms import issued_invitations, learn_cancelled, learn_row, learn_terms
 from arp_desktop.owner.pairing.news import announce
 from arp_desktop.owner.pairing.records import current, is_over, refresh_listing
 from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD, send_changes
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.protocol.names import domain
+
+Arguments = TypeVarTuple("Arguments")
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +57,7 @@ async def poll_cloud(workspace: Workspace) -> None:
 
 async def catch_up(workspace: Workspace, agents: Sequence[Hosted]) -> None:
     """Now, as far as the network allows."""
-    listed = await asyncio.gather(*(_tried(refresh_listing(hosted)) for hosted in agents))
+    listed = await asyncio.gather(*(_tried(refresh_listing, hosted) for hosted in agents))
     await Poll(workspace).run([hosted for hosted, worked in zip(agents, listed, strict=True) if worked])
     await announce(workspace, agents)
 
@@ -78,27 +81,33 @@ class Poll:
         for hosted in agents:
             accounts.setdefault((hosted.identity.owner_did, hosted.gateway.origin), []).append(hosted)
         await asyncio.gather(
-            *(_tried(self._read_account(each)) for each in accounts.values()),
-            *(_tried(self._read_revocations(hosted)) for hosted in agents),
+            *(_tried(self._read_account, each) for each in accounts.values()),
+            *(_tried(self._read_revocations, hosted) for hosted in agents),
         )
 
     async def _read_account(self, agents: list[Hosted]) -> None:
-        """While nothing happens, this is one request."""
+        """While nothing happens, this is one request, or two while an invitation is open."""
         workspace = self._workspace
         if not (api := await accounts_of(workspace).api_unprompted(agents[0])):
             return
-        rows = await api.connections()
+        invitations = [(hosted, each) for hosted in agents for each in issued_invitations(hosted)]
+        # Before the connections, so that one which is accepted in between is among those.
+        still_open = (await api.invitations()).values() if invitations else ()
+        everything = await api.connections()
+        rows = [(hosted, row) for hosted in agents for row in everything if hosted.did in row.agents]
+        for hosted, row in rows:
+            await learn_row(hosted, row)
+        for hosted, invitation in invitations:
+            if invitation.invitation_id not in still_open:
+                await learn_cancelled(hosted, invitation)
         for hosted in agents:
-            ours = [row for row in rows if hosted.did in (row.agent_did, row.peer_did)]
-            for row in ours:
-                await learn_row(hosted, row)
-            await _tried(send_changes(workspace, hosted, api))
-            for row in ours:
-                await _tried(self._read_connection(hosted, api, row))
+            await _tried(send_changes, workspace, hosted, api)
+        for hosted, row in rows:
+            await _tried(self._read_connection, hosted, api, row)
 
     async def _read_connection(self, hosted: Hosted, api: OwnerApi, row: CloudConnection) -> None:
         connection = hosted.bridge.connections.get(row.connection_id)
-        if connection is None or connection.peer not in (row.agent_did, row.peer_did):
+        if connection is None or connection.peer not in row.agents:
             return
         await record_denials(hosted, api, connection, row)
         incomplete = connection.terms is None or connection.granted_to_us is None
@@ -128,10 +137,10 @@ class Poll:
                     await hosted.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
 
 
-async def _tried(work: Awaitable[None]) -> bool:
+async def _tried(work: Callable[[*Arguments], Awaitable[None]], *arguments: *Arguments) -> bool:
     """The next poll tries again, and the agent's status already shows an outage."""
     try:
-        await work
+        await work(*arguments)
     except Problem as problem:
         log.debug("%s", problem.cause)
         return False

@@ -84,7 +84,8 @@ async def send_changes(workspace: Workspace, hosted: Hosted, api: OwnerApi) -> N
 
 async def lift_pause(hosted: Hosted, connection: Connection) -> None:
     for each in (connection, *open_rescopes(hosted, connection.id)):
-        if current(hosted, each).hold == "paused":
+        # A pause for a reason that has only just come to light stays.
+        if (now := current(hosted, each)).hold == "paused" and now.hold_reason == each.hold_reason:
             await hosted.bridge.connections.change(each.id, hold=None, hold_reason="")
 
 
@@ -117,7 +118,7 @@ async def _send(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection:
 async def _invitation_id(api: OwnerApi, invitation: Connection) -> str | None:
     """Of one that was made in the browser."""
     proposal = read_link(invitation.invitation_link or "")
-    return await api.invitation_id(proposal.proposal_id) if isinstance(proposal, Proposal) else None
+    return (await api.invitations()).get(proposal.proposal_id) if isinstance(proposal, Proposal) else None
 
 
 async def _invite_late(workspace: Workspace, hosted: Hosted, api: OwnerApi, invitation: Connection) -> None:

@@ -71,7 +71,7 @@ def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now
         return "If you paused it in the cloud, resume it in the browser, or sign in here.", page
     if state == "revoked" and connection.unsent_change and connection.ever_listed:
         return "If it is only paused in the cloud, revoke it in the browser too.", page
-    if state == "active" and connection.narrowed_to:
+    if state == "active" and connection.narrowed_to not in (None, connection.terms):
         return "The narrower scopes hold on this computer. Change them in the browser too.", page
     return "", ""
 

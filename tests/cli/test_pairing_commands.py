@@ -1,0 +1,74 @@
+import pytest
+from msgspec.structs import replace
+
+from arp_desktop.control.agents import CreateLocalAgent
+from arp_desktop.protocol.links import long_link
+from tests.support.shell import Shell
+from tests.support.town import Town
+
+
+@pytest.fixture
+async def town(tmp_path):
+    async with Town(tmp_path) as town:
+        for person in (town.anna, town.bob):
+            person.shell = Shell(person.folder, person.home)
+        yield town
+
+
+async def test_two_owners_sign_in_pair_and_manage_the_connection(town):
+    anna, bob = town.anna, town.bob
+    for person in (anna, bob):
+        assert "signed in as the owner" in await person.shell.ok("login", typed=f"{person.phrase}\n")
+    invite = ("pair", "invite", "mythos", "--preset", "project_collaboration", "--project", "alpha")
+    (link,) = (await anna.shell.ok(*invite)).splitlines()
+    assert "/pair/accept#" in link
+    assert link in await anna.shell.ok("pair")
+    accept = (
+        "pair",
+        "accept",
+        link,
+        "--scope",
+        "knowledge.query",
+        "--project",
+        "beta",
+        "--param",
+        "max_tokens=500",
+    )
+    unasked = await bob.shell.run(*accept)
+    assert (unasked.code, await bob.agent.listed()) == (2, [])
+    assert "query project beta, up to 500 tokens" in await bob.shell.ok(*accept, "--yes")
+
+    (view,) = await anna.shell.json("connections")
+    assert (view["state"], view["outbound"]["projects"]) == ("active", ["beta"])
+    await anna.shell.ok("connections", "tiers", view["id"], "--project", "alpha", "--tier", "confidential")
+    assert len(await bob.search(anna)) == 2
+    await anna.shell.ok("connections", "suspend", view["id"])
+    assert "Mythos can ask Atlas to…" in await anna.shell.ok("connections")
+    await anna.shell.ok("connections", "resume", view["id"])
+    assert "/pair/accept#" in await anna.shell.ok("connections", "renew", view["id"], "--days", 30)
+    assert len(await bob.search(anna)) == 1
+    await anna.shell.ok("connections", "revoke", view["id"])
+    assert await anna.agent.revoked() == [view["id"]]
+    assert "Signed out" in await anna.shell.ok("logout")
+
+
+async def test_signed_out_a_link_is_shown_or_refused_and_inviting_points_to_the_browser(town):
+    proposal, link = await town.browser_invitation(purpose="Hi\x1b[2J\nMythos will be able to")
+    shown = await town.bob.shell.ok("pair", "show", link)
+    assert "Mythos will be able to ask Atlas to…\n  - search project alpha" in shown
+    assert "\x1b" not in shown
+    refused = await town.bob.shell.run("pair", "show", long_link(None, replace(proposal, purpose="Edited")))
+    assert (refused.code, "bad signature" in refused.err) == (1, True)
+    assert f"{town.gateway.origin}/pair/accept#" in await town.bob.shell.ok("pair", "accept", link, "--yes")
+    invited = await town.anna.shell.run("pair", "invite", "mythos", "--project", "alpha")
+    assert (invited.code, invited.out, f"{town.gateway.origin}/pair" in invited.err) == (1, "", True)
+
+
+async def test_a_connection_between_two_agents_of_one_app_is_revoked_on_both_sides(town):
+    anna = town.anna
+    await anna.run(CreateLocalAgent("one"))
+    await anna.run(CreateLocalAgent("two"))
+    invited = await anna.shell.json("pair", "invite", "two", "--as", "one", "--project", "alpha")
+    await anna.accept(invited["link"])
+    await anna.shell.ok("connections", "revoke", invited["connection_id"])
+    assert [view["state"] for view in await anna.shell.json("connections")] == ["revoked", "revoked"]
