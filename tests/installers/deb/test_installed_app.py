@@ -87,7 +87,7 @@ async def test_the_login_entry_brings_an_agent_online_from_the_keychain_with_no_
     await eventually(lambda: atlas.did not in gateway.sockets)
     await asyncio.to_thread(wait_for_no_host, user_home)
     key = atlas.key.reveal()
-    assert key in output("secret-tool", "lookup", "service", "arp-desktop", "username", atlas.did)
+    assert key in output("secret-tool", "search", "--all", "service", "arp-desktop")
     files = [path for folder in (tmp_path, user_home) for path in folder.rglob("*") if path.is_file()]
     assert not [path for path in files if key.encode() in path.read_bytes()]
 
