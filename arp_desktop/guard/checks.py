@@ -11,12 +11,15 @@ from typing import Any
 import msgspec
 
 from arp_desktop.bridge.approvals import ANSWER_WITHIN_S
-from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.judge import VOUCHED_S
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.guard.answers import fulfilled, result_duties
+from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.pairing.accounts import accounts_of
+from arp_desktop.owner.pairing.polling import catch_up
+from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.admission import (
     NO_TERMS,
     NOT_ACTIVE,
@@ -63,9 +66,11 @@ class Denied(Problem):
 
 
 class Checks:
-    def __init__(self, bridge: Bridge) -> None:
-        self._bridge = bridge
-        self._context = bridge.context
+    def __init__(self, workspace: Workspace, hosted: Hosted) -> None:
+        self._workspace = workspace
+        self._hosted = hosted
+        self._bridge = hosted.bridge
+        self._context = hosted.bridge.context
         # Clear of the inbox's row ids, which number the other approvals.
         self._approval_ids = itertools.count(10**9)
 
@@ -162,7 +167,12 @@ class Checks:
         known = self._bridge.connections.get(connection_id)
         since = time.monotonic() - (VOUCHED_S if known and known.known_to_gateway else 0)
         try:
-            await asyncio.wait_for(self._bridge.listing.fresh(since), LISTING_WITHIN_S)
+            async with asyncio.timeout(LISTING_WITHIN_S):
+                await self._bridge.listing.fresh(since)
+                known = self._bridge.connections.get(connection_id)
+                # The owner's account has the terms, and the next poll would be too late for this call.
+                if known and known.terms is None and accounts_of(self._workspace).is_signed_in(self._hosted):
+                    await catch_up(self._workspace, [self._hosted])
         except TimeoutError:
             return _OFFLINE
         return None

@@ -40,7 +40,7 @@ class LibraryHost:
     def __init__(self, host: Host, hosted: Hosted, servers: AsyncExitStack) -> None:
         self.host = host
         self.hosted = hosted
-        self.checks = Checks(hosted.bridge)
+        self.checks = Checks(host.workspace, hosted)
         self._servers = servers
 
     async def listen(self, port: int) -> int:

@@ -14,8 +14,11 @@ import pytest
 from arp_desktop import ArpAgent, Problem, practice_agents, sharing, with_arp
 from arp_desktop.local_gateway.server import LocalGateway
 from arp_desktop.protocol.encoding import b64
+from arp_desktop.protocol.phrase import owner_keys
+from arp_desktop.system.keychain import MemoryKeychain
 from tests.guard.bots import WEATHER, AsyncBot, SyncBot, is_denial, mutating
 from tests.local_gateway.clients import Owner
+from tests.support.town import ANNAS_PHRASE
 from tests.support.waiting import eventually, wait_until
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -70,10 +73,11 @@ async def test_a_peer_with_only_tool_scopes_can_use_those_tools():
         assert (await eventually(lambda: events))[0].connection_id == connection.id
 
 
-async def test_the_invitation_link_supplies_the_terms_while_signed_out(tmp_path):
+@pytest.mark.parametrize("by", ["link", "sign-in"])
+async def test_the_terms_of_a_pairing_made_in_the_browser_can_be_supplied(tmp_path, by):
     async with LocalGateway(tmp_path / "gateway.db") as gateway:
         async with aiohttp.ClientSession(gateway.origin, cookie_jar=aiohttp.DummyCookieJar()) as http:
-            anna, bob = Owner(http), Owner(http)
+            anna, bob = Owner(http, owner_keys(ANNAS_PHRASE)[0]), Owner(http)
             await anna.sign_up()
             await bob.sign_up()
             atlas, mythos = await anna.provision("atlas"), await bob.provision("mythos")
@@ -81,9 +85,11 @@ async def test_the_invitation_link_supplies_the_terms_while_signed_out(tmp_path)
             await anna.issue(proposal)
             assert (await bob.accept(proposal))[0] == 200
         bot, connection = AsyncBot(), proposal.connection_id
-        async with with_arp(bot, agent=ArpAgent(atlas.handoff, tmp_path / "data")) as guarded:
+        agent = ArpAgent(atlas.handoff, tmp_path / "data", keychain=MemoryKeychain())
+        async with with_arp(bot, agent=agent):
             assert is_denial(await bot.use("weather", connection), "invitation link")
-            await guarded.agent.accept(f"{gateway.origin}/pair/accept#{b64(msgspec.json.encode(proposal))}")
+            link = f"{gateway.origin}/pair/accept#{b64(msgspec.json.encode(proposal))}"
+            await (agent.accept(link) if by == "link" else agent.sign_in(ANNAS_PHRASE))
             for tool in ("weather", "book", "book", "shell"):
                 await bot.use(tool, connection)
             assert bot.ran == ["weather", "book"]
