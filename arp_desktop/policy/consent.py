@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import get_args
+from typing import Literal, get_args
 
 import msgspec
 
@@ -20,10 +20,13 @@ from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import display_name
 
+Tense = Literal["will be able to", "can", "could"]
+
 CHAT_WARNING = (
     "Chat opens all that the agent's model can reach: every project, private notes, and any tool it has."
 )
 _LOOKING = ("check", "list", "query", "read", "search", "summarize")
+NO_CHANGE = "No change."
 _UNEXPLAINED = "No scope explains this policy."
 _UNREADABLE = "Cedar cannot read this policy, so this app allows nothing by it."
 
@@ -37,7 +40,7 @@ class Half:
     catalog: Catalog
     # What the asked agent serves, when it is the one whose owner is looking.
     our_actions: Collection[str] | None = None
-    in_force: bool = False
+    tense: Tense = "will be able to"
 
     def unknown(self, why: str) -> Direction:
         return msgspec.structs.replace(self._empty(), known=False, otherwise=why)
@@ -71,7 +74,7 @@ class Half:
 
     def _empty(self) -> Direction:
         asker, asked = (one_line(display_name(did)) for did in (self.asker, self.asked))
-        heading = f"{asker} {'can' if self.in_force else 'will be able to'} ask {asked} to…"
+        heading = f"{asker} {self.tense} ask {asked} to…"
         return Direction(
             asker=self.asker, asked=self.asked, heading=heading, opens_ours=self.our_actions is not None
         )
@@ -178,4 +181,4 @@ def _changes(before: Direction, after: Direction) -> tuple[str, ...]:
         *(f"New obligation: {words}" for words in after.obligations if words not in before.obligations),
         *(f"Obligation lifted: {words}" for words in before.obligations if words not in after.obligations),
     )
-    return changes or ("No change.",)
+    return changes or (NO_CHANGE,)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.control.consent import Direction, Draft, Sharing
 from arp_desktop.control.pairing import DescribeSharing
@@ -17,7 +19,8 @@ from arp_desktop.owner.roster import find_peer
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.cedar import BadPolicy
 from arp_desktop.policy.compiler import compile_grant
-from arp_desktop.policy.consent import Half
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.consent import NO_CHANGE, Half
 from arp_desktop.policy.halves import same_policies
 from arp_desktop.policy.invitations import check_grant
 from arp_desktop.policy.projects import similar_project
@@ -61,7 +64,8 @@ async def prepare(
     """With our own compiler, so it needs no network."""
     projects, catalog = await projects_of(hosted), accounts_of(workspace).catalog(hosted)
     half = Half(peer, hosted.did, catalog, hosted.bridge.agent.actions)
-    before = granted_now(hosted.bridge.connections.get(replaces))
+    old = hosted.bridge.connections.get(replaces)
+    before = granted_now(old)
     # A project that is shared already keeps its spelling, even with no notes in it.
     sharing = settle(sharing, catalog, [*projects, *(half.describe(before).projects if before else ())])
     try:
@@ -73,6 +77,9 @@ async def prepare(
         cause = f"The catalog turns these scopes into Cedar that this app will not sign. {problem.cause}"
         raise Problem(cause, "Choose other scopes.", code="bad_scope") from None
     direction = half.describe(grant, before)
+    if old and (lapsing := _lapsing_tiers(old, direction, sharing)):
+        changes = (each for each in direction.changes if each != NO_CHANGE)
+        direction = replace(direction, changes=(*changes, *lapsing))
     notes = tuple(_notes(hosted, direction, sharing, projects))
     tiers = dict.fromkeys(direction.projects, sharing.tiers)
     preview = PreviewInvitation(agent=hosted.did, peer=peer, grant=grant, tiers={**tiers})
@@ -96,6 +103,16 @@ async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, g
         "Its catalog may have changed. Start again, and read what would be granted.",
         code="compiled_differently",
     )
+
+
+def _lapsing_tiers(old: Connection, direction: Direction, sharing: Sharing) -> list[str]:
+    lapsing = []
+    for project, granted in old.granted_tiers.items():
+        still_shared = project in direction.projects
+        if lost := [tier for tier in granted if not (still_shared and tier.value in sharing.tiers)]:
+            unless = ", unless you tick them again" if still_shared else ""
+            lapsing.append(f"No longer: the {tier_words(lost)} notes in {project}{unless}.")
+    return lapsing
 
 
 def _notes(

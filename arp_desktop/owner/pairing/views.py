@@ -25,7 +25,7 @@ from arp_desktop.owner.pairing.records import (
 )
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Allowance, Connection
-from arp_desktop.policy.consent import Half, listed_words
+from arp_desktop.policy.consent import Half, Tense, listed_words
 from arp_desktop.policy.permits import grant_permits, sample_lookups
 from arp_desktop.policy.requests import Chat, Request
 from arp_desktop.policy.scopes import describe
@@ -33,6 +33,11 @@ from arp_desktop.policy.sharing import sharing_of
 from arp_desktop.policy.wording import expiry_words, one_line, span_words
 from arp_desktop.protocol.names import display_name
 
+_TENSES: dict[ConnectionState, Tense] = {
+    "active": "can",
+    "waiting": "will be able to",
+    "paused": "will be able to",
+}
 _UNSEEN = "Not known: this app has not seen these terms. Sign in to fetch them."
 _UNCLEAR = "Not known: this app could not tell these terms from those of the other direction."
 
@@ -174,13 +179,13 @@ def _view(
 def _directions(
     workspace: Workspace, hosted: Hosted, connection: Connection, state: ConnectionState
 ) -> tuple[Direction, Direction]:
-    accounts, in_force = accounts_of(workspace), state != "waiting"
+    accounts, tense = accounts_of(workspace), _TENSES.get(state, "could")
     catalog = accounts.catalog(hosted)
-    inward = Half(connection.peer, hosted.did, catalog, hosted.bridge.agent.actions, in_force)
-    outward = Half(hosted.did, connection.peer, catalog, None, in_force)
+    inward = Half(connection.peer, hosted.did, catalog, hosted.bridge.agent.actions, tense)
+    outward = Half(hosted.did, connection.peer, catalog, None, tense)
     why = _UNCLEAR if accounts.is_signed_in(hosted) and connection.role else _UNSEEN
     inbound = inward.describe(connection.terms) if connection.terms else inward.unknown(why)
-    if connection.narrowed_to and inbound.known:
+    if connection.narrowed_to and inbound.known and state != "revoked":
         inbound = inward.describe(connection.narrowed_to, connection.terms)
         # What was taken away has stopped, and what was added has not begun.
         pending = (each.replace("New:", "Once it is accepted:", 1) for each in inbound.changes)

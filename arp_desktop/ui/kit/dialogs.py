@@ -86,9 +86,12 @@ class Dialog(QDialog):
         handled = super().event(event)
         # Qt does not grow a window for text that wraps.
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
-            needed = min(self.heightForWidth(self.width()), self.screen().availableGeometry().height() - 60)
+            screen = self.screen().availableGeometry()
+            needed = min(self.heightForWidth(self.width()), screen.height() - 60)
             if needed > self.height():
                 self.resize(self.width(), needed)
+                if (overhang := self.frameGeometry().bottom() - screen.bottom()) > 0:
+                    self.move(self.x(), max(screen.top(), self.y() - overhang))
         return handled
 
 
