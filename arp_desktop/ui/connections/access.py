@@ -28,8 +28,9 @@ class Access(QWidget):
         self._session = session
         self._drawn: object = None
         self._ticks: dict[tuple[str, GuardedTier], QCheckBox] = {}
-        self._inbound = DirectionHeading(), Abilities(button("What can they see?", self._preview, "link"))
-        self._outbound = DirectionHeading(), Abilities()
+        preview = button("What can they see?", self._preview, "link")
+        self._inbound = DirectionHeading(wide=True), Abilities(preview, brief=True)
+        self._outbound = DirectionHeading(wide=True), Abilities(brief=True)
         self._listed, self._tiers, self._remembered = Card(), Card(), Card()
         cards = self._listed, Card(*self._inbound), Card(*self._outbound), self._tiers, self._remembered
         self.setLayout(column(*cards, STRETCH, gap=12))
@@ -60,7 +61,7 @@ class Access(QWidget):
             for tier, words in TIER_WORDS.items():
                 tick = self._ticks[project, tier] = QCheckBox(words.capitalize())
                 tick.setAccessibleName(f"Share {words} notes of project {project}")
-                tick.clicked.connect(partial(self._on_tick, project, tier))
+                tick.clicked.connect(lambda _, p=project, t=tier: self._on_tick(p, t))
                 line.addWidget(tick)
             self._tiers.body.addLayout(line)
 
@@ -79,7 +80,8 @@ class Access(QWidget):
         command = PreviewConnection(agent=self._view.agent, connection_id=self._view.id)
         self._session.start(show_preview(self._session, command), self)
 
-    def _on_tick(self, project: str, tier: GuardedTier, granting: bool) -> None:
+    def _on_tick(self, project: str, tier: GuardedTier) -> None:
+        granting = self._ticks[project, tier].isChecked()
         # A tick shows what is granted, so it moves only once the command has run.
         self._show_ticks()
         self._session.start(self._set_tier(self._view, project, tier, granting), self)

@@ -62,8 +62,9 @@ class ConnectionDetail(QWidget):
 
     def show_view(self, view: ConnectionView) -> None:
         self._view = view
-        state = [] if view.state == "active" else [view.state_words]
-        self._header.show_entry(view, *state, view.expiry, view.last_activity)
+        # The chip has said that much.
+        why = "" if view.state_words == f"{view.state.capitalize()}." else view.state_words
+        self._header.show_entry(view, why, "" if view.state == "revoked" else view.expiry, view.last_activity)
         self._pause.setText("Resume" if view.can_resume else "Pause")
         self._pause.setVisible(view.can_pause or view.can_resume)
         self._rescope.setVisible(view.can_rescope)

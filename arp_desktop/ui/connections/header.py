@@ -13,7 +13,7 @@ from arp_desktop.ui.pairing.fields import say
 class Header(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._name, self._state = Text(kind="heading", wrap=False), Chip()
+        self._name, self._state = Text(kind="heading"), Chip()
         self._purpose, self._facts = Text(), Text(kind="muted")
         self.setLayout(column(row(self._name, self._state, STRETCH), self._purpose, self._facts, gap=TIGHT))
 
@@ -21,4 +21,4 @@ class Header(QWidget):
         self._name.setText(domain(entry.peer))
         self._state.set(*state_of(entry))
         say(self._purpose, entry.purpose and f"“{one_line(entry.purpose, 240)}”")
-        self._facts.setText(" ".join(facts))
+        self._facts.setText(" ".join(filter(None, facts)))

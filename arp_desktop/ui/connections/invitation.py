@@ -27,7 +27,10 @@ class InvitationDetail(QWidget):
         self._header, self._link_place, self._busy = Header(), column(), Busy()
         self._review = button("Review…", lambda: session.start(open_link(session, self._link, by_hand=True)))
         self._cancel = button("Cancel invitation", lambda: session.start(self._withdraw()), "danger")
-        self._parts = DirectionHeading(), Abilities(button("What can they see?", self._preview, "link"))
+        self._parts = (
+            DirectionHeading(wide=True),
+            Abilities(button("What can they see?", self._preview, "link")),
+        )
         offered = scrolling(column(Card(*self._parts), STRETCH))
         offered.setAccessibleName("What is offered")
         actions = row(self._review, self._cancel, STRETCH)

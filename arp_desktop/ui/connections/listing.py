@@ -51,10 +51,14 @@ class Listing(QListWidget):
         return self._entries[self.currentRow()] if self.currentRow() >= 0 else None
 
     def show_entries(self, entries: Sequence[Entry], wanted: str = "") -> None:
-        """Chooses `wanted`, else what was chosen, else the first. Rows are reused, so nothing scrolls."""
-        ids = [entry_id(each) for each in entries]
+        """Chooses `wanted`, else what was chosen or what replaced it. Rows are reused, so nothing scrolls."""
         before = self.chosen()
-        keep = next((each for each in (wanted, before and entry_id(before)) if each and each in ids), None)
+
+        def closeness(index: int) -> tuple[bool, ...]:
+            entry = entries[index]
+            kept = (entry_id(entry) == entry_id(before), entry.peer == before.peer) if before else ()
+            return entry_id(entry) == wanted, *kept
+
         self._entries = entries
         self.blockSignals(True)
         while self.count() > len(entries):
@@ -66,7 +70,7 @@ class Listing(QListWidget):
             about = " · ".join(filter(None, (state, one_line(entry.purpose))))
             self.item(index).setText(f"{name}, {about}")
             self.item(index).setData(_LINES, [name, about, tone.value])
-        self.setCurrentRow(ids.index(keep) if keep else 0)
+        self.setCurrentRow(max(range(len(entries)), key=closeness, default=-1))
         self.blockSignals(False)
 
 

@@ -60,6 +60,7 @@ class ApprovalPrompt(Prompt[Outcome]):
         self._draft.show_direction(review.in_return)
         self._draft.follow()
         picker.changed.connect(self._draft.follow)
+        picker.changed.connect(self.problem.hide)
         return _panel(review.in_return, picker, rule(), self._draft)
 
     def _sign_in(self) -> None:

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 from arp_desktop.control.consent import Ability, Direction
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
-from arp_desktop.ui.kit.text import Chip, Text
-from arp_desktop.ui.kit.theme import GAP, Tone
+from arp_desktop.ui.kit.text import Chip, Kind, Text, one_line
+from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import button
 
 _RISKS = {"high": ("High risk", Tone.WARNING), "critical": ("Critical", Tone.BAD)}
@@ -16,30 +16,32 @@ _RISKS = {"high": ("High risk", Tone.WARNING), "critical": ("Critical", Tone.BAD
 class DirectionHeading(QWidget):
     """Whose agent this half opens, and who may ask whom."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, wide: bool = False) -> None:
         super().__init__()
         self._giver, self._heading = Chip(), Text(kind="heading")
-        self.setLayout(column(self._giver, self._heading))
+        if wide:
+            self.setLayout(row(self._heading, self._giver, grow=self._heading))
+        else:
+            self.setLayout(column(self._giver, self._heading))
 
     def show_direction(self, direction: Direction) -> None:
         if direction.opens_ours:
             self._giver.set("You share", Tone.INFO)
         else:
-            self._giver.set(f"{display_name(direction.asked)} shares", Tone.NEUTRAL)
+            self._giver.set(f"{one_line(display_name(direction.asked), 16)} shares", Tone.NEUTRAL)
         self._heading.setText(direction.heading)
 
 
 class Abilities(QWidget):
-    """What a half allows, riskiest first, with its conditions and, one click deeper, its Cedar."""
+    """What a half allows, riskiest first. Its Cedar is one click deeper, and when `brief` its conditions."""
 
-    def __init__(self, *links: QWidget) -> None:
+    def __init__(self, *links: QWidget, brief: bool = False) -> None:
         super().__init__()
         self._direction: Direction | None = None
-        self._lines = column()
-        self._cedar = Text(kind="code")
-        self._toggle = button("Show policies", self._toggle_cedar, "link")
-        self.setLayout(column(self._lines, row(*links, self._toggle, STRETCH), self._cedar))
-        self._cedar.hide()
+        self._brief, self._unfolded = brief, False
+        self._lines, self._deeper = column(gap=6), column()
+        self._toggle = button("", self._fold_or_unfold, "link")
+        self.setLayout(column(self._lines, row(*links, self._toggle, STRETCH), self._deeper))
 
     def show_direction(self, direction: Direction) -> None:
         if direction == self._direction:
@@ -49,22 +51,32 @@ class Abilities(QWidget):
         add(self._lines, *(_ability(each, direction) for each in direction.abilities))
         if not direction.abilities:
             self._lines.addWidget(Text(direction.otherwise, "muted"))
-        for title, sentences in (("What changes", direction.changes), ("Conditions", direction.obligations)):
-            if sentences:
-                lines = column(Text(title, "strong"), *map(Text, sentences), gap=2)
-                lines.setContentsMargins(0, GAP // 2, 0, 0)
-                self._lines.addLayout(lines)
+        _add_section(self._lines, "What changes", direction.changes, "body")
+        if not self._brief:
+            _add_section(self._lines, "Conditions", direction.obligations, "muted")
         self._toggle.setVisible(bool(direction.cedar))
-        self._show_cedar(bool(direction.cedar) and not self._cedar.isHidden())
+        self._draw_deeper()
 
-    def _toggle_cedar(self) -> None:
-        self._show_cedar(self._cedar.isHidden())
+    def _fold_or_unfold(self) -> None:
+        self._unfolded = not self._unfolded
+        self._draw_deeper()
 
-    def _show_cedar(self, shown: bool) -> None:
-        policies = self._direction.cedar if shown and self._direction else ()
-        self._cedar.setText("\n\n".join(policy.strip() for policy in policies))
-        self._cedar.setVisible(shown)
-        self._toggle.setText("Hide policies" if shown else "Show policies")
+    def _draw_deeper(self) -> None:
+        clear(self._deeper)
+        self._toggle.setText(
+            f"{'Hide' if self._unfolded else 'Show'} {'details' if self._brief else 'policies'}"
+        )
+        if self._unfolded and self._direction:
+            if self._brief:
+                _add_section(self._deeper, "Conditions", self._direction.obligations, "muted")
+            add(self._deeper, *(Text(policy.strip(), "code") for policy in self._direction.cedar))
+
+
+def _add_section(layout: QBoxLayout, title: str, sentences: tuple[str, ...], kind: Kind) -> None:
+    if sentences:
+        lines = column(Text(title, "strong"), *(Text(each, kind) for each in sentences), gap=2)
+        lines.setContentsMargins(0, TIGHT, 0, 0)
+        layout.addLayout(lines)
 
 
 def bullet(first: Text, *beneath: QWidget, beside: QWidget | None = None) -> QBoxLayout:

@@ -1,9 +1,11 @@
 """What the picker's choice would grant, kept up to date as the owner edits it."""
 
+import asyncio
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
 
 from arp_desktop.control.consent import Direction, Draft
 from arp_desktop.control.pairing import DescribeSharing
@@ -48,6 +50,7 @@ class Granted(QWidget):
 
 class LiveDraft(Granted):
     described = Signal(Direction)
+    unfinished = Signal()
 
     def __init__(self, session: Session, question: Callable[[], DescribeSharing]) -> None:
         """`question` gives the choice as it stands, or raises a Problem that says what is missing."""
@@ -67,6 +70,9 @@ class LiveDraft(Granted):
         while True:
             question = self._question()
             draft = await self._session.run(question)
+            if not isValid(self):
+                # The owner closed the dialog meanwhile, so nothing may go ahead.
+                raise asyncio.CancelledError
             if question == self._question():
                 self.show_direction(draft.direction, draft.preview, draft.notes)
                 self.described.emit(draft.direction)
@@ -80,5 +86,6 @@ class LiveDraft(Granted):
                     await self.settle()
                 except Problem as problem:
                     self.show_instead(str(problem))
+                    self.unfinished.emit()
         finally:
             self._following = False

@@ -73,7 +73,9 @@ class Fitting(QScrollArea):
         self._take_keys()
 
     def heightForWidth(self, width: int) -> int:
-        return max(self._content.heightForWidth(width), self._content.minimumSizeHint().height())
+        # With room for the scroll bar, which would otherwise wrap a line and so keep itself needed.
+        beside_bar = width - self.verticalScrollBar().sizeHint().width()
+        return max(self._content.heightForWidth(beside_bar), self._content.minimumSizeHint().height())
 
     def sizeHint(self) -> QSize:
         return self.minimumSizeHint()
@@ -90,7 +92,9 @@ class Fitting(QScrollArea):
 
 def labelled(label: str, field: QWidget) -> QWidget:
     field.setAccessibleName(label)
-    return boxed(column(Text(label, "muted"), field, gap=TIGHT))
+    # Fields that stand side by side take one height.
+    field.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Minimum)
+    return boxed(column(Text(label, "muted"), field, gap=TIGHT, grow=field))
 
 
 def say(label: Text, text: str) -> None:

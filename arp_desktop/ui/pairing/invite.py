@@ -16,7 +16,7 @@ from arp_desktop.ui.pairing.direction import DirectionHeading
 from arp_desktop.ui.pairing.draft import LiveDraft
 from arp_desktop.ui.pairing.fields import Choice, Fitting, Suggesting, labelled, tab_in_reading_order
 from arp_desktop.ui.pairing.paste import PasteDialog
-from arp_desktop.ui.pairing.picker import TIER_WORDS, Picker
+from arp_desktop.ui.pairing.picker import Picker
 from arp_desktop.ui.pairing.sign_in import sign_in
 from arp_desktop.ui.pairing.waiting import picker_for
 from arp_desktop.ui.session import Session
@@ -61,7 +61,7 @@ class InviteDialog(Dialog):
         )
 
         self._show_offer(offer, account, old.sharing if old else Sharing(preset=PROJECT_NOTES))
-        self._peer.editTextChanged.connect(self._draft.follow)
+        self._peer.editTextChanged.connect(self._on_edit)
         (self._picker.project if old else self._peer).setFocus()
         self._peer.entry.selectAll()
 
@@ -84,12 +84,8 @@ class InviteDialog(Dialog):
     def _summary(self) -> Fitting:
         self._heading, self._in_return = DirectionHeading(), Text(kind="muted")
         self._draft.described.connect(self._on_described)
-        summary = column(Card(self._heading, self._draft), self._in_return, gap=12)
-        if self._old and (tiers := sorted({tier for each in self._old.tiers.values() for tier in each})):
-            kinds = " and ".join(TIER_WORDS[tier] for tier in tiers)
-            text = "They stay shared only if you tick them again."
-            summary.addWidget(Banner(f"This connection includes {kinds} notes.", text))
-        summary.addStretch(1)
+        self._draft.unfinished.connect(self._heading.hide)
+        summary = column(Card(self._heading, self._draft), self._in_return, STRETCH, gap=12)
         self._heading.hide()
         return Fitting(summary)
 
@@ -100,7 +96,7 @@ class InviteDialog(Dialog):
         self._peer.set_value(typed or (offer.contacts[0][1] if len(offer.contacts) == 1 else ""))
         clear(self._picker_place)
         self._picker = Picker(offer, start)
-        self._picker.changed.connect(self._draft.follow)
+        self._picker.changed.connect(self._on_edit)
         self._picker_place.addWidget(self._picker)
         self._signed_out.say(
             "You are signed out.",
@@ -112,6 +108,10 @@ class InviteDialog(Dialog):
         self._explain_return("The peer")
         self._draft.follow()
         tab_in_reading_order(self)
+
+    def _on_edit(self) -> None:
+        self.problem.hide()
+        self._draft.follow()
 
     def _on_described(self, direction: Direction) -> None:
         self._heading.show_direction(direction)

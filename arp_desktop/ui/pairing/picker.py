@@ -9,7 +9,7 @@ from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
 from arp_desktop.ui.kit.text import Text, literal
-from arp_desktop.ui.kit.theme import GAP, MARGIN, Tone
+from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, Tone
 from arp_desktop.ui.kit.widgets import button
 from arp_desktop.ui.pairing.fields import Choice, Suggesting, tab_in_reading_order
 from arp_desktop.ui.pairing.scope_row import ScopeRow
@@ -44,6 +44,7 @@ class Picker(QWidget):
         self._more = button("Presets and single scopes…", self._go_deeper, "link")
         self._deeper = self._deeper_part()
         chat = column(self._chat, _indented(self._chat_warning), gap=2)
+        chat.setContentsMargins(0, TIGHT, 0, 0)
         self.setLayout(column(self._notes, self._project_part, chat, row(self._more, STRETCH), self._deeper))
         self._deeper.hide()
 

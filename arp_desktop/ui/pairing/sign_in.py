@@ -50,10 +50,11 @@ class SignInDialog(Dialog):
         try:
             await self._session.run(command)
         except Problem as problem:
-            if problem.code == "console_unknown":
-                self._console_part.show()
-                self._console.setFocus()
-            raise
+            if problem.code != "console_unknown":
+                raise
+            self._console_part.show()
+            self._console.setFocus()
+            raise Problem(problem.cause, "Enter the address where you sign in to ARP Cloud.") from None
 
 
 async def sign_in(session: Session, agent_did: str, parent: QWidget | None = None) -> bool:

@@ -1,0 +1,91 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QTabBar
+
+from arp_desktop.control.agents import AddFolder, RemoveAgent
+from arp_desktop.control.messages import ListThreads
+from arp_desktop.ui.connections.answers import Answer, Passage, read_answer
+from tests.support.waiting import eventually
+from tests.support.widgets import click, dialog, says, screenshot, words
+from tests.ui.pairing.owners import MARKUP, choose, field, fill, notes_of, press, take_keyboard
+
+
+@pytest.fixture
+async def box(anna, bob, page):
+    await anna.accept(await bob.invite(anna, notes_of("orion")))
+    await says(page, "Atlas can ask Mythos to…")
+    await take_keyboard(page)
+    tabs = page.findChild(QTabBar)
+    QTest.mouseClick(tabs, Qt.MouseButton.LeftButton, pos=tabs.tabRect(1).center())
+    return page
+
+
+def ask(box, form, name, text):
+    choose(box, "What to ask", form)
+    QTest.keyClick(fill(box, name, text), Qt.Key.Key_Return)
+
+
+async def test_the_shared_project_is_chosen_so_typing_and_enter_get_an_answer(session, box):
+    await screenshot(box, "ask-empty")
+    QTest.keyClicks(QApplication.focusWidget(), "hiring")
+    press("Return")
+    await says(box, "two designers start in May")
+    assert not await session.run(ListThreads(unread_only=True))
+
+
+async def test_each_typed_action_has_its_form_and_the_newest_answer_is_first(bob, box):
+    await bob.remember(f"Budget: {MARKUP}", "orion")
+    ask(box, "Search notes", "Words to look for", "budget")
+    await says(box, MARKUP)
+    path = next(line for line in words(box).splitlines() if line.startswith("note://"))
+    ask(box, "Read a note", "The note’s path, from a search", path)
+    await says(box, "Read a note in project orion")
+    await eventually(lambda: words(box).count(MARKUP) == 2)
+    ask(box, "Ask a question", "What do you want to know?", "Who starts in May?")
+    await says(box, "two designers")
+    await screenshot(box, "ask")
+    top = {each.text(): each.mapTo(box, each.rect().topLeft()).y() for each in box.findChildren(QLabel)}
+    assert top["Who starts in May?"] < top["budget"]
+
+
+async def test_a_denial_keeps_what_was_typed(box):
+    ask(box, "Chat", "Your message", "Hello there")
+    await says(box, "has not granted this")
+    await says(box, "do not allow it")
+    await screenshot(box, "ask-denied")
+    assert field(box, "Your message").text() == "Hello there"
+
+
+async def test_an_answer_that_comes_late_appears(bob, box):
+    root = bob.status.root
+    await bob.host.run(RemoveAgent(bob.did))
+    ask(box, "Search notes", "Words to look for", "hiring")
+    await says(box, "Mythos has not answered yet.")
+    await screenshot(box, "ask-waiting")
+    await bob.host.run(AddFolder(root))
+    await says(box, "two designers")
+    assert "not answered" not in words(box)
+
+
+async def test_a_long_answer_is_cut_and_opens_whole(bob, box):
+    for number in range(5):
+        await bob.remember(f"Roadmap {number}: {'painstakingly, ' * 60}the end", "orion")
+    ask(box, "Search notes", "Words to look for", "roadmap")
+    await says(box, "Show all 5")
+    await screenshot(box, "ask-long")
+    await click(box, "Show all 5")
+    whole = await dialog("Mythos’s answer")
+    assert whole.findChild(QPlainTextEdit).toPlainText().count("the end") == 5
+
+
+@pytest.mark.parametrize(
+    "text", ["Hello", "", "[1]", '{"ok": true, "items": [3]}', '{"ok": true}', '{"a":' * 9999], ids=range(6)
+)
+def test_an_answer_of_no_known_shape_is_shown_as_it_came(text):
+    assert read_answer(text) == Answer((Passage(text),))
+
+
+def test_a_refusal_gives_the_peers_reason():
+    denied = '{"ok": false, "error": "denied_by_arp", "reason": "Not shared."}'
+    assert read_answer(denied) == Answer(refusal="Denied. Not shared.")

@@ -1,0 +1,157 @@
+import time
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from arp_desktop.control.pairing import ListInvitations
+from arp_desktop.policy.connection import Allowance, Connection
+from tests.support.hosts import SHARE_ALPHA, grant
+from tests.support.waiting import eventually
+from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
+from tests.ui.pairing.owners import LONG_PURPOSE, notes_of, press, tab_to, take_keyboard
+
+OPEN, BOTH = ["Hiring: a lead joined"], ["Hiring: a lead joined", "Hiring: the band is L6"]
+
+
+@pytest.fixture
+async def paired(anna, bob, page):
+    link = await bob.invite(anna, notes_of("orion"), purpose="Spring launch")
+    connection_id = await anna.accept(link, notes_of("alpha"))
+    await says(page, "Mythos can ask Atlas to…")
+    return connection_id
+
+
+def stored(anna):
+    return anna.host.workspace.agents.get(anna.did).bridge.connections
+
+
+async def grant_confidential(page):
+    await click(page, "Confidential")
+    await click(await dialog("Let mythos.agent see the confidential notes of project alpha?"), "Share them")
+    await eventually(lambda: find_button(page, "Confidential").isChecked())
+
+
+async def test_it_shows_both_directions_expiry_and_last_activity(paired, anna, bob, page):
+    for text in (
+        "mythos.agent",
+        "search project alpha",
+        "search project orion",
+        "in 90 days",
+        "No requests yet",
+    ):
+        assert text in words(page)
+    await bob.search(anna, "alpha")
+    await says(page, "Last request")
+    await screenshot(page, "connections")
+    await click(page, "Show details")
+    await says(page, "Text is cut to 100 words")
+    await screenshot(page, "connections-details")
+    await click(page, "What can they see?")
+    await dialog("can get 1 of your 3 notes")
+
+
+async def test_pause_and_resume_from_the_keyboard(paired, anna, bob, page):
+    await take_keyboard(page)
+    tab_to("Pause")
+    press("Space")
+    await says(page, "Resume")
+    await screenshot(page, "connections-paused")
+    assert await bob.search(anna, "alpha") is None
+    press("Space")
+    await says(page, "Active")
+    assert await eventually(lambda: bob.search(anna, "alpha")) == OPEN
+    tab_to("Share personal notes of project alpha")
+
+
+async def test_revoking_asks_first_and_holds_while_the_cloud_is_offline(paired, anna, page, cloud):
+    await click(page, "Revoke…")
+    await click(await dialog("Revoke the connection with mythos.agent?"), "Cancel")
+    await eventually(lambda: not open_dialogs())
+    assert stored(anna).get(paired).hold is None
+    await cloud.stop()
+    await click(page, "Revoke…")
+    await click(await dialog("Revoke the connection"), "Revoke")
+    await says(page, "The cloud will be told")
+    await screenshot(page, "connections-revoked")
+    assert stored(anna).get(paired).hold == "revoked"
+    assert "Mythos could ask Atlas to…" in words(page) and not find_button(page, "Pause")
+
+
+async def test_a_tier_is_granted_after_a_question_and_withdrawn_at_once(paired, anna, bob, page):
+    await click(page, "Confidential")
+    question = await dialog("confidential notes of project alpha")
+    await screenshot(question, "tier-question")
+    await click(question, "Cancel")
+    await eventually(lambda: not open_dialogs())
+    assert not find_button(page, "Confidential").isChecked()
+    assert await bob.search(anna, "alpha") == OPEN
+    await grant_confidential(page)
+    assert await bob.search(anna, "alpha") == BOTH
+    await click(page, "Confidential")
+    await eventually(lambda: not find_button(page, "Confidential").isChecked())
+    assert await bob.search(anna, "alpha") == OPEN
+
+
+@pytest.mark.parametrize(("ticked_again", "notes"), [(False, OPEN), (True, BOTH)])
+async def test_a_tier_crosses_a_renewal_only_when_ticked_again(paired, anna, bob, page, ticked_again, notes):
+    await grant_confidential(page)
+    await click(page, "Renew…")
+    form = await dialog("unless you tick them again")
+    await screenshot(form, "renew")
+    if ticked_again:
+        await click(form, "Include its confidential notes")
+        await says(form, "No change.")
+    await click(form, "Invite")
+    await click(await dialog("The invitation is ready"), "Copy link")
+    await bob.connections()
+    await bob.accept(QApplication.clipboard().text())
+    await anna.connections()
+    assert await bob.search(anna, "alpha") == notes
+
+
+async def test_an_open_invitation_can_be_copied_and_cancelled(session, anna, bob, page):
+    link = await anna.invite(bob, notes_of("alpha"))
+    await says(page, "has not approved it yet")
+    await screenshot(page, "connections-invitation")
+    await click(page, "Copy link")
+    assert QApplication.clipboard().text() == link
+    await click(page, "What can they see?")
+    await click(await dialog("would get 1 of your 3 notes"), "Close")
+    await click(page, "Cancel invitation")
+    await says(page, "No connections yet")
+    assert not await session.run(ListInvitations())
+
+
+async def test_a_remembered_answer_can_be_withdrawn(paired, anna, page):
+    await stored(anna).change(paired, allowances=(Allowance("notes.search", "beta", time.time()),))
+    await says(page, "You allowed it to search project beta")
+    page.resize(780, 900)
+    await screenshot(page, "connections-tall")
+    await click(page, "Withdraw")
+    await eventually(lambda: "project beta" not in words(page))
+    assert not stored(anna).get(paired).allowances
+
+
+async def test_among_fifty_the_chosen_one_stays_chosen_when_the_order_changes(anna, page):
+    for number in range(50):
+        peer = f"did:web:peer-{number}{'-of-a-long-name' * 3 * (number == 30)}.agent"
+        known = Connection(
+            id=f"conn_{number}", peer=peer, purpose=LONG_PURPOSE, role="inviter", same_owner=True
+        )
+        await stored(anna).save(known)
+        await stored(anna).change(
+            known.id, terms=grant(SHARE_ALPHA, peer), expires_at=time.time() + (number + 1) * 86400
+        )
+    await eventually(lambda: page.listing.count() == 50)
+    await take_keyboard(page)
+    tab_to("Connections and open invitations")
+    press("End")
+    await says(page, "Expires soon")
+    for _ in range(30):
+        press("Up")
+    await says(page, "peer-30-of")
+    assert LONG_PURPOSE in words(page) and page.width() == 780
+    await screenshot(page, "connections-fifty")
+    await click(page, "Pause")
+    await says(page, "Resume")
+    assert (page.listing.currentRow(), page.listing.chosen().id) == (49, "conn_30")

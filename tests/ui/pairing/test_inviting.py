@@ -1,0 +1,241 @@
+import asyncio
+
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QScrollArea
+
+from arp_desktop.control.connections import ListConnections
+from arp_desktop.control.consent import Sharing
+from arp_desktop.control.notes import Remember
+from arp_desktop.control.pairing import ListInvitations, ReviewLink
+from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
+from arp_desktop.policy.catalog import Catalog, CatalogParameter
+from arp_desktop.policy.own_catalog import entry, permit
+from arp_desktop.ui.pairing.flows import open_link, pair
+from tests.support.waiting import eventually
+from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
+from tests.ui.pairing.owners import LONG_PURPOSE, choose, field, fill, notes_of, press, tab_to, take_keyboard
+
+
+@pytest.fixture
+async def form(session, anna):
+    session.start(pair(session, anna.did))
+    return await dialog("Invite an agent")
+
+
+async def copied_link():
+    ready = await dialog("The invitation is ready")
+    await screenshot(ready, "invite-link")
+    await click(ready, "Copy link")
+    await click(ready, "Done")
+    return QApplication.clipboard().text()
+
+
+async def test_the_default_shares_one_project_and_ends_with_a_link(form, anna, bob):
+    await says(form, "Name the agent")
+    await screenshot(form, "invite-empty")
+    assert field(form, "Project").itemText(0) == "alpha (2 notes)"
+    fill(form, "Invite", "did.web.mythos.agent")
+    fill(form, "Project", "Q2 Launch")
+    await says(form, "search project q2-launch")
+    await says(form, "Mythos’s owner chooses what Atlas may ask in return")
+    await screenshot(form, "invite")
+    await click(form, "Invite")
+    await bob.accept(await copied_link())
+    assert await bob.search(anna, "q2-launch") == ["Hiring is frozen"]
+    assert await bob.search(anna, "alpha") is None
+
+
+async def test_it_works_from_the_keyboard_alone(form, anna, bob):
+    await take_keyboard(form)
+    QTest.keyClicks(QApplication.focusWidget(), "mythos")
+    assert tab_to("Project") == ["Share a project's notes", "Project"]
+    press("Down")
+    tab_to("Include its confidential notes")
+    press("Space")
+    tab_to("Expires after")
+    press("Up")
+    tab_to("Cancel")
+    tab_to("Purpose")
+    press("Return")
+    await take_keyboard(await dialog("The invitation is ready"))
+    press("Return")
+    link = QApplication.clipboard().text()
+    assert "in 30 days" in (await bob.host.run(ReviewLink(link))).expiry
+    await bob.accept(link)
+    assert await bob.search(anna, "alpha") == ["Hiring: a lead joined", "Hiring: the band is L6"]
+
+
+async def test_the_preview_follows_the_choice(form):
+    fill(form, "Invite", "mythos")
+    choose(form, "Project", "alpha")
+    await click(form, "What can they see?")
+    await click(await dialog("would get 1 of your 3 notes"), "Close")
+    await click(form, "Include its confidential notes")
+    await says(form, "can leave too")
+    await click(form, "What can they see?")
+    await dialog("would get 2 of your 3 notes")
+
+
+async def test_chat_is_a_separate_tick_with_a_warning(form):
+    fill(form, "Invite", "mythos")
+    choose(form, "Project", "alpha")
+    await says(form, "search project alpha")
+    assert "High risk" not in words(form)
+    await click(form, "Chat")
+    await says(form, "High risk")
+    assert "all that the agent's model can reach" in words(form)
+    await screenshot(form, "invite-chat")
+
+
+async def test_scrolling_over_the_project_does_not_change_it(form):
+    choose(form, "Project", "alpha")
+    held = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
+    wheel = QWheelEvent(QPointF(5, 5), QPointF(5, 5), QPoint(), QPoint(0, -120), *held)
+    QApplication.sendEvent(field(form, "Project"), wheel)
+    assert field(form, "Project").value() == "alpha"
+
+
+@pytest.mark.parametrize(
+    ("peer", "project", "cause"),
+    [("my thos", "alpha", "my thos"), ("atlas", "alpha", "itself"), ("mythos", "", "No project")],
+)
+async def test_a_mistake_is_named_and_keeps_the_form(session, form, peer, project, cause):
+    fill(form, "Invite", peer)
+    fill(form, "Project", project)
+    fill(form, "Purpose", LONG_PURPOSE)
+    await click(form, "Invite")
+    await says(form.problem, cause)
+    await screenshot(form, "invite-mistake")
+    assert field(form, "Purpose").text() == LONG_PURPOSE
+    assert not await session.run(ListInvitations())
+
+
+async def test_a_single_scope_has_a_form_for_its_parameters(form, bob):
+    fill(form, "Invite", "mythos")
+    await click(form, "Share a project's notes")
+    await click(form, "Presets and single scopes…")
+    for label in ("Ask about a project", "See a project's tasks (not served)"):
+        choose(form, "Scope", label)
+        await click(form, "Add")
+    choose(form, "Project", "alpha")
+    await says(form, "Max tokens")
+    fill(form, "Ask about a project: Max tokens", "7")
+    await says(form, "50000")
+    fill(form, "Ask about a project: Max tokens", "500")
+    await says(form, "up to 500 tokens")
+    await says(form, "Atlas cannot do this.")
+    await screenshot(form, "invite-scopes")
+    await click(form, "Remove")
+    await eventually(lambda: "tokens" not in words(form))
+    await click(form, "Invite")
+    offered = (await bob.host.run(ReviewLink(await copied_link()))).offered
+    assert ["tasks" in each.words for each in offered.abilities] == [True]
+
+
+@pytest.fixture
+def sixteen_scopes(monkeypatch):
+    """A preset as long as the cloud's Executive assistant, with each kind of parameter."""
+    kinds = (
+        CatalogParameter("days_ahead", "Integer", True, 14, "1..90"),
+        CatalogParameter("period", "Enum", True, "week", ["day", "week"]),
+        CatalogParameter("attributes", "AttributeList", True, ["name"], ["name", "email", "phone", "title"]),
+        CatalogParameter("project_id", "ProjectID", True),
+    )
+    scopes = [
+        entry(
+            f"errand.n{n}",
+            f"Run errand {n}",
+            "work",
+            "medium",
+            "run it",
+            permit(f"run{n}", "resource is Errand"),
+            kinds[n % 4],
+        )
+        for n in range(16)
+    ]
+    preset = {"id": "executive", "label": "Executive", "description": "A broad assistant."}
+    bundles = [*BUNDLES, preset | {"scopes": [{"id": each.id, "params": {}} for each in scopes]}]
+    for module in ("pairing_routes", "acceptance"):
+        monkeypatch.setattr(
+            f"arp_desktop.local_gateway.{module}.CATALOG", Catalog((*CATALOG.scopes, *scopes))
+        )
+    monkeypatch.setattr("arp_desktop.local_gateway.pairing_routes.BUNDLES", bundles)
+
+
+async def fits_by_scrolling(window, last_button):
+    areas = window.findChildren(QScrollArea)
+    await eventually(lambda: any(each.verticalScrollBar().maximum() for each in areas))
+    await eventually(lambda: window.frameGeometry().bottom() <= 800)
+    assert window.y() >= 0 and window.width() <= 1280
+    assert window.rect().contains(find_button(window, last_button).geometry())
+    assert all(each.widget().width() <= each.viewport().width() for each in areas)
+
+
+async def test_a_preset_of_sixteen_scopes_fits_the_screen(sixteen_scopes, session, form, anna, bob):
+    fill(form, "Invite", "mythos")
+    await click(form, "Presets and single scopes…")
+    choose(form, "Preset", "Executive (not served)")
+    choose(form, "Project", "alpha")
+    await says(form, "“Run errand 15”")
+    await fits_by_scrolling(form, "Invite")
+    await screenshot(form, "invite-sixteen")
+    await take_keyboard(form)
+    tab_to("Remove Run errand 0")
+    assert tab_to("Purpose")[-3:-1] == ["Remove Run errand 15", "Run errand 15: Project"]
+    await click(form, "Invite")
+    offered = (await session.run(ReviewLink(await copied_link()))).offered
+    assert len(offered.abilities) == 16
+
+    session.start(open_link(session, await bob.invite(anna, Sharing(preset="executive", project="orion"))))
+    approval = await dialog("mythos.agent invites")
+    await click(approval, "Presets and single scopes…")
+    choose(approval, "Preset", "Executive")
+    await fits_by_scrolling(approval, "Approve")
+    await screenshot(approval, "approve-sixteen")
+
+
+async def test_an_offline_cloud_is_reported_and_the_form_can_be_sent_again(form, cloud):
+    fill(form, "Invite", "mythos")
+    choose(form, "Project", "alpha")
+    await cloud.stop()
+    await click(form, "Invite")
+    await eventually(form.problem.isVisible)
+    await screenshot(form, "invite-offline")
+    await cloud.start()
+    await click(form, "Invite")
+    assert "/pair/accept#" in await copied_link()
+
+
+async def test_a_silent_cloud_shows_progress_that_can_be_cancelled(session, anna, bob, cloud):
+    link = await bob.invite(anna, notes_of("orion"))
+    await cloud.stop()
+    held = []
+    silent = await asyncio.start_server(lambda _, writer: held.append(writer), "127.0.0.1", cloud.port)
+    opening = session.start(open_link(session, link))
+    waiting = await dialog("Checking the invitation")
+    assert waiting.busy.isVisible()
+    await screenshot(waiting, "waiting")
+    await click(waiting, "Cancel")
+    await opening
+    assert not open_dialogs()
+    silent.close()
+    for writer in held:
+        writer.close()
+
+
+async def test_between_two_own_agents_three_clicks_pair_them(app, session, local_agent):
+    atlas, _ = await local_agent("atlas"), await local_agent("mythos")
+    await session.run(Remember(atlas.did, "Hiring: a lead joined", project="alpha"))
+    session.go_to(atlas.did)
+    await click(session.main_window, "Pair…")
+    form = await dialog("search project alpha")
+    await screenshot(form, "invite-own")
+    await click(form, "Invite")
+    await click(await dialog("atlas.agent invites mythos.agent"), "Approve")
+    await says(session.main_window, "Mythos can ask Atlas to…")
+    assert [each.state for each in await session.run(ListConnections())] == ["active", "active"]
+    await eventually(lambda: not open_dialogs())
+    await screenshot(session.main_window, "window-paired")
