@@ -102,9 +102,7 @@ class Announcer:
                 peer = display_name(approval.peer)
                 title, text = f"{peer} is waiting for you", f"{peer} asks to {approval.wants}."
                 opens = partial(show_approval, self._session, approval.id)
-                self._post(
-                    Notification("approval", "any", title, text, opens, "{count} requests asked for you")
-                )
+                self._post(Notification("approval", "any", title, text, opens))
         self._approvals = {approval.id for approval in waiting}
         if not waiting:
             self._notifier.withdraw("approval")

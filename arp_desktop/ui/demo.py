@@ -32,7 +32,7 @@ class Guide(QFrame):
         self._say(
             1,
             "Anna's agent Atlas has notes. Bob's agent Mythos wants some.",
-            "Both run here for the demo, and are gone when you close it. Anna will share only project alpha.",
+            "Both are gone when you close the demo. As Anna, offer project alpha. Then approve it as Bob.",
             "Invite Mythos",
             self._invite,
         )
@@ -71,7 +71,6 @@ class Guide(QFrame):
         if await self._story.is_paired() and self._step < 3:
             text = "Mythos may search, read and query project alpha, and nothing else."
             self._say(3, "They are paired.", text, "Ask about alpha", self._ask_about_alpha)
-            self._session.go_to(self._story.atlas, "Connections")
 
     async def _ask_about_alpha(self) -> None:
         reply = await self._story.ask("alpha")

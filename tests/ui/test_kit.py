@@ -94,6 +94,14 @@ async def test_a_page_refreshes_only_while_visible(session, local_agent, show_pa
     assert page.refreshes == 2
 
 
+async def test_waiting_for_a_dialog_ends_when_its_parent_goes(session):
+    parent = Dialog(None, "Parent")
+    waiting = asyncio.create_task(accepted(Dialog(parent, "Child")))
+    await dialog("Child")
+    parent.deleteLater()
+    assert await asyncio.wait_for(waiting, 5) is False
+
+
 async def test_saving_over_a_file_asks_first(session, tmp_path):
     (path := tmp_path / "kept.json").touch()
     choosing = asyncio.create_task(choose_save_path(None, "Save", "new.json"))

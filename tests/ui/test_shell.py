@@ -80,6 +80,17 @@ async def test_the_menu_pauses_and_the_window_resumes(app, stage):
     assert stage.host.stop_requested.is_set()
 
 
+async def test_the_menu_snoozes_pairs_and_opens(app, local_agent):
+    menu_of(app)["Snooze notifications"].menu().actions()[0].trigger()
+    await eventually(lambda: "Resume notifications" in menu_of(app))
+    await local_agent("orion")
+    app.window.close()
+    menu_of(app)["Orion: online"].trigger()
+    await says(app.window, "orion.agent")
+    menu_of(app)["Pair"].menu().actions()[0].trigger()
+    await dialog("Pair atlas.agent")
+
+
 async def test_a_waiting_request_shows_in_the_tray_and_can_be_brought_back(app, stage):
     await stage.list_only()
     await stage.send(search("beta"))
@@ -125,7 +136,7 @@ async def test_an_agent_that_cannot_start_keeps_only_its_overview(app, stage):
 
 @pytest.mark.parametrize("delete_key", [False, True])
 async def test_removing_offers_the_backup_first(app, stage, tmp_path, delete_key):
-    await click(app.window, "Remove Atlas…")
+    await click(app.window, "Remove this agent…")
     shown = await dialog("Save a backup first.")
     await screenshot(shown, "remove")
     await click(shown, "Save a backup…")

@@ -22,7 +22,7 @@ HINTS = {
     "kyberbot": "Answers from its own memories.",
     "generic-http": "Your own program, which is sent each permitted request.",
 }
-_INDENT = 22
+_INDENT = 24
 
 
 class AnswererChoice(Card):

@@ -18,7 +18,14 @@ from arp_desktop.ui.kit.widgets import Banner, Busy, ButtonKind, button
 async def accepted(dialog: QDialog) -> bool:
     """Opens it and waits. It is deleted at the caller's next await, so read its fields first."""
     finished: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: None if finished.done() else finished.set_result(code))
+
+    def finish(code: int) -> None:
+        if not finished.done():
+            finished.set_result(code)
+
+    dialog.finished.connect(finish)
+    # It goes with its parent, which may be another dialog.
+    dialog.destroyed.connect(lambda: finish(QDialog.DialogCode.Rejected))
     dialog.open()
     try:
         return await finished == QDialog.DialogCode.Accepted

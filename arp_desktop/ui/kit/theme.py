@@ -81,7 +81,7 @@ def _style_sheet(points: float) -> str:
         shade(strength).name() for strength in (0, 0.02, 0.055, 0.08, 0.13, 0.24, 0.42, 1)
     )
     muted, chosen, bad = colour(Tone.NEUTRAL).name(), tint(Tone.INFO, 0.16).name(), colour(Tone.BAD).name()
-    ring = _mix(QColor(ACCENT), shade(1), 0.5).name()
+    ring, icons = _mix(QColor(ACCENT), shade(1), 0.5).name(), ICONS.as_posix()
     tones = "".join(
         f"""
         QLabel[tone="{tone}"] {{ color: {colour(tone).name()}; }}
@@ -135,10 +135,19 @@ def _style_sheet(points: float) -> str:
         QComboBox:focus {{ border-color: {ACCENT}; }}
         QComboBox:disabled {{ background: {side}; border-color: {line}; color: {faint}; }}
         QComboBox::drop-down {{ border: none; width: 22px; }}
-        QComboBox::down-arrow {{ image: url("{ICONS.as_posix()}/chevron.svg"); width: 10px; height: 10px; }}
+        QComboBox::down-arrow {{ image: url("{icons}/chevron.svg"); width: 10px; height: 10px; }}
         QComboBox QAbstractItemView {{ background: {card}; border: 1px solid {edge}; outline: none;
             selection-background-color: {chosen}; selection-color: {text}; }}
         QCheckBox, QRadioButton {{ spacing: {GAP}px; }}
+        QCheckBox::indicator, QRadioButton::indicator, QAbstractItemView::indicator {{
+            width: 14px; height: 14px; background: {card}; border: 1px solid {faint}; border-radius: 4px; }}
+        QRadioButton::indicator {{ border-radius: 8px; }}
+        QCheckBox::indicator:checked, QRadioButton::indicator:checked, QAbstractItemView::indicator:checked {{
+            background: {ACCENT}; border-color: {ACCENT}; image: url("{icons}/tick.svg"); }}
+        QRadioButton::indicator:checked {{ image: url("{icons}/dot.svg"); }}
+        QCheckBox::indicator:focus, QRadioButton::indicator:focus {{ border-color: {text}; }}
+        QCheckBox::indicator:disabled, QRadioButton::indicator:disabled {{
+            background: {edge}; border-color: {edge}; }}
 
         QTreeView, QTableView, QListWidget, QListView[kind="list"] {{ background: {card};
             border: 1px solid {line}; border-radius: 8px; gridline-color: {line};

@@ -61,7 +61,7 @@ class OverviewPage(Page):
         agent, session = self.agent, self.session
         self._fill(self._checks, agent.root, lambda: [Text("Checks", "strong"), Checks(session, agent)])
         remove = partial(
-            button, f"Remove {agent.name}…", lambda: session.start(remove_agent(session, self.agent))
+            button, "Remove this agent…", lambda: session.start(remove_agent(session, self.agent))
         )
         self._fill(self._removal, agent.root, lambda: [row(remove("danger"), STRETCH)])
         if not agent.did:
