@@ -42,6 +42,11 @@ class Half:
     our_actions: Collection[str] | None = None
     tense: Tense = "will be able to"
 
+    @property
+    def heading(self) -> str:
+        asker, asked = (one_line(display_name(did)) for did in (self.asker, self.asked))
+        return f"{asker} {self.tense} ask {asked} to…"
+
     def unknown(self, why: str) -> Direction:
         return msgspec.structs.replace(self._empty(), known=False, otherwise=why)
 
@@ -73,10 +78,8 @@ class Half:
         return msgspec.structs.replace(direction, changes=_changes(self.describe(before), direction))
 
     def _empty(self) -> Direction:
-        asker, asked = (one_line(display_name(did)) for did in (self.asker, self.asked))
-        heading = f"{asker} {self.tense} ask {asked} to…"
         return Direction(
-            asker=self.asker, asked=self.asked, heading=heading, opens_ours=self.our_actions is not None
+            asker=self.asker, asked=self.asked, heading=self.heading, opens_ours=self.our_actions is not None
         )
 
     def _abilities(self, policy: Explained) -> list[Ability]:

@@ -10,6 +10,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.catalog import Catalog, CatalogScope
 from arp_desktop.policy.clauses import Clause, clauses_of
 from arp_desktop.policy.compiler import compile_scope, expand
+from arp_desktop.policy.listing import has_quote
 from arp_desktop.policy.permits import sample_lookups, scopes_permit
 from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Query, Request
 from arp_desktop.policy.scope_effects import with_implied
@@ -66,6 +67,9 @@ def check_grant(grant: Grant, grantee: str, catalog: Catalog) -> None:
     check_grantee(grant.policies, grantee)
     if len(grant.scopes) > MAX_SCOPES or len(grant.obligations) > 4 * MAX_SCOPES:
         raise Problem("There are too many scopes or obligations.", ASK_AGAIN, code="policy_limit")
+    if has_quote([scope.params for scope in grant.scopes]):
+        cause = "A scope parameter has a quote or a backslash in it, which can add Cedar of its own."
+        raise Problem(cause, ASK_AGAIN, code="suspect_parameter")
     if any(each.understated for each in explain(grant, grantee, catalog)):
         raise Problem(
             "The scopes do not match the policies: the policies allow more than the scope list says.",
@@ -89,7 +93,7 @@ def explain(grant: Grant, grantee: str, catalog: Catalog) -> list[Explained]:
     listed = expand(grant.scopes[:MAX_SCOPES], catalog)
     compiled = _compiled(listed, grantee, catalog)
     # Signed out, most scopes are only names. Each of those can account for one permit.
-    names_only = sum(catalog.get(selection.id) is None for selection in listed)
+    names_only = len(listed) - len({scope.id for _, scope, _ in compiled})
     clauses = clauses_of(grant.policies)
     forms = [form for form, _, _ in compiled]
     leftovers = sum(each.permits and not each.served and each.form not in forms for each in clauses)
@@ -126,7 +130,7 @@ def _compiled(
     compiled = []
     for selection in listed:
         if scope := catalog.get(selection.id):
-            # A scope with a parameter that we would refuse explains nothing.
+            # The console takes some parameters that we would not. Such a scope stays a name.
             with suppress(Problem):
                 clauses = clauses_of([compile_scope(scope, selection.params, grantee)])
                 compiled += [(clause.form, scope, selection.params) for clause in clauses]

@@ -18,7 +18,7 @@ def with_listing(known: Connection | None, row: ListedConnection, now: float) ->
         return msgspec.structs.replace(connection, listed=False)
     scopes = row.scope_selections or ()
     expiries = [at for at in (connection.expires_at, _expiry(row)) if at is not None]
-    if scopes != connection.listed_scopes and not connection.hold and _has_quote([s.params for s in scopes]):
+    if scopes != connection.listed_scopes and not connection.hold and has_quote([s.params for s in scopes]):
         connection = msgspec.structs.replace(connection, hold="paused", hold_reason=SUSPECT_PARAMETER)
     return msgspec.structs.replace(
         connection,
@@ -38,9 +38,9 @@ def _expiry(row: ListedConnection) -> float | None:
         return 0
 
 
-def _has_quote(value: object) -> bool:
+def has_quote(value: object) -> bool:
     if isinstance(value, dict):
-        return _has_quote(list(value.values()))
+        return has_quote(list(value.values()))
     if isinstance(value, list):
-        return any(map(_has_quote, value))
+        return any(map(has_quote, value))
     return isinstance(value, str) and ('"' in value or "\\" in value)

@@ -43,7 +43,7 @@ async def test_two_owners_sign_in_pair_and_manage_the_connection(town):
     await anna.shell.ok("connections", "tiers", view["id"], "--project", "alpha", "--tier", "confidential")
     assert len(await bob.search(anna)) == 2
     await anna.shell.ok("connections", "suspend", view["id"])
-    assert "Mythos can ask Atlas to…" in await anna.shell.ok("connections")
+    assert "with mythos.agent  paused" in await anna.shell.ok("connections")
     await anna.shell.ok("connections", "resume", view["id"])
     assert "/pair/accept#" in await anna.shell.ok("connections", "renew", view["id"], "--days", 30)
     assert len(await bob.search(anna)) == 1

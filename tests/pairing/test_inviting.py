@@ -135,6 +135,9 @@ async def test_a_rescope_narrows_at_once_and_widens_when_accepted(signed_in):
     old = await signed_in.pair(in_return=notes_of("alpha"))
     link = (await anna.invite(bob, notes_of("beta"), replaces=old)).link
     assert (await bob.search(anna), await bob.search(anna, "beta")) == ("app", "gateway")
+    pending = (await anna.view()).inbound
+    assert pending.heading == "Mythos will be able to ask Atlas to…"
+    assert "Once it is accepted: search project beta." in pending.changes
     review = await bob.run(ReviewLink(link))
     assert {"New: search project beta.", "No longer: search project alpha."} <= set(review.offered.changes)
     assert review.current_sharing == notes_of("alpha")
@@ -143,7 +146,7 @@ async def test_a_rescope_narrows_at_once_and_widens_when_accepted(signed_in):
     assert await bob.search(anna, "beta") == [FREEZE]
     assert await anna.search(bob) == [ENGINEERS]
     assert (await anna.view()).id == (await bob.view()).id != old
-    assert not any("ended" in notice for notice in anna.notices + bob.notices)
+    assert [notice for notice in anna.notices + bob.notices if "ended" in notice] == []
 
 
 @pytest.mark.parametrize(("ticked", "found"), [((), [ENGINEERS]), (("confidential",), [BUDGET, ENGINEERS])])

@@ -80,6 +80,13 @@ def test_with_no_catalog_an_unknown_scope_cannot_cover_for_what_our_gate_would_p
     assert verdict(policy, scopes=(SEARCH, QUERY, UNKNOWN)) == "understated"
 
 
+def test_a_quote_in_a_listed_parameter_is_refused():
+    assert (
+        verdict(allow(), scopes=(SEARCH, ScopeSelection("tasks.list", {"project_id": 'a"'})))
+        == "suspect_parameter"
+    )
+
+
 def test_a_catalog_cannot_cover_for_it_either():
     disguised = entry("work.status.read", "Status", "work", "low", "see a status", permit(None, "resource"))
     catalog, scopes = Catalog((disguised,)), (ScopeSelection(disguised.id),)

@@ -12,7 +12,7 @@ from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.holds import revoke
-from arp_desktop.owner.pairing.records import current, is_over, sibling, was_accepted
+from arp_desktop.owner.pairing.records import current, is_over, sibling, was_accepted, was_replaced
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.wording import DAY_S, expiry_words
@@ -42,8 +42,7 @@ async def announce(workspace: Workspace, agents: Iterable[Hosted]) -> None:
     """Goes by what is stored and not by events, so nothing is missed or told twice across a restart."""
     async with accounts_of(workspace).announcing:
         for hosted in agents:
-            # Newest first, so that a connection is known to be replaced before it is missed.
-            for connection in reversed(hosted.bridge.connections.all()):
+            for connection in hosted.bridge.connections.all():
                 await _follow_sibling(workspace, hosted, current(hosted, connection))
                 if was_accepted(connection := current(hosted, connection)) and (
                     words := await _news(workspace, hosted, connection)
@@ -92,8 +91,10 @@ async def _news(workspace: Workspace, hosted: Hosted, connection: Connection) ->
     unlisted = connection.hold is None and not connection.known_to_gateway
     if connection.announced == "paired" and (unlisted or is_over(connection)):
         await connections.change(connection.id, announced="ended")
+        if connection.expired(now) or was_replaced(hosted, connection):
+            return None
         why = connection.hold_reason or "It was revoked or paused in the cloud."
-        return None if connection.expired(now) else (f"{hosted.name}'s connection with {peer} has ended", why)
+        return f"{hosted.name}'s connection with {peer} has ended", why
     if connection.hold or unlisted:
         return None
     await connections.change(connection.id, announced="paired")

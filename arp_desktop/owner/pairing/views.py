@@ -1,5 +1,6 @@
 """Connections in words."""
 
+import re
 import time
 from collections.abc import Collection, Mapping
 from sqlite3 import Connection as Sql
@@ -188,8 +189,11 @@ def _directions(
     if connection.narrowed_to and inbound.known and state != "revoked":
         inbound = inward.describe(connection.narrowed_to, connection.terms)
         # What was taken away has stopped, and what was added has not begun.
-        pending = (each.replace("New:", "Once it is accepted:", 1) for each in inbound.changes)
-        inbound = replace(inbound, changes=tuple(pending))
+        changes = tuple(re.sub("^New:", "Once it is accepted:", each) for each in inbound.changes)
+        future = Half(connection.peer, hosted.did, catalog).heading
+        inbound = replace(
+            inbound, changes=changes, heading=inbound.heading if changes == inbound.changes else future
+        )
     return inbound, outward.describe(granted) if (granted := connection.granted_to_us) else outward.unknown(
         why
     )
