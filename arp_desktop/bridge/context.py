@@ -83,5 +83,6 @@ class Context:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("%s: a task failed", self.did, exc_info=error)
+            self.db.note_if_damaged(error)
             cause = f"Something went wrong inside the app ({type(error).__name__})."
             self.report("fault", Problem(cause, "Restart it. host.log has the details.", code="fault"))

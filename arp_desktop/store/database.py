@@ -19,6 +19,15 @@ log = logging.getLogger(__name__)
 _LAZY_COMMIT_S = 0.25
 
 
+def shows_damage(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def suspicion_file(database: Path) -> Path:
+    """While it exists, a start checks the whole database, however large."""
+    return database.with_name(f"{database.name}.suspect")
+
+
 class Database:
     """Statements run on the loop and only the commit on a thread, which would otherwise wait for the GIL
     after every statement. So keep each piece of work short, and do long jobs in batches.
@@ -68,7 +77,16 @@ class Database:
             with closing(self._open_reader()) as connection:
                 return work(connection)
 
-        return await asyncio.to_thread(run)
+        try:
+            return await asyncio.to_thread(run)
+        except sqlite3.Error as error:
+            self.note_if_damaged(error)
+            raise
+
+    def note_if_damaged(self, error: BaseException) -> None:
+        if shows_damage(error):
+            with suppress(OSError):
+                suspicion_file(self.path).touch()
 
     async def scrub(self, *, rebuild: bool = False) -> None:
         """Empty the write-ahead log, where deleted text would otherwise linger.
@@ -136,6 +154,8 @@ class Database:
                         self._writer.rollback()
                     outcomes = [(None, error)] * len(batch)
                 for (_, done), (result, failure) in zip(batch, outcomes, strict=True):
+                    if failure:
+                        self.note_if_damaged(failure)
                     if done is None or done.cancelled():
                         if failure:
                             log.warning("A write to %s failed: %r", self.path.name, failure)

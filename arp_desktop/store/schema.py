@@ -7,7 +7,13 @@ from contextlib import closing
 from pathlib import Path
 
 from arp_desktop.errors import Problem
-from arp_desktop.store.database import Database
+from arp_desktop.store.database import Database, shows_damage, suspicion_file
+
+# Checking takes about 10 s a GiB. Past this size, the tables that grow with every request are checked only
+# after SQLite has reported damage.
+CHECKED_WHOLE_BYTES = 32 * 1024 * 1024
+_SMALL_TABLES = """SELECT name FROM sqlite_master
+    WHERE type = 'table' AND name NOT IN ('audit', 'audit_content', 'seen')"""
 
 MIGRATIONS = [
     """
@@ -74,7 +80,12 @@ def open_database(path: Path) -> Database:
 
 async def set_aside_if_damaged(path: Path) -> Path | None:
     """Where the damaged file now is."""
-    if not path.exists() or not await asyncio.to_thread(_is_damaged, path):
+    if not path.exists():
+        return None
+    whole = suspicion_file(path).exists() or path.stat().st_size <= CHECKED_WHOLE_BYTES
+    damaged = await asyncio.to_thread(_is_damaged, path, whole)
+    suspicion_file(path).unlink(missing_ok=True)
+    if not damaged:
         return None
     aside = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
     for suffix in ("-wal", "-shm", ""):
@@ -83,9 +94,12 @@ async def set_aside_if_damaged(path: Path) -> Path | None:
     return aside
 
 
-def _is_damaged(path: Path) -> bool:
+def _is_damaged(path: Path, whole: bool) -> bool:
     try:
         with closing(sqlite3.connect(path)) as connection:
-            return bool(connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",))
+            parts = [1] if whole else [table for (table,) in connection.execute(_SMALL_TABLES)]
+            return any(
+                connection.execute(f"PRAGMA quick_check({part})").fetchone() != ("ok",) for part in parts
+            )
     except sqlite3.DatabaseError as error:
-        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        return shows_damage(error)
