@@ -15,13 +15,14 @@ from tests.benchmarks.rig import rig
 async def measure(command, requests):
     async with rig(command) as built, built.running("host") as host:
         await host.load(requests // 2, at_a_time=8)
-        round_trip_ms, _, lone_cpu_ms = await host.load(requests // 2, at_a_time=1)
-        _, per_second, busy_cpu_ms = await host.load(requests, at_a_time=32)
+        lone = await host.load(requests // 2, at_a_time=1)
+        busy = await host.load(requests, at_a_time=32)
         return {
-            "Host CPU per request, one at a time (ms)": lone_cpu_ms,
-            "Host CPU per request, 32 at a time (ms)": busy_cpu_ms,
-            "Median round trip, one at a time (ms)": round_trip_ms,
-            "Throughput, 32 at a time (requests/s)": per_second,
+            "Host CPU per request, one at a time (ms)": lone.cpu_ms_per_request,
+            "Host CPU per request, 32 at a time (ms)": busy.cpu_ms_per_request,
+            "Median round trip, one at a time (ms)": lone.median_round_trip_ms,
+            "Throughput, 32 at a time (requests/s)": busy.per_second,
+            "The rig's own CPU meanwhile (% of a core)": busy.rig_busy_percent,
             "Memory after the load (MiB)": host.resident_mib(),
             "send, start to exit (ms)": statistics.median([await host.send_ms() for _ in range(9)]),
         }
@@ -39,7 +40,7 @@ async def main(arguments):
     print(f"Median of {arguments.rounds} rounds (lowest to highest)")
     for name, by_command in figures.items():
         cells = (f"{statistics.median(v):8.2f} ({min(v):.2f} to {max(v):.2f})" for v in by_command.values())
-        print(f"{name:<42}" + "".join(f"{cell:<32}" for cell in cells))
+        print(f"{name:<44}" + "".join(f"{cell:<32}" for cell in cells))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from arp_desktop.protocol.envelope import RESPONSE, read_envelope
@@ -20,6 +21,15 @@ from tests.support.waiting import eventually
 
 # What the gateway attaches for these scopes, less one that KyberBot refuses and so fails the official bridge.
 OBLIGATIONS = [{"type": "audit_level", "params": {"level": "verbose"}}]
+
+
+@dataclass(frozen=True)
+class Figures:
+    median_round_trip_ms: float
+    per_second: float
+    cpu_ms_per_request: float
+    # Of one core. Near 100, the rig is the limit and not the bridge.
+    rig_busy_percent: float
 
 
 class QuickKyberBot(KyberBot):
@@ -65,16 +75,17 @@ class Rig:
 
     @asynccontextmanager
     async def running(self, *arguments):
+        began = time.perf_counter()
         async with Process(
             *self.command, *arguments, env=self.environment, stderr=subprocess.DEVNULL
         ) as process:
             self.pid = process.running.pid
             await eventually(lambda: len(self.gateway.sockets) == len(self.agents), within_s=120)
+            self.start_up_s = time.perf_counter() - began
             yield self
         await eventually(lambda: not self.gateway.sockets)
 
     async def load(self, requests, at_a_time):
-        """The median round trip in ms, requests a second, and the host's CPU per request in ms."""
         work, round_trips = iter([self._request(number) for number in range(requests)]), []
 
         async def lane():
@@ -85,11 +96,17 @@ class Rig:
                 round_trips.append(time.perf_counter() - began)
                 assert await acknowledged and "second round" in answer.body["text"], answer
 
-        cpu, began = self.cpu_s(), time.perf_counter()
+        cpu, own_cpu, began = self.cpu_s(), time.process_time(), time.perf_counter()
         await asyncio.gather(*(lane() for _ in range(at_a_time)))
         elapsed, cpu = time.perf_counter() - began, self.cpu_s() - cpu
+        busy = (time.process_time() - own_cpu) / elapsed * 100
         self.gateway.forget_posts()
-        return statistics.median(round_trips) * 1000, requests / elapsed, cpu / requests * 1000
+        return Figures(statistics.median(round_trips) * 1000, requests / elapsed, cpu / requests * 1000, busy)
+
+    async def idle_cpu_percent(self, seconds):
+        cpu = self.cpu_s()
+        await asyncio.sleep(seconds)
+        return (self.cpu_s() - cpu) / seconds * 100
 
     async def send_ms(self):
         """`send`, from start to exit, with a peer that answers 5 ms after the receipt."""
