@@ -1,4 +1,4 @@
-"""Any bridge between the scripted gateway and a KyberBot double, and what can be measured of it. Linux only."""
+"""Any bridge between the scripted gateway and a KyberBot double, and what can be measured. Linux only."""
 
 import asyncio
 import functools
