@@ -44,9 +44,14 @@ def open_dialogs(kind=QDialog):
 
 
 async def dialog(saying="", kind=QDialog):
-    """Waits for an open dialog that says this."""
+    """Waits for an open dialog that says this. Of one on top of another, the top one."""
+
+    def on_top():
+        found = [each for each in open_dialogs(kind) if saying in words(each)]
+        return next((each for each in found if not any(other.parent() is each for other in found)), None)
+
     try:
-        return await eventually(lambda: next((d for d in open_dialogs(kind) if saying in words(d)), None))
+        return await eventually(on_top)
     except AssertionError:
         raise AssertionError(f"no dialog says {saying!r}: {[words(d) for d in open_dialogs()]}") from None
 
