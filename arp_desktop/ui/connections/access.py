@@ -8,11 +8,12 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from arp_desktop.control.connections import ConnectionView, ForgetAllowance, Remembered, SetTiers
 from arp_desktop.control.consent import GuardedTier
 from arp_desktop.control.preview import PreviewConnection
-from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import confirm
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.widgets import Card, button
+from arp_desktop.ui.kit.theme import WIDE
+from arp_desktop.ui.kit.widgets import Card, button, rule
 from arp_desktop.ui.pairing.direction import Abilities, DirectionHeading, bullet
 from arp_desktop.ui.pairing.fields import tab_in_reading_order
 from arp_desktop.ui.pairing.picker import TIER_WORDS
@@ -31,8 +32,9 @@ class Access(QWidget):
         preview = button("What can they see?", self._preview, "link")
         self._inbound = DirectionHeading(wide=True), Abilities(preview, brief=True)
         self._outbound = DirectionHeading(wide=True), Abilities(brief=True)
-        self._listed, self._tiers, self._remembered = Card(), Card(), Card()
-        cards = self._listed, Card(*self._inbound), Card(*self._outbound), self._tiers, self._remembered
+        self._listed, self._remembered = Card(), Card()
+        self._tiers = column()
+        cards = self._listed, Card(*self._inbound, self._tiers), Card(*self._outbound), self._remembered
         self.setLayout(column(*cards, STRETCH, gap=12))
 
     def show_view(self, view: ConnectionView) -> None:
@@ -48,22 +50,21 @@ class Access(QWidget):
         self._show_ticks()
 
     def _draw(self, view: ConnectionView) -> None:
-        peer = display_name(view.peer)
         _fill(self._listed, "The gateway lists this, but not who may ask whom", bool(view.undirected))
         add(self._listed.body, *(bullet(Text(words)) for words in view.undirected))
 
-        _fill(self._tiers, "Confidential and personal notes", bool(view.tiers))
-        self._tiers.body.addWidget(Text(f"{peer} gets them only where you tick them here.", "muted"))
+        clear(self._tiers)
+        add(self._tiers, *([rule()] if view.tiers else []))
         self._ticks = {}
         for project in view.tiers:
-            name = Text(f"Project {project}")
-            line = row(name, grow=name)
+            name = Text(f"Also share from {project}:", "muted")
+            line = row(name, gap=WIDE, grow=name)
             for tier, words in TIER_WORDS.items():
-                tick = self._ticks[project, tier] = QCheckBox(words.capitalize())
+                tick = self._ticks[project, tier] = QCheckBox(f"{words.capitalize()} notes")
                 tick.setAccessibleName(f"Share {words} notes of project {project}")
                 tick.clicked.connect(lambda _, p=project, t=tier: self._on_tick(p, t))
                 line.addWidget(tick)
-            self._tiers.body.addLayout(line)
+            self._tiers.addLayout(line)
 
         _fill(self._remembered, "Allowed when you were asked", bool(view.remembered))
         for each in view.remembered:

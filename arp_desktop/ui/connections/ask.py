@@ -47,7 +47,6 @@ class AskBox(QWidget):
         send = button("Ask", self._send, "primary")
         self._form = boxed(column(row(self._action, self._project), row(self._text, send, grow=self._text)))
         self.setLayout(column(self._form, self._caution, self._problem, self._history, grow=self._history))
-        self.setFocusProxy(self._text)
         self._action.currentIndexChanged.connect(self._show_form)
         self._text.returnPressed.connect(self._send)
         self._project.entry.returnPressed.connect(self._text.setFocus)
@@ -66,6 +65,9 @@ class AskBox(QWidget):
             self._show_form()
         self._form.setEnabled(view.state == "active")
         self._show_caution(view)
+
+    def start_typing(self) -> None:
+        self._text.setFocus()
 
     def _show_form(self) -> None:
         action = self._action.currentData()
@@ -107,6 +109,7 @@ class AskBox(QWidget):
             )
             self._text.clear()
             self._problem.hide()
+            self._history.show_newest()
             self._session.start(self._ask(command, text), self)
 
     async def _ask(self, command: Ask, typed: str) -> None:

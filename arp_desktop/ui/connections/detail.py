@@ -47,7 +47,7 @@ class ConnectionDetail(QWidget):
         self._tabs.setAccessibleName("This connection")
         self._tabs.addTab("Access")
         self._tabs.addTab("Ask")
-        self._access, self.ask = Access(session), AskBox(session)
+        self._access, self._ask = Access(session), AskBox(session)
         self._scrolled = scrolling(column(self._access))
         self._scrolled.setAccessibleName("Access")
         self._access.changed.connect(self.changed)
@@ -56,9 +56,9 @@ class ConnectionDetail(QWidget):
         actions = row(self._pause, self._rescope, self._renew, self._revoke, STRETCH)
         layout = column(self._header, actions, self._left_to_do, column(self._busy, self._tabs, gap=0))
         layout.addWidget(self._scrolled, 1)
-        layout.addWidget(self.ask, 1)
+        layout.addWidget(self._ask, 1)
         self.setLayout(layout)
-        self.ask.hide()
+        self._ask.hide()
 
     def show_view(self, view: ConnectionView) -> None:
         self._view = view
@@ -74,13 +74,13 @@ class ConnectionDetail(QWidget):
         self._left_to_do.setVisible(bool(view.left_to_do))
         self._browser.setVisible(bool(view.browser_url))
         self._access.show_view(view)
-        self.ask.show_view(view)
+        self._ask.show_view(view)
 
     def _show_tab(self, index: int) -> None:
         self._scrolled.setVisible(index == _ACCESS)
-        self.ask.setVisible(index == _ASK)
+        self._ask.setVisible(index == _ASK)
         if index == _ASK and not self._tabs.hasFocus():
-            self.ask.setFocus()
+            self._ask.start_typing()
 
     def _pause_or_resume(self) -> None:
         kind = ResumeConnection if self._view.can_resume else PauseConnection

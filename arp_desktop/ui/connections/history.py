@@ -33,7 +33,7 @@ class History(QWidget):
         self._none = Text("Answers appear here, also those that come late.", "muted")
         self._earlier = button("Show earlier", self._show_earlier, "link")
         self._earlier.hide()
-        area = scrolling(column(self._none, self._cards, self._earlier, STRETCH))
+        self._area = area = scrolling(column(self._none, self._cards, self._earlier, STRETCH))
         area.setAccessibleName("Answers")
         self.setLayout(column(area))
         session.listen(Recorded, self._on_recorded, self)
@@ -43,6 +43,9 @@ class History(QWidget):
         self._drawn = {}
         clear(self._cards)
         self._load_soon()
+
+    def show_newest(self) -> None:
+        self._area.verticalScrollBar().setValue(0)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

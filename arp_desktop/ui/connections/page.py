@@ -1,5 +1,7 @@
 """Every connection and open invitation of the chosen agent."""
 
+from PySide6.QtCore import QTimer
+
 from arp_desktop.control.connections import ConnectionView, ListConnections
 from arp_desktop.control.events import ConnectionChanged, Recorded
 from arp_desktop.control.pairing import GetAccount, ListInvitations, OpenInvitation
@@ -15,9 +17,12 @@ from arp_desktop.ui.pairing.fields import tab_in_reading_order
 from arp_desktop.ui.pairing.flows import pair, sign_in
 from arp_desktop.ui.session import Session
 
+# Requests change only “last activity”, which is not worth a refresh for each one.
+_AFTER_ACTIVITY_MS = 1500
+
 
 class ConnectionsPage(Page):
-    refresh_on = (ConnectionChanged, Recorded)
+    refresh_on = (ConnectionChanged,)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -45,6 +50,9 @@ class ConnectionsPage(Page):
         self._connection.changed.connect(self.refresh_soon)
         self._invitation.changed.connect(self.refresh_soon)
         session.listen(ConnectionChanged, self._on_change, self)
+        later = QTimer(self, singleShot=True, interval=_AFTER_ACTIVITY_MS)
+        later.timeout.connect(self.refresh_soon)
+        session.listen(Recorded, lambda _: None if later.isActive() else later.start(), self)
         tab_in_reading_order(self)
 
     def agent_changed(self) -> None:

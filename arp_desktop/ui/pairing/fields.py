@@ -69,8 +69,8 @@ class Fitting(QScrollArea):
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         # It is a stop for Tab only while the arrow keys have something to scroll.
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.verticalScrollBar().rangeChanged.connect(self._take_keys)
-        self._take_keys()
 
     def heightForWidth(self, width: int) -> int:
         # With room for the scroll bar, which would otherwise wrap a line and so keep itself needed.
@@ -87,7 +87,10 @@ class Fitting(QScrollArea):
 
     def _take_keys(self) -> None:
         scrolls = self.verticalScrollBar().maximum() > 0
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus if scrolls else Qt.FocusPolicy.NoFocus)
+        policy = Qt.FocusPolicy.TabFocus if scrolls else Qt.FocusPolicy.NoFocus
+        if policy != self.focusPolicy():
+            self.setFocusPolicy(policy)
+            tab_in_reading_order(self.window())
 
 
 def labelled(label: str, field: QWidget) -> QWidget:

@@ -1,6 +1,6 @@
 """Inviting a peer, and changing or renewing a connection, which is an invitation too."""
 
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from arp_desktop.control.connections import ConnectionView
 from arp_desktop.control.consent import PROJECT_NOTES, Direction, Offer, Sharing
@@ -10,7 +10,7 @@ from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog
 from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone
+from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button
 from arp_desktop.ui.pairing.direction import DirectionHeading
 from arp_desktop.ui.pairing.draft import LiveDraft
@@ -51,7 +51,9 @@ class InviteDialog(Dialog):
         self._signed_out = Banner("", "", sign_in_button, tone=Tone.INFO)
 
         self.body.addWidget(self._signed_out)
-        halves = row(self._form(), self._summary(), gap=MARGIN - GAP)
+        self._form_part, halves = self._form(), row(gap=MARGIN)
+        for half in (self._form_part, self._summary()):
+            halves.addWidget(half, 1)
         self.body.addLayout(halves, 1)
         if not old:
             self.buttons.insertWidget(0, button("I have a link…", self._paste, "link"))
@@ -65,21 +67,18 @@ class InviteDialog(Dialog):
         (self._picker.project if old else self._peer).setFocus()
         self._peer.entry.selectAll()
 
-    def _form(self) -> Fitting:
+    def _form(self) -> QWidget:
         sender, peer = labelled("From", self._agents), labelled("Invite", self._peer)
         purpose, days = labelled("Purpose", self._purpose), labelled("Expires after", self._days)
         days.setFixedWidth(110)
-        self._form_part = boxed(
-            column(
-                row(sender, peer, grow=peer), self._picker_place, row(purpose, days, grow=purpose), gap=WIDE
-            )
-        )
         sender.setFixedWidth(140)
-        sender.setVisible(self._agents.count() > 1 and not self._old)
-        peer.setVisible(not self._old)
-        form = column(self._form_part, STRETCH)
-        form.setContentsMargins(0, 0, GAP, 0)
-        return Fitting(form)
+        picker = Fitting(column(self._picker_place, STRETCH))
+        picker.setAccessibleName("What to share")
+        who = boxed(row(sender, peer, grow=peer))
+        form = boxed(column(who, picker, row(purpose, days, grow=purpose), gap=WIDE, grow=picker))
+        sender.setVisible(self._agents.count() > 1)
+        who.setVisible(not self._old)
+        return form
 
     def _summary(self) -> Fitting:
         self._heading, self._in_return = DirectionHeading(), Text(kind="muted")
@@ -87,11 +86,13 @@ class InviteDialog(Dialog):
         self._draft.unfinished.connect(self._heading.hide)
         summary = column(Card(self._heading, self._draft), self._in_return, STRETCH, gap=12)
         self._heading.hide()
-        return Fitting(summary)
+        area = Fitting(summary)
+        area.setAccessibleName("What this grants")
+        return area
 
     def _show_offer(self, offer: Offer, account: Account, start: Sharing) -> None:
         self.agent = offer.agent
-        typed = self._peer.value()
+        typed = "" if self._peer.value() == offer.agent else self._peer.value()
         self._peer.offer((_contact(name, did), did) for name, did in offer.contacts)
         self._peer.set_value(typed or (offer.contacts[0][1] if len(offer.contacts) == 1 else ""))
         clear(self._picker_place)
@@ -104,7 +105,8 @@ class InviteDialog(Dialog):
             Tone.INFO,
         )
         self._signed_out.setVisible(not account.signed_in)
-        self._send.setText("Invite" if account.signed_in else "Continue in browser")
+        sending = "Apply and invite" if self._old else "Invite"
+        self._send.setText(sending if account.signed_in else "Continue in browser")
         self._explain_return("The peer")
         self._draft.follow()
         tab_in_reading_order(self)
@@ -119,9 +121,11 @@ class InviteDialog(Dialog):
         self._explain_return(display_name(direction.asker))
 
     def _explain_return(self, peer: str) -> None:
-        self._in_return.setText(
+        in_return = (
             f"{peer}’s owner chooses what {display_name(self.agent)} may ask in return, when they approve."
         )
+        at_once = "What you take away stops at once, and the rest waits for approval. " if self._old else ""
+        self._in_return.setText(at_once + in_return)
 
     def _question(self) -> DescribeSharing:
         peer = self._old.peer if self._old else self._peer.value()

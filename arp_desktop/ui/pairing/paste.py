@@ -20,7 +20,7 @@ class PasteDialog(Dialog):
         self._session = session
         # Qt would cut a long link short without a word. The command refuses one that is too long.
         self._entry = QLineEdit(placeholderText="Paste it here", maxLength=2**30)
-        promise = Text("You will see what it grants before anything is approved.", "muted")
+        promise = Text("A peer’s or your own. You will see what it grants before you approve.", "muted")
         self.body.addLayout(column(labelled("Invitation link", self._entry), promise))
         self.add_button("Cancel", self.reject)
         self.add_button("Open", self._open, "primary", default=True)

@@ -27,7 +27,6 @@ class Picker(QWidget):
         self._offer = offer
         self._rows: dict[str, ScopeRow] = {}
         self._slugs = {str(value) for each in start.scopes for value in each.params.values() if start.exact}
-        self._unserved = f"{display_name(offer.agent)} cannot do this."
 
         self._notes = QCheckBox(literal(offer.presets[0].label))
         self.project = Suggesting("A project, such as Q2 Launch")
@@ -35,11 +34,13 @@ class Picker(QWidget):
         self.project.offer((each.label, each.slug) for each in offer.projects)
         self.project.set_value(start.project or (offer.projects[0].slug if len(offer.projects) == 1 else ""))
         self._tiers = {tier: QCheckBox(f"Include its {words} notes") for tier, words in TIER_WORDS.items()}
-        self._project_part = _indented(self.project, *self._tiers.values())
+        self._project_caption = Text("Project for the scopes below", "muted")
+        self._project_part = _indented(self._project_caption, self.project, *self._tiers.values())
 
         self._chat = QCheckBox("Chat")
         self._chat.setAccessibleDescription(offer.chat_warning)
-        self._chat_warning = Text(offer.chat_warning if offer.chat_served else self._unserved, "muted")
+        unserved = f"{display_name(offer.agent)} cannot chat."
+        self._chat_warning = Text(offer.chat_warning if offer.chat_served else unserved, "muted")
 
         self._more = button("Presets and single scopes…", self._go_deeper, "link")
         self._deeper = self._deeper_part()
@@ -122,7 +123,7 @@ class Picker(QWidget):
         tab_in_reading_order(self.window())
 
     def _add_row(self, scope: OfferedScope, selection: ScopeSelection) -> None:
-        made = self._rows[scope.id] = ScopeRow(scope, selection.params, self._unserved)
+        made = self._rows[scope.id] = ScopeRow(scope, selection.params)
         made.changed.connect(self._on_change)
         made.removed.connect(lambda: self._remove(scope.id))
         self._list.addWidget(made)
@@ -140,6 +141,7 @@ class Picker(QWidget):
 
     def _on_change(self) -> None:
         self._project_part.setVisible(self._needs_project())
+        self._project_caption.setVisible(not self._notes.isChecked())
         self._chat_warning.set_tone(Tone.WARNING if self._chat.isChecked() else None)
         self.changed.emit()
 

@@ -7,31 +7,33 @@ from arp_desktop.control.consent import OfferedScope, Parameter
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.ui.kit.layout import boxed, column, row
-from arp_desktop.ui.kit.text import Text, literal, tooltip
+from arp_desktop.ui.kit.text import Chip, Text, literal, tooltip
 from arp_desktop.ui.kit.theme import TIGHT
 from arp_desktop.ui.kit.widgets import button, rule
-from arp_desktop.ui.pairing.fields import Choice, labelled
+from arp_desktop.ui.pairing.fields import Choice
+
+_LABEL_WIDTH = 110
 
 
 class ScopeRow(QWidget):
     changed = Signal()
     removed = Signal()
 
-    def __init__(self, scope: OfferedScope, params: Json, unserved: str) -> None:
+    def __init__(self, scope: OfferedScope, params: Json) -> None:
         super().__init__()
         self.scope = scope
         self._params = params
         self._fields = {each.name: self._field(each, params.get(each.name)) for each in scope.parameters}
-        title, remove = Text(scope.label), button("Remove", self.removed.emit, "link")
+        title, remove = Text(scope.label, "strong"), button("Remove", self.removed.emit, "link")
         title.setToolTip(tooltip(scope.description))
         remove.setAccessibleName(f"Remove {scope.label}")
-        layout = column(rule(), row(title, remove, grow=title), gap=TIGHT)
-        if not scope.served:
-            layout.addWidget(Text(unserved, "muted"))
+        marks = [] if scope.served else [Chip("Not served")]
+        layout = column(rule(), row(title, *marks, remove, grow=title), gap=TIGHT)
         for parameter in scope.parameters:
-            field = self._fields[parameter.name]
-            layout.addWidget(labelled(parameter.label, field))
+            label, field = Text(parameter.label, "muted"), self._fields[parameter.name]
+            label.setFixedWidth(_LABEL_WIDTH)
             field.setAccessibleName(f"{scope.label}: {parameter.label}")
+            layout.addLayout(row(label, field, grow=field))
         self.setLayout(layout)
 
     def selection(self) -> ScopeSelection:
@@ -59,7 +61,7 @@ class ScopeRow(QWidget):
                 tick.setProperty("value", name)
                 tick.setChecked(name in map(str.strip, typed.split(",")))
                 tick.toggled.connect(self.changed)
-                grid.addWidget(tick, *divmod(index, 3))
+                grid.addWidget(tick, *divmod(index, 2))
             return boxed(grid)
         entry = QLineEdit(typed, placeholderText=_hint(parameter))
         entry.textChanged.connect(self.changed)

@@ -8,7 +8,7 @@ from arp_desktop.control.messages import ListThreads
 from arp_desktop.ui.connections.answers import Answer, Passage, read_answer
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, says, screenshot, words
-from tests.ui.pairing.owners import MARKUP, choose, field, fill, notes_of, press, take_keyboard
+from tests.ui.pairing.owners import MARKUP, choose, field, fill, notes_of, press, tab_to, take_keyboard
 
 
 @pytest.fixture
@@ -32,6 +32,7 @@ async def test_the_shared_project_is_chosen_so_typing_and_enter_get_an_answer(se
     press("Return")
     await says(box, "two designers start in May")
     assert not await session.run(ListThreads(unread_only=True))
+    assert tab_to("Words to look for")[-4:-1] == ["This connection", "What to ask", "Their project"]
 
 
 async def test_each_typed_action_has_its_form_and_the_newest_answer_is_first(bob, box):

@@ -26,9 +26,9 @@ def stored(anna):
 
 
 async def grant_confidential(page):
-    await click(page, "Confidential")
+    await click(page, "Confidential notes")
     await click(await dialog("Let mythos.agent see the confidential notes of project alpha?"), "Share them")
-    await eventually(lambda: find_button(page, "Confidential").isChecked())
+    await eventually(lambda: find_button(page, "Confidential notes").isChecked())
 
 
 async def test_it_shows_both_directions_expiry_and_last_activity(paired, anna, bob, page):
@@ -78,17 +78,17 @@ async def test_revoking_asks_first_and_holds_while_the_cloud_is_offline(paired, 
 
 
 async def test_a_tier_is_granted_after_a_question_and_withdrawn_at_once(paired, anna, bob, page):
-    await click(page, "Confidential")
+    await click(page, "Confidential notes")
     question = await dialog("confidential notes of project alpha")
     await screenshot(question, "tier-question")
     await click(question, "Cancel")
     await eventually(lambda: not open_dialogs())
-    assert not find_button(page, "Confidential").isChecked()
+    assert not find_button(page, "Confidential notes").isChecked()
     assert await bob.search(anna, "alpha") == OPEN
     await grant_confidential(page)
     assert await bob.search(anna, "alpha") == BOTH
-    await click(page, "Confidential")
-    await eventually(lambda: not find_button(page, "Confidential").isChecked())
+    await click(page, "Confidential notes")
+    await eventually(lambda: not find_button(page, "Confidential notes").isChecked())
     assert await bob.search(anna, "alpha") == OPEN
 
 
@@ -101,7 +101,7 @@ async def test_a_tier_crosses_a_renewal_only_when_ticked_again(paired, anna, bob
     if ticked_again:
         await click(form, "Include its confidential notes")
         await says(form, "No change.")
-    await click(form, "Invite")
+    await click(form, "Apply and invite")
     await click(await dialog("The invitation is ready"), "Copy link")
     await bob.connections()
     await bob.accept(QApplication.clipboard().text())

@@ -239,3 +239,17 @@ async def test_between_two_own_agents_three_clicks_pair_them(app, session, local
     assert [each.state for each in await session.run(ListConnections())] == ["active", "active"]
     await eventually(lambda: not open_dialogs())
     await screenshot(session.main_window, "window-paired")
+
+
+async def test_another_agent_of_mine_can_be_the_one_that_invites(session, local_agent):
+    atlas, nova = await local_agent("atlas"), await local_agent("nova")
+    await session.run(Remember(nova.did, "The launch is in May", project="orion"))
+    session.start(pair(session, atlas.did))
+    form = await dialog("Invite an agent")
+    fill(form, "Invite", "mythos")
+    choose(form, "From", "nova.agent")
+    await says(form, "Mythos will be able to ask Nova to…")
+    await click(form, "Invite")
+    await copied_link()
+    [invitation] = await session.run(ListInvitations())
+    assert (invitation.agent, invitation.direction.projects) == (nova.did, ("orion",))

@@ -1,6 +1,6 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit
 
 from arp_desktop.control.pairing import GetAccount, SignOut
 from arp_desktop.protocol.links import long_link, read_link
@@ -27,7 +27,9 @@ async def test_a_wrong_word_is_pointed_out_and_any_case_signs_in(session, signed
     await screenshot(form, "sign-in")
     await click(form, "Show the words")
     assert "blorp" in field(form, "Recovery phrase").displayText()
-    await sign_in_with("  ".join(typed).upper())
+    QApplication.clipboard().setText("\n".join(typed).upper())
+    fill(form, "Recovery phrase", "").paste()
+    await click(form, "Sign in")
     await eventually(lambda: "not signed in" not in words(page))
     assert (await session.run(GetAccount(signed_out_anna.did))).signed_in
 
