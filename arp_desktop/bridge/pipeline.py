@@ -5,6 +5,7 @@ import logging
 import sqlite3
 import time
 from collections import Counter
+from contextlib import suppress
 from sqlite3 import Connection as Sql
 
 from arp_desktop.agents.base import Agent
@@ -34,6 +35,7 @@ BACKLOG_BYTES_PER_PEER = 24 * 1024 * 1024
 BACKLOG_BYTES_PER_AGENT = 72 * 1024 * 1024
 MOST_UNSENT_PER_PEER = 5000
 _SHARE_BYTES = 4096
+_TURN_AWAY_WITHIN_S = 10
 
 _BUSY = Deny("Too many of its requests were already waiting.", "The agent is busy. Ask again later.", "busy")
 
@@ -68,7 +70,7 @@ class Pipeline:
         try:
             if len(frame.envelope) > MAX_ENVELOPE_BYTES:
                 too_large = Deny(f"The message is larger than {MAX_ENVELOPE_BYTES // 2**20} MiB.")
-                await self._finish(Received(0, time.time(), frame), None, None, too_large, patient=False)
+                await self._finish(Received(0, time.time(), frame), None, None, too_large)
             elif self._is_full(frame):
                 await self._turn_away(frame)
             else:
@@ -89,16 +91,16 @@ class Pipeline:
 
     async def _turn_away(self, frame: InboundMessage) -> None:
         """Refuses without the inbox, while the link holds back further frames."""
-        try:
-            async with asyncio.timeout(10):
-                await self._handle(Received(0, time.time(), frame), time.monotonic(), busy=True)
-        except TimeoutError:
-            await self._finish(Received(0, time.time(), frame), None, None, _BUSY, patient=False)
+        received = Received(0, time.time(), frame)
+        envelope: Envelope | Deny = _BUSY
+        with suppress(TimeoutError):
+            envelope = await asyncio.wait_for(self._verify(received), _TURN_AWAY_WITHIN_S)
+        await self._handle(received, envelope, time.monotonic(), busy=True)
 
     def _begin(self, received: Received) -> None:
         async def run() -> None:
             try:
-                await self._handle(received, arrived)
+                await self._handle(received, await self._verify(received), arrived)
             finally:
                 self._backlog -= Counter({received.frame.peer_did: _weight(received.frame)})
 
@@ -106,8 +108,9 @@ class Pipeline:
         self._backlog[received.frame.peer_did] += _weight(received.frame)
         self._context.spawn(run())
 
-    async def _handle(self, received: Received, arrived: float, busy: bool = False) -> None:
-        envelope = await self._verify(received.frame)
+    async def _handle(
+        self, received: Received, envelope: Envelope | Deny, arrived: float, busy: bool = False
+    ) -> None:
         if isinstance(envelope, Deny):
             return await self._finish(received, None, None, envelope)
         message = envelope.message
@@ -136,7 +139,8 @@ class Pipeline:
         finally:
             self._under_way.discard(name)
 
-    async def _verify(self, frame: InboundMessage) -> Envelope | Deny:
+    async def _verify(self, received: Received) -> Envelope | Deny:
+        frame = received.frame
         try:
             envelope = read_envelope(frame.envelope)
         except BadEnvelope as error:
@@ -146,6 +150,9 @@ class Pipeline:
             return Deny("Its sender is not the one that the gateway named.")
         if self._context.did not in message.to:
             return Deny("It is addressed to another agent.")
+        # It was verified before a restart. While it waited for the key, a redelivery could overtake it.
+        if received.started or received.prompt:
+            return envelope
         if envelope.signature is not None and not await self._peers.signed(envelope):
             return Deny("Its signature is not its sender's.")
         return envelope
@@ -174,7 +181,6 @@ class Pipeline:
         message: Message | None,
         case: Case | None,
         outcome: Answer | Deny,
-        patient: bool = True,
     ) -> None:
         """`message` is None unless it was verified, and only a verified request gets a reply."""
         did = self._context.did
@@ -201,7 +207,8 @@ class Pipeline:
                 outbox.add(sql, entry.id, did, outbox.Reply(reply_to(entry, record.answer), basis))
             return entry
 
-        entry = await (self._context.commit(write) if patient else self._context.try_commit(write))
+        # One that is not in the inbox has not been acknowledged, so it need not wait out a full disk.
+        entry = await (self._context.commit(write) if received.id else self._context.try_commit(write))
         if replies:
             self._delivery.send(entry, case.arrived if case else time.monotonic())
         self._context.events.publish(Recorded(entry))

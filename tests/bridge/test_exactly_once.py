@@ -4,6 +4,7 @@ import time
 
 import msgspec
 import pytest
+from aiohttp import web
 
 from arp_desktop.agents import calls
 from arp_desktop.bridge import agent_watch, pipeline
@@ -65,6 +66,34 @@ async def test_after_a_restart_a_read_is_retried_and_a_chat_is_not(stage, bot):
     await stage.restart()
     assert (await stage.answer(read))["ok"]
     assert (await stage.answer(chat))["error"] == "interrupted" and len(bot.asked("chat")) == 1
+
+
+async def test_a_redelivery_cannot_overtake_the_chat_that_was_cut_off(stage, bot, monkeypatch):
+    bot.fault, envelope = "hang", stage.mythos.envelope(stage.atlas, HELLO)
+    thid = await stage.deliver(envelope, live=False)
+    await eventually(lambda: bot.requests)
+    bot.fault = None
+    monkeypatch.setattr("arp_desktop.cloud.backoff.Backoff.next_wait_s", lambda _: 60)
+    stage.gateway.overrides["/.well-known/did.json"] = lambda _: web.Response(status=503)
+    await stage.restart()
+    await stage.refresh()
+    stage.gateway.overrides.clear()
+    await stage.deliver(envelope, live=False)
+    answer = await stage.answer(thid)
+    assert len(bot.asked("chat")) == 1 and answer["error"] == "interrupted"
+
+
+async def test_a_refusal_that_is_slow_to_commit_is_recorded_once_and_sent(stage, monkeypatch):
+    await stage.ask(search())
+    monkeypatch.setattr(pipeline, "BACKLOG_BYTES_PER_PEER", 0)
+    monkeypatch.setattr(pipeline, "_TURN_AWAY_WITHIN_S", 0.02)
+    db = stage.host.workspace.services.db
+    await db.settle()
+    slow = db.write(lambda _: db._committer.submit(time.sleep, 0.3))
+    thid = await stage.send(search())
+    await slow
+    assert db.reader.execute("SELECT count(*) FROM audit").fetchone() == (2,)
+    assert (await stage.answer(thid))["error"] == "busy"
 
 
 async def test_a_chat_waits_for_an_agent_that_is_down(stage, bot):
