@@ -28,7 +28,13 @@ from arp_desktop.store import audit, outbox
 GIVE_UP_AFTER_S = 7 * 86400
 _POSTS_PER_PEER = 32
 # The gateway may take these later: the peer's owner can resume, and a quota starts afresh each month.
-_RETRY_AFTER_S = {"connection_suspended": 60, "quota_exceeded": 3600}
+# It also calls an agent unknown when its own database fails.
+_RETRY_AFTER_S = {
+    "connection_suspended": 60,
+    "quota_exceeded": 3600,
+    "unknown_agent": 300,
+    "unknown_peer": 300,
+}
 _WHILE_PAUSED_S = 60
 
 CHANGED = Deny("A note in the answer was retagged or forgotten.", "The answer changed on its way. Ask again.")

@@ -1,7 +1,9 @@
 """The gateway's HTTP routes."""
 
+import re
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -10,6 +12,7 @@ from arp_desktop.cloud.http import Http
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.addresses import gateway_origin
 from arp_desktop.protocol.bearer import make_bearer
+from arp_desktop.protocol.encoding import Json, too_deep
 from arp_desktop.protocol.envelope import MEDIA_TYPE
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.keys import PrivateKey
@@ -76,7 +79,7 @@ class _DidDocument(msgspec.Struct, rename="camel"):
 
 
 class _Listing(msgspec.Struct):
-    connections: list[ListedConnection]
+    connections: list[Json]
 
 
 class _Revocations(msgspec.Struct):
@@ -96,7 +99,7 @@ class Gateway:
 
     async def document(self, did: str) -> AgentDocument | None:
         reply = await self._about(did, "did.json")
-        if reply.status in (400, 404):
+        if _is_refusal(reply):
             return None
         document = reply.read(_DidDocument)
         keys = [method.public_key_multibase for method in document.verification_method]
@@ -106,7 +109,7 @@ class Gateway:
 
     async def revoked_by(self, did: str) -> set[str]:
         reply = await self._about(did, "revocations.json")
-        return set() if reply.status == 404 else {r.id for r in reply.read(_Revocations).revocations if r.id}
+        return set() if _is_refusal(reply) else {r.id for r in reply.read(_Revocations).revocations if r.id}
 
     async def listing(self, did: str, key: PrivateKey) -> list[ListedConnection]:
         """Raises Refused, with the reason that the socket's bare 401 leaves out."""
@@ -115,7 +118,7 @@ class Gateway:
         reply = await call(self._http, "GET", url, params={"did": did}, headers=bearer)
         if reply.status == 401:
             raise Refused(reply.error)
-        return reply.read(_Listing).connections
+        return [_row(reply, fields) for fields in reply.read(_Listing).connections]
 
     async def post(self, to: str, envelope: str) -> Receipt:
         reply = await call(
@@ -127,7 +130,7 @@ class Gateway:
             data=envelope.encode(),
             headers={"Content-Type": MEDIA_TYPE},
         )
-        if reply.status >= 400:
+        if _is_refusal(reply):
             return Receipt(accepted=False, reason=reply.error)
         if reply.read(_Decision).decision == "allow":
             return Receipt(accepted=True)
@@ -143,3 +146,16 @@ class Gateway:
 
 class _Decision(msgspec.Struct):
     decision: str
+
+
+def _is_refusal(reply: Reply) -> bool:
+    """The gateway's own, which has a code. A proxy or a hosting platform can answer with JSON too."""
+    return reply.status in (400, 404, 413) and re.fullmatch(r"[a-z0-9_]+", reply.error) is not None
+
+
+def _row(reply: Reply, fields: Json) -> ListedConnection:
+    """Another owner wrote the scopes. Unreadable ones permit nothing, and must not stop other connections."""
+    with suppress(msgspec.ValidationError):
+        if not too_deep(fields):
+            return msgspec.convert(fields, ListedConnection)
+    return replace(reply, body=fields | {"scope_selections": None}).read(ListedConnection)
