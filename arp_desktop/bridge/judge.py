@@ -32,9 +32,9 @@ class Judge:
             if self._connections.get(connection_id) is None:
                 await self._connections.save(Connection(id=connection_id, peer=peer, created_at=time.time()))
             if self._is_with(connection_id, peer):
-                await self._connections.change(connection_id, same_owner=True)
-                # Its revocations are read along with the listing.
+                # Its revocations are read along with the listing, and no request may be judged before that.
                 self._listing.doubt()
+                await self._connections.change(connection_id, same_owner=True)
         known = self._connections.get(connection_id)
         if known and known.peer == peer and arrival.live and known.seen_obligations != arrival.obligations:
             await self._connections.change(known.id, seen_obligations=arrival.obligations)

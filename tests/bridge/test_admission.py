@@ -169,6 +169,13 @@ async def test_either_of_one_owners_agents_can_revoke(stage, revoker):
     assert contents(await stage.ask(search(), sibling)) == OPEN
 
 
+async def test_a_burst_on_one_owners_revoked_connection_never_reaches_the_agent(stage, bot):
+    sibling = stage.gateway.add("sibling", stage.atlas.owner_did)
+    stage.gateway.revocations[sibling.did].append("conn_test")
+    threads = [await stage.send(search(), sibling) for _ in range(20)]
+    assert all([is_denial(await stage.answer(thid)) for thid in threads]) and not bot.asked("notes.search")
+
+
 async def test_one_owners_connection_that_was_listed_must_stay_listed(stage):
     sibling = stage.gateway.add("sibling", stage.atlas.owner_did)
     await stage.list_only(peer=sibling)
