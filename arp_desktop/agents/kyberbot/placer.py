@@ -7,10 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from arp_desktop.agents.kyberbot.overrides import Overrides
-from arp_desktop.agents.kyberbot.timeline import Row, Snapshot, Timeline
-from arp_desktop.policy.tiers import Placement
-
-Placed = dict[str, tuple[Row, Placement] | None]
+from arp_desktop.agents.kyberbot.timeline import Placed, Snapshot, Timeline
 
 # While we have the file open, KyberBot cannot fold its log into it on exit, nor Windows replace it.
 KEPT_OPEN_S = 1
@@ -19,7 +16,7 @@ _STEPS_BETWEEN_CLOCK_READINGS = 2000
 
 
 class Placer:
-    """By source path, and None for a note that has no row. Raises AgentDown."""
+    """Raises AgentDown when KyberBot's database cannot be read."""
 
     def __init__(self, timeline: Timeline, overrides: Overrides) -> None:
         self._timeline = timeline
@@ -34,7 +31,7 @@ class Placer:
         """When KyberBot holds a lock or the queries turn out slow, they start again on a thread."""
         with suppress(sqlite3.Error, OSError):
             return self._read_on_loop(paths)
-        return await self._timeline.read(lambda snapshot: _place(snapshot, paths))
+        return await self._timeline.read(lambda snapshot: snapshot.placed(paths))
 
     async def read_again(self, paths: Collection[str]) -> Placed:
         """As `read`, but spared when SQLite shows that nobody has written to either database since."""
@@ -56,7 +53,7 @@ class Placer:
         try:
             self._drop_outdated(theirs)
             theirs.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_READINGS)
-            placed = _place(Snapshot(theirs, self._ours), paths)
+            placed = Snapshot(theirs, self._ours).placed(paths)
         finally:
             theirs.set_progress_handler(None, 0)
             # A transaction left open would hold up KyberBot's checkpoints.
@@ -78,7 +75,3 @@ class Placer:
         versions = [each.execute("PRAGMA data_version").fetchall() for each in (theirs, self._ours)]
         if versions != self._versions:
             self._versions, self._read_at_versions = versions, {}
-
-
-def _place(snapshot: Snapshot, paths: Collection[str]) -> Placed:
-    return {path: (row, snapshot.placement(row)) if (row := snapshot.row(path)) else None for path in paths}

@@ -3,10 +3,11 @@
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,6 +23,10 @@ _SHARED = "id, source_path, timestamp, project_id, classification, tags_json, so
 _EVENTS = f"SELECT {_SHARED}, coalesce(summary, ''), title FROM timeline_events"
 _FACTS = f"""SELECT {_SHARED}, content, NULL, source_conversation_id, superseded_by,
     coalesce(is_latest, 1) != 1, coalesce(is_retracted, 0) != 0, expires_at IS NOT NULL FROM facts"""
+_LISTED = "(SELECT value FROM json_each(?))"
+# A conversation's row and its segments'. CROSS fixes the order, so that each path is one step into the index.
+_EVENTS_UNDER = """(SELECT event.id FROM json_each(?) CROSS JOIN timeline_events AS event
+    ON event.source_path >= value AND event.source_path < value || '0')"""
 _SEGMENT = re.compile(r"/seg_\d+$")
 
 
@@ -67,6 +72,10 @@ class Row(msgspec.Struct, frozen=True):
     @property
     def retired(self) -> bool:
         return bool(self.outdated or self.retracted or self.superseded_by is not None)
+
+
+# By source path. None is a note that has no row.
+Placed = dict[str, tuple[Row, Placement] | None]
 
 
 @dataclass(frozen=True)
@@ -118,28 +127,22 @@ class Snapshot:
         return self._events("ORDER BY id DESC LIMIT ?", count)
 
     def memories(self) -> Iterable[Memory]:
-        grouped: defaultdict[str, list[Row]] = defaultdict(list)
-        for row in self._events("ORDER BY id") + self._facts("ORDER BY id"):
-            grouped[row.conversation].append(row)
+        grouped = _by_conversation(self._events("ORDER BY id") + self._facts("ORDER BY id"))
         self._known = {key: Memory(key, rows, override_of(self._ours, key)) for key, rows in grouped.items()}
         return self._known.values()
 
     def memory(self, conversation: str, member: Row | None = None) -> Memory:
         if conversation not in self._known:
-            rows: list[Row] = []
-            parents = [conversation, *([member.parent] if member and member.parent else ())]
-            for channel in self._channel_names():
-                path = f"channel://{channel}/{conversation}"
-                rows += self._events("WHERE source_path >= ?1 AND source_path < ?1 || '0'", path)
-                parents += [f"{channel}/{conversation}", path]
-            rows += self._facts(
-                f"WHERE source_conversation_id IN ({', '.join('?' * len(parents))})", *parents
-            )
-            distinct = {row.path: row for row in (*rows, *([member] if member else ()))}
-            own = [row for row in distinct.values() if row.conversation == conversation]
-            own.sort(key=lambda row: (row.is_fact, row.number))
-            self._known[conversation] = Memory(conversation, own, override_of(self._ours, conversation))
+            self._load({conversation}, [member] if member else [])
         return self._known[conversation]
+
+    def placed(self, paths: Collection[str]) -> Placed:
+        """As `row` and `placement` for each, in a few queries for all."""
+        facts = {row.path: row for row in self._facts(f"WHERE source_path IN {_LISTED}", _json(paths))}
+        rows = {path: facts.get(path) or self.row(path) for path in paths}
+        members = [row for row in rows.values() if row]
+        self._load({row.conversation for row in members}, members)
+        return {path: (row, self.placement(row)) if row else None for path, row in rows.items()}
 
     def placement(self, row: Row) -> Placement:
         memory = self.memory(row.conversation, row)
@@ -148,6 +151,17 @@ class Snapshot:
             return msgspec.structs.replace(standing, retired=standing.retired or row.retired)
         successors = tuple(successor for fact in memory.rows for successor in self._successors(fact))
         return msgspec.structs.replace(standing, replaced_by=successors)
+
+    def _load(self, conversations: Collection[str], members: Sequence[Row]) -> None:
+        named = [f"{channel}/{each}" for channel in self._channel_names() for each in conversations]
+        paths = [f"channel://{each}" for each in named]
+        parents = [*conversations, *named, *paths, *(row.parent for row in members if row.parent)]
+        rows = self._facts(f"WHERE source_conversation_id IN {_LISTED}", _json(parents))
+        rows += self._events(f"WHERE id IN {_EVENTS_UNDER}", _json(paths))
+        distinct = {row.path: row for row in (*rows, *members)}
+        grouped = _by_conversation(sorted(distinct.values(), key=lambda row: (row.is_fact, row.number)))
+        for each in conversations:
+            self._known[each] = Memory(each, grouped[each], override_of(self._ours, each))
 
     def _successors(self, fact: Row) -> Iterator[Placement | None]:
         """Each fact in the chain that replaced this one. None where the chain breaks off."""
@@ -185,6 +199,17 @@ class Snapshot:
         return [Row(*row) for row in self._theirs.execute(f"{_FACTS} {clause}", values)]
 
 
+def _by_conversation(rows: Iterable[Row]) -> defaultdict[str, list[Row]]:
+    grouped: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        grouped[row.conversation].append(row)
+    return grouped
+
+
+def _json(texts: Iterable[str]) -> str:
+    return msgspec.json.encode(list(texts)).decode()
+
+
 class Timeline:
     def __init__(self, root: Path, overrides: Overrides) -> None:
         self.path = root / "data" / "timeline.db"
@@ -197,7 +222,7 @@ class Timeline:
     def connect(self, wait_for_locks_s: float) -> sqlite3.Connection:
         theirs = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", wait_for_locks_s, uri=True)
         # KyberBot cuts titles anywhere, even inside an emoji.
-        theirs.text_factory = lambda data: data.decode(errors="replace")
+        theirs.text_factory = methodcaller("decode", "utf-8", "replace")
         return theirs
 
     async def read(self, work: Callable[[Snapshot], T]) -> T:
