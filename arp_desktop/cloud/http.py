@@ -2,6 +2,7 @@
 
 import re
 import ssl
+import time
 import urllib.request
 from functools import cache
 from urllib.parse import urlsplit
@@ -13,6 +14,8 @@ from arp_desktop.errors import Problem
 from arp_desktop.protocol.addresses import is_loopback
 
 USER_AGENT = f"arp-desktop/{__version__}"
+# Choosing a proxy reads the whole environment twice, or asks the system.
+_PROXY_KEPT_S = 1
 
 
 class TooLarge(Exception):
@@ -50,10 +53,16 @@ async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:
 class Http:
     def __init__(self) -> None:
         self._sessions: dict[tuple[bool, str | None], aiohttp.ClientSession] = {}
+        self._proxies: dict[str, str | None] = {}
+        self._proxies_since = 0.0
 
     def session(self, url: str) -> aiohttp.ClientSession:
         """Shared, so never close it. It keeps no cookies, and each request sets its own timeout."""
-        route = (url.lower().startswith("https:"), proxy_for(url))
+        if time.monotonic() - self._proxies_since > _PROXY_KEPT_S:
+            self._proxies, self._proxies_since = {}, time.monotonic()
+        if url not in self._proxies:
+            self._proxies[url] = proxy_for(url)
+        route = (url.lower().startswith("https:"), self._proxies[url])
         if route not in self._sessions:
             self._sessions[route] = _new_session(*route)
         return self._sessions[route]
