@@ -1,11 +1,19 @@
 """arpc audit and preview."""
 
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from arp_desktop.cli.options import add_as, add_json, add_yes, chosen_agent, runs, subcommands
+from arp_desktop.cli.options import (
+    LARGEST_NUMBER,
+    add_as_and_json,
+    add_yes,
+    chosen_agent,
+    runs,
+    subcommands,
+    whole_number,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text, warn
 from arp_desktop.control.activity import (
@@ -27,7 +35,6 @@ from arp_desktop.protocol.names import short_name
 
 _PAGE = 1000
 _EXCERPT_LENGTH = 80
-_LARGEST_NUMBER = 2**31
 
 
 def define_audit(parser: ArgumentParser) -> None:
@@ -38,19 +45,17 @@ def define_audit(parser: ArgumentParser) -> None:
     _add_limit(parser, 50, "the newest N")
     add = subcommands(parser)
     show = add("show", _show, "Show what was asked, and exactly what left.")
-    show.add_argument("id", metavar="ID", type=_whole_number)
+    show.add_argument("id", metavar="ID", type=whole_number)
     verify = add("verify", _verify, "Check that no entry was altered. Signed in, check the cloud's too.")
     export = add("export", _export, "Print the chain in the official format, one JSON entry a line.")
     erase = add("erase", _erase, "Erase what was asked and answered. The entries and their chain stay.")
     which = erase.add_mutually_exclusive_group(required=True)
     which.add_argument("--peer", dest="of_peer", metavar="PEER")
     which.add_argument("--connection", metavar="ID")
-    which.add_argument("--older-than", metavar="DAYS", type=_whole_number)
+    which.add_argument("--older-than", metavar="DAYS", type=whole_number)
     which.add_argument("--all", action="store_true")
     add_yes(erase)
-    for each in (parser, show, verify, export, erase):
-        add_as(each)
-        add_json(each)
+    add_as_and_json(parser, show, verify, export, erase)
 
 
 def define_preview(parser: ArgumentParser) -> None:
@@ -59,25 +64,18 @@ def define_preview(parser: ArgumentParser) -> None:
     parser.add_argument("--connection", metavar="ID", help="only this one of the peer's connections")
     parser.add_argument("--search", metavar="WORDS", default="", help="list only the notes that match")
     _add_limit(parser, 50, "N notes in each list")
-    add_as(parser)
-    add_json(parser)
+    add_as_and_json(parser)
 
 
 def _add_limit(parser: ArgumentParser, default: int, what: str) -> None:
     summary = f"show {what} (default: {default}; 0 for all)"
-    parser.add_argument("--limit", metavar="N", type=_whole_number, default=default, help=summary)
-
-
-def _whole_number(typed: str) -> int:
-    if not typed.isdecimal() or int(typed) > _LARGEST_NUMBER:
-        raise ArgumentTypeError(f"{typed[:40]!r} is not a whole number from 0 to {_LARGEST_NUMBER}")
-    return int(typed)
+    parser.add_argument("--limit", metavar="N", type=whole_number, default=default, help=summary)
 
 
 def _list(arguments: Namespace, session: Session) -> None:
     if len(arguments.search) > MAX_SEARCH_LENGTH:
         raise Problem(f"--search takes up to {MAX_SEARCH_LENGTH} characters.", code="usage")
-    agent, most = chosen_agent(arguments), arguments.limit or _LARGEST_NUMBER
+    agent, most = chosen_agent(arguments), arguments.limit or LARGEST_NUMBER
     wanted = ActivityFilter(
         query=arguments.search, peer=arguments.peer, only="denied" if arguments.denied else None
     )
@@ -171,7 +169,7 @@ def _preview(arguments: Namespace, session: Session) -> None:
             peer=arguments.peer,
             connection_id=arguments.connection,
             query=arguments.search,
-            limit=arguments.limit or _LARGEST_NUMBER,
+            limit=arguments.limit or LARGEST_NUMBER,
         )
     )
     if arguments.json:
@@ -185,8 +183,8 @@ def _preview(arguments: Namespace, session: Session) -> None:
 def _say_section(title: str, section: Section) -> None:
     if section.total:
         say("", f"{title} ({section.total:,})")
-    for why, count in section.reasons.items():
-        say(f"  {why} ({count:,})")
+    for why, how_many in section.reasons.items():
+        say(f"  {why} ({how_many:,})")
         for note in (note for note in section.notes if note.why == why):
             text = " ".join(note.text.split())
             excerpt = text if len(text) <= _EXCERPT_LENGTH else f"{text[: _EXCERPT_LENGTH - 1]}…"

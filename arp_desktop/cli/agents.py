@@ -8,7 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.cli.answerers import add_answerer, chosen_answerer, who_answers
-from arp_desktop.cli.options import absolute, add_as, add_json, add_yes, chosen_agent, runs
+from arp_desktop.cli.options import (
+    absolute,
+    add_as_and_json,
+    add_json,
+    add_yes,
+    chosen_agent,
+    runs,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import ask, say, say_json, warn
 from arp_desktop.control.agents import (
@@ -43,15 +50,13 @@ def define_create(parser: ArgumentParser) -> None:
 def define_answerer(parser: ArgumentParser) -> None:
     runs(parser, _answerer, "arpc answerer --kyberbot ~/atlas", "arpc answerer --notes --as atlas")
     add_answerer(parser, required=True)
-    add_as(parser)
-    add_json(parser)
+    add_as_and_json(parser)
 
 
 def define_export(parser: ArgumentParser) -> None:
     runs(parser, _export, "arpc export atlas > atlas-backup.json")
     parser.add_argument("name", metavar="AGENT", nargs="?", help="its name or DID")
-    add_as(parser)
-    add_json(parser)
+    add_as_and_json(parser)
 
 
 def define_remove(parser: ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from arp_desktop.cli.options import filled
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.consent import PROJECT_NOTES, Sharing
@@ -15,6 +16,7 @@ def add_sharing(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--project",
         action="append",
+        type=filled,
         default=[],
         help="the project; alone, its notes can be searched and read",
     )
@@ -32,6 +34,7 @@ def add_tiers(parser: ArgumentParser) -> None:
         "--tier",
         action="append",
         default=[],
+        type=str.lower,
         choices=("confidential", "pii"),
         help="also share the project's notes of this tier; repeat for both",
     )

@@ -6,7 +6,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from arp_desktop.cli.choices import add_days, add_sharing, add_tiers, chosen_sharing, report
-from arp_desktop.cli.options import add_as, add_json, add_yes, chosen_agent, runs, subcommands
+from arp_desktop.cli.options import (
+    add_as_and_json,
+    add_yes,
+    chosen_agent,
+    runs,
+    subcommands,
+)
 from arp_desktop.cli.pairing import send_invitation
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
@@ -55,9 +61,7 @@ def define_connections(parser: ArgumentParser) -> None:
     add_tiers(tiers)
     forget.add_argument("action", metavar="ACTION", help="such as notes.search")
     forget.add_argument("--project")
-    for each in (parser, listing, *changes):
-        add_as(each)
-        add_json(each)
+    add_as_and_json(parser, listing, *changes)
 
 
 def _list(arguments: Namespace, session: Session) -> None:

@@ -4,7 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from arp_desktop import __version__
-from arp_desktop.cli.options import add_as, add_json, chosen_agent, runs
+from arp_desktop.cli.options import (
+    add_as_and_json,
+    chosen_agent,
+    runs,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say_json, say_text
 from arp_desktop.control.doctor import Check, Diagnose, Diagnosis
@@ -13,8 +17,7 @@ from arp_desktop.errors import Problem
 
 def define_doctor(parser: ArgumentParser) -> None:
     runs(parser, _doctor, "arpc doctor", "arpc doctor --as atlas --json")
-    add_as(parser)
-    add_json(parser)
+    add_as_and_json(parser)
 
 
 def _doctor(arguments: Namespace, session: Session) -> int:

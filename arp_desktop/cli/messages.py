@@ -6,7 +6,13 @@ from contextlib import suppress
 
 import msgspec
 
-from arp_desktop.cli.options import add_as, add_json, chosen_agent, runs
+from arp_desktop.cli.options import (
+    add_as_and_json,
+    add_json,
+    chosen_agent,
+    count,
+    runs,
+)
 from arp_desktop.cli.parameters import read_parameters
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text
@@ -49,9 +55,8 @@ def define_wait(parser: ArgumentParser) -> None:
 def define_inbox(parser: ArgumentParser) -> None:
     runs(parser, _inbox, "arpc inbox --unread")
     parser.add_argument("--unread", action="store_true", help="only answers that nobody has seen")
-    parser.add_argument("--limit", type=_count, default=20, metavar="N", help="the newest N (default: 20)")
-    add_as(parser)
-    add_json(parser)
+    parser.add_argument("--limit", type=count, default=20, metavar="N", help="the newest N (default: 20)")
+    add_as_and_json(parser)
 
 
 def _add_asking(parser: ArgumentParser) -> None:
@@ -59,8 +64,7 @@ def _add_asking(parser: ArgumentParser) -> None:
     parser.add_argument("--async", dest="queue", action="store_true", help="do not wait for the answer")
     parser.add_argument("--connection", metavar="ID", help="default: the one that allows the request")
     _add_timeout(parser)
-    add_as(parser)
-    add_json(parser)
+    add_as_and_json(parser)
 
 
 def _add_timeout(parser: ArgumentParser) -> None:
@@ -72,12 +76,6 @@ def _seconds(typed: str) -> float:
         if 0 <= float(typed) <= _LONGEST_WAIT_S:
             return float(typed)
     raise ArgumentTypeError(f"give a number of seconds from 0 to {_LONGEST_WAIT_S}")
-
-
-def _count(typed: str) -> int:
-    if not (typed.isdecimal() and len(typed) < 10 and int(typed)):
-        raise ArgumentTypeError("give a whole number from 1 up")
-    return int(typed)
 
 
 def _send(arguments: Namespace, session: Session) -> None:

@@ -1,10 +1,19 @@
 """arpc remember, recall, retag, forget and notes."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from arp_desktop.cli.options import absolute, add_as, add_json, add_yes, chosen_agent, runs, subcommands
+from arp_desktop.cli.options import (
+    absolute,
+    add_as_and_json,
+    add_yes,
+    chosen_agent,
+    count,
+    filled,
+    runs,
+    subcommands,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text, warn
 from arp_desktop.control.command import Command
@@ -25,6 +34,7 @@ from arp_desktop.control.notes import (
     TierName,
 )
 from arp_desktop.errors import Problem
+from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import domain
 
 _SHOWN_LENGTH = 400
@@ -32,60 +42,62 @@ _SHOWN_LENGTH = 400
 
 def define_remember(parser: ArgumentParser) -> None:
     runs(parser, _remember, 'arpc remember "We hired an ML lead" --project alpha --tag hiring')
-    parser.add_argument("text", metavar="TEXT", type=_text)
-    parser.add_argument("--response", default="", type=_text, help="the answer to TEXT, kept with it")
+    parser.add_argument("text", metavar="TEXT")
+    parser.add_argument("--response", default="", help="the answer to TEXT, kept with it")
     _add_labels(parser, "the project that it is shared with (default: none, so it is private)")
     parser.set_defaults(classification="internal")
-    _add_common(parser)
+    add_as_and_json(parser)
 
 
 def define_recall(parser: ArgumentParser) -> None:
     runs(parser, _recall, 'arpc recall "what do we know about hiring?"', "arpc recall --from mythos")
-    parser.add_argument("query", metavar="QUERY", nargs="*", type=_text)
-    parser.add_argument("--project", type=_name, help="only this project's notes")
+    parser.add_argument("query", metavar="QUERY", nargs="*")
+    parser.add_argument("--project", type=filled, help="only this project's notes")
     parser.add_argument("--private", action="store_true", help="only notes in no project")
-    parser.add_argument("--tag", type=_name, help="only notes with this tag")
+    parser.add_argument("--tag", type=filled, help="only notes with this tag")
     _add_tier(parser)
-    parser.add_argument("--from", dest="peer", type=_name, help="only what this peer said")
-    parser.add_argument("--limit", type=_count, default=20, help="show this many (default: 20)")
+    parser.add_argument("--from", dest="peer", type=filled, help="only what this peer said")
+    parser.add_argument("--limit", type=count, default=20, help="show this many (default: 20)")
     parser.add_argument("--full", action="store_true", help="show long notes whole")
-    _add_common(parser)
+    add_as_and_json(parser)
 
 
 def define_retag(parser: ArgumentParser) -> None:
     runs(parser, _retag, "arpc retag 12 14 --project alpha", "arpc retag 12 --classification confidential")
-    parser.add_argument("ids", metavar="ID", nargs="+", type=_name)
+    parser.add_argument("ids", metavar="ID", nargs="+", type=filled)
     _add_labels(parser, "move them to this project")
     parser.add_argument("--private", action="store_true", help="take them out of their project")
     parser.add_argument(
-        "--untag", metavar="TAG", action="append", default=[], type=_name, help="remove a tag"
+        "--untag", metavar="TAG", action="append", default=[], type=filled, help="remove a tag"
     )
     add_yes(parser)
-    _add_common(parser)
+    add_as_and_json(parser)
 
 
 def define_forget(parser: ArgumentParser) -> None:
     runs(parser, _forget, "arpc forget 12 14", "arpc forget --from mythos")
-    parser.add_argument("ids", metavar="ID", nargs="*", type=_name)
-    parser.add_argument("--connection", metavar="ID", type=_name, help="all that was said under it")
-    parser.add_argument("--from", dest="peer", type=_name, help="all that this peer said")
-    _add_common(parser)
+    parser.add_argument("ids", metavar="ID", nargs="*", type=filled)
+    parser.add_argument("--connection", metavar="ID", type=filled, help="all that was said under it")
+    parser.add_argument("--from", dest="peer", type=filled, help="all that this peer said")
+    add_as_and_json(parser)
 
 
 def define_notes(parser: ArgumentParser) -> None:
     runs(parser, _projects, "arpc notes import ~/notes/alpha --project alpha", "arpc notes export ~/backup")
-    _add_common(parser)
+    add_as_and_json(parser)
     add = subcommands(parser)
-    _add_common(add("projects", _projects, "List the projects, and who can read each (the default).", "list"))
+    add_as_and_json(
+        add("projects", _projects, "List the projects, and who can read each (the default).", "list")
+    )
     importing = add("import", _import, "Import Markdown and text files, or update them.")
     importing.add_argument("paths", metavar="PATH", nargs="+", type=_path, help="a file or a folder")
     _add_labels(importing, "put them all in this project (default: as their front matter says)")
     importing.add_argument("--private", action="store_true", help="put them in no project")
     add_yes(importing)
-    _add_common(importing)
+    add_as_and_json(importing)
     exporting = add("export", _export, "Write every note to a Markdown file.")
     exporting.add_argument("folder", metavar="FOLDER", type=_path, help="a new or empty folder")
-    _add_common(exporting)
+    add_as_and_json(exporting)
 
 
 def _remember(arguments: Namespace, session: Session) -> None:
@@ -150,8 +162,8 @@ def _projects(arguments: Namespace, session: Session) -> None:
         return
     for project in overview.projects:
         peers = ", ".join(map(domain, project.shared_with)) or "nobody"
-        say(f"{project.slug}: {_notes(project.notes)}, shared with {peers}")
-    say(f"{_notes(overview.total)} in all, {overview.private:,} of them private.", *overview.limits)
+        say(f"{project.slug}: {counted(project.notes, 'note')}, shared with {peers}")
+    say(f"{counted(overview.total, 'note')} in all, {overview.private:,} of them private.", *overview.limits)
 
 
 def _import(arguments: Namespace, session: Session) -> int:
@@ -166,19 +178,19 @@ def _import(arguments: Namespace, session: Session) -> int:
         for sentence in imported.skipped:
             warn(f"Skipped {sentence}")
         counts = f"updated {imported.updated:,}, left {imported.unchanged:,} unchanged"
-        say(f"Added {_notes(imported.added)}, {counts}, skipped {len(imported.skipped):,}.")
+        say(f"Added {counted(imported.added, 'note')}, {counts}, skipped {len(imported.skipped):,}.")
         for gain in imported.gains:
-            say(f"{domain(gain.peer)} can now see {_notes(gain.notes)} from these files.")
+            say(f"{domain(gain.peer)} can now see {counted(gain.notes, 'note')} from these files.")
         _hint(imported.hint)
     return 1 if imported.skipped else 0
 
 
 def _export(arguments: Namespace, session: Session) -> None:
-    count = session.run(ExportNotes(chosen_agent(arguments), arguments.folder))
+    written = session.run(ExportNotes(chosen_agent(arguments), arguments.folder))
     if arguments.json:
-        say_json({"notes": count, "folder": arguments.folder})
+        say_json({"notes": written, "folder": arguments.folder})
     else:
-        say(f"Wrote {_notes(count)} to {arguments.folder}.")
+        say(f"Wrote {counted(written, 'note')} to {arguments.folder}.")
 
 
 def _ask_first(arguments: Namespace, session: Session, foresee: Command[Foreseen]) -> None:
@@ -207,18 +219,14 @@ def _heading(note: NoteView) -> str:
     return "  ".join(filter(None, parts))
 
 
-def _notes(count: int) -> str:
-    return f"{count:,} note{'s' * (count != 1)}"
-
-
 def _hint(hint: str) -> None:
     if hint:
         say(hint)
 
 
 def _add_labels(parser: ArgumentParser, project_help: str) -> None:
-    parser.add_argument("--project", type=_name, help=project_help)
-    parser.add_argument("--tag", action="append", default=[], type=_name, help="add a tag (repeatable)")
+    parser.add_argument("--project", type=filled, help=project_help)
+    parser.add_argument("--tag", action="append", default=[], type=filled, help="add a tag (repeatable)")
     _add_tier(parser)
 
 
@@ -227,31 +235,5 @@ def _add_tier(parser: ArgumentParser) -> None:
     parser.add_argument("--classification", "--tier", type=str.lower, choices=tiers, help="the tier")
 
 
-def _add_common(parser: ArgumentParser) -> None:
-    add_as(parser)
-    add_json(parser)
-
-
-def _text(typed: str) -> str:
-    try:
-        typed.encode()
-    except UnicodeEncodeError:
-        raise ArgumentTypeError("it is not UTF-8 text") from None
-    return typed
-
-
-def _name(typed: str) -> str:
-    """An empty one is usually a script's unset variable."""
-    if not typed.strip():
-        raise ArgumentTypeError("it is empty")
-    return _text(typed)
-
-
 def _path(typed: str) -> str:
-    return absolute(_name(typed))
-
-
-def _count(typed: str) -> int:
-    if not (typed.isdecimal() and 0 < int(typed) <= 2**31):
-        raise ArgumentTypeError("it must be a number from 1 up")
-    return int(typed)
+    return absolute(filled(typed))

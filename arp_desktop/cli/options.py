@@ -2,7 +2,7 @@
 
 import json
 import os
-from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +12,8 @@ from arp_desktop.config.agent_folder import find_handoff
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import is_agent_did
 from arp_desktop.system.files import read_text
+
+LARGEST_NUMBER = 2**31
 
 # Returns the exit code; None is 0.
 Action = Callable[[Namespace, Session], int | None]
@@ -56,6 +58,12 @@ def add_as(parser: ArgumentParser) -> None:
     )
 
 
+def add_as_and_json(*parsers: ArgumentParser) -> None:
+    for parser in parsers:
+        add_as(parser)
+        add_json(parser)
+
+
 def chosen_agent(arguments: Namespace) -> str:
     """For a command's `agent`: --as, else the agent of the current folder, else "" for the only one."""
     if arguments.agent is not None:
@@ -75,6 +83,25 @@ def chosen_agent(arguments: Namespace) -> str:
 def absolute(typed: str) -> str:
     """An argument type for paths, since the host has a working folder of its own."""
     return os.path.abspath(os.path.expanduser(typed))  # noqa: PTH100, PTH111
+
+
+def filled(typed: str) -> str:
+    """An argument type. An empty argument is usually a script's unset variable."""
+    if not typed.strip():
+        raise ArgumentTypeError("it is empty")
+    return typed
+
+
+def whole_number(typed: str, least: int = 0) -> int:
+    """An argument type."""
+    if not (typed.isdecimal() and len(typed) < 20 and least <= int(typed) <= LARGEST_NUMBER):
+        raise ArgumentTypeError(f"{typed[:40]!r} is not a whole number from {least} to {LARGEST_NUMBER}")
+    return int(typed)
+
+
+def count(typed: str) -> int:
+    """An argument type."""
+    return whole_number(typed, least=1)
 
 
 def _agent_in(handoff: Path) -> str:

@@ -1,13 +1,20 @@
 """arpc login, logout and pair."""
 
 import getpass
+import json
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from msgspec.structs import replace
 
 from arp_desktop.cli.choices import add_days, add_sharing, chosen_sharing, report
-from arp_desktop.cli.options import add_as, add_json, add_yes, chosen_agent, runs, subcommands
+from arp_desktop.cli.options import (
+    add_as_and_json,
+    add_yes,
+    chosen_agent,
+    runs,
+    subcommands,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import ask, say, say_json, say_text, warn
 from arp_desktop.control.consent import Sharing
@@ -26,7 +33,7 @@ from arp_desktop.control.pairing import (
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 
-_MOST_PHRASE_CHARACTERS = 4096
+_MOST_PHRASE_BYTES = 4096
 
 
 def define_login(parser: ArgumentParser) -> None:
@@ -34,12 +41,14 @@ def define_login(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--cloud", metavar="URL", default="", help="your console, if the handoff does not say"
     )
-    _add_common(parser)
+    # Taken only so that argparse's error does not print a phrase.
+    parser.add_argument("words", nargs="*", help=SUPPRESS)
+    add_as_and_json(parser)
 
 
 def define_logout(parser: ArgumentParser) -> None:
     runs(parser, _logout, "arpc logout --as atlas")
-    _add_common(parser)
+    add_as_and_json(parser)
 
 
 def define_pair(parser: ArgumentParser) -> None:
@@ -67,30 +76,35 @@ def define_pair(parser: ArgumentParser) -> None:
     cancel.add_argument("id", metavar="ID")
     listing = add("list", _list, "List your open invitations (the default).")
     scopes = add("scopes", _scopes, "List the presets, scopes and projects that you can share.")
-    for each in (parser, invite, show, accept, cancel, listing, scopes):
-        _add_common(each)
+    add_as_and_json(parser, invite, show, accept, cancel, listing, scopes)
 
 
 def send_invitation(command: Invite, arguments: Namespace, session: Session) -> int:
     """Only the link goes to standard output."""
-    outcome = session.run(command)
+    question = DescribeSharing(
+        agent=command.agent, peer=command.peer, sharing=command.sharing, replaces=command.replaces
+    )
+    # It brings the cloud's presets, for which a narrowing must not wait.
+    if not command.replaces:
+        session.run(GetOffer(command.agent))
+    draft = session.run(question)
+    outcome = session.run(replace(command, peer=draft.peer, sharing=draft.sharing))
     if arguments.json:
         say_json(outcome)
     elif outcome.link:
-        draft = session.run(DescribeSharing(agent=command.agent, peer=command.peer, sharing=command.sharing))
         warn(*draft.direction.lines(), *draft.notes, outcome.summary)
         say(outcome.link)
     else:
         warn(*filter(None, (outcome.summary, outcome.left_to_do, outcome.browser_url)))
-    return 0 if outcome.link or command.replaces else 1
-
-
-def _add_common(parser: ArgumentParser) -> None:
-    add_as(parser)
-    add_json(parser)
+    if outcome.signed_out:
+        warn("`arpc login` signs in, and `arpc pair accept URL` takes the browser's link.")
+    return int(outcome.signed_out)
 
 
 def _login(arguments: Namespace, session: Session) -> None:
+    if arguments.words:
+        cause = "The phrase is not taken as an argument, where other programs could see it."
+        raise Problem(cause, "Run `arpc login` alone, and type it at the prompt.", code="usage")
     at_terminal = bool(sys.stdin and sys.stdin.isatty())
     command = SignIn(phrase=_read_phrase(at_terminal), agent=chosen_agent(arguments), console=arguments.cloud)
     try:
@@ -111,7 +125,8 @@ def _read_phrase(at_terminal: bool) -> str:
     try:
         if at_terminal:
             return getpass.getpass("Recovery phrase (12 words, hidden): ")
-        return sys.stdin.read(_MOST_PHRASE_CHARACTERS) if sys.stdin else ""
+        piped = sys.stdin.buffer.read(_MOST_PHRASE_BYTES) if sys.stdin else b""
+        return piped.decode(json.detect_encoding(piped))
     except (EOFError, UnicodeError):
         raise Problem("No phrase could be read.", "Type it, or pipe it in as UTF-8.", code="usage") from None
 
@@ -161,7 +176,7 @@ def _accept(arguments: Namespace, session: Session) -> None:
     if review.unchecked:
         raise Problem(" ".join(review.unchecked), "Accepting needs every check.")
     sharing, notes = chosen_sharing(arguments, session, review.agent), [review.what_happens]
-    if review.can_sign:
+    if review.role == "acceptor" and (review.can_sign or sharing != Sharing()):
         question = DescribeSharing(
             agent=review.agent, peer=review.peer, sharing=sharing, replaces=review.replaces or ""
         )
@@ -171,9 +186,6 @@ def _accept(arguments: Namespace, session: Session) -> None:
             draft.sharing,
             [*draft.notes, *notes],
         )
-    elif sharing != Sharing():
-        remedy = "Leave those options out." if review.role == "inviter" else "Run `arpc login` first."
-        raise Problem("Nothing can be granted in return from here.", remedy)
     (warn if arguments.json else say)(*_lines(review), *notes)
     if not (arguments.yes or session.confirm(f"{review.verb}?")):
         raise Problem("Nothing was accepted.")

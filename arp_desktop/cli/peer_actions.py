@@ -3,7 +3,11 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from arp_desktop.cli.options import add_as, add_json, chosen_agent, runs
+from arp_desktop.cli.options import (
+    add_as_and_json,
+    chosen_agent,
+    runs,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.connections import ConnectionView, ListConnections
@@ -18,8 +22,7 @@ from arp_desktop.protocol.names import display_name, short_name
 def define_peer_actions(parser: ArgumentParser) -> None:
     runs(parser, _peer_actions, "arpc peer-actions", "arpc peer-actions mythos --json")
     parser.add_argument("peer", metavar="PEER", nargs="?", default="", help="default: all of them")
-    add_as(parser)
-    add_json(parser)
+    add_as_and_json(parser)
 
 
 def what_is_allowed(session: Session, agent: str, peer: str) -> str:

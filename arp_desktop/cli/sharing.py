@@ -3,7 +3,14 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from arp_desktop.cli.options import add_as, add_json, chosen_agent, runs, subcommands
+from arp_desktop.cli.options import (
+    add_as,
+    add_json,
+    chosen_agent,
+    runs,
+    subcommands,
+    whole_number,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text
 from arp_desktop.control.agents import Reconnect
@@ -21,7 +28,7 @@ def define_approvals(parser: ArgumentParser) -> None:
         add_json(each)
     allow, deny = add("allow", _decide, "Let a request through."), add("deny", _decide, "Refuse a request.")
     for each, choice in ((allow, "once"), (deny, "deny")):
-        each.add_argument("id", metavar="ID", type=int)
+        each.add_argument("id", metavar="ID", type=whole_number)
         each.set_defaults(choice=choice)
     longer = allow.add_mutually_exclusive_group()
     for choice, meaning in (("hour", "and its like for an hour"), ("always", "and its like from now on")):

@@ -52,9 +52,9 @@ class CloudConnection(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class Parties(msgspec.Struct, frozen=True):
-    issuer: str
-    subject: str
-    audience: str
+    issuer: str | None
+    subject: str | None
+    audience: str | None
 
 
 class CloudTerms(msgspec.Struct, frozen=True, rename="camel"):

@@ -30,6 +30,8 @@ class Sharing(msgspec.Struct, frozen=True, kw_only=True):
     tiers: tuple[GuardedTier, ...] = ()
     # The projects named in `scopes` are slugs already, and not names as typed.
     exact: bool = False
+    # Set by a Draft: a digest of the terms that it showed. No other terms are then signed.
+    shown: str = ""
 
 
 class Ability(msgspec.Struct, frozen=True, kw_only=True):

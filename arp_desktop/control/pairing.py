@@ -62,6 +62,8 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     # What is left to do, in sentences, and the page of our own console for it.
     left_to_do: str = ""
     browser_url: str = ""
+    # No invitation was made, for want of a sign-in.
+    signed_out: bool = False
 
 
 class GetOffer(Command[Offer], frozen=True):
@@ -160,7 +162,10 @@ class ReviewLink(Command[Review], frozen=True):
 
 
 class Accept(Command[Outcome], frozen=True, kw_only=True):
-    """The go-ahead for a review, whatever its role, signed in or not. It makes every check again."""
+    """The go-ahead for a review, whatever its role, signed in or not. It makes every check again.
+
+    Signed out, `in_return` is what the owner will grant in the browser, and is not asked about again.
+    """
 
     link: str
     agent: str = ""

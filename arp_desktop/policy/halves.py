@@ -1,6 +1,9 @@
 """The cloud shows a connection's two halves merged, the proposal's first. This takes them apart."""
 
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
+
+import msgspec
 
 from arp_desktop.errors import Problem
 from arp_desktop.policy.catalog import Catalog
@@ -35,6 +38,12 @@ def split(
 def same_policies(these: Sequence[str], those: Sequence[str]) -> bool:
     """Whatever their layout. Raises BadPolicy."""
     return [each.form for each in clauses_of(these)] == [each.form for each in clauses_of(those)]
+
+
+def fingerprint(grant: Grant) -> str:
+    """Equal for grants that differ only in layout. Raises BadPolicy."""
+    meaning = [each.form for each in clauses_of(grant.policies)], grant.obligations
+    return sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
 
 
 def _forced(selections: Iterable[ScopeSelection], catalog: Catalog) -> tuple[Obligation, ...]:

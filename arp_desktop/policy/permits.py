@@ -32,7 +32,7 @@ def scopes_permit(scopes: Iterable[ScopeSelection], request: Request) -> bool:
         ):
             most_tokens = str(scope.params.get("max_tokens", DEFAULT_MAX_TOKENS))
             if not isinstance(request, Query) or (
-                most_tokens.isdecimal() and request.max_tokens <= int(most_tokens)
+                re.fullmatch("[0-9]{1,18}", most_tokens) and request.max_tokens <= int(most_tokens)
             ):
                 return True
     return False

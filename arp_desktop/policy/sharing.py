@@ -8,8 +8,9 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.catalog import USER_PICKS, Bundle, Catalog, CatalogParameter
 from arp_desktop.policy.compiler import BadScope, checked_params, plain_text, scope_of
 from arp_desktop.policy.own_catalog import OWN_CATALOG
+from arp_desktop.policy.permits import grant_permits, sample_lookups
 from arp_desktop.policy.projects import project_slug
-from arp_desktop.policy.requests import Chat, Query, Read, Search
+from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import agent_did, is_did
 
@@ -40,6 +41,12 @@ def settle(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> Sha
         chosen[picked.id] = chosen.get(picked.id, {}) | picked.params
     if sharing.chat:
         chosen.setdefault(Chat.action, {})
+    parameters = [each for scope_id in chosen for each in scope_of(scope_id, catalog).parameters]
+    if chosen and sharing.project.strip() and not any(each.is_project for each in parameters):
+        raise BadScope(
+            f"None of these scopes is limited to a project, so {sharing.project[:80]!r} would limit nothing.",
+            "Leave the project out, or choose scopes that take one.",
+        )
 
     def value(parameter: CatalogParameter, given: object) -> object:
         missing = given in (None, "", USER_PICKS)
@@ -70,6 +77,14 @@ def sharing_of(grant: Grant | None) -> Sharing:
         except Problem:
             pass
     return Sharing(scopes=scopes, chat=chat, exact=True)
+
+
+def requests_covered(
+    grant: Grant, asker: str, connection_id: str, projects: Collection[str]
+) -> list[Request]:
+    """One of each kind that it permits. Full access names no project, and shows on the project ""."""
+    samples: list[Request] = [Chat("?"), *(r for name in (*projects, "") for r in sample_lookups(name))]
+    return [each for each in samples if grant_permits(grant, asker, connection_id, each).allowed]
 
 
 def _preset(name: str, catalog: Catalog) -> tuple[ScopeSelection, ...]:

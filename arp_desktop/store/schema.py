@@ -47,12 +47,17 @@ MIGRATIONS = [
         obligations TEXT NOT NULL, content_digest TEXT NOT NULL, prev_hash TEXT NOT NULL,
         self_hash TEXT NOT NULL, UNIQUE (agent, seq)
     );
+    CREATE INDEX audit_by_connection ON audit (agent, connection_id, at);
     CREATE INDEX audit_dropped ON audit (msg_id) WHERE reason GLOB 'The answer was not sent.*';
 
     CREATE TABLE audit_content (
         entry_id INTEGER PRIMARY KEY, salt TEXT NOT NULL, asked TEXT NOT NULL, answer TEXT NOT NULL,
         sources TEXT NOT NULL
     );
+
+    CREATE TABLE reworded (
+        source_path TEXT NOT NULL, entry_id INTEGER NOT NULL, PRIMARY KEY (source_path, entry_id)
+    ) WITHOUT ROWID;
 
     CREATE TABLE outbox (
         entry_id INTEGER PRIMARY KEY, agent TEXT NOT NULL, peer TEXT NOT NULL, reply BLOB

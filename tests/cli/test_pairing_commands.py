@@ -72,3 +72,26 @@ async def test_a_connection_between_two_agents_of_one_app_is_revoked_on_both_sid
     await anna.accept(invited["link"])
     await anna.shell.ok("connections", "revoke", invited["connection_id"])
     assert [view["state"] for view in await anna.shell.json("connections")] == ["revoked", "revoked"]
+
+
+async def test_signed_out_a_renewal_that_gives_no_link_fails_and_names_the_commands(town):
+    await town.sign_in()
+    connection = await town.pair()
+    await town.anna.shell.ok("logout")
+    renewed = await town.anna.shell.run("connections", "renew", connection)
+    assert (renewed.code, renewed.out, "`arpc login`" in renewed.err) == (1, "", True)
+    await town.anna.shell.ok("connections", "rescope", connection, "--nothing")
+
+
+async def test_a_phrase_is_read_as_windows_saves_it_and_never_as_an_argument(town):
+    shell, phrase = town.anna.shell, town.anna.phrase
+    async with shell.started("login") as process:
+        out, _ = await process.communicate(f"{phrase}\r\n".encode("utf-16"))
+    assert b"signed in as the owner" in out
+    ran = await shell.run("login", *phrase.split())
+    assert (ran.code, "abandon" in ran.err) == (2, False)
+
+
+async def test_an_unset_variable_in_place_of_a_project_is_refused(town):
+    await town.anna.sign_in()
+    assert (await town.anna.shell.run("pair", "invite", "mythos", "--chat", "--project", "")).code == 2

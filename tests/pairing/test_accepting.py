@@ -5,9 +5,13 @@ from msgspec.structs import replace
 
 from arp_desktop.control.approvals import DecideApproval, ListApprovals
 from arp_desktop.control.connections import ForgetAllowance, PauseConnection
-from arp_desktop.control.pairing import ReviewLink
+from arp_desktop.control.consent import Sharing
+from arp_desktop.control.pairing import Accept, ReviewLink
 from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import dispatch
+from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.links import long_link, read_link
+from tests.support.town import notes_of
 from tests.support.waiting import eventually
 
 ENGINEERS = "hiring two engineers"
@@ -152,3 +156,38 @@ async def test_a_host_for_one_command_pairs_and_pauses_with_no_chores(signed_in)
     assert (await anna.view()).state == "active"
     await anna.run(PauseConnection(connection_id=invited.connection_id))
     assert await anna.agent.listed() == []
+
+
+async def test_signed_out_a_grant_that_is_named_with_the_link_needs_no_second_confirmation(town):
+    anna, bob, shown = town.anna, town.bob, []
+
+    async def click(confirmation):
+        shown.extend(confirmation.details)
+        return True
+
+    proposal, link = await town.browser_invitation()
+    await bob.accept(link, Sharing(chat=True))
+    named = Sharing(scopes=(ScopeSelection("notes.search"),), project="Beta")
+    outcome = await dispatch(bob.host.workspace, Accept(link=link, in_return=named), click)
+    assert "  - search project beta [medium risk]" in shown
+    assert "notes.search (collection_id=beta)" in outcome.left_to_do
+    await bob.browser.accept(proposal, await bob.browser.amendment(proposal, BETA))
+    assert await anna.search(bob, "beta", wait_s=5) == ["hiring freeze"]
+    assert [(each.action, each.project) for each in (await bob.view()).remembered] == [
+        ("notes.search", "beta")
+    ]
+
+
+async def test_our_own_link_takes_no_grant_in_return(town):
+    _, link = await town.browser_invitation()
+    with pytest.raises(Problem, match="your own invitation"):
+        await town.anna.accept(link, notes_of("beta"))
+
+
+async def test_an_endless_number_in_the_unsigned_scope_list_is_refused(town):
+    proposal, _ = await town.browser_invitation({"knowledge.query": {"kb_id": "alpha"}})
+    endless = ScopeSelection("knowledge.query", {"kb_id": "alpha", "max_tokens": "9" * 5000})
+    assert (
+        await town.bob.refusal(long_link(None, replace(proposal, scope_selections=(endless,))))
+        == "understated"
+    )

@@ -12,6 +12,7 @@ from arp_desktop.control.connections import (
     SetTiers,
 )
 from arp_desktop.control.events import Recorded
+from arp_desktop.control.notes import Forget
 from arp_desktop.control.pairing import Invite, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
@@ -210,3 +211,77 @@ async def test_denials_reach_an_inviter_whose_peer_has_the_same_owner(signed_in)
     assert await anna.search(anna, "beta", agent=nova) == "gateway"
     await anna.poll()
     assert [(each.agent, each.peer) for each in cloud_denials(anna)] == [(anna.agent.did, nova.did)]
+
+
+async def test_one_poll_finds_the_revocations_of_many_peers(town):
+    anna, bob, ids = town.anna, town.bob, []
+    for number in range(25):
+        proposal = await anna.browser.propose(anna.agent, await bob.browser.provision(f"peer{number}"))
+        await bob.browser.accept(proposal)
+        ids.append(proposal.connection_id)
+    await anna.poll()
+    for each in ids:
+        await bob.browser.expect("POST", f"/api/connections/{each}/revoke", {})
+    await anna.poll()
+    assert {anna.record(each).hold for each in ids} == {"revoked"}
+
+
+async def test_a_peers_revocation_shows_while_we_have_the_connection_paused(signed_in):
+    anna = signed_in.anna
+    connection = await signed_in.pair()
+    await anna.run(PauseConnection(connection_id=connection))
+    await signed_in.bob.run(RevokeConnection(connection_id=connection))
+    await anna.poll()
+    assert (await anna.view()).state == "revoked"
+
+
+async def test_listing_connections_does_not_read_the_whole_audit(signed_in, monkeypatch):
+    anna = signed_in.anna
+    await signed_in.pair()
+    await signed_in.bob.search(anna)
+    db, statements = anna.host.workspace.services.db, []
+    real = db._open_reader
+
+    def traced():
+        (reader := real()).set_trace_callback(statements.append)
+        return reader
+
+    monkeypatch.setattr(db, "_open_reader", traced)
+    db.reader.set_trace_callback(statements.append)
+    assert (await anna.view()).last_activity_at
+    db.reader.set_trace_callback(None)
+    (statement,) = (each for each in statements if "FROM audit" in each)
+    (plan,) = (row[-1] for row in db.reader.execute(f"EXPLAIN QUERY PLAN {statement}"))
+    assert "(agent=? AND connection_id=?)" in plan
+
+
+@pytest.mark.parametrize("by", ["peer", "connection_id"])
+async def test_forgetting_a_peer_erases_its_activity_only_after_a_click(signed_in, by):
+    connection = await signed_in.pair()
+
+    async def no(_):
+        return False
+
+    command = Forget("atlas", **{by: {"peer": "mythos", "connection_id": connection}[by]})
+    with pytest.raises(Problem, match="not approved"):
+        await dispatch(signed_in.anna.host.workspace, command, no)
+
+
+async def test_a_connection_whose_token_names_nobody_is_asked_about_once(signed_in, calls, monkeypatch):
+    anna, real = signed_in.anna, owner_api.call
+
+    async def without_parties(http, method, url, **options):
+        reply = await real(http, method, url, **options)
+        if "connection" in reply.body:
+            reply.body["connection"]["token"] = dict.fromkeys(("issuer", "subject", "audience", "expires"))
+        return reply
+
+    await signed_in.bob.stop()
+    await anna.start("command")
+    monkeypatch.setattr(owner_api, "call", without_parties)
+    proposal, _ = await signed_in.browser_invitation()
+    await signed_in.bob.browser.accept(proposal)
+    poll = polling.Poll(anna.host.workspace)
+    for _ in range(2):
+        await poll.run([anna.hosted])
+    assert calls.count(f"/connections/{proposal.connection_id}") == 1

@@ -1,3 +1,5 @@
+from urllib.parse import parse_qs, urlsplit
+
 import pytest
 from msgspec.structs import replace
 
@@ -17,9 +19,11 @@ from arp_desktop.control.pairing import (
     ListInvitations,
     ReviewLink,
     SignIn,
+    SignOut,
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
+from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.protocol.links import read_link
 from tests.support.town import notes_of
 
@@ -165,7 +169,7 @@ async def test_narrowing_offline_holds_and_its_invitation_follows(signed_in):
     await signed_in.gateway.stop()
     outcome = await anna.invite(bob, notes_of("beta"), replaces=old)
     assert not outcome.link
-    assert "cannot be reached" in outcome.left_to_do
+    assert "cannot be reached" in outcome.summary
     await signed_in.back_online()
     assert await bob.search(anna) == "app"
     (invitation,) = await anna.run(ListInvitations())
@@ -270,3 +274,39 @@ async def test_an_invitation_declined_in_the_browser_closes_here(signed_in):
     await anna.poll()
     assert [each.link for each in await anna.run(ListInvitations())] == [kept.link]
     assert "cancelled or declined" in anna.notices[0]
+
+
+@pytest.mark.parametrize("sharing", [Sharing(preset="trusted_full_access"), Sharing(chat=True)])
+async def test_a_project_that_would_limit_nothing_is_refused(signed_in, sharing):
+    with pytest.raises(Problem, match="is limited to a project"):
+        await signed_in.anna.invite(signed_in.bob, replace(sharing, project="alpha"))
+    assert await signed_in.anna.run(ListInvitations()) == ()
+
+
+async def test_a_catalog_that_changes_after_the_owner_has_read_the_terms_signs_nothing(signed_in):
+    anna, accounts = signed_in.anna, accounts_of(signed_in.anna.host.workspace)
+    real, console = accounts.catalog(anna.hosted), accounts.console(anna.hosted)
+    limits = real.get("messaging.relay.to_principal").obligations_forced
+    stricter = tuple(replace(scope, obligations_forced=limits) for scope in real.scopes)
+    await accounts.keep_catalog(console, replace(real, scopes=stricter))
+    draft = await anna.run(DescribeSharing(agent="atlas", peer="mythos", sharing=notes_of("alpha")))
+    await accounts.keep_catalog(console, real)
+    with pytest.raises(Problem, match="changed since you read"):
+        await anna.invite(signed_in.bob, draft.sharing)
+
+
+async def test_signed_out_the_browser_opens_on_the_two_agents(town):
+    url = urlsplit((await town.anna.invite(town.bob)).browser_url)
+    assert parse_qs(url.query) == {"from": [town.anna.agent.did], "peer": [town.bob.agent.did]}
+
+
+async def test_signed_out_a_renewal_changes_nothing_and_says_so(signed_in):
+    anna = signed_in.anna
+    connection = await signed_in.pair(notes_of("alpha", tiers=("confidential",)))
+    await anna.run(SignOut())
+    before = anna.record(connection)
+    outcome = await anna.invite(
+        signed_in.bob, notes_of("alpha", tiers=("confidential",)), replaces=connection
+    )
+    assert "took away" not in outcome.summary
+    assert anna.record(connection) == before

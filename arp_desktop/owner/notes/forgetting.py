@@ -4,16 +4,32 @@ from collections.abc import Collection, Sequence
 
 from arp_desktop.agents.library import Note, library_of
 from arp_desktop.agents.notes.store import NoteStore
+from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, NotesChanged
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.owner.roster import find_peer
 from arp_desktop.owner.workspace import Workspace
+from arp_desktop.protocol.names import domain
 from arp_desktop.store import audit
 
 
-@handler()
+async def _erasing(workspace: Workspace, command: Forget) -> Confirmation | None:
+    """It erases from Activity what `audit erase` does, which waits for a click."""
+    if not (command.peer or command.connection_id):
+        return None
+    hosted = workspace.agents.find(command.agent)
+    whom = (
+        domain(find_peer(hosted, command.peer)) if command.peer else f"the connection {command.connection_id}"
+    )
+    detail = (
+        f"You will no longer see in Activity what it asked of {hosted.name}, or what left. There is no undo."
+    )
+    return Confirmation(f"Forget all that came from {whom}?", (detail,), "Forget")
+
+
+@handler(widening=_erasing)
 async def forget(workspace: Workspace, command: Forget) -> Forgotten:
     if sum(map(bool, (command.ids, command.connection_id, command.peer))) != 1:
         raise Problem("It is unclear what to forget.", "Give notes, a connection or a peer.", code="usage")
@@ -43,7 +59,7 @@ async def forget(workspace: Workspace, command: Forget) -> Forgotten:
     workspace.services.events.publish(NotesChanged(hosted.did))
     if isinstance(library, NoteStore):
         await library.scrub()
-    await db.scrub(rebuild=True)
+    await db.scrub()
     count = len(notes)
     activity = f"the content of {entries:,} Activity {'entry' if entries == 1 else 'entries'}"
     if library is None or isinstance(library, NoteStore):

@@ -20,10 +20,11 @@ from arp_desktop.owner.pairing.news import WARN_BEFORE_EXPIRY_S, welcome
 from arp_desktop.owner.pairing.records import refresh_listing, sibling, was_accepted
 from arp_desktop.owner.pairing.reviews import Examined, examine
 from arp_desktop.owner.workspace import Workspace
-from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.invitations import as_terms, expiry_of
-from arp_desktop.policy.wording import one_line
-from arp_desktop.protocol.grant import Grant
+from arp_desktop.policy.sharing import requests_covered
+from arp_desktop.policy.wording import as_typed, one_line
+from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import domain
 from arp_desktop.protocol.proposal import Amendment, Proposal
 
@@ -32,7 +33,7 @@ async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
     hosted, examined = await _cleared(workspace, command)
     review, sharing = examined.review, Sharing()
     notes: tuple[str, ...] = ()
-    if review.can_sign:
+    if review.can_sign or command.in_return != Sharing():
         draft = (await prepare(workspace, hosted, review.peer, command.in_return, review.replaces)).draft
         review = replace(review, in_return=draft.direction, preview=draft.preview)
         sharing, notes = draft.sharing, draft.notes
@@ -55,9 +56,9 @@ async def accept(workspace: Workspace, command: Accept) -> Outcome:
         send = "" if was_accepted(kept) else f"Send the link to the owner of {domain(review.peer)}."
         summary = f"{hosted.name} now holds {domain(review.peer)} to these terms. {send}".strip()
         return Outcome(connection_id=kept.id, summary=summary, link=review.link if send else "")
-    if examined.api is None:
-        return await _continue_in_browser(workspace, hosted, proposal, review)
     prepared = await prepare(workspace, hosted, review.peer, command.in_return, review.replaces)
+    if examined.api is None:
+        return await _continue_in_browser(workspace, hosted, proposal, review, prepared)
     await _pair(workspace, hosted, examined.api, proposal, review, prepared)
     summary = f"{domain(hosted.did)} is paired with {domain(review.peer)}."
     return Outcome(connection_id=proposal.connection_id, summary=summary)
@@ -69,6 +70,9 @@ async def _cleared(workspace: Workspace, command: Accept) -> tuple[Hosted, Exami
         raise refusal.problem()
     if examined.review.unchecked or examined.hosted is None:
         raise Problem(" ".join(examined.review.unchecked), "Accepting needs every check.", code="unchecked")
+    if examined.review.role == "inviter" and command.in_return != Sharing():
+        cause = "This is your own invitation, so there is nothing to grant in return."
+        raise Problem(cause, "Give the link alone.", code="usage")
     return examined.hosted, examined
 
 
@@ -93,7 +97,9 @@ async def _pair(
     inviter = sibling(workspace, hosted, proposal.subject)
     async with accounts_of(workspace).announcing:
         await api.accept(signed)
-        kept = await _keep_as_acceptor(hosted, proposal, terms=returned, granted_tiers=prepared.tiers)
+        kept = await _keep_as_acceptor(
+            hosted, proposal, terms=returned, granted_tiers=prepared.tiers, allowances=()
+        )
         await welcome(hosted, kept)
         if inviter:
             same_owner = proposal.issuer == hosted.identity.owner_did
@@ -107,20 +113,31 @@ async def _pair(
 
 
 async def _continue_in_browser(
-    workspace: Workspace, hosted: Hosted, proposal: Proposal, review: Review
+    workspace: Workspace, hosted: Hosted, proposal: Proposal, review: Review, prepared: Prepared
 ) -> Outcome:
-    await _keep_as_acceptor(hosted, proposal)
+    """What was named in return is not signed here, so it only stands for the owner's answer to the prompt."""
+    projects, now = prepared.draft.direction.projects, time.time()
+    covered = requests_covered(prepared.grant, review.peer, proposal.connection_id, projects)
+    allowances = tuple(Allowance(each.action, each.project, now) for each in covered if each.project != "")
+    await _keep_as_acceptor(hosted, proposal, allowances=allowances, granted_tiers=prepared.tiers)
     if inviter := sibling(workspace, hosted, proposal.subject):
         await _keep_as_inviter(inviter, proposal, review)
     # Never the page that the link named: a look-alike would ask for the recovery phrase.
     known = accounts_of(workspace).console(hosted) is not None
     where = "in the browser" if known else "in your own console, in the browser"
+    named = "; ".join(map(_as_in_the_console, prepared.grant.scopes))
+    in_return = f"grant there in return: {named}" if named else "choose there what to grant in return"
     return Outcome(
         connection_id=proposal.connection_id,
         summary="The signed terms are kept. You are not signed in, so nothing was signed.",
-        left_to_do=f"Approve the invitation {where}, and choose there what to grant in return.",
+        left_to_do=f"Approve the invitation {where}, and {in_return}.",
         browser_url=review.link if known else "",
     )
+
+
+def _as_in_the_console(scope: ScopeSelection) -> str:
+    params = ", ".join(f"{name}={as_typed(value)}" for name, value in scope.params.items())
+    return f"{scope.id} ({params})" if params else scope.id
 
 
 async def _keep_as_acceptor(hosted: Hosted, proposal: Proposal, **more: Any) -> Connection:

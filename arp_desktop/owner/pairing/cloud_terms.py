@@ -82,7 +82,7 @@ async def learn_terms(workspace: Workspace, hosted: Hosted, api: OwnerApi, conne
     scopes = connection.listed_scopes or (their_record.listed_scopes if their_record else ())
     halves = split(
         Grant(merged.cedar_policies, merged.obligations, scopes),
-        merged.token.audience,
+        connection.peer if inviting else hosted.did,
         accounts.catalog(hosted),
         connection.terms if inviting else connection.granted_to_us,
     )

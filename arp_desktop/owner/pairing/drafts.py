@@ -21,7 +21,7 @@ from arp_desktop.policy.cedar import BadPolicy
 from arp_desktop.policy.compiler import compile_grant
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.consent import NO_CHANGE, Half
-from arp_desktop.policy.halves import same_policies
+from arp_desktop.policy.halves import fingerprint
 from arp_desktop.policy.invitations import check_grant
 from arp_desktop.policy.projects import similar_project
 from arp_desktop.policy.sharing import settle
@@ -67,6 +67,7 @@ async def prepare(
     old = hosted.bridge.connections.get(replaces)
     before = granted_now(old)
     # A project that is shared already keeps its spelling, even with no notes in it.
+    shown = sharing.shown
     sharing = settle(sharing, catalog, [*projects, *(half.describe(before).projects if before else ())])
     try:
         grant = compile_grant(sharing.scopes, peer, catalog)
@@ -76,6 +77,9 @@ async def prepare(
             raise
         cause = f"The catalog turns these scopes into Cedar that this app will not sign. {problem.cause}"
         raise Problem(cause, "Choose other scopes.", code="bad_scope") from None
+    sharing = replace(sharing, shown=fingerprint(grant))
+    if shown not in ("", sharing.shown):
+        raise _not_as_shown("The cloud's catalog has changed since you read the terms")
     direction = half.describe(grant, before)
     if old and (lapsing := _lapsing_tiers(old, direction, sharing)):
         changes = (each for each in direction.changes if each != NO_CHANGE)
@@ -93,16 +97,17 @@ async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, g
     """The cloud accepts only its own text. That is signed only if it means what the owner was shown."""
     compiled = await api.compile(shown.scopes, grantee)
     try:
-        if same_policies(compiled.policies, shown.policies) and compiled.obligations == shown.obligations:
+        if fingerprint(compiled) == fingerprint(shown):
             return compiled
     except BadPolicy:
         pass
     await accounts_of(workspace).refresh_catalog(api, at_most_s_old=0)
-    raise Problem(
-        "The cloud turned the scopes into something other than what you were shown, so nothing was signed.",
-        "Its catalog may have changed. Start again, and read what would be granted.",
-        code="compiled_differently",
-    )
+    raise _not_as_shown("The cloud turned the scopes into something other than what you were shown")
+
+
+def _not_as_shown(cause: str) -> Problem:
+    remedy = "Start again, and read what would be granted."
+    return Problem(f"{cause}, so nothing was signed.", remedy, code="compiled_differently")
 
 
 def _lapsing_tiers(old: Connection, direction: Direction, sharing: Sharing) -> list[str]:

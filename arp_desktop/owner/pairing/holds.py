@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.records import current, is_over, open_rescopes
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.halves import fingerprint
 from arp_desktop.policy.tiers import Tier
 from arp_desktop.protocol.grant import Grant
 
@@ -34,7 +35,11 @@ async def narrow(
         for project, granted in current(hosted, connection).granted_tiers.items()
         if (kept := tuple(tier for tier in granted if tier in tiers.get(project, ())))
     }
-    await hosted.bridge.connections.change(connection.id, narrowed_to=grant, granted_tiers=ticked_again)
+    terms = connection.terms
+    renewal = terms is not None and (terms.scopes, fingerprint(terms)) == (grant.scopes, fingerprint(grant))
+    await hosted.bridge.connections.change(
+        connection.id, narrowed_to=None if renewal else grant, granted_tiers=ticked_again
+    )
     await _cancel_rescopes(hosted, connection)
 
 

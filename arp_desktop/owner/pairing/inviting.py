@@ -3,6 +3,7 @@
 import secrets
 import time
 from contextlib import suppress
+from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
@@ -37,12 +38,10 @@ from arp_desktop.owner.pairing.sending import issue, tell_cloud, tell_sibling
 from arp_desktop.owner.roster import suggest_peer
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.consent import Half
+from arp_desktop.policy.consent import NO_CHANGE, Half
 from arp_desktop.policy.wording import DAY_S, expiry_words, one_line
 from arp_desktop.protocol.grant import Grant
 from arp_desktop.protocol.names import display_name, domain
-
-_NARROWED = "What you took away is refused from now on."
 
 
 async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
@@ -65,32 +64,37 @@ async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
 async def invite(workspace: Workspace, command: Invite) -> Outcome:
     hosted, prepared = await _prepare(workspace, command)
     old = hosted.bridge.connections.get(command.replaces)
-    if old:
-        await narrow(hosted, old, prepared.grant, prepared.tiers)
-        await tell_cloud(workspace, hosted)
-        if not prepared.grant.policies:
-            summary = f"{display_name(old.peer)} can no longer ask {hosted.name} anything on this connection."
-            return Outcome(connection_id=old.id, summary=summary)
-    api = await accounts_of(workspace).api(hosted)
-    if api is None:
-        return _in_the_browser(workspace, hosted, old)
+    if old is None:
+        return await _send(workspace, hosted, _new_invitation(command, prepared, None))
+    await narrow(hosted, old, prepared.grant, prepared.tiers)
+    await tell_cloud(workspace, hosted)
+    if not prepared.grant.policies:
+        summary = f"{display_name(old.peer)} can no longer ask {hosted.name} anything on this connection."
+        return Outcome(connection_id=old.id, summary=summary)
+    renewal = prepared.draft.direction.changes == (NO_CHANGE,)
+    narrowed = "" if renewal else "What you took away is refused from now on. "
     invitation = _new_invitation(command, prepared, old)
     try:
-        invitation = await issue(workspace, hosted, api, invitation)
-    except Problem as problem:
-        if old is None:
-            raise
-        if not isinstance(problem, Unreachable):
-            raise Problem(problem.cause, f"{_NARROWED} {problem.remedy}", code=problem.code) from None
+        outcome = await _send(workspace, hosted, invitation)
+    except Unreachable as problem:
         await hosted.bridge.connections.save(replace(invitation, unsent_change="invite"))
-        later = f"{problem.cause} The link will be among your open invitations once the cloud has it."
-        return Outcome(connection_id=invitation.id, summary=_NARROWED, left_to_do=later)
+        later = "The link will be among your open invitations once the cloud has it."
+        outcome = Outcome(connection_id=invitation.id, summary=problem.cause, left_to_do=later)
+    except Problem as problem:
+        raise Problem(problem.cause, narrowed + problem.remedy, code=problem.code) from None
+    return replace(outcome, summary=narrowed + outcome.summary)
+
+
+async def _send(workspace: Workspace, hosted: Hosted, invitation: Connection) -> Outcome:
+    api = await accounts_of(workspace).api(hosted)
+    if api is None:
+        return _in_the_browser(workspace, hosted, invitation)
+    invitation = await issue(workspace, hosted, api, invitation)
     await hosted.bridge.connections.save(invitation)
     tell_sibling(workspace, hosted, invitation)
-    summary = await _what_next(workspace, hosted, invitation.peer)
     return Outcome(
         connection_id=invitation.id,
-        summary=f"{_NARROWED} {summary}" if old else summary,
+        summary=await _what_next(workspace, hosted, invitation.peer),
         link=invitation.invitation_link or "",
         approve_here=sibling(workspace, hosted, invitation.peer) is not None,
     )
@@ -124,7 +128,7 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
 async def _undoing_narrowing(workspace: Workspace, command: CancelInvitation) -> Confirmation | None:
     hosted, invitation = _open_invitation(workspace, command)
     old = hosted.bridge.connections.get(invitation.replaces)
-    if old is None or is_over(old) or old.narrowed_to in (None, old.terms):
+    if old is None or is_over(old) or old.narrowed_to is None:
         return None
     return Confirmation(
         f"Cancel the change of scopes for {domain(old.peer)}?",
@@ -204,14 +208,16 @@ def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None)
     )
 
 
-def _in_the_browser(workspace: Workspace, hosted: Hosted, old: Connection | None) -> Outcome:
+def _in_the_browser(workspace: Workspace, hosted: Hosted, invitation: Connection) -> Outcome:
     then = "Then give this app its link, so that it knows the signed terms."
-    signed_out = "You are not signed in, so no invitation was made."
+    old, parties = invitation.replaces, urlencode({"from": hosted.did, "peer": invitation.peer})
+    page = f"/connections/{old}/edit" if old else f"/pair?{parties}"
     return Outcome(
-        connection_id=old.id if old else "",
-        summary=f"{_NARROWED} {signed_out}" if old else signed_out,
+        connection_id=old or "",
+        summary="You are not signed in, so no invitation was made.",
         left_to_do=f"Sign in here, or make it in the browser. {then}",
-        browser_url=accounts_of(workspace).page(hosted, f"/connections/{old.id}/edit" if old else "/pair"),
+        browser_url=accounts_of(workspace).page(hosted, page),
+        signed_out=True,
     )
 
 

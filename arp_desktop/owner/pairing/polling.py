@@ -26,8 +26,7 @@ Arguments = TypeVarTuple("Arguments")
 log = logging.getLogger(__name__)
 
 POLL_EVERY_S = 20
-# More peers than this take turns.
-_PEERS_PER_POLL = 10
+_PEERS_AT_ONCE = 8
 
 
 @chore
@@ -42,6 +41,7 @@ async def poll_cloud(workspace: Workspace) -> None:
     try:
         while True:
             look_now.clear()
+            next_poll = asyncio.get_running_loop().time() + POLL_EVERY_S
             # An agent that has its key and its listing has a keychain and a network that work.
             online = [
                 h for h in workspace.agents.all() if h.has_key and "listing" not in h.bridge.context.troubles
@@ -49,7 +49,7 @@ async def poll_cloud(workspace: Workspace) -> None:
             await poll.run(online)
             await announce(workspace, workspace.agents.all())
             with suppress(TimeoutError):
-                async with asyncio.timeout(POLL_EVERY_S):
+                async with asyncio.timeout_at(next_poll):
                     await look_now.wait()
     finally:
         unsubscribe()
@@ -71,18 +71,16 @@ async def catch_up_unless_running(workspace: Workspace, agents: Sequence[Hosted]
 class Poll:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._turn = 0
         # Terms never change, so those that could not be told apart are not fetched again.
         self._unclear: set[tuple[str, str]] = set()
 
     async def run(self, agents: Sequence[Hosted]) -> None:
-        self._turn += 1
         accounts: dict[tuple[str, str], list[Hosted]] = {}
         for hosted in agents:
             accounts.setdefault((hosted.identity.owner_did, hosted.gateway.origin), []).append(hosted)
         await asyncio.gather(
             *(_tried(self._read_account, each) for each in accounts.values()),
-            *(_tried(self._read_revocations, hosted) for hosted in agents),
+            *(_read_revocations(hosted) for hosted in agents),
         )
 
     async def _read_account(self, agents: list[Hosted]) -> None:
@@ -117,24 +115,23 @@ class Poll:
         if wanted and not await learn_terms(self._workspace, hosted, api, connection):
             self._unclear.add((hosted.did, connection.id))
 
-    async def _read_revocations(self, hosted: Hosted) -> None:
-        """A peer's revocation leaves our side listed, and ours looks like a pause. Only these say more."""
-        now, everything = time.time(), hosted.bridge.connections.all()
-        watched = [
-            each for each in everything if each.ever_listed and not (is_over(each) or each.expired(now))
-        ]
-        dids = sorted({each.peer if each.listed else hosted.did for each in watched})
-        first = self._turn * _PEERS_PER_POLL % len(dids) if dids else 0
-        for did in (dids[first:] + dids[:first])[:_PEERS_PER_POLL]:
+
+async def _read_revocations(hosted: Hosted) -> None:
+    """A peer's revocation leaves our side listed, and ours looks like a pause. Only these say more."""
+    now, everything = time.time(), hosted.bridge.connections.all()
+    watched = [each for each in everything if each.ever_listed and not (is_over(each) or each.expired(now))]
+    places = asyncio.Semaphore(_PEERS_AT_ONCE)
+
+    async def read(did: str) -> None:
+        async with places:
             revoked = await hosted.gateway.revoked_by(did)
-            reason = REVOKED_IN_CLOUD if did == hosted.did else f"The owner of {domain(did)} revoked it."
-            for each in watched:
-                if (
-                    each.id in revoked
-                    and did in (each.peer, hosted.did)
-                    and not is_over(current(hosted, each))
-                ):
-                    await hosted.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
+        reason = REVOKED_IN_CLOUD if did == hosted.did else f"The owner of {domain(did)} revoked it."
+        for each in watched:
+            if each.id in revoked and did in (each.peer, hosted.did) and not is_over(current(hosted, each)):
+                await hosted.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
+
+    dids = {each.peer for each in watched} | {hosted.did for each in watched if not each.listed}
+    await asyncio.gather(*(_tried(read, did) for did in dids))
 
 
 async def _tried(work: Callable[[*Arguments], Awaitable[None]], *arguments: *Arguments) -> bool:

@@ -17,6 +17,7 @@ from arp_desktop.protocol.addresses import ARP_CLOUD, is_private_channel
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import domain
 from arp_desktop.protocol.phrase import owner_keys
+from arp_desktop.system.keychain import NoKeychain
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,14 @@ async def sign_in(workspace: Workspace, command: SignIn) -> tuple[Account, ...]:
                 raise
     for each in owned:
         named = {each.hosted.identity.gateway_ws_url: each.console} if each.named else {}
-        await accounts.sign_in(each.key, named)
+        try:
+            await accounts.sign_in(each.key, named)
+        except NoKeychain as problem:
+            raise Problem(
+                f"{problem.cause} An owner's key is kept nowhere else, so you stay signed out.",
+                "Pair in the browser, and give each link, yours or a peer's, to `arpc pair accept URL`.",
+                code=problem.code,
+            ) from None
     workspace.services.events.publish(StatusChanged())
     return tuple([await _account(workspace, each.hosted) for each in owned])
 

@@ -28,9 +28,8 @@ from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.consent import Half, Tense, listed_words
 from arp_desktop.policy.permits import grant_permits, sample_lookups
-from arp_desktop.policy.requests import Chat, Request
 from arp_desktop.policy.scopes import describe
-from arp_desktop.policy.sharing import sharing_of
+from arp_desktop.policy.sharing import requests_covered, sharing_of
 from arp_desktop.policy.wording import expiry_words, one_line, span_words
 from arp_desktop.protocol.names import display_name
 
@@ -47,11 +46,10 @@ _UNCLEAR = "Not known: this app could not tell these terms from those of the oth
 async def list_connections(workspace: Workspace, command: ListConnections) -> tuple[ConnectionView, ...]:
     agents, views = agents_meant(workspace, command.agent), []
     await (catch_up if command.fetch else catch_up_unless_running)(workspace, agents)
-    last_activity = await workspace.services.db.scan(_last_activity)
     for hosted in agents:
         projects, now = await projects_of(hosted), time.time()
         views += [
-            _view(workspace, hosted, each, projects, last_activity.get((hosted.did, each.id)), now)
+            _view(workspace, hosted, each, projects, now)
             for each in reversed(hosted.bridge.connections.all())
             if _is_shown(hosted, each, now)
         ]
@@ -65,7 +63,7 @@ def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now
         return "The cloud will be told as soon as it can be reached.", ""
     if state == "waiting" and connection.terms is None:
         return "Approve the invitation in the browser.", ""
-    if state == "active" and connection.narrowed_to and open_rescopes(hosted, connection.id):
+    if state == "active" and open_rescopes(hosted, connection.id):
         return f"{display_name(connection.peer)}'s owner has yet to accept the new scopes.", ""
     if accounts.is_signed_in(hosted):
         return "", ""
@@ -77,7 +75,7 @@ def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now
         return "If you paused it in the cloud, resume it in the browser, or sign in here.", page
     if state == "revoked" and connection.unsent_change and connection.ever_listed:
         return "If it is only paused in the cloud, revoke it in the browser too.", page
-    if state == "active" and connection.narrowed_to not in (None, connection.terms):
+    if state == "active" and connection.narrowed_to:
         return "The narrower scopes hold on this computer. Change them in the browser too.", page
     return "", ""
 
@@ -100,9 +98,9 @@ def tier_projects(
     return sorted({*opened, *connection.granted_tiers})
 
 
-def _last_activity(sql: Sql) -> dict[tuple[str, str], float]:
-    rows = sql.execute("SELECT agent, connection_id, max(at) FROM audit GROUP BY agent, connection_id")
-    return {(agent, connection_id): at for agent, connection_id, at in rows}
+def _last_activity(sql: Sql, agent: str, connection_id: str) -> float | None:
+    query = "SELECT max(at) FROM audit WHERE agent = ? AND connection_id = ?"
+    return cast(float | None, sql.execute(query, (agent, connection_id)).fetchone()[0])
 
 
 def _is_shown(hosted: Hosted, connection: Connection, now: float) -> bool:
@@ -122,13 +120,9 @@ def _state(connection: Connection, now: float) -> ConnectionState:
 
 
 def _view(
-    workspace: Workspace,
-    hosted: Hosted,
-    connection: Connection,
-    projects: Mapping[str, int],
-    last_at: float | None,
-    now: float,
+    workspace: Workspace, hosted: Hosted, connection: Connection, projects: Mapping[str, int], now: float
 ) -> ConnectionView:
+    last_at = _last_activity(workspace.services.db.reader, hosted.did, connection.id)
     state = _state(connection, now)
     inbound, outbound = _directions(workspace, hosted, connection, state)
     left, url = left_to_do(workspace, hosted, connection, now)
@@ -194,9 +188,8 @@ def _directions(
         inbound = replace(
             inbound, changes=changes, heading=inbound.heading if changes == inbound.changes else future
         )
-    return inbound, outward.describe(granted) if (granted := connection.granted_to_us) else outward.unknown(
-        why
-    )
+    granted = connection.granted_to_us
+    return inbound, outward.describe(granted) if granted else outward.unknown(why)
 
 
 def _may_ask(
@@ -204,9 +197,7 @@ def _may_ask(
 ) -> dict[str, tuple[str, ...]] | None:
     if (granted := connection.granted_to_us) is None:
         return None
-    # Full access names no project, and shows only on one that no policy names.
-    samples: list[Request] = [Chat("?"), *(r for name in (*projects, "") for r in sample_lookups(name))]
-    allowed = [each for each in samples if grant_permits(granted, hosted.did, connection.id, each).allowed]
+    allowed = requests_covered(granted, hosted.did, connection.id, projects)
     return {
         each.action: tuple(r.project for r in allowed if r.action == each.action and r.project)
         for each in allowed
