@@ -37,7 +37,9 @@ _RETRY_AFTER_S = {
 }
 _WHILE_PAUSED_S = 60
 
-CHANGED = Deny("A note in the answer was retagged or forgotten.", "The answer changed on its way. Ask again.")
+CHANGED = Deny(
+    "A note in the answer was edited, retagged or forgotten.", "The answer changed on its way. Ask again."
+)
 
 
 def reply_to(entry: ActivityEntry, text: str) -> Message:

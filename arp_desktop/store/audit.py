@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection as Sql
 from typing import Any
@@ -110,6 +110,7 @@ def erase_content(
         " SELECT id FROM audit_content JOIN audit ON id = entry_id WHERE +agent = :agent AND ("
         "  connection_id = :connection_id OR peer = :peer OR at < :before"
         "  OR asked IN (SELECT value FROM json_each(:texts))"
+        "  OR id IN (SELECT entry_id FROM reworded JOIN json_each(:sources) ON value = source_path)"
         "  OR (:sources != '[]' AND EXISTS (SELECT 1 FROM json_each(sources)"
         "   WHERE value IN (SELECT value FROM json_each(:sources))))))",
         where,
@@ -131,6 +132,25 @@ def erase_content(
         where,
     )
     return erased
+
+
+def notes_reworded(sql: Sql, agent: str, sources: Collection[str], said: Mapping[str, str]) -> None:
+    """Drops unsent answers with the old words.
+
+    `said` has the old text of peers' notes by source path, so that `erase_content` can still find it.
+    """
+    sql.execute(
+        "UPDATE outbox SET reply = NULL WHERE agent = :agent AND EXISTS ("
+        " SELECT 1 FROM audit_content, json_each(sources) WHERE audit_content.entry_id = outbox.entry_id"
+        " AND value IN (SELECT value FROM json_each(:sources)))",
+        {"agent": agent, "sources": _json(list(sources))},
+    )
+    if said:
+        sql.execute(
+            "INSERT OR IGNORE INTO reworded SELECT key, entry_id FROM audit_content CROSS JOIN json_each(?1)"
+            " WHERE asked IN (SELECT value FROM json_each(?1)) AND asked = value",
+            (_json(said),),
+        )
 
 
 def expire_content(sql: Sql, before: float) -> int:

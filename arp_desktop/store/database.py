@@ -88,15 +88,13 @@ class Database:
             with suppress(OSError):
                 suspicion_file(self.path).touch()
 
-    async def scrub(self, *, rebuild: bool = False) -> None:
-        """Empty the write-ahead log, where deleted text would otherwise linger.
+    async def scrub(self) -> None:
+        """Deleted text lingers in the write-ahead log, and in pages that SQLite once moved its row out of.
 
-        SQLite also leaves copies of rows that it moved between pages. Only `rebuild` removes those, and
-        writes wait while it runs.
+        Only rebuilding the file removes it, and writes wait while that runs.
         """
         async with self._writing:
-            if rebuild:
-                await self._off_loop(lambda: self._writer.execute("VACUUM").fetchall())
+            await self._off_loop(lambda: self._writer.execute("VACUUM").fetchall())
             await self._off_loop(lambda: self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
     async def settle(self) -> None:

@@ -1,4 +1,6 @@
 import json
+import random
+import re
 import sqlite3
 import time
 from contextlib import closing
@@ -15,6 +17,7 @@ from arp_desktop.control.activity import (
     ListActivity,
     VerifyActivity,
 )
+from arp_desktop.control.host import ChangeSettings
 from arp_desktop.control.messages import Ask
 from arp_desktop.control.notes import Relabel, Remember, Retag
 from arp_desktop.errors import Problem
@@ -22,7 +25,8 @@ from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.policy.sentences import sentence
 from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.envelope import RESPONSE
-from tests.support.entries import record
+from arp_desktop.store import audit
+from tests.support.entries import USUAL, record
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
 
@@ -176,6 +180,36 @@ async def test_erasing_leaves_no_trace_on_disk_and_an_intact_chain(stage):
     assert await stage.host.run(EraseContent(agent="")) == 1
     assert await stage.host.run(ExportChain("")) == before
     assert first_altered(map(json.loads, before.splitlines())) is None
+    assert (await ours(stage)).intact
+
+
+async def test_erasing_leaves_no_copy_in_pages_that_sqlite_rearranged(stage):
+    def fill(sql):
+        for number in range(5000):
+            peer, asked = (
+                f"did:web:p{chance.randrange(3)}.agent",
+                f"zanz{number}bar " * chance.randrange(1, 60),
+            )
+            audit.append(sql, stage.atlas.did, audit.Record(**USUAL | {"peer": peer, "asked": asked}))
+
+    chance, db = random.Random(3), stage.host.workspace.services.db
+    await db.write(fill)
+    for peer in ("p1", "p2"):
+        await stage.host.run(EraseContent(agent="", peer=peer))
+    kept = {entry - 1 for (entry,) in db.reader.execute("SELECT entry_id FROM audit_content")}
+    assert set(map(int, re.findall(rb"zanz(\d+)bar", db.path.read_bytes()))) == kept
+
+
+async def test_content_expires_and_the_chain_holds(stage, monkeypatch):
+    then = time.time() - 31 * 86400
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda: then)
+        await record(stage.host, stage.atlas.did, asked="zanzibar")
+    await record(stage.host, stage.atlas.did, asked="kept")
+    await stage.host.run(ChangeSettings(content_days=30))
+    kept, expired = await stage.host.run(GetEntries((1, 2)))
+    assert (kept.content.asked, expired.content) == ("kept", None)
+    assert not any(b"zanzibar" in path.read_bytes() for path in stage.home.database.parent.glob("*.db*"))
     assert (await ours(stage)).intact
 
 

@@ -1,4 +1,5 @@
 import pytest
+from aiohttp import web
 
 from arp_desktop.control.answerers import HttpAnswerer
 from arp_desktop.control.notes import (
@@ -196,6 +197,40 @@ async def test_forgetting_erases_what_a_peer_said(stage, which):
     assert (await stage.host.run(Forget("", **which))).notes == 1
     assert traces(stage, b"ylophon") == []
     assert await listed(stage) == (kept,)
+
+
+@pytest.mark.parametrize("by", ["editing", "importing"])
+async def test_forgetting_a_peers_note_erases_what_it_said_before_it_was_reworded(stage, by):
+    await stage.ask({"text": "I play the xylophone"})
+    await stage.ask({"text": "I keep a quokka"})
+    for old, new in (("xylophone", "marimba"), ("marimba", "flute")):
+        await reword(stage, (await listed(stage, query=old))[0], old, new, by)
+    await stage.host.run(Forget("", ("1",)))
+    assert traces(stage, b"ylophon") == []
+    assert any(name.startswith("arp") for name in traces(stage, b"quokka"))
+
+
+@pytest.mark.parametrize("by", ["editing", "importing"])
+async def test_words_taken_out_of_a_note_do_not_leave_in_an_unsent_answer(stage, by):
+    note = await remember(stage, "hiring Anna for 90k", "alpha")
+    stage.gateway.overrides["/didcomm"] = lambda _: web.Response(status=503)
+    thid = await stage.send(search())
+    await eventually(lambda: stage.activity)
+    await reword(stage, note, " for 90k", "", by)
+    stage.gateway.overrides.clear()
+    assert (await stage.answer(thid))["ok"] is False
+    assert await shared(stage) == ["hiring Anna"]
+
+
+async def reword(stage, note, old, new, by):
+    if by == "editing":
+        await stage.host.run(EditNote("", note.id, note.text.replace(old, new)))
+        return
+    folder = stage.folder / f"export of {old}"
+    await stage.host.run(ExportNotes("", str(folder)))
+    for file in folder.rglob("*.md"):
+        file.write_text(file.read_text().replace(old, new))
+    assert (await stage.host.run(ImportNotes("", (str(folder),)))).updated == 1
 
 
 async def test_an_http_agent_says_that_it_has_no_notes(tmp_path):

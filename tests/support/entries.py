@@ -3,7 +3,7 @@
 from arp_desktop.control.events import Recorded
 from arp_desktop.store import audit
 
-_USUAL = {
+USUAL = {
     "direction": "in",
     "peer": "did:web:mythos.agent",
     "connection_id": "conn_test",
@@ -17,7 +17,7 @@ _USUAL = {
 
 
 async def record(host, agent_did, count=1, **fields):
-    each = audit.Record(**_USUAL | fields)
+    each = audit.Record(**USUAL | fields)
     db = host.workspace.services.db
     for entry in await db.write(lambda sql: [audit.append(sql, agent_did, each) for _ in range(count)]):
         host.events.publish(Recorded(entry))

@@ -154,7 +154,7 @@ class NoteStore:
         """Removes the last bytes of forgotten notes. It needs as much free disk space as the notes take."""
         while await self.database.write(index.merge_some):
             pass
-        await self.database.scrub(rebuild=True)
+        await self.database.scrub()
 
 
 def _save_all(drafts: Sequence[Draft], db: sqlite3.Connection) -> list[str]:

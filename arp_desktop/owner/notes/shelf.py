@@ -1,16 +1,18 @@
 """One agent's notes, as a handler needs them."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from arp_desktop.agents.library import Library, library_of
-from arp_desktop.agents.notes.store import NoteStore
+from arp_desktop.agents.notes.store import Draft, NoteStore
 from arp_desktop.control.notes import NotesChanged
 from arp_desktop.errors import Problem
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.notes.audience import Audience
 from arp_desktop.owner.workspace import Workspace
+from arp_desktop.store import audit
 
 EVERY_NOTE = 2**31
 _LISTING_WAIT_S = 3
@@ -33,6 +35,18 @@ class Shelf:
                 code="unsupported",
             )
         return self.library
+
+    async def save(self, store: NoteStore, drafts: Sequence[Draft]) -> list[str]:
+        """Under `store.changing`. The host's own copies of a note must follow a change of its text."""
+        texts = {draft.id: draft.text for draft in drafts if draft.id}
+        old = [note for note in await store.get(texts) if note.text != texts[note.id]]
+        ids = await store.save(drafts)
+        if old:
+            sources = [note.source_paths[0] for note in old]
+            said = {note.source_paths[0]: note.text for note in old if note.source_did}
+            db = self.hosted.bridge.context.db
+            await db.write(lambda sql: audit.notes_reworded(sql, self.hosted.did, sources, said))
+        return ids
 
     def announce(self) -> None:
         """To the window, and to waiting prompts and answers, which may hold a note that changed."""

@@ -90,7 +90,7 @@ async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
     store, text = shelf.built_in("edit its memories"), checked_text(command.text)
     async with store.changing:
         ((note, labels),) = (await _plan(shelf, command)).changes
-        (edited,) = await store.get(await store.save([Draft(id=note.id, text=text, labels=labels)]))
+        (edited,) = await store.get(await shelf.save(store, [Draft(id=note.id, text=text, labels=labels)]))
     shelf.announce()
     return shelf.audience.view(edited)
 

@@ -72,7 +72,7 @@ async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImpor
     try:
         async with store.changing:
             async for step in _steps(shelf, command, projects):
-                await store.save(step.drafts)
+                await shelf.save(store, step.drafts)
                 new = sum(draft.id is None for draft in step.drafts)
                 added, updated = added + new, updated + len(step.drafts) - new
                 unchanged += step.unchanged
