@@ -36,6 +36,13 @@ def find_handoff(root: Path) -> Path:
     return found[0]
 
 
+def handoffs_in(root: Path) -> set[Path]:
+    """Every file that may be the folder's handoff."""
+    manifest = _Manifest(root)
+    named = manifest.text("handoff")
+    return {*root.glob(f"*{HANDOFF}"), *([manifest.location(named)] if named else ())}
+
+
 def read_answerer(root: Path) -> Answerer | None:
     """None when the folder does not say."""
     manifest = _Manifest(root)

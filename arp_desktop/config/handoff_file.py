@@ -1,5 +1,6 @@
 """A handoff on disk."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.errors import Problem
@@ -14,3 +15,11 @@ def read_handoff(path: Path) -> Handoff:
     except Problem as problem:
         cause = f"{path.name} cannot be used as a handoff. {problem.cause}"
         raise Problem(cause, problem.remedy, code=problem.code) from None
+
+
+def make_private(path: Path) -> bool:
+    """For a file that an agent's key is used from. False where its mode is not ours to change."""
+    with suppress(OSError):
+        path.chmod(0o600)
+        return True
+    return False

@@ -7,9 +7,16 @@ from typing import Literal
 
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
-from arp_desktop.config.agent_folder import HANDOFF, MANIFEST, find_handoff, read_answerer, write_answerer
+from arp_desktop.config.agent_folder import (
+    HANDOFF,
+    MANIFEST,
+    find_handoff,
+    handoffs_in,
+    read_answerer,
+    write_answerer,
+)
 from arp_desktop.config.contacts import add_peer, read_contacts
-from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.config.handoff_file import make_private, read_handoff
 from arp_desktop.config.host_file import change_roots, read_roots
 from arp_desktop.control.agents import AddFolder, Imported, ImportHandoff
 from arp_desktop.control.answerers import Answerer, NotesAnswerer
@@ -60,7 +67,9 @@ def _plan_for(
     did = handoff.identity.did
     known_root, known = _registered(workspace, did)
     root = folder or known_root or workspace.services.home.agent_folder(did).resolve()
-    said = (read_answerer(each) for each in (folder, known_root, _folder_of(file), root) if each)
+    said = (
+        read_answerer(each) for each in (folder, known_root, _folder_of(workspace, file, did), root) if each
+    )
     answerer = chosen or next(filter(None, said), NotesAnswerer())
     check_answerer(answerer)
     return _Plan(file, handoff, root, answerer, known, known_root)
@@ -110,18 +119,17 @@ async def _carry_out(workspace: Workspace, plan: _Plan, keep_file: bool, file_wi
     except NoKeychain:
         if not (file_will_do and plan.file and handoff.secrets):
             raise
-        plan.file.chmod(0o600)
         keep_file = True
-        report = [f"There is no keychain here, so the key stays in {plan.file}, readable only by you."]
+        mode = "readable only by you" if make_private(plan.file) else "which others may read: check its mode"
+        report = [f"There is no keychain here, so the key stays in {plan.file}, {mode}."]
     _register(workspace, plan)
     removed = False
     if plan.file and handoff.secrets and not keep_file:
         try:
-            write_text(plan.file, handoff.text())
+            report += [_take_secrets_out(workspace, plan, plan.file)]
             removed = True
-            report += [f"The secrets were taken out of {plan.file.name}, so the keychain has the only copy."]
         except Problem as problem:
-            report += [f"{problem.cause} It still holds the key: delete it, or keep it as your backup."]
+            report += [f"{problem.cause} It was left as it is: delete it, or keep it as your backup."]
     # Started afresh even when nothing in its folder has changed, since it may have been without its key.
     running = workspace.agents.get(identity.did)
     await workspace.agents.sync(restart=identity.did if running and not running.has_key else None)
@@ -130,6 +138,29 @@ async def _carry_out(workspace: Workspace, plan: _Plan, keep_file: bool, file_wi
             await services.keychain.delete(keys.agent_entry(plan.known))
     status = workspace.agents.status_of(plan.root)
     return Imported(agent=status, outcome=outcome, secrets_removed=removed, report=tuple(report))
+
+
+def _take_secrets_out(workspace: Workspace, plan: _Plan, file: Path) -> str:
+    # The keychain's prompt can take minutes, and a new download may have the same name.
+    if read_handoff(file).identity != plan.handoff.identity:
+        raise Problem(f"{file.name} changed during the import.")
+    linked = file.stat().st_nlink > 1
+    write_text(file, plan.handoff.text())
+    copies = ["a hard link to it"] * linked + [str(path) for path in _keys_in_files(workspace, plan)]
+    rest = f"but a key is still in {' and '.join(copies)}" if copies else "so the keychain has the only copy"
+    return f"The secrets were taken out of {file.name}, {rest}."
+
+
+def _keys_in_files(workspace: Workspace, plan: _Plan) -> dict[Path, Identity]:
+    """The agent's own handoff files that hold a key, which may be its only copy."""
+    found = {}
+    for root in filter(
+        None, (plan.known_root, workspace.services.home.agent_folder(plan.handoff.identity.did))
+    ):
+        with suppress(Problem):
+            if (handoff := read_handoff(path := find_handoff(root).resolve())).secrets:
+                found[path] = handoff.identity
+    return found
 
 
 async def _check_against_known(workspace: Workspace, plan: _Plan) -> Outcome:
@@ -141,13 +172,19 @@ async def _check_against_known(workspace: Workspace, plan: _Plan) -> Outcome:
             f"This file has no key, and names another gateway or owner than {name} had.",
             "Import the whole handoff, with its key.",
         )
+    for old in filter(None, {plan.known, *_keys_in_files(workspace, plan).values()}):
+        if old.public_key != new.public_key:
+            await _confirm_replacement(workspace, old, new)
     if plan.known is None:
         return "added"
-    if plan.known.public_key == new.public_key:
-        return "already known"
-    # The gateway that we already trust must vouch for it, not one that the new file names.
+    return "already known" if plan.known.public_key == new.public_key else "key replaced"
+
+
+async def _confirm_replacement(workspace: Workspace, old: Identity, new: Identity) -> None:
+    """The gateway that we already trust must vouch for it, not one that the new file names."""
+    name = display_name(new.did)
     try:
-        document = await Gateway(workspace.services.http, plan.known.gateway_ws_url).document(new.did)
+        document = await Gateway(workspace.services.http, old.gateway_ws_url).document(new.did)
     except Unreachable as failure:
         cause = f"This file has another key for {name}, and its gateway cannot confirm it. {failure.cause}"
         raise Problem(cause, "Try again when you are online. Nothing was changed.") from None
@@ -157,7 +194,6 @@ async def _check_against_known(workspace: Workspace, plan: _Plan) -> Outcome:
             f"Import the newest handoff. If this is another agent of the same name, remove {name} first.",
             code="stale_handoff",
         )
-    return "key replaced"
 
 
 async def _move_key(workspace: Workspace, plan: _Plan) -> None:
@@ -209,8 +245,17 @@ def _registered(workspace: Workspace, did: str) -> tuple[Path | None, Identity |
     return None, None
 
 
-def _folder_of(file: Path | None) -> Path | None:
+def _folder_of(workspace: Workspace, file: Path | None, did: str) -> Path | None:
+    """The agent's folder that the file lies in. Another agent's would open its memory to this one's peers."""
+    if file is None:
+        return None
+    folder = file.resolve().parent
     try:
-        return file.resolve().parent if file and read_answerer(file.resolve().parent) else None
+        answerer = read_answerer(folder)
+        residents = {
+            read_handoff(path).identity.did for path in handoffs_in(folder) if answerer and path.exists()
+        }
     except Problem:
         return None
+    residents |= {each.did for each in workspace.agents.all() if each.answerer == answerer}
+    return folder if answerer and residents <= {did} else None

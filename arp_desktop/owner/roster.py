@@ -9,7 +9,7 @@ from pathlib import Path
 from arp_desktop.agents.open import open_agent
 from arp_desktop.config.agent_folder import MANIFEST, find_handoff, read_answerer
 from arp_desktop.config.contacts import read_contacts
-from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.config.handoff_file import make_private, read_handoff
 from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
@@ -153,12 +153,19 @@ class Roster:
         services = self._services
         handoff = read_handoff(handoff_path)
         did = handoff.identity.did
+        if handoff.secrets:
+            make_private(handoff_path)
         if (twin := self.get(did)) and twin.root != root:
             raise Problem(f"{twin.name} already runs from {twin.root}.", "Remove one of the two folders.")
         answerer = read_answerer(root)
         if answerer is None:
             raise Problem(f"{root} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
-        if running and (running.identity, running.answerer) == (handoff.identity, answerer):
+        brings_key = running and handoff.secrets and services.dials and not running.has_key
+        if (
+            running
+            and (running.identity, running.answerer) == (handoff.identity, answerer)
+            and not brings_key
+        ):
             running.handoff = handoff
             return running
         if root in self._entries:

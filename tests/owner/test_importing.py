@@ -1,9 +1,11 @@
+import errno
 import json
 from pathlib import Path
 
 import pytest
 
 from arp_desktop.config.contacts import read_contacts, set_contact
+from arp_desktop.config.host_file import change_roots
 from arp_desktop.control.agents import (
     AddFolder,
     CreateLocalAgent,
@@ -17,6 +19,7 @@ from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import open_host
 from arp_desktop.owner.dispatch import dispatch
+from arp_desktop.protocol.handoff import parse_handoff
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from tests.support.hosts import Stage, search
@@ -104,6 +107,104 @@ async def test_a_file_from_a_kyberbot_folder_is_answered_by_that_kyberbot(stage,
         path = stage.write_handoff(stage.mythos).rename(bot.root / "arp-handoff.json")
         agent = (await stage.host.run(ImportHandoff(str(path)))).agent
         assert (agent.answerer, agent.answerer_location) == ("kyberbot", str(bot.root))
+
+
+@pytest.mark.parametrize("owner_known_by", ["its handoff", "running"])
+async def test_a_file_in_another_agents_folder_does_not_get_its_memories(stage, tmp_path, owner_known_by):
+    async with KyberBot(tmp_path / "kyberbot") as bot:
+        if owner_known_by == "running":
+            await stage.host.run(SetAnswerer("atlas", bot.answerer))
+        else:
+            stage.write_handoff(stage.gateway.add("hermes")).rename(bot.root / "arp-handoff.json")
+        path = stage.write_handoff(stage.mythos).rename(bot.root / "mythos.agent.arp-handoff.json")
+        assert (await stage.host.run(ImportHandoff(str(path)))).agent.answerer == "notes"
+
+
+async def test_an_old_backup_does_not_overwrite_the_only_copy_of_a_newer_key(stage):
+    backup = stage.folder / "backup.json"
+    backup.write_text(await stage.host.run(ExportHandoff("atlas")))
+    folder = stage.folder / "atlas"
+    folder.mkdir()
+    stage.write_handoff(stage.atlas).rename(folder / "arp-handoff.json")
+    await stage.host.run(AddFolder(str(folder)))
+    newer = stage.gateway.parties[stage.atlas.did] = Party(stage.atlas.did, stage.atlas.owner_did)
+    stage.write_handoff(newer).replace(folder / "arp-handoff.json")
+    with pytest.raises(Problem, match="key was kept"):
+        await stage.host.run(ImportHandoff(str(backup)))
+    assert files_with(stage.folder, newer.key.reveal()) == [folder / "arp-handoff.json"]
+    assert (await stage.host.run(AddFolder(str(folder)))).outcome == "key replaced"
+
+
+async def test_a_file_that_is_saved_over_during_the_keychains_prompt_is_left_alone(stage):
+    async def prompt(name, secret):
+        stage.write_handoff(hermes).replace(path)
+        await put(name, secret)
+
+    hermes, path = stage.gateway.add("hermes"), stage.write_handoff(stage.mythos)
+    put, stage.keychain.put = stage.keychain.put, prompt
+    assert not (await stage.host.run(ImportHandoff(str(path)))).secrets_removed
+    assert hermes.key.reveal() in path.read_text()
+
+
+async def test_the_report_says_that_a_hard_link_keeps_the_key(stage):
+    path = stage.write_handoff(stage.mythos)
+    (stage.folder / "link.json").hardlink_to(path)
+    path.chmod(0o400)
+    report = " ".join((await stage.host.run(ImportHandoff(str(path)))).report)
+    assert files_with(stage.folder, stage.mythos.key.reveal()) == [stage.folder / "link.json"]
+    assert "hard link" in report and "only copy" not in report
+
+
+def listed_by_hand(stage):
+    """Mythos' handoff, in a folder that was only added to host.yaml."""
+    (folder := stage.folder / "by hand").mkdir()
+    (folder / "arp.json").write_text('{"framework": "notes"}')
+    path = stage.write_handoff(stage.mythos).rename(folder / "arp-handoff.json")
+    path.chmod(0o644)
+    change_roots(stage.home.host_file, add=folder)
+    return path
+
+
+async def test_a_folder_listed_by_hand_runs_from_its_file_which_is_made_private(stage):
+    path = listed_by_hand(stage)
+    await stage.host.follow_files()
+    assert stage.host.status().agents[1].key_in_file and path.stat().st_mode & 0o777 == 0o600
+    report = " ".join((await stage.host.run(ImportHandoff(str(stage.write_handoff(stage.mythos))))).report)
+    assert str(path) in report and "only copy" not in report
+
+
+async def test_a_key_that_is_put_back_into_the_folder_is_used(stage):
+    path = listed_by_hand(stage)
+    whole = path.read_text()
+    path.write_text(parse_handoff(whole).text())
+    await stage.host.follow_files()
+    await eventually(lambda: stage.host.status().agents[1].troubles)
+    path.write_text(whole)
+    await stage.host.follow_files()
+    await eventually(lambda: stage.mythos.did in stage.gateway.sockets, within_s=5)
+
+
+async def test_a_server_can_use_a_file_whose_mode_it_cannot_change(stage, tmp_path, monkeypatch):
+    def chmod(path, mode):
+        if path.name == "arp-handoff.json" and path.parent == folder:
+            raise OSError(errno.EROFS, "Read-only file system")
+
+    (folder := tmp_path / "server").mkdir()
+    stage.write_handoff(stage.mythos).rename(folder / "arp-handoff.json").chmod(0o444)
+    monkeypatch.setattr(Path, "chmod", chmod)
+    async with open_host(Home(tmp_path / "other-home"), "headless") as host:
+        assert "others may read" in (await host.run(AddFolder(str(folder)))).report[0]
+
+
+async def test_an_import_that_fails_halfway_loses_nothing_and_can_be_repeated(stage):
+    path = stage.write_handoff(stage.mythos)
+    obstacle = stage.home.agent_folder(stage.mythos.did)
+    obstacle.touch()
+    with pytest.raises(Problem, match="cannot be written"):
+        await stage.host.run(ImportHandoff(str(path)))
+    assert files_with(stage.folder, stage.mythos.key.reveal()) == [path]
+    obstacle.unlink()
+    assert (await stage.host.run(ImportHandoff(str(path)))).secrets_removed
 
 
 async def test_adding_the_folder_of_an_imported_agent_moves_it_there(stage, tmp_path):
