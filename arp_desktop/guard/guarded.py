@@ -87,7 +87,6 @@ class Guarded(Generic[B]):
         self._is_async = has_async_method(bot)
         self._log = BotLog(bot, agent)
         self._turns = Turns()
-        self._turns.owner_is_here()
         self._started: Future[None] = Future()
         self._admitted: WeakSet[Message] = WeakSet()
         # By the connection whose message awaits its answer: what the filter gave back, and for what.
@@ -102,7 +101,6 @@ class Guarded(Generic[B]):
     async def start(self) -> None:
         if self._started.done():
             return
-        self._turns.owner_is_here()
         await self.agent.start(self._port)
         try:
             await self._call(self.bot.start)

@@ -57,10 +57,6 @@ class Turns:
     def __init__(self) -> None:
         self._peers: set[_Turn] = set()
         self._heard_a_peer = False
-        self._owners_workers: set[Worker] = set()
-
-    def owner_is_here(self) -> None:
-        self._owners_workers.add(_worker())
 
     @contextmanager
     def during(self, connection_id: str | None) -> Iterator[None]:
@@ -96,9 +92,7 @@ class Turns:
                 raise Unclear
             return turn.connection_id
         # Threads and queues lose the turn, and may go on with a peer's work after its message was answered.
-        if in_hand or (turn and turn.connection_id):
-            raise Unclear
-        if self._heard_a_peer and _worker() not in self._owners_workers:
+        if self._heard_a_peer or (turn and turn.connection_id):
             raise Unclear
         return None
 

@@ -107,7 +107,8 @@ def test_a_program_with_no_loop_of_its_own():
         asyncio.run(mythos.accept(invitation.link))
         assert asyncio.run(mythos.request("atlas", "getWeather")) == "ran getWeather"
         assert is_denial(bot.use("shell", invitation.connection_id))
-        assert bot.use("shell") == "ran shell"
+        with guarded.as_owner():
+            assert bot.use("shell") == "ran shell"
         wait_until(lambda: any(meta.get("resource") == "shell" for _, _, meta in bot.lines))
     finally:
         asyncio.run(stack.aclose())

@@ -66,8 +66,19 @@ async def test_the_owners_calls_pass_before_during_and_after_a_peers_message(sce
         assert await asyncio.gather(bot.use("a"), bot.filter("b")) == ["ran a", "b"]
     done.set()
     await asking
-    assert await bot.use("after") == "ran after"
+    assert await owner_says("after") == "ran after"
     assert [entry.project for entry in await scene.activity()] == ["unclear", None]
+
+
+async def test_a_peers_work_that_is_queued_for_the_main_task_is_not_the_owners(scene):
+    bot, jobs = await scene.start(), asyncio.Queue()
+    bot.answer = jobs.put
+    await scene.pair(CHAT | WEATHER)
+    await scene.ask("Hello")
+    message = await jobs.get()
+    assert allowed([await bot.use("shell"), await bot.filter("A secret")]) == [False, False]
+    assert await bot.admit(message) is None
+    assert allowed([await bot.use("shell"), await bot.use("weather")]) == [False, True]
 
 
 @pytest.mark.parametrize("late", [False, True])
