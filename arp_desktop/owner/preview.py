@@ -28,7 +28,7 @@ from arp_desktop.policy.admission import standing
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.scope_effects import FORCES, with_implied
 from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.sight import Fate, Reach, Sight
+from arp_desktop.policy.sight import Fate, Reach, Sight, in_force
 from arp_desktop.policy.tiers import Placement, Tier
 from arp_desktop.protocol.names import domain
 
@@ -163,10 +163,7 @@ def _summary(sight: Sight, places: Counter[Placement], fates: Mapping[Placement,
     summary = f"{opening} {f'{visible:,}' if visible else 'none'} of your {counted(places.total(), 'note')}"
     summary += f", and {asking:,}{' more' if visible else ''} if you allow it when asked." if asking else "."
     if sight.sharing_paused or any(each.hold == "paused" for each in sight.connections):
-        resumed = [
-            replace(each, hold=None, listed=True) if each.hold == "paused" else each
-            for each in sight.connections
-        ]
+        resumed = list(map(in_force, sight.connections))
         later = dataclasses.replace(sight, connections=resumed, sharing_paused=False)
         then = sum(count for place, count in places.items() if later.fate(place).reach is Reach.VISIBLE)
         summary += f" Once you resume, it can get {then:,}." if then > visible else ""

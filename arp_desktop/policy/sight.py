@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+from msgspec.structs import replace
+
 from arp_desktop.policy.admission import Arrival, AskOwner, Deny, Pass, Verdict, admit, standing
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.obligations import Aggregate, of_kind
@@ -30,7 +32,7 @@ class Fate:
 
 @dataclass(frozen=True, kw_only=True)
 class Sight:
-    """A peer's view through its connections, of which there is at least one."""
+    """The view through some connections. `fate` and `chat` need at least one."""
 
     connections: Sequence[Connection]
     served: Collection[str]
@@ -47,14 +49,22 @@ class Sight:
     def chat(self) -> Reach:
         return min(_reach(self._verdict(connection, Chat("?"))) for connection in self.connections)
 
+    def readers(self, project: str) -> list[Connection]:
+        """The connections that can look into a project without the owner being asked."""
+        return [
+            connection
+            for connection in self.connections
+            if Reach.VISIBLE in map(_reach, self._lookups(connection, project).values())
+        ]
+
+    def _lookups(self, connection: Connection, project: str) -> dict[str, Verdict]:
+        requests = (request for request in sample_lookups(project) if request.action in self.served)
+        return {request.action: self._verdict(connection, request) for request in requests}
+
     def _fate_on(self, connection: Connection, placement: Placement) -> Fate:
         if not (project := placement.project):
             return _held(Withheld.PRIVATE)
-        verdicts = {
-            request.action: self._verdict(connection, request)
-            for request in sample_lookups(project)
-            if request.action in self.served
-        }
+        verdicts = self._lookups(connection, project)
         if not verdicts:
             return Fate(Reach.HELD_BACK, "The agent serves no searches.")
         best = min(verdicts.values(), key=_reach)
@@ -77,6 +87,13 @@ class Sight:
             return Deny("Its project is not shared.")
         # A live request gets at least as far as a queued one.
         return admit(connection, request, Arrival(connection.seen_obligations or ()), self.now)
+
+
+def in_force(connection: Connection) -> Connection:
+    """As it will be once it is accepted or resumed. One that has ended stays so."""
+    if connection.hold == "paused":
+        return replace(connection, hold=None, listed=True)
+    return connection if connection.ever_listed or connection.same_owner else replace(connection, listed=True)
 
 
 def _reach(verdict: Verdict) -> Reach:

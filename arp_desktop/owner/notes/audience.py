@@ -8,10 +8,12 @@ from arp_desktop.agents.library import Labels, Note
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Foreseen, Gain, NoteView
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.policy.admission import Arrival, Pass, admit
+from arp_desktop.policy.admission import standing
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.permits import sample_lookups, shared_projects
+from arp_desktop.policy.permits import shared_projects
+from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.policy.scopes import SERVED
+from arp_desktop.policy.sight import Sight, in_force
 from arp_desktop.policy.tiers import Placement, why_withheld
 from arp_desktop.protocol.names import display_name, domain
 
@@ -20,14 +22,17 @@ class Audience:
     """An agent's peers at one moment. A paused or invited peer counts: it will see what is shared by then."""
 
     def __init__(self, hosted: Hosted) -> None:
-        self._now = time.time()
-        self._connections = [each for each in hosted.bridge.connections.all() if self._may_be_used(each)]
+        now = time.time()
+        self._as_they_are = {each.id: each for each in hosted.bridge.connections.all()}
+        coming = map(in_force, self._as_they_are.values())
+        usable = [each for each in coming if not standing(each, each.peer, now, sharing_paused=False)]
+        self._sight = Sight(connections=usable, served=LOOKUP_ACTIONS, now=now, sharing_paused=False)
         self._readers: dict[str, list[Connection]] = {}
 
     def projects(self) -> set[str]:
         """Those that a connection names, which may have no notes yet."""
-        named = {project for connection in self._connections for project in shared_projects(connection)}
-        for connection in self._connections:
+        named = {project for connection in self._sight.connections for project in shared_projects(connection)}
+        for connection in self._sight.connections:
             for scope in connection.listed_scopes if connection.role is None else ():
                 param = SERVED[scope.id].project_param if scope.id in SERVED else None
                 if param and isinstance(project := scope.params.get(param), str):
@@ -35,11 +40,10 @@ class Audience:
         return named
 
     def readers(self, project: str | None) -> list[Connection]:
-        """The connections that can look into a project without the owner being asked."""
         if not project:
             return []
         if project not in self._readers:
-            self._readers[project] = [each for each in self._connections if self._opens(each, project)]
+            self._readers[project] = [self._as_they_are[each.id] for each in self._sight.readers(project)]
         return self._readers[project]
 
     def view(self, note: Note) -> NoteView:
@@ -87,17 +91,6 @@ class Audience:
             return f"Nobody can see it: {project} is not shared."
         tiers = readers[0].tiers(project) if readers else ()
         return f"Nobody can see it: {why_withheld(placement, project, tiers)}."
-
-    def _may_be_used(self, connection: Connection) -> bool:
-        if connection.expired(self._now) or connection.hold in ("revoked", "cancelled"):
-            return False
-        return connection.listed or not connection.ever_listed or connection.hold == "paused"
-
-    def _opens(self, connection: Connection, project: str) -> bool:
-        live = Arrival(connection.seen_obligations or ())
-        return any(
-            isinstance(admit(connection, each, live, self._now), Pass) for each in sample_lookups(project)
-        )
 
 
 def confirmation(foreseen: Foreseen, question: str, verb: str) -> Confirmation | None:
