@@ -1,32 +1,15 @@
-"""The arp-desktop program: Qt and the host on one event loop."""
+"""The arp-desktop program."""
 
 import argparse
-import asyncio
-import logging
+import builtins
+import importlib
 import os
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
 from pathlib import Path
 
-import qasync
-
 from arp_desktop import __version__
-from arp_desktop.control.command import Confirmation
-from arp_desktop.errors import Problem
-from arp_desktop.host.host import Host
-from arp_desktop.system.home import Home
-from arp_desktop.system.official_tool import find_official_tool
 from arp_desktop.system.programs import has_desktop
-from arp_desktop.ui.app import App
-from arp_desktop.ui.confirming import ask_owner
-from arp_desktop.ui.instance import become_host
-from arp_desktop.ui.kit.dialogs import tell
-from arp_desktop.ui.lifetime import Application, reporting_faults, run_until_done, until_any
-from arp_desktop.ui.session import Session
-
-log = logging.getLogger(__name__)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,12 +17,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if sys.platform == "linux" and not (has_desktop() or os.environ.get("QT_QPA_PLATFORM")):
         print("arp-desktop: There is no display. `arpc host` runs without one.", file=sys.stderr)
         return 1
-    qt = Application()
-    with qasync.QEventLoop(qt) as loop:
-        asyncio.set_event_loop(loop)
-        # qasync's own executor starts ten threads at once.
-        loop.set_default_executor(ThreadPoolExecutor())
-        return run_until_done(loop, qt, lambda quitting: _run(options, quitting))
+    _import_aiohttp_without_certificates()
+    _import_qt_without_its_hook()
+    from arp_desktop.ui.startup import run_app
+
+    return run_app(options)
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -60,65 +42,21 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-async def _run(options: argparse.Namespace, quitting: asyncio.Event) -> int:
-    try:
-        async with AsyncExitStack() as stack:
-            session = await (_start_demo(stack) if options.demo else _start(stack, options, quitting))
-            if session:
-                await until_any(quitting, session.host.stop_requested)
-    except Problem as problem:
-        print(f"arp-desktop: {problem}", file=sys.stderr)
-        await _tell_until(quitting, problem)
-        return 1
-    except Exception as error:
-        log.exception("The app could not start or stop")
-        await _tell_until(quitting, Problem(f"ARP Desktop met a fault ({type(error).__name__})."))
-        return 1
-    return 0
+def _import_qt_without_its_hook() -> None:
+    """PySide hooks `import` for its `__feature__` switches, which we do not use. The hook reads the source
+    of every later module, and all that text would stay in memory.
+    """
+    plain_import = builtins.__import__
+    importlib.import_module("PySide6.QtCore")
+    builtins.__import__ = plain_import
 
 
-async def _start(
-    stack: AsyncExitStack, options: argparse.Namespace, quitting: asyncio.Event
-) -> Session | None:
-    """None when the app that is already running has taken the arguments."""
-
-    async def confirm(confirmation: Confirmation) -> bool:
-        return await ask_owner(session, confirmation)
-
-    home, wants_window = Home(options.home), bool(options.arguments) or not options.hidden
-    official = find_official_tool()
-    host = await become_host(stack, home, confirm, options.arguments if wants_window else None, quitting)
-    if host is None:
-        return None
-    # Nothing is awaited from here on, so no command arrives before there is an app to hear it.
-    session = _open_session(stack, host)
-    app = App(session)
-    app.live_in_tray(official)
-    if wants_window:
-        app.open(options.arguments)
-    return session
-
-
-async def _start_demo(stack: AsyncExitStack) -> Session:
-    from arp_desktop.demo.story import open_story
-    from arp_desktop.ui.demo import Guide
-
-    story = await stack.enter_async_context(open_story("tray"))
-    session = _open_session(stack, story.host)
-    App(session, Guide(session, story)).open()
-    return session
-
-
-def _open_session(stack: AsyncExitStack, host: Host) -> Session:
-    session = Session(host)
-    stack.enter_context(reporting_faults(session))
-    stack.push_async_callback(session.close)
-    return session
-
-
-async def _tell_until(quitting: asyncio.Event, problem: Problem) -> None:
-    """Started from a launcher, the app has no terminal to complain to."""
-    telling = asyncio.create_task(tell(None, problem.cause, problem.remedy))
-    telling.add_done_callback(lambda _: quitting.set())
-    await quitting.wait()
-    telling.cancel()
+def _import_aiohttp_without_certificates() -> None:
+    """It would load them twice, for default TLS contexts that `cloud.http` never uses."""
+    chosen = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    importlib.import_module("aiohttp")
+    if chosen is None:
+        del os.environ["SSL_CERT_FILE"]
+    else:
+        os.environ["SSL_CERT_FILE"] = chosen

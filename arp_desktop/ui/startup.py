@@ -1,0 +1,97 @@
+"""Qt and the host on one event loop."""
+
+import argparse
+import asyncio
+import logging
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+
+import qasync
+
+from arp_desktop.control.command import Confirmation
+from arp_desktop.errors import Problem
+from arp_desktop.host.host import Host
+from arp_desktop.system.home import Home
+from arp_desktop.system.official_tool import find_official_tool
+from arp_desktop.ui.app import App
+from arp_desktop.ui.confirming import ask_owner
+from arp_desktop.ui.instance import become_host
+from arp_desktop.ui.kit.dialogs import tell
+from arp_desktop.ui.lifetime import Application, reporting_faults, run_until_done, until_any
+from arp_desktop.ui.session import Session
+
+log = logging.getLogger(__name__)
+
+
+def run_app(options: argparse.Namespace) -> int:
+    qt = Application()
+    with qasync.QEventLoop(qt) as loop:
+        asyncio.set_event_loop(loop)
+        # qasync's own executor starts ten threads at once.
+        loop.set_default_executor(ThreadPoolExecutor())
+        return run_until_done(loop, qt, lambda quitting: _run(options, quitting))
+
+
+async def _run(options: argparse.Namespace, quitting: asyncio.Event) -> int:
+    try:
+        async with AsyncExitStack() as stack:
+            session = await (_start_demo(stack) if options.demo else _start(stack, options, quitting))
+            if session:
+                await until_any(quitting, session.host.stop_requested)
+    except Problem as problem:
+        print(f"arp-desktop: {problem}", file=sys.stderr)
+        await _tell_until(quitting, problem)
+        return 1
+    except Exception as error:
+        log.exception("The app could not start or stop")
+        await _tell_until(quitting, Problem(f"ARP Desktop met a fault ({type(error).__name__})."))
+        return 1
+    return 0
+
+
+async def _start(
+    stack: AsyncExitStack, options: argparse.Namespace, quitting: asyncio.Event
+) -> Session | None:
+    """None when the app that is already running has taken the arguments."""
+
+    async def confirm(confirmation: Confirmation) -> bool:
+        return await ask_owner(session, confirmation)
+
+    home, wants_window = Home(options.home), bool(options.arguments) or not options.hidden
+    official = find_official_tool()
+    host = await become_host(stack, home, confirm, options.arguments if wants_window else None, quitting)
+    if host is None:
+        return None
+    # Nothing is awaited from here on, so no command arrives before there is an app to hear it.
+    session = _open_session(stack, host)
+    app = App(session)
+    app.live_in_tray(official)
+    if wants_window:
+        app.open(options.arguments)
+    return session
+
+
+async def _start_demo(stack: AsyncExitStack) -> Session:
+    from arp_desktop.demo.story import open_story
+    from arp_desktop.ui.demo import Guide
+
+    story = await stack.enter_async_context(open_story("tray"))
+    session = _open_session(stack, story.host)
+    App(session, Guide(session, story)).open()
+    return session
+
+
+def _open_session(stack: AsyncExitStack, host: Host) -> Session:
+    session = Session(host)
+    stack.enter_context(reporting_faults(session))
+    stack.push_async_callback(session.close)
+    return session
+
+
+async def _tell_until(quitting: asyncio.Event, problem: Problem) -> None:
+    """Started from a launcher, the app has no terminal to complain to."""
+    telling = asyncio.create_task(tell(None, problem.cause, problem.remedy))
+    telling.add_done_callback(lambda _: quitting.set())
+    await quitting.wait()
+    telling.cancel()
