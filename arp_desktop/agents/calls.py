@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import aiohttp
-from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 
 from arp_desktop.agents.base import MAX_ANSWER_BYTES, AgentDown, AgentFailed, Asker
 from arp_desktop.cloud.http import Http, TooLarge
@@ -16,14 +15,7 @@ CHECK_TIMEOUT_S = 10
 READ_TIMEOUT_S = 30
 CHAT_TIMEOUT_S = 600
 
-_NOT_CONNECTED = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ClientHttpProxyError,
-    aiohttp.ConnectionTimeoutError,
-    ProxyConnectionError,
-    ProxyError,
-    ProxyTimeoutError,
-)
+_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.ConnectionTimeoutError)
 
 
 @dataclass(frozen=True)

@@ -73,14 +73,14 @@ class Http:
 
 
 def _new_session(secure: bool, proxy: str | None) -> aiohttp.ClientSession:
-    tls = tls_context() if secure else True
+    tls = tls_context() if secure or (proxy and proxy.lower().startswith("https:")) else True
     # No shared limit on connections: one agent's slow chats must not hold up another agent.
     if proxy and proxy.startswith("socks"):
-        from aiohttp_socks import ProxyConnector
+        from arp_desktop.cloud.socks import SocksConnector
 
         try:
             url = proxy.replace("socks5h:", "socks5:").replace("socks4a:", "socks4:")
-            connector: aiohttp.TCPConnector = ProxyConnector.from_url(url, rdns=True, ssl=tls, limit=0)
+            connector: aiohttp.TCPConnector = SocksConnector.from_url(url, rdns=True, ssl=tls, limit=0)
         except ValueError:
             raise Problem("The SOCKS proxy's address is malformed.", "Write socks5://HOST:PORT.") from None
         proxy = None

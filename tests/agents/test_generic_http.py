@@ -93,3 +93,9 @@ async def test_a_bad_url_or_token_is_refused_unseen(opened, url, token):
     with pytest.raises(Problem) as raised:
         opened(HttpAnswerer(url, token))
     assert "secret" not in str(raised.value)
+
+
+async def test_a_socks_proxy_that_is_down_counts_as_never_started(opened, monkeypatch, unused_tcp_port):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{unused_tcp_port}")
+    with pytest.raises(AgentDown, match="cannot be reached"):
+        await opened(HttpAnswerer("https://agent.test/chat")).chat("Hello", MYTHOS)
