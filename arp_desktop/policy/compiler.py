@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-import re2
-
 from arp_desktop.errors import Problem
 from arp_desktop.policy.catalog import Catalog, CatalogParameter, CatalogScope
 from arp_desktop.policy.cedar import check_limits
@@ -97,6 +95,8 @@ def plain_text(name: str, value: object) -> str:
 
 def recognise(policy: str, catalog: Catalog) -> ScopeSelection | None:
     """The scope whose template gives this text, with the parameters that show in it."""
+    import re2
+
     for scope in catalog.scopes:
         template = _BARE_TYPE.sub(r"\1 is \2", scope.cedar_template.strip())
         # The pieces alternate: text, then the name of what fills the gap after it.
@@ -109,6 +109,8 @@ def recognise(policy: str, catalog: Catalog) -> ScopeSelection | None:
 
 
 def _pattern(pieces: list[str], scope: CatalogScope) -> str:
+    import re2
+
     gaps = {each.name: "([0-9.]+)" for each in scope.parameters if each.is_number}
     parts = (
         gaps.get(piece, "(.*?)") if n % 2 else re2.escape(piece.strip()) for n, piece in enumerate(pieces)

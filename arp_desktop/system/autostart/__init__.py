@@ -12,7 +12,6 @@ from arp_desktop.control.host import GetSettings
 from arp_desktop.errors import Problem
 from arp_desktop.system.autostart.entry import Entry, Kind
 from arp_desktop.system.autostart.linux import SystemdUnit, XdgEntry
-from arp_desktop.system.autostart.macos import LaunchAgent
 from arp_desktop.system.autostart.windows import RunKey
 from arp_desktop.system.home import Home
 from arp_desktop.system.programs import Program, has_desktop, program_command, start_detached
@@ -74,6 +73,8 @@ def _entries(home: Home) -> list[Entry]:
     if not _is_default(home):
         name += "-" + hashlib.sha256(os.fsencode(home.path.resolve())).hexdigest()[:8]
     if sys.platform == "darwin":
+        from arp_desktop.system.autostart.macos import LaunchAgent
+
         return [LaunchAgent(name)]
     if sys.platform == "win32":
         return [RunKey(name)]
