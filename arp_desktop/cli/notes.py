@@ -14,6 +14,7 @@ from arp_desktop.cli.options import (
     runs,
     subcommands,
 )
+from arp_desktop.cli.progress import import_progress
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text, warn
 from arp_desktop.control.command import Command
@@ -171,7 +172,8 @@ def _import(arguments: Namespace, session: Session) -> int:
     if sys.stderr.isatty():
         warn("Reading the files…")
     _ask_first(arguments, session, ForeseeImport(command))
-    imported = session.run(command)
+    with import_progress(session, command.agent):
+        imported = session.run(command)
     if arguments.json:
         say_json(imported)
     else:

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Self
 
+from arp_desktop.cli.progress import draw_progress
 from arp_desktop.control.command import Command, R
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
@@ -22,12 +23,14 @@ class OneOffHost:
         """None while another process has the lock."""
         runner, stack = asyncio.Runner(), AsyncExitStack()
         try:
-            return cls(runner, stack, runner.run(stack.enter_async_context(open_host(home, "command"))))
+            host = runner.run(stack.enter_async_context(open_host(home, "command")))
         except BaseException as error:
             runner.close()
             if isinstance(error, HostRunning):
                 return None
             raise
+        host.events.subscribe(draw_progress)
+        return cls(runner, stack, host)
 
     def run(self, command: Command[R]) -> R:
         return self._runner.run(self._host.run(command))
