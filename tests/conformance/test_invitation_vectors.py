@@ -11,7 +11,7 @@ from arp_desktop.control.consent import Sharing
 from arp_desktop.control.pairing import ReviewLink
 from arp_desktop.host.host import open_host
 from arp_desktop.owner.pairing.accounts import accounts_of
-from arp_desktop.policy.catalog import Catalog
+from arp_desktop.policy.catalog import USER_PICKS, Catalog
 from arp_desktop.policy.compiler import compile_grant, compile_scope, recognise
 from arp_desktop.policy.consent import Half
 from arp_desktop.policy.halves import split
@@ -72,8 +72,9 @@ def test_our_compiler_writes_the_recorded_policies(case):
 
 def test_each_preset_settles_to_the_scopes_of_a_recorded_invitation():
     recorded = [read_link(case["url"]).cedar_policies for case in VALID]
-    for name in list(presets_of(CATALOG))[1:]:
-        scopes = settle(Sharing(preset=name, project="Alpha"), CATALOG, ()).scopes
+    for name, preset in list(presets_of(CATALOG).items())[1:]:
+        picks = any(USER_PICKS in scope.params.values() for scope in preset.scopes)
+        scopes = settle(Sharing(preset=name, project="Alpha" if picks else ""), CATALOG, ()).scopes
         assert compile_grant(scopes, MYTHOS, CATALOG).policies in recorded, name
 
 

@@ -1,44 +1,22 @@
 """Two owners go from a download to an answer, as they would type it. Pairing needs a keychain."""
 
-import asyncio
 import json
-import os
-import subprocess
 from contextlib import AsyncExitStack, asynccontextmanager
-from pathlib import Path
 
 import pytest
-from mnemonic import Mnemonic
 
-from arp_desktop.cloud.http import Http
-from arp_desktop.cloud.owner_api import provision_new_owner
-from arp_desktop.protocol.phrase import owner_keys
 from tests.support.kyberbot import KyberBot
-from tests.support.programs import program
 from tests.support.recorder import recorder
 from tests.support.shell import Shell, line_with
+from tests.support.sign_up import sign_up
 
 __all__ = ["recorder"]
 
 
-async def typed(shell, line):
-    path = f"{Path(program('arpc')).parent}{os.pathsep}{os.environ['PATH']}"
-    process = await asyncio.create_subprocess_shell(
-        line, cwd=shell.cwd, env=os.environ | shell.env | {"PATH": path}, stdout=subprocess.PIPE
-    )
-    out = (await process.communicate())[0].decode()
-    assert process.returncode == 0, out
-    return out
-
-
 @asynccontextmanager
 async def owner_with_a_download(folder, origin, name):
-    http, phrase = Http(), Mnemonic("english").generate()
-    handoff = await provision_new_owner(http, origin, owner_keys(phrase)[0], f"{name}.agent", name)
-    await http.close()
+    phrase = await sign_up(origin, name, folder / "Downloads" / "arp-handoff.json")
     async with Shell(folder) as shell, KyberBot(folder / name, name=name) as bot:
-        (folder / "Downloads").mkdir()
-        (folder / "Downloads" / "arp-handoff.json").write_text(handoff)
         shell.phrase, shell.bot = phrase, bot
         yield shell
 
@@ -68,12 +46,12 @@ async def test_from_a_download_to_an_answer(kind, tmp_path, recorder, monkeypatc
             line = (
                 f"mv ~/Downloads/arp-handoff.json ~/{name}/ && cd ~/{name} && arpc init --framework kyberbot"
             )
-            await typed(shell, line)
+            await shell.line(line)
             shell.cwd = shell.bot.root
         if kind == "tray":  # Once it runs, pairing waits for clicks.
             await pair(anna, bob)
         for shell in (anna, bob):
-            out = await typed(shell, "arpc service install && arpc service status && arpc host status")
+            out = await shell.line("arpc service install && arpc service status && arpc host status")
             status = await shell.json("host", "status")
             assert status["kind"] == kind
             assert f"\narpc service · installed · loaded · pid {status['pid']}\n" in out
@@ -82,14 +60,14 @@ async def test_from_a_download_to_an_answer(kind, tmp_path, recorder, monkeypatc
             await pair(anna, bob)
 
         search = 'arpc request atlas notes.search --param collection_id=alpha --param query="hiring"'
-        out = await typed(bob, f"{search} --param limit=10")
+        out = await bob.line(f"{search} --param limit=10")
         answer = json.loads(out.partition("reply from did:web:atlas.agent:\n")[2])
         assert [item["content"] for item in answer["items"]] == ["Alpha is hiring an ML lead"]
-        out = await typed(anna, 'arpc send mythos "hi"')
+        out = await anna.line('arpc send mythos "hi"')
         assert out.endswith("reply from did:web:mythos.agent:\nHello, Atlas.\n")
 
-        out = await typed(bob, "arpc request atlas knowledge.query --param kb_id=alpha --param query=hiring")
+        out = await bob.line("arpc request atlas knowledge.query --param kb_id=alpha --param query=hiring")
         assert "ML lead" in out
         denied = await bob.run("send", "atlas", "hi")
         assert (denied.code, "search project alpha" in denied.err) == (3, True)
-        await typed(anna, "arpc doctor")
+        await anna.line("arpc doctor")

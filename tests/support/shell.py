@@ -7,6 +7,7 @@ import signal
 import subprocess
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from arp_desktop.control.client import NoHost, send_command
 from arp_desktop.control.host import GetStatus
@@ -65,6 +66,17 @@ class Shell:
         ran = await self.run(*words, typed=typed)
         assert ran.code == 0, ran
         return ran.out
+
+    async def line(self, line, typed=""):
+        """Through the system's shell. It must succeed."""
+        path = f"{Path(program('arpc')).parent}{os.pathsep}{os.environ['PATH']}"
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        process = await asyncio.create_subprocess_shell(
+            line, cwd=self.cwd, env=os.environ | self.env | {"PATH": path}, **pipes
+        )
+        out = (await process.communicate(typed.encode()))[0].decode()
+        assert process.returncode == 0, (line, out)
+        return out
 
     async def json(self, *words):
         return json.loads(await self.ok(*words, "--json"))

@@ -1,0 +1,34 @@
+"""The commands of docs/walkthrough.md, read from the page and typed into two shells."""
+
+import json
+import re
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from tests.support.shell import Shell, line_with
+from tests.support.sign_up import sign_up
+
+PAGE = Path(__file__).parents[2] / "docs" / "walkthrough.md"
+
+
+async def test_the_page_leads_to_bobs_first_answer(tmp_path):
+    async with AsyncExitStack() as stack:
+        cloud = await stack.enter_async_context(Shell(tmp_path / "cloud").started("gateway", "--port", "0"))
+        origin = (await line_with(cloud.stdout, "http://")).split()[-1]
+        shells, phrases, printed, link = {}, {}, {}, ""
+        for person, agent in (("anna", "atlas"), ("bob", "mythos")):
+            shells[person] = await stack.enter_async_context(Shell(tmp_path / person))
+            download = tmp_path / person / "Downloads" / f"{agent}.agent.arp-handoff.json"
+            phrases[person] = await sign_up(origin, agent, download)
+
+        for person, line in re.findall(r"^    (\w+)\$ (.+)$", PAGE.read_text(encoding="utf-8"), re.MULTILINE):
+            phrase = phrases[person] if line == "arpc login" else ""
+            out = printed[line.split()[1]] = await shells[person].line(line.replace("LINK", link), phrase)
+            link = out.strip() if " pair invite " in line else link
+
+        answer = json.loads(printed["request"].partition("reply from did:web:atlas.agent:\n")[2])
+        assert [item["content"] for item in answer["items"]] == ["We are hiring an ML lead"]
+        assert "Mythos asked to search project alpha" in printed["audit"]
+        assert "can get 1 of your 3 notes" in printed["preview"]
+        for denied in ("request atlas notes.search --param collection_id=beta", "send atlas hi"):
+            assert (await shells["bob"].run(*denied.split())).code == 3

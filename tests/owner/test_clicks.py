@@ -1,0 +1,18 @@
+"""While the tray is the host, a new command must either ask for a click or be listed here."""
+
+from arp_desktop.owner import dispatch
+
+ONLY_LOOK = """
+    CountByDay DescribeNotes DescribeSharing Diagnose ExportChain ForeseeEdit ForeseeImport ForeseeRetag
+    ForeseeUndo GetAccount GetEntries GetOffer GetSettings GetStatus ListActivity ListApprovals
+    ListConnections ListInvitations ListNotes ListPeerActions ListThreads NextImportProgress OpenWindow
+    PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer
+"""
+ONLY_NARROW = "ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut"
+CHANGE_NO_GRANT = "Ask CreateLocalAgent KeepGuest Reconnect Remember"
+
+
+def test_only_these_commands_never_wait_for_a_click():
+    dispatch.chores()
+    unguarded = {name for name, route in dispatch._routes.items() if route.widening is None}
+    assert unguarded == set(f"{ONLY_LOOK} {ONLY_NARROW} {CHANGE_NO_GRANT}".split())
