@@ -4,12 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-import cedarpy
 import msgspec
 
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.encoding import Json
+
+# Loaded on first use: a host that holds no terms never needs it.
+if TYPE_CHECKING:
+    import cedarpy
 
 MAX_POLICIES = 128
 MAX_POLICY_LENGTH = 8 * 1024
@@ -73,6 +77,8 @@ def check_limits(policies: Sequence[str]) -> None:
 
 def parse(policy: str) -> list[Json]:
     """Each policy in one string, in Cedar's JSON form, which compares equal whatever the layout."""
+    import cedarpy
+
     check_limits([policy])
     try:
         parsed = msgspec.json.decode(cedarpy.policies_to_json_str(policy))
@@ -87,6 +93,8 @@ class Policies:
     """A parsed set. Get one from `policy_set`, which parses each only once."""
 
     def __init__(self, texts: Sequence[str]) -> None:
+        import cedarpy
+
         check_limits(texts)
         usable, forbids = [], []
         for text in texts:
@@ -141,7 +149,9 @@ def plain_values(values: Json) -> Json:
     }
 
 
-def _evaluate(question: Question, policies: cedarpy.PolicySet) -> cedarpy.AuthzResult:
+def _evaluate(question: Question, policies: "cedarpy.PolicySet") -> "cedarpy.AuthzResult":
+    import cedarpy
+
     entities = {(entity.type, entity.id): entity for entity in (question.resource, question.principal)}
     request = {
         "principal": question.principal.uid,

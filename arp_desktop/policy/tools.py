@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-import cedarpy
 import msgspec
 
 from arp_desktop.policy.cedar import BadPolicy, Decision, Entity, Question, parse, plain_values, policy_set
@@ -82,6 +81,8 @@ def _as_meant(policies: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _policy_as_meant(text: str) -> str:
+    import cedarpy
+
     with suppress(BadPolicy, ValueError):
         signed = parse(text)
         if (meant := _with_contains(signed)) != signed:
