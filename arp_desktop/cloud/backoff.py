@@ -1,4 +1,4 @@
-"""How long to wait before trying the network again."""
+"""How long to wait before trying the network, or a keychain that has not started, again."""
 
 import random
 import time

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from arp_desktop.agents.base import Agent
 from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.context import Context
+from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.cloud.http import Http
@@ -22,7 +23,6 @@ from arp_desktop.protocol.handoff import Handoff, Secrets
 from arp_desktop.protocol.names import display_name
 from arp_desktop.system.keychain import NoKeychain
 
-_RETRY_ABSENT_KEYCHAIN_S = 2
 # Each try at a locked keychain may put up its prompt again.
 _RETRY_LOCKED_KEYCHAIN_S = 60
 
@@ -110,7 +110,7 @@ class Hosted:
         return State.ONLINE, "online"
 
     async def _start_with_key(self) -> None:
-        context = self.bridge.context
+        context, backoff = self.bridge.context, Backoff()
         while True:
             try:
                 key = (await self.secrets()).key
@@ -118,7 +118,7 @@ class Hosted:
             except Problem as problem:
                 context.report("key", problem)
                 absent = isinstance(problem, NoKeychain)
-                await context.changed.wait(_RETRY_ABSENT_KEYCHAIN_S if absent else _RETRY_LOCKED_KEYCHAIN_S)
+                await context.changed.wait(backoff.next_wait_s() if absent else _RETRY_LOCKED_KEYCHAIN_S)
         context.report("key", None)
         self._started = True
         self.bridge.start(key)

@@ -1,6 +1,7 @@
 """One app for each home. The lock decides which, so two starts that race end as one."""
 
 import asyncio
+import sys
 import time
 from contextlib import AsyncExitStack, suppress
 
@@ -11,6 +12,7 @@ from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.owner.dispatch import Confirmer
 from arp_desktop.system.home import Home
+from arp_desktop.system.keychain_process import ChildKeychain
 
 _PATIENCE_S = 30
 _RETRY_S = 0.1
@@ -25,9 +27,12 @@ async def become_host(
 ) -> Host | None:
     """None once another app has been handed `arguments`. With None for those, its window is left alone."""
     deadline = time.monotonic() + _PATIENCE_S
+    keychain = ChildKeychain() if sys.platform == "linux" else None
     while not quitting.is_set():
         with suppress(HostRunning):
-            return await stack.enter_async_context(open_host(home, "tray", confirmer=confirmer))
+            return await stack.enter_async_context(
+                open_host(home, "tray", keychain=keychain, confirmer=confirmer)
+            )
         # Whoever has the lock may not be listening yet, or not any more.
         with suppress(Problem):
             if await asyncio.to_thread(_hand_over, home, arguments):

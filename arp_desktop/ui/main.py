@@ -14,6 +14,11 @@ from arp_desktop.system.programs import has_desktop
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = _parse(argv)
+    if sys.platform == "linux" and options.keychain_call:
+        from arp_desktop.system.keychain_process import answer_call
+
+        answer_call()
+        return 0
     if sys.platform == "linux" and not (has_desktop() or os.environ.get("QT_QPA_PLATFORM")):
         print("arp-desktop: There is no display. `arpc host` runs without one.", file=sys.stderr)
         return 1
@@ -31,6 +36,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--hidden", action="store_true", help="start in the tray, with no window")
     parser.add_argument("--demo", action="store_true", help="watch two agents pair, answer and refuse")
     parser.add_argument("--version", action="version", version=f"arp-desktop {__version__}")
+    parser.add_argument("--keychain-call", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args(argv)
     if options.demo and (options.arguments or options.hidden):
         parser.error("--demo takes no file, no link and no --hidden")
