@@ -31,10 +31,9 @@ def online(status):
     return status.kind == "tray" and status.state is State.ONLINE
 
 
-def private_memory_mib(pid):
-    """Without the pages of library files, which docs/app.md counts too."""
+def resident_mib(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("RssAnon:")) / 1024
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS:")) / 1024
 
 
 @pytest.fixture
@@ -96,10 +95,12 @@ async def test_from_a_handoff_to_a_signed_answer_and_a_denial(cloud, user_home):
             frame = await line.next(within_s=30)
             answer = arpwire.verify(frame["envelope"], atlas.handoff["public_key_multibase"])["body"]["text"]
             assert [item["content"] for item in json.loads(answer)["items"]] == ["Hiring for alpha."]
+            tool("dunstctl", "close-all")
             assert (await request("beta"))[1]["decision"] == "deny"
+            await eventually(lambda: tool("dunstctl", "count", "displayed") != "0")
             await line.close()
 
-            assert private_memory_mib(app.pid) < 80
+            assert resident_mib(app.pid) < 120
             press(MAIN, "ctrl+q")
             await ends_cleanly(app)
 
