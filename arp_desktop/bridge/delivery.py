@@ -36,6 +36,7 @@ _RETRY_AFTER_S = {
     "unknown_peer": 300,
 }
 _WHILE_PAUSED_S = 60
+_MAY_HAVE_LEFT = "The answer was given up, but may already have reached the gateway."
 
 CHANGED = Deny(
     "A note in the answer was edited, retagged or forgotten.", "The answer changed on its way. Ask again."
@@ -60,12 +61,15 @@ class Delivery:
             lambda: asyncio.Semaphore(_POSTS_PER_PEER)
         )
         self._not_before = 0.0
+        # Posted, or perhaps posted before a restart, with no word on whether the gateway took them.
+        self._unconfirmed: set[int] = set()
         self.try_again = Signal()
         self.unsent: Counter[str] = Counter()
 
     def resume(self) -> None:
         sql = self._context.db.reader
         for entry in filter(None, (audit.get(sql, each) for each in outbox.unsent(sql, self._context.did))):
+            self._unconfirmed.add(entry.id)
             self.send(entry, arrived=-math.inf)
 
     def send(self, entry: ActivityEntry, arrived: float) -> None:
@@ -95,6 +99,7 @@ class Delivery:
                     return await self._drop(entry, outcome)
         finally:
             self.unsent[entry.peer] -= 1
+            self._unconfirmed.discard(entry.id)
 
     async def _attempt(self, entry: ActivityEntry, arrived: float) -> Deny | float | None:
         """None once it is delivered; else why not, or the seconds to wait."""
@@ -110,7 +115,12 @@ class Delivery:
             )
         if reply.basis and (refusal := await self._judge_again(entry, reply.basis)):
             return refusal
-        receipt = await self._context.gateway.post(entry.peer, seal(reply.message, self._key))
+        try:
+            receipt = await self._context.gateway.post(entry.peer, seal(reply.message, self._key))
+        except Unreachable as failure:
+            if not failure.never_taken:
+                self._unconfirmed.add(entry.id)
+            raise
         self._context.report(
             f"quota of {entry.peer}", _over_quota(entry) if receipt.reason == "quota_exceeded" else None
         )
@@ -138,7 +148,7 @@ class Delivery:
         return None
 
     async def _drop(self, entry: ActivityEntry, refusal: Deny) -> None:
-        """Records that the answer never left, and tells the peer where the gateway will carry that."""
+        """Records that the answer was given up, and tells the peer where the gateway will carry that."""
         tell = refusal.error != "undelivered"
         record = audit.Record(
             direction="in",
@@ -150,7 +160,7 @@ class Delivery:
             action=entry.action,
             project=entry.project,
             allowed=False,
-            reason=f"{NOT_SENT} {refusal.reason}",
+            reason=f"{_MAY_HAVE_LEFT if entry.id in self._unconfirmed else NOT_SENT} {refusal.reason}",
             answer=refusal.reply() if tell else "",
         )
 

@@ -154,7 +154,7 @@ class Pipeline:
         if received.started or received.prompt:
             return envelope
         if envelope.signature is not None and not await self._peers.signed(envelope):
-            return Deny("Its signature is not its sender's.")
+            return Deny("The gateway shows no key of its sender that fits its signature.")
         return envelope
 
     def _understand(self, received: Received, message: Message) -> Request | Deny:

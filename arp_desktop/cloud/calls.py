@@ -25,10 +25,18 @@ class Unreachable(Problem):
     """No usable answer came. It says nothing about what was asked, so ask again later."""
 
     def __init__(
-        self, cause: str, remedy: str, *, code: str = "unreachable", retry_after_s: float = 0
+        self,
+        cause: str,
+        remedy: str,
+        *,
+        code: str = "unreachable",
+        retry_after_s: float = 0,
+        never_taken: bool = False,
     ) -> None:
         super().__init__(cause, remedy, code=code)
         self.retry_after_s = retry_after_s
+        # The call was certainly not acted on.
+        self.never_taken = never_taken or bool(retry_after_s)
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,10 @@ def connection_failed(url: str, error: Exception) -> Unreachable:
             "If this network has a sign-in page, open a browser and sign in. Check the clock too.",
             code="captive_portal",
         )
-    return Unreachable(f"{host} cannot be reached.", "Check the network and any proxy.")
+    no_connection = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+    return Unreachable(
+        f"{host} cannot be reached.", "Check the network and any proxy.", never_taken=no_connection
+    )
 
 
 def bad_status(url: str, status: int, headers: Mapping[str, str]) -> Unreachable:
@@ -95,7 +106,7 @@ def bad_status(url: str, status: int, headers: Mapping[str, str]) -> Unreachable
         return Unreachable(f"{host} asks us to slow down.", remedy, code="rate_limited", retry_after_s=wait_s)
     if status < 400 or status == 511:
         return _not_the_cloud(url)
-    return Unreachable(f"{host} answered with HTTP {status}.", "Try again later.")
+    return Unreachable(f"{host} answered with HTTP {status}.", "Try again later.", never_taken=status == 503)
 
 
 def _not_the_cloud(url: str) -> Unreachable:

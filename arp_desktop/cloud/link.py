@@ -86,7 +86,11 @@ class Link:
                 self._set(LinkState.DISPLACED, _displaced())
                 await self._redial.wait()
             elif time.monotonic() - opened < _STABLE_AFTER_S:
-                self._set(LinkState.DIALLING)
+                sent = socket.protocol.close_sent
+                self._set(
+                    LinkState.DIALLING,
+                    _too_large() if sent and sent.code == CloseCode.MESSAGE_TOO_BIG else None,
+                )
                 await self._rest(self._backoff.next_wait_s())
                 continue
             self._backoff.reset()
@@ -203,6 +207,14 @@ class _Conversation:
 class _ConnectWithoutRedirects(connect):
     def process_redirect(self, exc: Exception) -> Exception:
         return exc
+
+
+def _too_large() -> Problem:
+    return Problem(
+        f"The gateway sends a message of over {MAX_FRAME_BYTES // 2**20} MiB, which holds up all others.",
+        "Ask the gateway's operator to remove it. It expires by itself after 7 days.",
+        code="frame_too_large",
+    )
 
 
 def _displaced() -> Problem:

@@ -181,3 +181,10 @@ async def test_a_frame_past_the_limit_closes_the_socket_and_the_link_returns(sta
     frame = stage.gateway.frame(stage.mythos, "x" * (link.MAX_FRAME_BYTES + 1))
     assert not await stage.gateway.push(stage.atlas, frame)
     await answers_again(stage, 1)
+
+
+async def test_a_queued_frame_past_the_limit_shows_as_a_problem(stage, monkeypatch):
+    monkeypatch.setattr(link, "MAX_FRAME_BYTES", 10_000)
+    stage.gateway.queue(stage.atlas, stage.gateway.frame(stage.mythos, "x" * 20_000, live=False))
+    await stage.gateway.sockets[stage.atlas.did].close()
+    await eventually(lambda: "frame_too_large" in codes(stage))

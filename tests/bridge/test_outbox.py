@@ -105,3 +105,13 @@ async def test_the_gateways_final_refusal_is_recorded(stage):
     await stage.send(search())
     await eventually(lambda: stage.activity and "connection_revoked" in stage.activity[-1].reason)
     assert unsent(stage) == 0
+
+
+async def test_an_answer_whose_receipt_was_lost_is_not_called_unsent(stage):
+    attempts = []
+    stage.gateway.overrides["/didcomm"] = lambda _: attempts.append(1) or web.Response(status=504)
+    await stage.pair()
+    await stage.send(search())
+    await eventually(lambda: attempts)
+    await stage.connections.change("conn_test", hold="revoked")
+    await eventually(lambda: "may already have reached the gateway" in stage.activity[-1].reason)

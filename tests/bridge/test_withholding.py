@@ -1,10 +1,13 @@
 """Tiers, through the whole pipeline."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from arp_desktop.control.notes import Remember
 from arp_desktop.policy.tiers import Tier
 from tests.support.answers import contents
-from tests.support.hosts import search
+from tests.support.hosts import Stage, search
 
 QUERY = {"action": "knowledge.query", "kb_id": "alpha", "query": "hiring"}
 
@@ -76,3 +79,22 @@ async def test_a_question_with_punctuation_is_answered(stage):
     assert contents(await stage.ask(search(query="what's the ML-lead news?"))) == [
         "Hiring: an ML lead joined"
     ]
+
+
+async def test_a_full_page_of_withheld_memories_does_not_hide_a_shared_one(stage, bot):
+    for number in range(60):
+        bot.add(f"Hiring: secret {number}", "alpha", "confidential", at=datetime.now(UTC))
+    await stage.pair()
+    for body in (search(), QUERY):
+        assert contents(await stage.ask(body)) == ["Hiring: an ML lead joined"]
+    assert contents(await stage.ask(search(tags=["other"]))) == []
+
+
+async def test_private_notes_do_not_change_the_order_of_shared_ones(tmp_path_factory):
+    async with Stage(tmp_path_factory.mktemp("notes")) as stage:
+        await stage.pair()
+        for text in ("merger plan", "picnic plan", *(f"filler {number}" for number in range(9))):
+            await stage.host.run(Remember("", text, project="alpha"))
+        before = contents(await stage.ask(search(query="merger picnic")))
+        await stage.host.run(Remember("", f"secret {before[0]}"))
+        assert contents(await stage.ask(search(query="merger picnic"))) == before

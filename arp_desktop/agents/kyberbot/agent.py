@@ -18,13 +18,23 @@ from arp_desktop.agents.words import folded, question_words, quoted
 from arp_desktop.cloud.http import Http
 from arp_desktop.config.kyberbot import require_kyberbot_folder
 from arp_desktop.errors import Problem
-from arp_desktop.policy.requests import ACTIONS, LOOKUP_ACTIONS, Chat, Lookup, Query, Read
+from arp_desktop.policy.requests import (
+    ACTIONS,
+    LOOKUP_ACTIONS,
+    MAX_RESULTS,
+    Chat,
+    Lookup,
+    Query,
+    Read,
+    Search,
+)
 from arp_desktop.policy.tiers import Hit, Placement, Tier, why_withheld, withhold
 
 log = logging.getLogger(__name__)
 
 # As many as KyberBot puts into an answer.
 _SOURCES = 10
+_MOST_FILLED_IN = 500
 _MOST_UNRECORDED = 100
 _CLOSE_WAIT_S = 2
 
@@ -56,9 +66,7 @@ class KyberBotAgent:
             return Found(await self._placed(await routes.read(request, asker)))
         if isinstance(request, Query):
             return Found(await self._sources(routes, request, asker, tiers))
-        return Found(
-            await self._placed(await _search(routes, request.project, request.query, request.tags, asker))
-        )
+        return Found(await self._matches(routes, request, request.tags, asker, tiers))
 
     async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
         placed = await self._placer.read_again(source_paths) if source_paths and self._timeline.exists else {}
@@ -90,12 +98,29 @@ class KyberBotAgent:
         hits = await self._placed(await routes.query(request, asker))
         missing = _SOURCES - len(withhold(hits, request.project, tiers))
         known = {(hit.source_path, hit.content) for hit in hits}
-        more = await _search(routes, request.project, request.query, (), asker) if missing > 0 else []
-        for hit in await self._placed(more):
+        for hit in await self._matches(routes, request, (), asker, tiers) if missing > 0 else []:
             if missing > 0 and (hit.source_path, hit.content) not in known:
                 hits.append(hit)
                 missing -= why_withheld(hit.placement, request.project, tiers) is None
         return hits
+
+    async def _matches(
+        self,
+        routes: Routes,
+        request: Search | Query,
+        tags: Sequence[str],
+        asker: Asker,
+        tiers: Collection[Tier],
+    ) -> list[Hit]:
+        """KyberBot gives one page and no next. Where withheld notes took room, its database fills in."""
+        hits = await self._placed(await _search(routes, request.project, request.query, tags, asker))
+        if len(hits) < MAX_RESULTS or len(withhold(hits, request.project, tiers)) == len(hits):
+            return hits
+        wanted = (quoted(question_words(request.query), "OR"), request.project, tiers, tags, _MOST_FILLED_IN)
+        rows = await self._timeline.read(lambda snapshot: snapshot.facts_matching(*wanted))
+        known = {hit.source_path for hit in hits}
+        more = [Item(row.text, row.path, str(row.number)) for row in rows if row.path not in known]
+        return hits + await self._placed(more)
 
     async def _placed(self, items: Sequence[Item]) -> list[Hit]:
         def hit(item: Item) -> Hit:

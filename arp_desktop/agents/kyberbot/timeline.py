@@ -126,6 +126,19 @@ class Snapshot:
     def latest_events(self, count: int) -> list[Row]:
         return self._events("ORDER BY id DESC LIMIT ?", count)
 
+    def facts_matching(
+        self, expression: str, project: str, tiers: Collection[Tier], tags: Sequence[str], most: int
+    ) -> list[Row]:
+        """As KyberBot's own full-text search, but in these tiers only."""
+        return self._facts(
+            f"""WHERE id IN (SELECT rowid FROM facts_fts WHERE facts_fts MATCH ?) AND project_id = ?
+            AND coalesce(classification, 'internal') IN {_LISTED}
+            AND coalesce(is_latest, 1) = 1 AND coalesce(is_retracted, 0) = 0
+            AND EXISTS (SELECT 1 FROM json_each(?) WHERE coalesce(tags_json, '') LIKE '%' || value || '%')
+            ORDER BY timestamp DESC LIMIT ?""",
+            *(expression, project, _json(tiers), _json(tags or [""]), most),
+        )
+
     def memories(self) -> Iterable[Memory]:
         grouped = _by_conversation(self._events("ORDER BY id") + self._facts("ORDER BY id"))
         self._known = {key: Memory(key, rows, override_of(self._ours, key)) for key, rows in grouped.items()}

@@ -1,6 +1,8 @@
 """The full-text index of the notes. It holds their labels too, so that a filter is part of the query."""
 
 import hashlib
+import json
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -55,12 +57,12 @@ def ranked(
     """
 
     def stages() -> Iterator[Iterable[int]]:
-        yield _scored(db, [quoted(words, "AND"), *filters])
+        yield _scored(db, words, [quoted(words, "AND"), *filters])
         if len(words) > 1:
             rare = [word for word in words if not list(newest(db, [any_of([word]), *filters], 1, _SCORED))]
             if 0 < len(rare) < len(words):
-                yield _scored(db, [any_of(rare), any_of(words), *filters], _SCORED * len(rare))
-            yield _scored(db, [any_of(words), *filters], _SCORED * max(len(rare), 1))
+                yield _scored(db, words, [any_of(rare), any_of(words), *filters], _SCORED * len(rare))
+            yield _scored(db, words, [any_of(words), *filters], _SCORED * max(len(rare), 1))
         yield newest(db, [any_of([*words, *also]), *filters])
 
     seen: set[int] = set()
@@ -78,10 +80,21 @@ def merge_some(db: sqlite3.Connection) -> bool:
     return db.total_changes - before > 1
 
 
-def _scored(db: sqlite3.Connection, conditions: Sequence[str], most: int = _SCORED) -> list[int]:
-    rows = db.execute(
-        "SELECT bm25(note_index, 1, 0), rowid FROM note_index WHERE note_index MATCH ? "
-        "ORDER BY rowid DESC LIMIT ?",
-        (" AND ".join(conditions), most),
-    )
-    return [number for _, number in sorted(rows, key=lambda row: row[0])]
+def _scored(
+    db: sqlite3.Connection, words: Sequence[str], conditions: Sequence[str], most: int = _SCORED
+) -> list[int]:
+    """BM25, with a word's rarity taken among these notes alone.
+
+    FTS5 takes it among all notes, which would let a peer tell from the order what withheld ones say.
+    """
+    scores = dict.fromkeys(newest(db, conditions, most), 0.0)
+    for word in words if len(scores) > 1 else ():
+        rows = db.execute(
+            "SELECT rowid, bm25(note_index, 1, 0) FROM note_index WHERE note_index MATCH ? AND rowid >= ?"
+            " AND +rowid IN (SELECT value FROM json_each(?))",
+            (any_of([word]), min(scores), json.dumps(list(scores))),
+        ).fetchall()
+        best = min((score for _, score in rows), default=0)
+        for number, score in rows:
+            scores[number] += round(score / best, 6) * math.log(1 + len(scores) / len(rows))
+    return sorted(scores, key=lambda number: -scores[number])
