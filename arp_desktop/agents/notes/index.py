@@ -1,7 +1,6 @@
 """The full-text index of the notes. It holds their labels too, so that a filter is part of the query."""
 
 import hashlib
-import json
 import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +12,9 @@ SCHEMA = """CREATE VIRTUAL TABLE note_index USING fts5(
 
 # Scoring is what takes time, so of the notes that match equally many words only the newest are scored.
 _SCORED = 500
+_SCORED_CHARACTERS = 20_000
+# BM25's customary constants.
+_K1, _B = 1.2, 0.75
 _MERGE_PAGES = 64
 
 
@@ -87,14 +89,18 @@ def _scored(
 
     FTS5 takes it among all notes, which would let a peer tell from the order what withheld ones say.
     """
-    scores = dict.fromkeys(newest(db, conditions, most), 0.0)
-    for word in words if len(scores) > 1 else ():
-        rows = db.execute(
-            "SELECT rowid, bm25(note_index, 1, 0) FROM note_index WHERE note_index MATCH ? AND rowid >= ?"
-            " AND +rowid IN (SELECT value FROM json_each(?))",
-            (any_of([word]), min(scores), json.dumps(list(scores))),
-        ).fetchall()
-        best = min((score for _, score in rows), default=0)
-        for number, score in rows:
-            scores[number] += round(score / best, 6) * math.log(1 + len(scores) / len(rows))
+    rows = db.execute(
+        "SELECT rowid, ' ' || substr(words, 1, ?) FROM note_index WHERE note_index MATCH ?"
+        " ORDER BY rowid DESC LIMIT ?",
+        (_SCORED_CHARACTERS, " AND ".join(conditions), most),
+    ).fetchall()
+    usual_length = sum(len(text) for _, text in rows) / max(len(rows), 1)
+    scores = {number: 0.0 for number, _ in rows}
+    for word in words:
+        # The index has decided what matches. For counting, a word less its ending is near enough.
+        stem = " " + word[: max(3, len(word) - 3)]
+        uses = [(number, times, len(text)) for number, text in rows if (times := text.count(stem))]
+        rarity = math.log(1 + len(rows) / max(len(uses), 1))
+        for number, times, length in uses:
+            scores[number] += rarity * times / (times + _K1 * (1 - _B + _B * length / usual_length))
     return sorted(scores, key=lambda number: -scores[number])
