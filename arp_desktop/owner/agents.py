@@ -43,9 +43,7 @@ async def _revealing(workspace: Workspace, command: ExportHandoff) -> Confirmati
 @handler(widening=_revealing)
 async def export_handoff(workspace: Workspace, command: ExportHandoff) -> str:
     handoff = _handoff_of(workspace, command.agent)
-    secrets = handoff.secrets or await keys.load(
-        workspace.services.keychain, keys.agent_entry(handoff.identity)
-    )
+    secrets = handoff.secrets or await keys.load_agent(workspace.services, handoff.identity)
     if secrets is None:
         name = display_name(handoff.identity.did)
         raise Problem(f"The keychain has no key for {name}.", "Download a new handoff from ARP Cloud.")

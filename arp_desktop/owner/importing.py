@@ -197,13 +197,13 @@ async def _confirm_replacement(workspace: Workspace, old: Identity, new: Identit
 
 
 async def _move_key(workspace: Workspace, plan: _Plan) -> None:
-    keychain, secrets = workspace.services.keychain, plan.handoff.secrets
-    entry = keys.agent_entry(plan.handoff.identity)
-    stored = await keys.load(keychain, entry)
-    if secrets:
+    services, identity = workspace.services, plan.handoff.identity
+    stored = await keys.load_agent(services, identity)
+    if secrets := plan.handoff.secrets or stored:
         token = secrets.bootstrap_token or (stored.bootstrap_token if stored else None)
-        await keys.store(keychain, entry, dataclasses.replace(secrets, bootstrap_token=token))
-    elif stored is None:
+        whole = dataclasses.replace(secrets, bootstrap_token=token)
+        await keys.store(services.keychain, keys.agent_entry(identity), whole, services.home)
+    else:
         raise Problem(
             f"{plan.file.name if plan.file else 'It'} has no key in it, and the keychain has none for it.",
             "Import a backup, or download a new handoff from ARP Cloud.",

@@ -1,10 +1,18 @@
 """What this app keeps in the keychain, and under which names."""
 
+import asyncio
+from pathlib import Path
+
 import msgspec
 
+from arp_desktop.control.client import send_command
+from arp_desktop.control.host import GetStatus
 from arp_desktop.errors import Problem
+from arp_desktop.owner.services import Services
 from arp_desktop.protocol.handoff import Identity, Secrets
 from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.names import display_name
+from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain
 
 FORMAT_VERSION = 1
@@ -14,6 +22,8 @@ class _Entry(msgspec.Struct, frozen=True):
     version: int
     key: str
     bootstrap_token: str | None = None
+    # For an agent's key, the home that imported it.
+    home: str | None = None
 
 
 def agent_entry(identity: Identity) -> str:
@@ -31,17 +41,51 @@ def local_owner_entry(owner_did: str) -> str:
 
 
 async def load(keychain: Keychain, entry: str) -> Secrets | None:
-    if (text := await keychain.get(entry)) is None:
-        return None
+    stored = await _read(keychain, entry)
     try:
-        stored = msgspec.json.decode(text, type=_Entry)
-        if stored.version > FORMAT_VERSION:
-            raise Problem("A keychain entry was written by a newer ARP Desktop.", "Upgrade to use it.")
-        return Secrets(PrivateKey.from_multibase(stored.key), stored.bootstrap_token)
+        return Secrets(PrivateKey.from_multibase(stored.key), stored.bootstrap_token) if stored else None
     except ValueError:
         return None
 
 
-async def store(keychain: Keychain, entry: str, secrets: Secrets) -> None:
-    stored = _Entry(FORMAT_VERSION, secrets.key.reveal(), secrets.bootstrap_token)
+async def load_agent(services: Services, identity: Identity) -> Secrets | None:
+    await refuse_if_in_another_tray(services, identity)
+    return await load(services.keychain, agent_entry(identity))
+
+
+async def refuse_if_in_another_tray(services: Services, identity: Identity) -> None:
+    """Every home shares the keychain, so `arpc --home` would otherwise be a way round the tray's click."""
+    stored = await _read(services.keychain, agent_entry(identity))
+    other = Home(Path(stored.home)) if stored and stored.home else None
+    is_other = other is not None and other.path.resolve() != services.home.path.resolve()
+    if other and is_other and await asyncio.to_thread(_tray_runs, other, identity.did):
+        raise Problem(
+            f"{display_name(identity.did)} runs in ARP Desktop, with its home in {other.path}.",
+            "Use that home, or quit the app first.",
+            code="already_running",
+        )
+
+
+async def store(keychain: Keychain, entry: str, secrets: Secrets, home: Home | None = None) -> None:
+    stored = _Entry(
+        FORMAT_VERSION, secrets.key.reveal(), secrets.bootstrap_token, str(home.path) if home else None
+    )
     await keychain.put(entry, msgspec.json.encode(stored).decode())
+
+
+async def _read(keychain: Keychain, entry: str) -> _Entry | None:
+    try:
+        stored = msgspec.json.decode(await keychain.get(entry) or "", type=_Entry)
+    except ValueError:
+        return None
+    if stored.version > FORMAT_VERSION:
+        raise Problem("A keychain entry was written by a newer ARP Desktop.", "Upgrade to use it.")
+    return stored
+
+
+def _tray_runs(home: Home, did: str) -> bool:
+    try:
+        status = send_command(home.control_file, GetStatus())
+    except Problem:
+        return False
+    return status.kind == "tray" and any(agent.did == did for agent in status.agents)

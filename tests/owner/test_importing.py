@@ -15,6 +15,7 @@ from arp_desktop.control.agents import (
     SetAnswerer,
 )
 from arp_desktop.control.answerers import HttpAnswerer
+from arp_desktop.control.pairing import GetAccount
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import open_host
@@ -274,3 +275,17 @@ async def test_what_widens_access_waits_for_the_click(stage):
     assert stage.mythos.key.reveal() in Path(handoff).read_text()
     await dispatch(stage.host.workspace, ImportHandoff(handoff), decline)
     assert len(asked) == 4
+
+
+async def test_another_home_is_no_way_round_the_trays_click(tmp_path):
+    async with Stage(tmp_path, kind="tray") as stage:
+        stripped = ImportHandoff(str(tmp_path / "downloads" / "atlas.agent.arp-handoff.json"))
+        other = Home(tmp_path / "other")
+        other.create()
+        change_roots(other.host_file, add=stage.hosted.root)
+        async with open_host(other, "command", keychain=stage.keychain) as host:
+            for command in (stripped, ExportHandoff("atlas"), GetAccount("atlas")):
+                with pytest.raises(Problem, match="runs in ARP Desktop"):
+                    await host.run(command)
+            await stage.stop_host()
+            assert stage.atlas.key.reveal() in await host.run(ExportHandoff("atlas"))

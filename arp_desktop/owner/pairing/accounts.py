@@ -125,6 +125,7 @@ class Accounts:
         async with self._reading_key:
             if owner not in self._keys:
                 try:
+                    await keys.refuse_if_in_another_tray(self._services, hosted.identity)
                     secrets = await keys.load(self._services.keychain, entry)
                 except Problem:
                     self._keychain_failed_at = time.monotonic()
