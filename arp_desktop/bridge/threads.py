@@ -127,7 +127,7 @@ _GATEWAY_REASONS = {
 
 
 def gateway_reason(code: str) -> str:
-    return f"{_GATEWAY_REASONS.get(code, 'The gateway refused it.')[:-1]} ({code})."
+    return _GATEWAY_REASONS.get(code, f"The gateway refused it ({code}).")
 
 
 def _refusal_in(answer: str) -> str | None:

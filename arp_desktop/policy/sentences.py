@@ -23,6 +23,8 @@ def headline(entry: ActivityEntry) -> str:
         return f"{peer.replace('an unknown', 'An unknown')} {did_what}."
     if entry.allowed and entry.reason != ASKED:
         return f"{peer} answered your request to {wanted}."
+    if not entry.allowed:
+        return f"Your request to {peer} to {wanted} was denied."
     return f"You asked {peer} to {wanted}."
 
 

@@ -65,7 +65,7 @@ async def test_a_denial_by_the_gateway_is_a_202_and_is_recorded(stage):
     denial = {"ok": True, "decision": "deny", "reason": "policy_denied"}
     stage.gateway.overrides["/didcomm"] = lambda _: web.json_response(denial, status=202)
     await stage.pair()
-    with pytest.raises(Problem, match="policy_denied") as refusal:
+    with pytest.raises(Problem, match="terms do not allow it") as refusal:
         await ask(stage)
     assert refusal.value.code == "denied"
     assert (stage.activity[-1].direction, stage.activity[-1].allowed) == ("out", False)

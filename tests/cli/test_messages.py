@@ -106,7 +106,7 @@ async def test_a_denial_says_why_and_what_is_allowed(stage):
     denial = {"decision": "deny", "reason": "policy_denied"}
     stage.gateway.overrides["/didcomm"] = lambda _: web.json_response(denial, status=202)
     by_gateway = await stage.shell.run(*SEARCH)
-    for ran, why in ((by_peer, r"Not\u001b[1m shared."), (by_gateway, "policy_denied")):
+    for ran, why in ((by_peer, r"Not\u001b[1m shared."), (by_gateway, "terms do not allow it")):
         cause, allowed = ran.err.splitlines()
         assert (ran.code, cause[:8]) == (3, "denied: ")
         assert why in cause

@@ -64,7 +64,7 @@ async def test_a_peer_with_only_tool_scopes_can_use_those_tools():
         assert [await use("weather"), await use("book")] == ["ran weather", "ran book"]
         assert "again today" in await use("book")
         for denied in (use("shell"), mythos.request("atlas", "weather")):
-            with pytest.raises(Problem, match="policy_denied"):
+            with pytest.raises(Problem, match="terms do not allow it"):
                 await denied
         (connection,) = await atlas.connections()
         assert await atlas.check("weather", "Tool:weather", connection_id=connection.id)
