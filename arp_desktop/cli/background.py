@@ -1,7 +1,6 @@
 """Starting and stopping the host that runs without a terminal."""
 
 import time
-from pathlib import Path
 
 from arp_desktop.cli.session import PATIENCE_S, POLL_S, Session, wait_for_lock
 from arp_desktop.control.client import NoHost
@@ -57,8 +56,8 @@ def stop_host(session: Session, running: HostStatus) -> None:
 
 def official_tool(home: Home) -> OfficialTool | None:
     """When it runs or starts at login, with the agents of this home. It knows only ~/.arp."""
-    tool = find_official_tool() if home.path.resolve() == (Path.home() / ".arp").resolve() else None
-    return tool if tool and (tool.host or tool.service) else None
+    tool = find_official_tool()
+    return tool if tool and tool.uses(home) and (tool.host or tool.service) else None
 
 
 class OfficialHost(Problem):

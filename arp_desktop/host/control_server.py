@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import msgspec
 from aiohttp import web
@@ -83,8 +83,11 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
         write_text(home.control_file, msgspec.json.encode(control).decode(), private=True)
         yield
     finally:
-        home.control_file.unlink(missing_ok=True)
-        home.pid_file.unlink(missing_ok=True)
+        # The official arpc may have started since, and written its own.
+        for file, ours in ((home.control_file, token), (home.pid_file, str(os.getpid()))):
+            with suppress(OSError):
+                if ours.encode() in file.read_bytes():
+                    file.unlink()
         await runner.cleanup()
 
 

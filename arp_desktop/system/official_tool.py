@@ -13,7 +13,6 @@ import msgspec
 from arp_desktop.control.client import TOKEN_HEADER, ControlFile
 from arp_desktop.errors import Problem
 from arp_desktop.system import launchd
-from arp_desktop.system.files import write_text
 from arp_desktop.system.home import Home
 
 SERVICE_LABEL = "com.kybernesis.arpc-host"
@@ -30,9 +29,12 @@ class OfficialTool:
     # Lists its agents. With the default home this is our own host.yaml too.
     host_file: Path | None
 
+    def uses(self, home: Home) -> bool:
+        return home.path.resolve() == _their_home().path.resolve()
+
 
 def find_official_tool() -> OfficialTool | None:
-    """Call it before our own host starts: in the default home, that overwrites the other's control.json."""
+    """Call it before our own host starts, after which the default home's host.yaml counts as ours."""
     theirs = _their_home()
     plist = launchd.plist_path(SERVICE_LABEL)
     service = plist if plist.is_file() and not launchd.is_disabled(SERVICE_LABEL) else None
@@ -47,8 +49,6 @@ def find_official_tool() -> OfficialTool | None:
 
 def turn_off_official_tool(tool: OfficialTool) -> None:
     """Deletes nothing: its own `arpc service install` or `arpc host start` brings it back."""
-    control_file = _their_home().control_file
-    control = _read_control(control_file)
     if tool.service:
         if not launchd.launchctl("disable", SERVICE_LABEL):
             remedy = f"Run `launchctl unload -w {tool.service}`."
@@ -56,9 +56,6 @@ def turn_off_official_tool(tool: OfficialTool) -> None:
         launchd.launchctl("bootout", SERVICE_LABEL)  # Fails when it is not loaded, which is as good.
     if tool.host:
         _stop(tool.host)
-    # On its way out it deletes control.json, even when that has become ours.
-    if control and control != tool.host and not control_file.exists():
-        write_text(control_file, msgspec.json.encode(control).decode(), private=True)
 
 
 def _their_home() -> Home:

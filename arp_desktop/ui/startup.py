@@ -53,13 +53,18 @@ async def _run(options: argparse.Namespace, quitting: asyncio.Event) -> int:
 async def _start(
     stack: AsyncExitStack, options: argparse.Namespace, quitting: asyncio.Event
 ) -> Session | None:
-    """None when the app that is already running has taken the arguments."""
+    """None when the app that is already running has taken the arguments, or the owner will not switch."""
 
     async def confirm(confirmation: Confirmation) -> bool:
         return await ask_owner(session, confirmation)
 
     home, wants_window = Home(options.home), bool(options.arguments) or not options.hidden
     official = find_official_tool()
+    if official and official.uses(home):
+        from arp_desktop.ui.switching import switch_before_starting
+
+        if not await switch_before_starting(official, quitting):
+            return None
     host = await become_host(stack, home, confirm, options.arguments if wants_window else None, quitting)
     if host is None:
         return None

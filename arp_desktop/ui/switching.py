@@ -1,4 +1,4 @@
-"""The offer, made once, to take over from the official arpc."""
+"""Taking over from the official arpc. Nothing of its own is touched until the owner agrees."""
 
 import asyncio
 from pathlib import Path
@@ -9,37 +9,50 @@ from arp_desktop.control.host import ChangeSettings
 from arp_desktop.errors import Problem
 from arp_desktop.system.official_tool import OfficialTool, find_official_tool, turn_off_official_tool
 from arp_desktop.ui.kit.dialogs import tell
-from arp_desktop.ui.kit.prompts import Prompt
+from arp_desktop.ui.kit.layout import add
+from arp_desktop.ui.kit.prompts import Prompt, Prompts
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Card
 from arp_desktop.ui.login import set_start_at_login
 from arp_desktop.ui.session import Session
 
 _MOST_LISTED = 8
+_ONE_FOLDER = (
+    "Both keep their state in ~/.arp, so ARP Desktop starts only once you switch. "
+    "To try it with other agents first, start it with --home and a folder of its own."
+)
+
+
+async def switch_before_starting(tool: OfficialTool, quitting: asyncio.Event) -> bool:
+    """Whether our host may start in the tool's home, where it would dial the tool's agents."""
+    if not _is_in_use(tool):
+        return True
+    prompt = _prompt(tool, "Quit")
+    prompt.body.addWidget(Text(_ONE_FOLDER, "muted"))
+    withdrawing = asyncio.create_task(quitting.wait())
+    withdrawing.add_done_callback(lambda _: prompt.finish(None))
+    switch = await Prompts().ask(prompt, forward=True)
+    withdrawing.cancel()
+    if switch:
+        await asyncio.to_thread(turn_off_official_tool, tool)
+    return bool(switch)
 
 
 async def offer_to_switch(session: Session, tool: OfficialTool) -> None:
-    roots = _their_agents(tool)
-    if session.settings.switch_offered or not (roots or tool.service or tool.host):
+    """In the tool's home the owner has already agreed. In another, the offer is made once."""
+    if not _is_in_use(tool):
         return
-    prompt = Prompt[bool]("Switch from the official arpc?")
-    if roots:
-        listed = [Text(str(root), wrap=False) for root in roots[:_MOST_LISTED]]
-        more = [Text(f"and {len(roots) - _MOST_LISTED} more", "muted")] if roots[_MOST_LISTED:] else []
-        prompt.body.addWidget(Text("ARP Desktop will run these agents, and put their keys in the keychain."))
-        prompt.body.addWidget(Card(*listed, *more))
-    if tool.service or tool.host:
-        prompt.body.addWidget(Text("The official arpc will be turned off, since an agent takes one bridge."))
-    if tool.service:
-        prompt.body.addWidget(Text("ARP Desktop will start at login in its place."))
-    prompt.body.addWidget(Text("Your handoff files keep their keys, so you can go back.", "muted"))
-    prompt.add_choice("No, thanks", False, allows=False)
-    prompt.add_choice("Switch", True, allows=True, kind="primary")
-    switch = await session.prompts.ask(prompt)
-    if switch:
-        await _switch(session, tool, roots)
-    if switch is not None:
-        await session.run(ChangeSettings(switch_offered=True))
+    if not tool.uses(session.host.home):
+        if session.settings.switch_offered:
+            return
+        switch = await session.prompts.ask(_prompt(tool, "No, thanks"))
+        if switch:
+            await asyncio.to_thread(turn_off_official_tool, tool)
+        if switch is not None:
+            await session.run(ChangeSettings(switch_offered=True))
+        if not switch:
+            return
+    await _adopt(session, tool)
 
 
 async def turn_off_other_bridge(session: Session) -> None:
@@ -50,6 +63,10 @@ async def turn_off_other_bridge(session: Session) -> None:
             await session.run(Reconnect(agent.did))
 
 
+def _is_in_use(tool: OfficialTool) -> bool:
+    return bool(tool.service or tool.host or _their_agents(tool))
+
+
 def _their_agents(tool: OfficialTool) -> list[Path]:
     try:
         return read_roots(tool.host_file)[0] if tool.host_file else []
@@ -57,14 +74,31 @@ def _their_agents(tool: OfficialTool) -> list[Path]:
         return []
 
 
-async def _switch(session: Session, tool: OfficialTool, roots: list[Path]) -> None:
-    await asyncio.to_thread(turn_off_official_tool, tool)
+def _prompt(tool: OfficialTool, declining: str) -> Prompt[bool]:
+    prompt = Prompt[bool]("Switch from the official arpc?")
+    if roots := _their_agents(tool):
+        listed = [Text(str(root), wrap=False) for root in roots[:_MOST_LISTED]]
+        more = [Text(f"and {len(roots) - _MOST_LISTED} more", "muted")] if roots[_MOST_LISTED:] else []
+        keys = "ARP Desktop will run these agents, and copy their keys to the keychain."
+        add(
+            prompt.body,
+            Text(f"{keys} Your handoff files keep them, so you can go back."),
+            Card(*listed, *more),
+        )
+    if tool.service or tool.host:
+        add(prompt.body, Text("The official arpc will be turned off, since an agent takes one bridge."))
+    if tool.service:
+        add(prompt.body, Text("ARP Desktop will start at login in its place."))
+    prompt.add_choice(declining, False, allows=False)
+    prompt.add_choice("Switch", True, allows=True, kind="primary")
+    return prompt
+
+
+async def _adopt(session: Session, tool: OfficialTool) -> None:
     failures = []
-    for root in roots:
+    for root in _their_agents(tool):
         try:
-            agent = (await session.run(AddFolder(str(root), keep_file=True))).agent
-            # The official host may have displaced ours in the meantime.
-            await session.run(Reconnect(agent.did))
+            await session.run(AddFolder(str(root), keep_file=True))
         except Problem as problem:
             failures.append(str(problem))
     if tool.service:

@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -81,16 +80,6 @@ def test_its_running_host_is_found_and_stopped(start_host):
     turn_off_official_tool(tool)
     assert process.wait(20) is not None
     assert find_official_tool() is None
-
-
-def test_our_control_file_survives_its_exit(start_host, home):
-    process = start_host()
-    tool = find_official_tool()
-    ours = {"port": 1, "token": "ours", "pid": 2, "startedAt": 3}
-    home.control_file.write_text(json.dumps(ours))
-    turn_off_official_tool(tool)
-    process.wait(20)
-    assert json.loads(home.control_file.read_text()) == ours
 
 
 def test_our_own_host_is_not_taken_for_it(start_host):
