@@ -8,6 +8,7 @@ from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.policy.sentences import answer_caption, explanation, headline
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.activity.model import chip_for
+from arp_desktop.ui.kit.answers import notes_in, question_in
 from arp_desktop.ui.kit.excerpt import Excerpt
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, row
 from arp_desktop.ui.kit.text import Chip, Text, tooltip
@@ -76,11 +77,11 @@ class Detail(Card):
         self._why.setText(why)
         self._why.setVisible(bool(why))
         asker = "They" if entry.direction == "in" else "You"
-        asked = content.asked if content else ""
-        self.asked.show_text(f"{asker} asked", asked)
+        asked, answer = (content.asked, content.answer) if content else ("", "")
+        self.asked.show_text(f"{asker} asked", asked, question_in(asked) if asker == "You" else "")
         self.body.setStretchFactor(self.asked, _STRETCH if len(asked) > _ONE_LINE or "\n" in asked else 0)
         typed = entry.action in LOOKUP_ACTIONS or not entry.allowed
-        self.answer.show_text(answer_caption(detail.row), content.answer if content else "", typed=typed)
+        self.answer.show_text(answer_caption(detail.row), answer, notes_in(answer) if typed else "")
 
     def _offer(self, detail: EntryDetail) -> None:
         entry = detail.row.entry

@@ -1,12 +1,12 @@
 """The entries that have been loaded: newer ones join at the top, older ones as the list is scrolled."""
 
-from PySide6.QtCore import QDateTime, QLocale
+import time
 
 from arp_desktop.control.activity import ActivityFilter, ActivityRow, ListActivity, Outcome
 from arp_desktop.policy.sentences import explanation, headline
 from arp_desktop.ui.kit.lines import ROOT, Index, Line, Lines
 from arp_desktop.ui.kit.theme import Tone
-from arp_desktop.ui.kit.times import exact
+from arp_desktop.ui.kit.times import clock, day, exact
 from arp_desktop.ui.session import Session
 
 PAGE_ROWS = 200
@@ -104,7 +104,4 @@ class Entries(Lines):
 
 
 def _when(at: float) -> str:
-    moment = QDateTime.fromSecsSinceEpoch(int(at))
-    if moment.date() == QDateTime.currentDateTime().date():
-        return QLocale().toString(moment.time(), QLocale.FormatType.ShortFormat)
-    return exact(at)
+    return clock(at) if day(at) == day(time.time()) else exact(at)

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterable
 
-from PySide6.QtCore import QModelIndex, Qt, QTimer, QUrl
-from PySide6.QtGui import QDesktopServices, QKeySequence, QShortcut
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter
+from PySide6.QtCore import QModelIndex, Qt, QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QSizePolicy, QSplitter
 
 from arp_desktop.control.activity import MAX_SEARCH_LENGTH, ActivityFilter, CountByDay
 from arp_desktop.control.events import ConnectionChanged, Recorded, StatusChanged
@@ -17,12 +17,14 @@ from arp_desktop.ui.activity import records
 from arp_desktop.ui.activity.chart import Chart
 from arp_desktop.ui.activity.detail import Detail
 from arp_desktop.ui.activity.model import PAGE_ROWS, Entries
+from arp_desktop.ui.kit.fields import Choice
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row, scrolling
 from arp_desktop.ui.kit.lines import LineList, search_field
 from arp_desktop.ui.kit.text import Text, one_line
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Busy, EmptyState, button
 from arp_desktop.ui.known_connections import KnownConnections
+from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
 
@@ -52,11 +54,12 @@ class ActivityPage(Page):
         self.chart = Chart()
         self.search = search_field("Search activity", self.refresh_soon)
         self.search.setMaxLength(MAX_SEARCH_LENGTH)
-        self.kind, self.peer = QComboBox(), QComboBox()
+        self.kind, self.peer = Choice(), Choice()
         self.kind.addItems(list(_KINDS))
         self.peer.addItem("All peers", None)
         for name, choice in (("Which requests", self.kind), ("Which peer", self.peer)):
             choice.setAccessibleName(name)
+            choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
             choice.currentIndexChanged.connect(self.refresh_soon)
         self._newer = button("Show newer", self._show_newer, "primary")
         self._filters = boxed(row(self.search, self.kind, self.peer, self._newer, grow=self.search))
@@ -80,7 +83,7 @@ class ActivityPage(Page):
 
         missing = Text("You are signed out, so requests that ARP Cloud denied are missing here.", "muted")
         self._open_console = button(
-            "Open the console", lambda: QDesktopServices.openUrl(QUrl(self._console)), "link"
+            "Open the console", lambda: open_in_browser(session, self._console), "link"
         )
         self._signed_out = boxed(row(missing, self._open_console, grow=missing))
         self._kept, self._busy = Text(kind="muted", wrap=False), Busy()
@@ -92,7 +95,10 @@ class ActivityPage(Page):
             "Erase content…", lambda: session.start(records.erase_all(session, self.agent)), "link"
         )
         foot = column(
-            self._busy, self._signed_out, row(self._kept, retention, STRETCH, self._verify, erase), gap=0
+            self._busy,
+            self._signed_out,
+            row(self._kept, retention, STRETCH, self._verify, erase, gap=WIDE),
+            gap=0,
         )
         layout = column(self.chart, self._filters, column(split, foot, gap=2, grow=split), gap=12)
         layout.setStretch(2, 1)

@@ -1,7 +1,5 @@
 """The ways to get an agent, and the one dialog that follows an import."""
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from arp_desktop.control.agents import AddFolder, CreateLocalAgent, Imported, ImportHandoff, ImportHandoffText
@@ -10,11 +8,13 @@ from arp_desktop.protocol.addresses import ARP_CLOUD
 from arp_desktop.ui.agents.answerer import AnswererChoice
 from arp_desktop.ui.agents.keys import save_backup
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
-from arp_desktop.ui.kit.layout import add, column, row
+from arp_desktop.ui.kit.fields import labelled
+from arp_desktop.ui.kit.layout import add, row
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button
 from arp_desktop.ui.login import set_start_at_login, should_offer_login
+from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.session import Session
 
 _TITLES = {
@@ -69,10 +69,6 @@ class _ImportedDialog(Dialog):
 
 
 async def get_an_agent(session: Session) -> None:
-    def open_cloud() -> None:
-        if not QDesktopServices.openUrl(QUrl(ARP_CLOUD)):
-            dialog.problem.say("No browser could be opened.", f"Go to {ARP_CLOUD} yourself.")
-
     dialog = Dialog(
         session.window, "Get an agent", "An agent from ARP Cloud can reach other people's agents."
     )
@@ -81,9 +77,9 @@ async def get_an_agent(session: Session) -> None:
         text = Text(step)
         steps.append(row(Chip(str(number), Tone.INFO), text, gap=12, grow=text))
     dialog.body.addWidget(Card(*steps, gap=12))
-    dialog.add_button("Open ARP Cloud again", open_cloud)
+    dialog.add_button("Open ARP Cloud again", lambda: open_in_browser(session, ARP_CLOUD))
     dialog.add_button("Done", dialog.accept, "primary", default=True)
-    open_cloud()
+    open_in_browser(session, ARP_CLOUD)
     await accepted(dialog)
 
 
@@ -93,8 +89,7 @@ async def create_local_agent(session: Session) -> None:
 
     text = "It needs no account, and can pair only with other local agents on this computer."
     dialog, name = Dialog(session.window, "Create a local agent", text), QLineEdit(placeholderText="atlas")
-    name.setAccessibleName("Name")
-    dialog.body.addLayout(column(Text("Name", "strong"), name, gap=4))
+    dialog.body.addWidget(labelled("Name", name))
     dialog.add_button("Cancel", dialog.reject)
     go = dialog.add_button("Create", lambda: session.start(dialog.submit(create())), "primary", default=True)
     go.setEnabled(False)

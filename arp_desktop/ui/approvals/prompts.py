@@ -10,6 +10,7 @@ from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.ui.kit.answers import notes_in
 from arp_desktop.ui.kit.excerpt import Excerpt
 from arp_desktop.ui.kit.layout import add
 from arp_desktop.ui.kit.prompts import Prompt
@@ -33,7 +34,10 @@ class ApprovalPrompt(Prompt[Choice]):
         self._countdown = Text()
         add(self.body, self.asked, self.would_send, grow=self.would_send)
         self.asked.show_text("They asked", approval.asked)
-        self.would_send.show_text("This would be sent", approval.would_send or "", typed=True)
+        if approval.would_send:
+            self.would_send.show_text(
+                "This would be sent", approval.would_send, notes_in(approval.would_send)
+            )
         if remarks := _remarks(approval, agent):
             add(self.body, Text("\n".join(remarks), "muted"))
         add(self.body, self._countdown)

@@ -10,10 +10,10 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.requests import MAX_CHAT_LENGTH, Chat, Query, Read, Search
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.connections.history import History
+from arp_desktop.ui.kit.fields import Choice, Suggesting, say
 from arp_desktop.ui.kit.layout import boxed, column, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Banner, button
-from arp_desktop.ui.pairing.fields import Choice, Suggesting, say
 from arp_desktop.ui.session import Session
 
 
@@ -28,7 +28,7 @@ class _Form:
 _FORMS = {
     Search.action: _Form("Search notes", "Words to look for", "collection_id", "query"),
     Query.action: _Form("Ask a question", "What do you want to know?", "kb_id", "query"),
-    Read.action: _Form("Read a note", "The note’s path, from a search", "collection_id", "source_path"),
+    Read.action: _Form("Read a note", "The note's path", "collection_id", "source_path"),
     Chat.action: _Form("Chat", "Your message"),
 }
 
@@ -48,6 +48,7 @@ class AskBox(QWidget):
         self._form = boxed(column(row(self._action, self._project), row(self._text, send, grow=self._text)))
         self.setLayout(column(self._form, self._caution, self._problem, self._history, grow=self._history))
         self._action.currentIndexChanged.connect(self._show_form)
+        self._history.wants_note.connect(self._read)
         self._text.returnPressed.connect(self._send)
         self._project.entry.returnPressed.connect(self._text.setFocus)
 
@@ -86,8 +87,12 @@ class AskBox(QWidget):
         if view.state != "active":
             caution = "You can ask only while the connection is active."
         elif view.may_ask is not None and self._action.currentData() not in view.may_ask:
-            caution = f"{display_name(view.peer)}’s owner has not granted this, so expect it to be denied."
+            caution = f"{display_name(view.peer)}'s owner has not granted this, so expect it to be denied."
         say(self._caution, caution)
+
+    def _read(self, project: str, path: str) -> None:
+        if self._form.isEnabled():
+            self._start(Read.action, project, path)
 
     def _send(self) -> None:
         action, project, text = self._action.currentData(), self._project.value(), self._text.text().strip()
@@ -95,22 +100,27 @@ class AskBox(QWidget):
         if form.project_param and not project:
             self._problem.say("Name the project that you want to ask about.")
             self._project.setFocus()
-        elif not text or not self._view:
+        elif not text:
             self._text.setFocus()
         else:
-            typed = action != Chat.action
-            command = Ask(
-                agent=self._view.agent,
-                peer=self._view.peer,
-                connection_id=self._view.id,
-                text="" if typed else text,
-                action=action if typed else None,
-                params={form.project_param: project, form.text_param: text} if typed else {},
-            )
             self._text.clear()
+            self._start(action, project, text, typed=text)
+
+    def _start(self, action: str, project: str, text: str, typed: str = "") -> None:
+        """`typed` goes back into the field if the request fails."""
+        if view := self._view:
+            form, chat = _FORMS[action], action == Chat.action
+            command = Ask(
+                agent=view.agent,
+                peer=view.peer,
+                connection_id=view.id,
+                text=text if chat else "",
+                action=None if chat else action,
+                params={} if chat else {form.project_param: project, form.text_param: text},
+            )
             self._problem.hide()
             self._history.show_newest()
-            self._session.start(self._ask(command, text), self)
+            self._session.start(self._ask(command, typed), self)
 
     async def _ask(self, command: Ask, typed: str) -> None:
         try:

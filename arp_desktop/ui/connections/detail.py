@@ -19,8 +19,8 @@ from arp_desktop.ui.kit.dialogs import confirm
 from arp_desktop.ui.kit.layout import STRETCH, column, row, scrolling
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, button
+from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.pairing.flows import change_scopes
-from arp_desktop.ui.pairing.outcome import open_in_browser
 from arp_desktop.ui.session import Session
 
 _ACCESS, _ASK = 0, 1

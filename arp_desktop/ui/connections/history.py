@@ -1,19 +1,24 @@
 """What we asked on one connection, and the answers, newest first."""
 
+from functools import partial
+
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from arp_desktop.control.events import Recorded
 from arp_desktop.control.messages import ListThreads, Thread
+from arp_desktop.policy.requests import Search
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
-from arp_desktop.ui.connections.answers import Passage, question_of, read_answer
+from arp_desktop.ui.kit.answers import Answer, Passage, question_in, read_answer
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row, scrolling
-from arp_desktop.ui.kit.text import Text, one_line, plain
+from arp_desktop.ui.kit.text import Text, one_line, plain, tooltip
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.times import exact
 from arp_desktop.ui.kit.widgets import Card, button, rule
+from arp_desktop.ui.pairing.direction import bullet
 from arp_desktop.ui.session import Session
 
 _PAGE = 20
@@ -23,6 +28,9 @@ _MOST_CHARACTERS = 600
 
 
 class History(QWidget):
+    # The project and the path of a note that a search found.
+    wants_note = Signal(str, str)
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -84,31 +92,35 @@ class History(QWidget):
     def _card(self, thread: Thread) -> Card:
         wanted = describe(thread.action, thread.project)
         about = Text(f"{wanted[:1].upper()}{wanted[1:]} · {exact(thread.sent_at)}", "muted")
-        card = Card(column(Text(one_line(question_of(thread), 300), "strong"), about, gap=2), rule())
+        card = Card(column(Text(one_line(question_in(thread.asked), 300), "strong"), about, gap=2), rule())
         if thread.answer is None:
             card.body.addWidget(Text(f"{display_name(thread.peer)} has not answered yet.", "muted"))
             return card
-        answer = read_answer(thread.answer)
-        if not answer.passages:
+        answer = read_answer(thread.answer) or Answer(summary=thread.answer)
+        passages = (Passage(answer.summary),) if answer.summary else answer.notes
+        if not passages:
             words = Text(one_line(answer.refusal, _MOST_CHARACTERS) or "Nothing was found.")
             words.set_tone(Tone.BAD if answer.refusal else Tone.NEUTRAL)
             card.body.addWidget(words)
-        shown = [each.content[:_MOST_CHARACTERS] for each in answer.passages[:_MOST_PASSAGES]]
-        for text, passage in zip(shown, answer.passages, strict=False):
-            lines = column(Text(text if text == passage.content else f"{text}…"), gap=2)
-            if passage.source_path:
-                lines.addWidget(Text(passage.source_path, "muted", wrap=False))
-            card.body.addLayout(lines)
-        if shown != [each.content for each in answer.passages]:
-            label = f"Show all {len(answer.passages)}" if len(answer.passages) > 1 else "Show all"
-            more = button(
-                label, lambda: self._session.start(self._show_whole(thread, answer.passages)), "link"
-            )
+        shown = [each.content[:_MOST_CHARACTERS] for each in passages[:_MOST_PASSAGES]]
+        for text, passage in zip(shown, passages, strict=False):
+            words = Text(text if text == passage.content else f"{text}…")
+            words.setToolTip(tooltip(passage.source_path))
+            read = None
+            if thread.action == Search.action and passage.source_path:
+                read = button(
+                    "Read", partial(self.wants_note.emit, thread.project, passage.source_path), "link"
+                )
+                read.setAccessibleName(f"Read all of: {one_line(text, 60)}")
+            card.body.addLayout(row(words) if answer.summary else bullet(words, beside=read))
+        if shown != [each.content for each in passages]:
+            label = f"Show all {len(passages)}" if len(passages) > 1 else "Show all"
+            more = button(label, lambda: self._session.start(self._show_whole(thread, passages)), "link")
             add(card.body, row(more, STRETCH))
         return card
 
     async def _show_whole(self, thread: Thread, passages: tuple[Passage, ...]) -> None:
-        dialog = Dialog(self.window(), f"{display_name(thread.peer)}’s answer", width=640)
+        dialog = Dialog(self.window(), f"{display_name(thread.peer)}'s answer", width=640)
         whole = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         whole.setAccessibleName("Answer")
         whole.setMinimumHeight(360)

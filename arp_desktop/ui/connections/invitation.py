@@ -34,11 +34,11 @@ class InvitationDetail(QWidget):
         offered = scrolling(column(Card(*self._parts), STRETCH))
         offered.setAccessibleName("What is offered")
         actions = row(self._review, self._cancel, STRETCH)
-        self.setLayout(column(self._header, actions, self._link_place, self._busy, offered, grow=offered))
+        self.setLayout(column(self._header, self._link_place, actions, self._busy, offered, grow=offered))
 
     def show_invitation(self, invitation: OpenInvitation) -> None:
         self._invitation = invitation
-        waiting = f"{display_name(invitation.peer)}’s owner has not approved it yet."
+        waiting = f"{display_name(invitation.peer)}'s owner has not approved it yet."
         if not invitation.link:
             waiting = "It has not reached the cloud yet."
         self._header.show_entry(invitation, waiting, invitation.expiry)

@@ -8,13 +8,14 @@ from arp_desktop.control.pairing import GetAccount, ListInvitations, OpenInvitat
 from arp_desktop.ui.connections.detail import ConnectionDetail
 from arp_desktop.ui.connections.invitation import InvitationDetail
 from arp_desktop.ui.connections.listing import Entry, Listing
+from arp_desktop.ui.kit.fields import tab_in_reading_order
 from arp_desktop.ui.kit.layout import boxed, column, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import EmptyState, button
 from arp_desktop.ui.page import Page
-from arp_desktop.ui.pairing.fields import tab_in_reading_order
-from arp_desktop.ui.pairing.flows import pair, sign_in
+from arp_desktop.ui.pairing.flows import pair
+from arp_desktop.ui.pairing.sign_in import sign_in
 from arp_desktop.ui.session import Session
 
 # Requests change only “last activity”, which is not worth a refresh for each one.
@@ -30,17 +31,18 @@ class ConnectionsPage(Page):
         self.listing = Listing()
         self._connection, self._invitation = ConnectionDetail(session), InvitationDetail(session)
         details = column(self._connection, self._invitation)
-        self._filled = boxed(row(self.listing, details, gap=WIDE + 4, grow=details))
+        self._filled = boxed(row(self.listing, details, gap=MARGIN, grow=details))
         self._empty = EmptyState(
             "No connections yet",
-            "Pair with another agent to share a project’s notes, or to ask about theirs.\n"
+            "Pair with another agent to share a project's notes, or to ask about theirs.\n"
             "Nobody can ask for anything until you do.",
             button("Pair…", lambda: session.start(pair(session, self.agent.did))),
         )
         self._account = Text(kind="muted")
         sign = button("Sign in…", lambda: session.start(self._sign_in(), self), "link")
         self._account_line = boxed(row(self._account, sign, grow=self._account))
-        layout = column(margin=MARGIN)
+        layout = column()
+        layout.setContentsMargins(MARGIN, WIDE, MARGIN, WIDE)
         for part, stretch in ((self._filled, 1), (self._empty, 1), (self._account_line, 0)):
             layout.addWidget(part, stretch)
             part.hide()

@@ -2,7 +2,6 @@
 
 import re
 
-import msgspec
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
@@ -15,18 +14,6 @@ _PADDING = 22
 # Qt lays out a whole paragraph at once, which takes seconds for a very long one.
 _LONG_LINE = re.compile(r"^.{4000,}", re.MULTILINE)
 _PIECE = re.compile(r".{1,4000}(?:\s|$)|.{4000}")
-
-
-class _Source(msgspec.Struct):
-    content: str
-
-
-class _Typed(msgspec.Struct):
-    ok: bool
-    items: list[_Source] | None = None
-    sources: list[_Source] | None = None
-    item: _Source | None = None
-    reason: str = ""
 
 
 class Excerpt(QWidget):
@@ -47,9 +34,9 @@ class Excerpt(QWidget):
         self.setLayout(column(heading, self.box, gap=TIGHT, grow=self.box))
         self.hide()
 
-    def show_text(self, caption: str, text: str, *, typed: bool = False) -> None:
-        """A `typed` answer is JSON, and is shown as the notes in it until the owner asks for every field."""
-        self._text, self._readable = text, _notes_in(text) if typed else ""
+    def show_text(self, caption: str, text: str, simply: str = "") -> None:
+        """`simply` stands in for the text until the owner asks for the exact one."""
+        self._text, self._readable = text, "" if simply == text else simply
         self._caption.setText(caption)
         self.box.setAccessibleName(caption)
         self._switch.setVisible(bool(self._readable))
@@ -61,18 +48,6 @@ class Excerpt(QWidget):
         self._fill()
 
     def _fill(self) -> None:
-        self._switch.setText("Show simply" if self._raw else "Show every field")
+        self._switch.setText("Show simply" if self._raw else "Show exact text")
         text = plain(self._readable if self._readable and not self._raw else self._text)
         self.box.setPlainText(_LONG_LINE.sub(lambda line: "\n".join(_PIECE.findall(line[0])), text))
-
-
-def _notes_in(text: str) -> str:
-    """Empty for an answer of any other shape."""
-    try:
-        answer = msgspec.json.decode(text, type=_Typed)
-    except (ValueError, RecursionError):
-        return ""
-    notes = [answer.item] if answer.item else answer.sources if answer.items is None else answer.items
-    if notes is None:
-        return answer.reason
-    return "\n\n".join(f"• {note.content}" for note in notes) or "No notes."

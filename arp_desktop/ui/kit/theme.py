@@ -4,7 +4,7 @@ from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
 
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 TIGHT = 4
@@ -82,6 +82,7 @@ def _style_sheet(points: float) -> str:
     )
     muted, chosen, bad = colour(Tone.NEUTRAL).name(), tint(Tone.INFO, 0.16).name(), colour(Tone.BAD).name()
     ring, icons = _mix(QColor(ACCENT), shade(1), 0.5).name(), ICONS.as_posix()
+    fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
     tones = "".join(
         f"""
         QLabel[tone="{tone}"] {{ color: {colour(tone).name()}; }}
@@ -106,7 +107,7 @@ def _style_sheet(points: float) -> str:
         QLabel[kind="heading"] {{ font-size: {points * 1.12:.1f}pt; font-weight: 600; }}
         QLabel[kind="strong"] {{ font-weight: 600; }}
         QLabel[kind="muted"] {{ color: {muted}; }}
-        QLabel[kind="code"] {{ font-family: Menlo, Consolas, monospace; }}
+        QLabel[kind="code"] {{ font-family: "{fixed}"; }}
         QLabel[kind="chip"] {{ border-radius: 8px; padding: 2px 8px; font-size: {points * 0.92:.1f}pt; }}
         {tones}
 
@@ -117,9 +118,10 @@ def _style_sheet(points: float) -> str:
         QPushButton[kind="primary"] {{ background: {ACCENT}; border-color: {ACCENT}; color: white; }}
         QPushButton[kind="primary"]:hover {{ background: #2858bd; }}
         QPushButton[kind="danger"] {{ color: {bad}; }}
-        QPushButton[kind="link"] {{ background: transparent; border-color: transparent; padding: 2px 4px;
+        QPushButton[kind="link"] {{ background: transparent; border: none; border-radius: 2px; padding: 3px 0;
             color: {colour(Tone.INFO).name()}; }}
-        QPushButton[kind="link"]:hover {{ background: {hover}; }}
+        QPushButton[kind="link"]:hover {{ text-decoration: underline; }}
+        QPushButton[kind="link"]:focus {{ background: {chosen}; text-decoration: underline; }}
         QPushButton[kind]:focus, QPushButton:focus {{ border-color: {colour(Tone.INFO).name()}; }}
         QPushButton[kind="primary"]:focus {{ border: 2px solid {ring}; padding: 5px 13px; }}
         QPushButton[kind]:disabled, QPushButton:disabled {{
@@ -139,28 +141,21 @@ def _style_sheet(points: float) -> str:
         QComboBox QAbstractItemView {{ background: {card}; border: 1px solid {edge}; outline: none;
             selection-background-color: {chosen}; selection-color: {text}; }}
         QCheckBox, QRadioButton {{ spacing: {GAP}px; }}
-        QCheckBox::indicator, QRadioButton::indicator, QAbstractItemView::indicator {{
-            width: 14px; height: 14px; background: {card}; border: 1px solid {faint}; border-radius: 4px; }}
+        QCheckBox::indicator, QRadioButton::indicator {{
+            width: 14px; height: 14px; background: {card}; border: 1px solid {muted}; border-radius: 4px; }}
         QRadioButton::indicator {{ border-radius: 8px; }}
-        QCheckBox::indicator:checked, QRadioButton::indicator:checked, QAbstractItemView::indicator:checked {{
+        QCheckBox::indicator:checked, QRadioButton::indicator:checked {{
             background: {ACCENT}; border-color: {ACCENT}; image: url("{icons}/tick.svg"); }}
         QRadioButton::indicator:checked {{ image: url("{icons}/dot.svg"); }}
         QCheckBox::indicator:focus, QRadioButton::indicator:focus {{ border-color: {text}; }}
         QCheckBox::indicator:disabled, QRadioButton::indicator:disabled {{
             background: {edge}; border-color: {edge}; }}
 
-        QTreeView, QTableView, QListWidget, QListView[kind="list"] {{ background: {card};
-            border: 1px solid {line}; border-radius: 8px; gridline-color: {line};
-            selection-background-color: {chosen}; selection-color: {text}; }}
-        QTreeView::item, QTableView::item, QListWidget::item {{ padding: 5px 6px; }}
-        QTreeView::item:selected, QTableView::item:selected, QListWidget::item:selected {{
-            background: {chosen}; color: {text}; }}
-        QHeaderView {{ background: transparent; }}
-        QHeaderView::section {{ background: transparent; color: {muted}; border: none;
-            border-bottom: 1px solid {line}; padding: 6px 9px; }}
-        QListWidget[kind="agents"] {{ background: transparent; border: none; outline: none; }}
-        QListWidget[kind="agents"]::item {{ border: 1px solid transparent; border-radius: 6px; }}
-        QListWidget[kind="agents"]::item:focus {{ border-color: {ACCENT}; }}
+        QTableView {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
+        QListWidget {{ background: transparent; border: none; outline: none; }}
+        QListWidget::item {{ border: 1px solid transparent; border-radius: 6px; }}
+        QListWidget::item:selected {{ background: {chosen}; }}
+        QListWidget::item:focus {{ border-color: {ACCENT}; }}
         QSplitter::handle {{ background: transparent; }}
 
         QTabBar {{ outline: none; }}

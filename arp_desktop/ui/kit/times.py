@@ -18,6 +18,14 @@ def relative(at: float) -> str:
     return "in under a minute" if ahead > 1 else "just now"
 
 
-def exact(at: float) -> str:
+def day(at: float) -> str:
+    return QLocale().toString(QDateTime.fromSecsSinceEpoch(int(at)), "d MMM yyyy")
+
+
+def clock(at: float) -> str:
     """In the owner's time zone and format."""
-    return QLocale().toString(QDateTime.fromSecsSinceEpoch(int(at)), QLocale.FormatType.ShortFormat)
+    return QLocale().toString(QDateTime.fromSecsSinceEpoch(int(at)).time(), QLocale.FormatType.ShortFormat)
+
+
+def exact(at: float) -> str:
+    return f"{day(at)}, {clock(at)}"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
 
 from arp_desktop.control.notes import (
     EditNote,
@@ -30,7 +30,7 @@ from arp_desktop.ui.session import Session
 async def add_note(session: Session, agent: str, overview: NotesOverview) -> Remembered | None:
     dialog: FormDialog[Remembered] = FormDialog(session, "Add a note")
     text, form = _text_field(""), LabelsForm(overview)
-    tags = form.add_tags_field("&Tags")
+    tags = form.add_tags_field("Tags")
     add(dialog.body, text, form, grow=text)
 
     async def remember() -> Remembered:
@@ -45,7 +45,7 @@ async def edit_note(session: Session, agent: str, overview: NotesOverview, note:
     dialog: FormDialog[NoteView] = FormDialog(session, "Edit the note", _about(note))
     text, form = _text_field(note.text), LabelsForm(overview)
     form.set_labels(note.project, note.tier)
-    tags = form.add_tags_field("&Tags", note.tags)
+    tags = form.add_tags_field("Tags", note.tags)
     add(dialog.body, text, form, grow=text)
 
     async def save() -> NoteView | None:
@@ -65,7 +65,7 @@ async def retag(
     title = f"Retag {counted(len(notes), 'note')}"
     dialog: FormDialog[Retagged] = FormDialog(session, title, _about(single) if single else "")
     excerpt, form = Excerpt(4), LabelsForm(overview, "Leave as it is")
-    fields = [form.add_tags_field(label) for label in ("&Add tags", "&Remove tags") if overview.can_edit]
+    fields = [form.add_tags_field(label) for label in ("Add tags", "Remove tags") if overview.can_edit]
     add(dialog.body, excerpt, form, grow=excerpt)
     excerpt.show_text("The note", single.text if single else "")
     form.project.setFocus()
@@ -90,5 +90,6 @@ def _text_field(text: str) -> QPlainTextEdit:
     field = QPlainTextEdit(tabChangesFocus=True, placeholderText="What should your agent know?")
     field.setPlainText(text)
     field.setAccessibleName("The note's text")
-    field.setMinimumHeight(140)
+    field.setMinimumHeight(120)
+    field.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
     return field

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from arp_desktop.control.notes import NoteFilter, NotesOverview
 from arp_desktop.protocol.names import display_name
+from arp_desktop.ui.kit.fields import Choice
 from arp_desktop.ui.kit.layout import row
 from arp_desktop.ui.kit.lines import search_field
 from arp_desktop.ui.kit.text import one_line
@@ -19,7 +20,7 @@ class Filters(QWidget):
     def __init__(self, on_change: Callable[[], None]) -> None:
         super().__init__()
         self.search = search_field("Search notes, or #tag", on_change)
-        self.project, self.tier, self.source = QComboBox(), QComboBox(), QComboBox()
+        self.project, self.tier, self.source = Choice(), Choice(), Choice()
         for name, choice in (("Project", self.project), ("Tier", self.tier), ("Who said it", self.source)):
             choice.setAccessibleName(name)
             choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)

@@ -28,7 +28,7 @@ async def import_files(session: Session, agent_did: str, paths: Sequence[Path | 
     text = "Each Markdown or text file becomes a note. One that gets no project stays private."
     dialog: FormDialog[NotesImported] = FormDialog(session, f"Import {what} into {name}", text)
     form, counter = LabelsForm(overview, "As each file says"), Text(kind="muted")
-    tags = form.add_tags_field("&Add tags")
+    tags = form.add_tags_field("Add tags")
     progress = QProgressBar(textVisible=False)
     progress.setAccessibleName("Files imported")
     add(dialog.body, form, progress, counter)

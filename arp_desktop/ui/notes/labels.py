@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from arp_desktop.control.notes import NotesOverview, Relabel, TierName
 from arp_desktop.errors import Problem
 from arp_desktop.policy.projects import project_slug
 from arp_desktop.protocol.names import display_name
+from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled, tab_in_reading_order
+from arp_desktop.ui.kit.layout import column, row
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.theme import GAP, Tone
+from arp_desktop.ui.kit.theme import TIGHT, Tone
 
 TIER_NAMES: dict[TierName, str] = {
     "public": "Public",
@@ -37,11 +39,10 @@ class LabelsForm(QWidget):
         super().__init__()
         self._unchanged = unchanged
         self._shared_with = {project.slug: project.shared_with for project in overview.projects}
-        self.project, self.tier = QComboBox(editable=True), QComboBox()
-        # Completing a new project's name to an old one's could share the note by accident.
-        self.project.setCompleter(None)  # type: ignore[arg-type]
-        self.project.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.project, self.tier = Suggesting(unchanged or PRIVATE), Choice()
         self.project.addItems([*filter(None, [unchanged]), PRIVATE, *self._shared_with])
+        # Empty, so that a click and a few keys name a project, with nothing to delete first.
+        self.project.setCurrentIndex(-1)
         if unchanged:
             self.tier.addItem(unchanged, None)
         for tier, name in TIER_NAMES.items():
@@ -50,21 +51,24 @@ class LabelsForm(QWidget):
         self._audience = Text(kind="muted")
         self.project.currentTextChanged.connect(self._say_audience)
         self._say_audience()
-        self._form = QGridLayout(self)
-        self._form.setContentsMargins(0, 0, 0, 0)
-        self._form.setSpacing(GAP)
-        self._form.setColumnStretch(1, 1)
-        self._add_row("&Project", self.project)
-        self._form.addWidget(self._audience, self._form.rowCount(), 1)
-        self._add_row("T&ier", self.tier)
+        self._tags = row()
+        self.setLayout(
+            column(
+                column(labelled("Project", self.project), self._audience, gap=TIGHT),
+                labelled("Tier", self.tier),
+                self._tags,
+                gap=12,
+            )
+        )
 
     def add_tags_field(self, label: str, tags: Iterable[str] = ()) -> QLineEdit:
         field = QLineEdit(", ".join(tags), placeholderText="Separated by commas")
-        self._add_row(label, field)
+        self._tags.addWidget(labelled(label, field))
+        tab_in_reading_order(self)
         return field
 
     def set_labels(self, project: str | None, tier: TierName) -> None:
-        self.project.setCurrentText(project or PRIVATE)
+        self.project.setCurrentText(project or "")
         self.tier.setCurrentIndex(self.tier.findData(tier))
 
     def change(self) -> Relabel:
@@ -74,13 +78,6 @@ class LabelsForm(QWidget):
         if typed in ("", PRIVATE) or (typed.casefold() == "private" and typed not in self._shared_with):
             return Relabel(private=True, tier=tier)
         return Relabel(project=typed, tier=tier)
-
-    def _add_row(self, label: str, field: QWidget) -> None:
-        field.setAccessibleName(label.replace("&", ""))
-        name, at = QLabel(label), self._form.rowCount()
-        name.setBuddy(field)
-        self._form.addWidget(name, at, 0)
-        self._form.addWidget(field, at, 1)
 
     def _say_audience(self) -> None:
         try:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QDateTime, QLocale
-
 from arp_desktop.control.notes import ListNotes, NoteFilter, NotePage, NoteView
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.lines import ROOT, Index, Line, Lines
+from arp_desktop.ui.kit.times import day
 from arp_desktop.ui.notes.labels import chips_for
 from arp_desktop.ui.session import Session
 
@@ -50,9 +49,7 @@ class Notes(Lines):
         source = f"From {display_name(note.source_did)}" if note.source_did else ""
         tags = " ".join(f"#{tag}" for tag in note.tags)
         about = " · ".join(filter(None, (note.audience.removesuffix("."), source, tags)))
-        written = QDateTime.fromSecsSinceEpoch(int(note.created_at)).date()
-        day = QLocale().toString(written, "d MMM yyyy")
-        return Line(note.text, about, chips_for(note.project, note.tier), day)
+        return Line(note.text, about, chips_for(note.project, note.tier), day(note.created_at))
 
     def clear(self) -> None:
         self.beginResetModel()

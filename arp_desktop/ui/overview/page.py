@@ -12,14 +12,14 @@ from arp_desktop.control.events import ConnectionChanged, Recorded
 from arp_desktop.control.pairing import Account, GetAccount, SignOut
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
-from arp_desktop.policy.scopes import describe
-from arp_desktop.protocol.names import display_name
+from arp_desktop.policy.sentences import headline
+from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
 from arp_desktop.ui.agents.keys import remove_agent, save_backup
 from arp_desktop.ui.kit.dialogs import tell
 from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row, scrolling
 from arp_desktop.ui.kit.text import Chip, Text
-from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone
+from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.times import relative
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
 from arp_desktop.ui.menu import review_approvals, start_pairing
@@ -29,7 +29,6 @@ from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
 
 _RECENT = 4
-_TONES = {"answered": Tone.GOOD, "denied": Tone.BAD, "not sent": Tone.WARNING}
 _LABEL_WIDTH = 96
 _TICK_MS = 60_000
 
@@ -42,7 +41,9 @@ class OverviewPage(Page):
         self._banners, self._recent, self._setup, self._checks, self._removal = (column() for _ in range(5))
         self._shown: dict[QBoxLayout, object] = {}
         parts = (self._banners, self._recent, self._setup, self._checks, self._removal)
-        self.setLayout(column(scrolling(column(*parts, STRETCH, gap=WIDE + 4, margin=MARGIN))))
+        content = column(*parts, STRETCH, gap=WIDE + 4)
+        content.setContentsMargins(MARGIN, WIDE, MARGIN, WIDE)
+        self.setLayout(column(scrolling(content)))
         # For "5 minutes ago".
         tick = QTimer(self, interval=_TICK_MS)
         tick.timeout.connect(self.refresh_soon)
@@ -133,11 +134,9 @@ class OverviewPage(Page):
 
     def _request(self, shown: ActivityRow) -> Item:
         entry = shown.entry
-        peer, wanted = display_name(entry.peer), describe(entry.action, entry.project)
-        asked = f"{peer} asked to" if entry.direction == "in" else f"{self.agent.name} asked {peer} to"
-        text = Text(f"{asked} {wanted}", wrap=False)
+        text = Text(headline(entry), wrap=False)
         held = [Chip(f"{entry.withheld} withheld")] if entry.withheld else []
-        outcome = Chip(shown.outcome.capitalize(), _TONES.get(shown.outcome, Tone.NEUTRAL))
+        outcome = Chip(*chip_for(shown.outcome))
         when = Text(relative(entry.at), "muted", wrap=False)
         details = button("Details", lambda: self.session.go_to(entry.agent, "Activity", entry.id), "link")
         return row(text, *held, outcome, when, details, gap=12, grow=text)
@@ -167,7 +166,7 @@ class OverviewPage(Page):
             await tell(self.session.window, "The backup is saved.", f"{path} holds the key, so keep it safe.")
 
     async def _sign_in_or_out(self, account: Account) -> None:
-        from arp_desktop.ui.pairing.flows import sign_in
+        from arp_desktop.ui.pairing.sign_in import sign_in
 
         await (
             self.session.run(SignOut(account.agent))

@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QPushButton
 
 from arp_desktop.control.agents import Reconnect
 from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.status import AgentStatus, Trouble
-from arp_desktop.errors import Problem
 from arp_desktop.ui.agents.answerer import change_answerer
 from arp_desktop.ui.agents.keys import remove_agent
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, button
 from arp_desktop.ui.login import set_start_at_login
+from arp_desktop.ui.opening import open_in_browser, open_path
 from arp_desktop.ui.session import Session
 from arp_desktop.ui.switching import turn_off_other_bridge
 
@@ -39,12 +37,12 @@ def _for_host(session: Session, code: str) -> dict[str, Callable[[], object]]:
         case "database_damaged":
             return {"Resume sharing": lambda: session.start(session.run(ResumeSharing()))}
         case "bad_config":
-            return {"Open host.yaml": lambda: _open(session, home.host_file)}
+            return {"Open host.yaml": lambda: open_path(session, home.host_file)}
         case "official_tool":
             return {"Turn it off": lambda: session.start(turn_off_other_bridge(session))}
         case "autostart":
             return {"Repair": lambda: session.start(set_start_at_login(session, True))}
-    return {"Open the log": lambda: _open(session, home.log_file)}
+    return {"Open the log": lambda: open_path(session, home.log_file)}
 
 
 def _for_agent(session: Session, code: str, agent: AgentStatus) -> dict[str, Callable[[], object]]:
@@ -55,7 +53,7 @@ def _for_agent(session: Session, code: str, agent: AgentStatus) -> dict[str, Cal
         session.start(change_answerer(session, agent))
 
     def show_folder() -> None:
-        _open(session, Path(agent.root))
+        open_path(session, Path(agent.root))
 
     match code:
         case "key_missing" | "key_replaced" | "unknown_agent" | "no_handoff" | "bad_handoff":
@@ -74,10 +72,5 @@ def _for_agent(session: Session, code: str, agent: AgentStatus) -> dict[str, Cal
         case "fault":
             return {"Restart": retry, **_for_host(session, code)}
         case "quota" if console := agent.console:
-            return {"Open ARP Cloud": lambda: _open(session, console)}
+            return {"Open ARP Cloud": lambda: open_in_browser(session, console)}
     return {"Try again": retry}
-
-
-def _open(session: Session, place: Path | str) -> None:
-    if not QDesktopServices.openUrl(QUrl.fromLocalFile(place) if isinstance(place, Path) else QUrl(place)):
-        session.report(Problem("No program on this computer could open it.", f"It is at {place}."))

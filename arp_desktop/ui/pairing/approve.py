@@ -13,6 +13,7 @@ from arp_desktop.control.pairing import (
 )
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.protocol.names import display_name
+from arp_desktop.ui.kit.fields import Fitting, tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Text, one_line
@@ -20,7 +21,6 @@ from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
 from arp_desktop.ui.pairing.direction import DirectionHeading
 from arp_desktop.ui.pairing.draft import Granted, LiveDraft
-from arp_desktop.ui.pairing.fields import Fitting, tab_in_reading_order
 from arp_desktop.ui.pairing.picker import Picker
 from arp_desktop.ui.pairing.sign_in import sign_in
 from arp_desktop.ui.session import Session
@@ -29,7 +29,7 @@ _WIDTH = 800
 _MOST_OF_PURPOSE = 400
 
 
-class ApprovalPrompt(Prompt[Outcome]):
+class InvitationPrompt(Prompt[Outcome]):
     """With no `offer` there is no picker. After `signed_in` it is closed, to be opened afresh."""
 
     def __init__(self, session: Session, review: Review, offer: Offer | None) -> None:
@@ -98,7 +98,7 @@ def confirmation_prompt(session: Session, asked: InviteConfirmation | AcceptConf
     prompt: Prompt[bool] = Prompt(
         asked.question, width=_WIDTH if isinstance(asked, AcceptConfirmation) else 520
     )
-    text = "Go ahead only if you asked for this. A peer can talk an agent’s model into running arpc."
+    text = "Go ahead only if you asked for this. A peer can talk an agent's model into running arpc."
     prompt.body.addWidget(Banner("A program on this computer sent this command.", text))
     if isinstance(asked, AcceptConfirmation):
         _lay_out(

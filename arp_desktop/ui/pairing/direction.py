@@ -7,7 +7,7 @@ from arp_desktop.control.consent import Ability, Direction
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
 from arp_desktop.ui.kit.text import Chip, Kind, Text, one_line
-from arp_desktop.ui.kit.theme import TIGHT, Tone
+from arp_desktop.ui.kit.theme import TIGHT, WIDE, Tone
 from arp_desktop.ui.kit.widgets import button
 
 _RISKS = {"high": ("High risk", Tone.WARNING), "critical": ("Critical", Tone.BAD)}
@@ -41,7 +41,7 @@ class Abilities(QWidget):
         self._brief, self._unfolded = brief, False
         self._lines, self._deeper = column(gap=6), column()
         self._toggle = button("", self._fold_or_unfold, "link")
-        self.setLayout(column(self._lines, row(*links, self._toggle, STRETCH), self._deeper))
+        self.setLayout(column(self._lines, row(*links, self._toggle, STRETCH, gap=WIDE), self._deeper))
 
     def show_direction(self, direction: Direction) -> None:
         if direction == self._direction:

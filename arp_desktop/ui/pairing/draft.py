@@ -11,11 +11,11 @@ from arp_desktop.control.consent import Direction, Draft
 from arp_desktop.control.pairing import DescribeSharing
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
+from arp_desktop.ui.kit.fields import say
 from arp_desktop.ui.kit.layout import column
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import button
 from arp_desktop.ui.pairing.direction import Abilities
-from arp_desktop.ui.pairing.fields import say
 from arp_desktop.ui.preview.dialog import show_preview
 from arp_desktop.ui.session import Session
 

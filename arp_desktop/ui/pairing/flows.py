@@ -15,15 +15,13 @@ from arp_desktop.control.pairing import (
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import accepted
-from arp_desktop.ui.pairing.approve import ApprovalPrompt, confirmation_prompt, refusal_prompt
+from arp_desktop.ui.opening import open_in_browser
+from arp_desktop.ui.pairing.approve import InvitationPrompt, confirmation_prompt, refusal_prompt
 from arp_desktop.ui.pairing.invite import InviteDialog
-from arp_desktop.ui.pairing.outcome import open_in_browser, show_outcome
+from arp_desktop.ui.pairing.outcome import show_outcome
 from arp_desktop.ui.pairing.paste import SignedOutDialog
-from arp_desktop.ui.pairing.sign_in import sign_in
 from arp_desktop.ui.pairing.waiting import picker_for, with_progress
 from arp_desktop.ui.session import Session
-
-__all__ = ["change_scopes", "confirm_pairing", "open_link", "pair", "sign_in"]
 
 
 async def pair(session: Session, agent_did: str) -> None:
@@ -53,11 +51,11 @@ async def open_link(session: Session, text: str, *, by_hand: bool = False) -> No
         await session.prompts.ask(refusal_prompt(review), forward=by_hand)
         return
     for waiting in session.prompts.waiting:
-        if isinstance(waiting, ApprovalPrompt) and waiting.review.link == review.link:
+        if isinstance(waiting, InvitationPrompt) and waiting.review.link == review.link:
             if by_hand:
                 session.prompts.bring_forward(waiting)
             return
-    prompt = ApprovalPrompt(session, review, offer)
+    prompt = InvitationPrompt(session, review, offer)
     outcome = await session.prompts.ask(prompt, forward=by_hand)
     if prompt.signed_in:
         await open_link(session, review.link, by_hand=True)

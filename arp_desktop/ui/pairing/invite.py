@@ -8,13 +8,13 @@ from arp_desktop.control.pairing import DEFAULT_DAYS, Account, DescribeSharing, 
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog
+from arp_desktop.ui.kit.fields import Choice, Fitting, Suggesting, labelled, tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button
 from arp_desktop.ui.pairing.direction import DirectionHeading
 from arp_desktop.ui.pairing.draft import LiveDraft
-from arp_desktop.ui.pairing.fields import Choice, Fitting, Suggesting, labelled, tab_in_reading_order
 from arp_desktop.ui.pairing.paste import PasteDialog
 from arp_desktop.ui.pairing.picker import Picker
 from arp_desktop.ui.pairing.sign_in import sign_in
@@ -68,7 +68,7 @@ class InviteDialog(Dialog):
         self._peer.entry.selectAll()
 
     def _form(self) -> QWidget:
-        sender, peer = labelled("From", self._agents), labelled("Invite", self._peer)
+        sender, peer = labelled("From", self._agents), labelled("Peer", self._peer)
         purpose, days = labelled("Purpose", self._purpose), labelled("Expires after", self._days)
         days.setFixedWidth(110)
         sender.setFixedWidth(140)
@@ -122,7 +122,7 @@ class InviteDialog(Dialog):
 
     def _explain_return(self, peer: str) -> None:
         in_return = (
-            f"{peer}’s owner chooses what {display_name(self.agent)} may ask in return, when they approve."
+            f"{peer}'s owner chooses what {display_name(self.agent)} may ask in return, when they approve."
         )
         at_once = "What you take away stops at once, and the rest waits for approval. " if self._old else ""
         self._in_return.setText(at_once + in_return)

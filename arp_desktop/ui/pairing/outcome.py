@@ -1,15 +1,13 @@
 """What is left to do after a command: a link to send, or a step in the browser."""
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from arp_desktop.control.pairing import Outcome
-from arp_desktop.errors import Problem
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.layout import row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import ButtonKind, button
+from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.session import Session
 
 
@@ -28,13 +26,6 @@ class LinkBox(QWidget):
     def _copy(self) -> None:
         QApplication.clipboard().setText(self._link)
         self.copy.setText("Copied")
-
-
-def open_in_browser(session: Session, url: str) -> None:
-    if not QDesktopServices.openUrl(QUrl(url)):
-        QApplication.clipboard().setText(url)
-        remedy = "The address is on the clipboard. Paste it into a browser."
-        session.report(Problem("No browser could be opened.", remedy))
 
 
 async def show_outcome(session: Session, title: str, outcome: Outcome) -> None:

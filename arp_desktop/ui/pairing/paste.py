@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from arp_desktop.control.pairing import Account, ReviewLink
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
+from arp_desktop.ui.kit.fields import labelled, tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Card, button
-from arp_desktop.ui.pairing.fields import labelled, tab_in_reading_order
-from arp_desktop.ui.pairing.outcome import open_in_browser
+from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.pairing.sign_in import sign_in
 from arp_desktop.ui.session import Session
 
@@ -20,7 +20,7 @@ class PasteDialog(Dialog):
         self._session = session
         # Qt would cut a long link short without a word. The command refuses one that is too long.
         self._entry = QLineEdit(placeholderText="Paste it here", maxLength=2**30)
-        promise = Text("A peer’s or your own. You will see what it grants before you approve.", "muted")
+        promise = Text("A peer's or your own. You will see what it grants before you approve.", "muted")
         self.body.addLayout(column(labelled("Invitation link", self._entry), promise))
         self.add_button("Cancel", self.reject)
         self.add_button("Open", self._open, "primary", default=True)

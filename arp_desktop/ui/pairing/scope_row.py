@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 from arp_desktop.control.consent import OfferedScope, Parameter
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import ScopeSelection
+from arp_desktop.ui.kit.fields import Choice
 from arp_desktop.ui.kit.layout import boxed, column, row
 from arp_desktop.ui.kit.text import Chip, Text, literal, tooltip
 from arp_desktop.ui.kit.theme import TIGHT
 from arp_desktop.ui.kit.widgets import button, rule
-from arp_desktop.ui.pairing.fields import Choice
 
 _LABEL_WIDTH = 110
 

@@ -6,9 +6,9 @@ from arp_desktop.control.pairing import GetAccount, SignIn
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
+from arp_desktop.ui.kit.fields import labelled
 from arp_desktop.ui.kit.layout import column, row
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.pairing.fields import labelled
 from arp_desktop.ui.session import Session
 
 

@@ -56,6 +56,7 @@ class PreviewDialog(Dialog):
         self.tabs.setAccessibleName("Which notes")
         for name in _TABS:
             self.tabs.addTab(name)
+        self.tabs.setTabVisible(1, False)
         self.tabs.currentChanged.connect(self._show_section)
         self.search = search_field("Find a note", lambda: session.start(self.load(), self))
         self.search.setFixedWidth(200)
@@ -68,7 +69,7 @@ class PreviewDialog(Dialog):
             column(row(self.tabs, self.search, grow=self.tabs), notes, self._counts, grow=notes)
         )
         self._lists.setMinimumHeight(340)
-        self._lists.hide()
+        self._empty.hide()
         add(self.body, self._summary, self._unknowns, self._lists, grow=self._lists)
         self.add_button("Close", self.accept)
 
@@ -82,6 +83,7 @@ class PreviewDialog(Dialog):
                         self._show(await self._session.run(replace(self._command, query=query)))
         except Problem as problem:
             self._summary.hide()
+            self._lists.setVisible(bool(self._sections))
             self.problem.show_problem(problem)
 
     def _show(self, preview: Preview) -> None:
@@ -98,12 +100,16 @@ class PreviewDialog(Dialog):
         filled = [number for number, section in enumerate(self._sections) if section.total]
         if first:
             self._lists.setVisible(bool(filled))
+            if not filled:
+                self.resize(self.width(), self.heightForWidth(self.width()))
             self.tabs.setTabVisible(1, bool(preview.asks_first.total))
         if filled and self.tabs.currentIndex() not in filled:
             self.tabs.setCurrentIndex(filled[0])
         self._show_section()
 
     def _show_section(self) -> None:
+        if not self._sections:
+            return
         section = self._sections[self.tabs.currentIndex()]
         self.listed.show(section.notes)
         self._show_note()

@@ -26,7 +26,7 @@ from arp_desktop.ui.drops import arguments_of, take
 from arp_desktop.ui.kit.dialogs import choose_files
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, clear, column, row
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone, restyle
+from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, button
 from arp_desktop.ui.menu import AppMenu
 from arp_desktop.ui.overview.remedies import trouble_banner
@@ -100,13 +100,13 @@ class Window(QMainWindow):
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if event.mimeData().hasUrls() or event.mimeData().hasText():
             _accept_as_copy(event)
-            restyle(self._welcome, active=True)
+            self._welcome.show_drag(True)
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        restyle(self._welcome, active=False)
+        self._welcome.show_drag(False)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        restyle(self._welcome, active=False)
+        self._welcome.show_drag(False)
         _accept_as_copy(event)
         self.take(arguments_of(event.mimeData()))
 
@@ -114,6 +114,8 @@ class Window(QMainWindow):
         if self._is_demo:
             # Its keychain ends with it, and a real key would too.
             raise Problem("The demo takes no files or links.", "Close it, and use ARP Desktop itself.")
+        if not arguments:
+            raise Problem("Nothing came with that drop.", "Drop it again, or choose the file with Ctrl+O.")
         async with self._taking:
             await take(self._session, arguments, self.agents.chosen.did if self.agents.chosen else "")
 
@@ -142,7 +144,11 @@ class Window(QMainWindow):
             adding.addAction(label, act)
         head = row(heading)
         head.setContentsMargins(10, 12, 0, 0)
-        foot = [] if self._is_demo else [row(_menu_button("Add agent", adding), STRETCH, self._settings())]
+        foot = (
+            []
+            if self._is_demo
+            else [row(_menu_button("Add agent", adding), STRETCH, self._settings(), margin=10)]
+        )
         sidebar.setLayout(column(head, self.agents, *foot, margin=GAP + 2))
         return sidebar
 

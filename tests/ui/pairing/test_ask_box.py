@@ -4,8 +4,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QTabBar
 
 from arp_desktop.control.agents import AddFolder, RemoveAgent
-from arp_desktop.control.messages import ListThreads
-from arp_desktop.ui.connections.answers import Answer, Passage, read_answer
+from arp_desktop.control.messages import Ask, ListThreads
+from arp_desktop.ui.kit.answers import Answer, notes_in, read_answer
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, says, screenshot, words
 from tests.ui.pairing.owners import MARKUP, choose, field, fill, notes_of, press, tab_to, take_keyboard
@@ -39,8 +39,7 @@ async def test_each_typed_action_has_its_form_and_the_newest_answer_is_first(bob
     await bob.remember(f"Budget: {MARKUP}", "orion")
     ask(box, "Search notes", "Words to look for", "budget")
     await says(box, MARKUP)
-    path = next(line for line in words(box).splitlines() if line.startswith("note://"))
-    ask(box, "Read a note", "The note’s path, from a search", path)
+    await click(box, "Read")
     await says(box, "Read a note in project orion")
     await eventually(lambda: words(box).count(MARKUP) == 2)
     ask(box, "Ask a question", "What do you want to know?", "Who starts in May?")
@@ -76,15 +75,26 @@ async def test_a_long_answer_is_cut_and_opens_whole(bob, box):
     await says(box, "Show all 5")
     await screenshot(box, "ask-long")
     await click(box, "Show all 5")
-    whole = await dialog("Mythos’s answer")
+    whole = await dialog("Mythos's answer")
     assert whole.findChild(QPlainTextEdit).toPlainText().count("the end") == 5
+
+
+async def test_earlier_answers_come_on_request(anna, bob, box):
+    for number in range(21):
+        params = {"collection_id": "orion", "query": f"question {number:02}"}
+        await anna.host.run(Ask(agent=anna.did, peer=bob.did, action="notes.search", params=params))
+    await says(box, "question 20")
+    assert "question 00" not in words(box)
+    await click(box, "Show earlier")
+    await says(box, "question 00")
+    assert "Show earlier" not in words(box)
 
 
 @pytest.mark.parametrize(
     "text", ["Hello", "", "[1]", '{"ok": true, "items": [3]}', '{"ok": true}', '{"a":' * 9999], ids=range(6)
 )
 def test_an_answer_of_no_known_shape_is_shown_as_it_came(text):
-    assert read_answer(text) == Answer((Passage(text),))
+    assert (read_answer(text), notes_in(text)) == (None, text)
 
 
 def test_a_refusal_gives_the_peers_reason():

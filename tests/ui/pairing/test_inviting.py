@@ -37,10 +37,10 @@ async def test_the_default_shares_one_project_and_ends_with_a_link(form, anna, b
     await says(form, "Name the agent")
     await screenshot(form, "invite-empty")
     assert field(form, "Project").itemText(0) == "alpha (2 notes)"
-    fill(form, "Invite", "did.web.mythos.agent")
+    fill(form, "Peer", "did.web.mythos.agent")
     fill(form, "Project", "Q2 Launch")
     await says(form, "search project q2-launch")
-    await says(form, "Mythos’s owner chooses what Atlas may ask in return")
+    await says(form, "Mythos's owner chooses what Atlas may ask in return")
     await screenshot(form, "invite")
     await click(form, "Invite")
     await bob.accept(await copied_link())
@@ -69,7 +69,7 @@ async def test_it_works_from_the_keyboard_alone(form, anna, bob):
 
 
 async def test_the_preview_follows_the_choice(form):
-    fill(form, "Invite", "mythos")
+    fill(form, "Peer", "mythos")
     choose(form, "Project", "alpha")
     await click(form, "What can they see?")
     await click(await dialog("would get 1 of your 3 notes"), "Close")
@@ -80,7 +80,7 @@ async def test_the_preview_follows_the_choice(form):
 
 
 async def test_chat_is_a_separate_tick_with_a_warning(form):
-    fill(form, "Invite", "mythos")
+    fill(form, "Peer", "mythos")
     choose(form, "Project", "alpha")
     await says(form, "search project alpha")
     assert "High risk" not in words(form)
@@ -103,7 +103,7 @@ async def test_scrolling_over_the_project_does_not_change_it(form):
     [("my thos", "alpha", "my thos"), ("atlas", "alpha", "itself"), ("mythos", "", "No project")],
 )
 async def test_a_mistake_is_named_and_keeps_the_form(session, form, peer, project, cause):
-    fill(form, "Invite", peer)
+    fill(form, "Peer", peer)
     fill(form, "Project", project)
     fill(form, "Purpose", LONG_PURPOSE)
     await click(form, "Invite")
@@ -114,7 +114,7 @@ async def test_a_mistake_is_named_and_keeps_the_form(session, form, peer, projec
 
 
 async def test_a_single_scope_has_a_form_for_its_parameters(form, bob):
-    fill(form, "Invite", "mythos")
+    fill(form, "Peer", "mythos")
     await click(form, "Share a project's notes")
     await click(form, "Presets and single scopes…")
     for label in ("Ask about a project", "See a project's tasks (not served)"):
@@ -175,7 +175,7 @@ async def fits_by_scrolling(window, last_button):
 
 
 async def test_a_preset_of_sixteen_scopes_fits_the_screen(sixteen_scopes, session, form, anna, bob):
-    fill(form, "Invite", "mythos")
+    fill(form, "Peer", "mythos")
     await click(form, "Presets and single scopes…")
     choose(form, "Preset", "Executive (not served)")
     choose(form, "Project", "alpha")
@@ -198,7 +198,7 @@ async def test_a_preset_of_sixteen_scopes_fits_the_screen(sixteen_scopes, sessio
 
 
 async def test_an_offline_cloud_is_reported_and_the_form_can_be_sent_again(form, cloud):
-    fill(form, "Invite", "mythos")
+    fill(form, "Peer", "mythos")
     choose(form, "Project", "alpha")
     await cloud.stop()
     await click(form, "Invite")
@@ -246,7 +246,7 @@ async def test_another_agent_of_mine_can_be_the_one_that_invites(session, local_
     await session.run(Remember(nova.did, "The launch is in May", project="orion"))
     session.start(pair(session, atlas.did))
     form = await dialog("Invite an agent")
-    fill(form, "Invite", "mythos")
+    fill(form, "Peer", "mythos")
     choose(form, "From", "nova.agent")
     await says(form, "Mythos will be able to ask Nova to…")
     await click(form, "Invite")

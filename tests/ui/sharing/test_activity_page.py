@@ -37,7 +37,7 @@ async def test_requests_appear_as_they_are_answered_with_exactly_what_left(stage
     assert not find_button(page, "Pause")
     assert not unnamed(page)
     await screenshot(page, "activity-answered")
-    await click(page, "Show every field")
+    await click(page, "Show exact text")
     assert page.detail.answer.box.toPlainText() == stage.gateway.posted[-1].body["text"]
 
 

@@ -25,7 +25,7 @@ async def test_what_it_shows_is_what_is_sent(stage):
     await says(prompt, "it is denied in 9:5")
     await screenshot(prompt, "approval")
     assert not unnamed(prompt)
-    await click(prompt, "Show every field")
+    await click(prompt, "Show exact text")
     shown = prompt.would_send.box.toPlainText()
     await click(prompt, "Allow once")
     assert (await stage.gateway.next_on(thid)).body["text"] == shown

@@ -1,4 +1,4 @@
-"""Form parts that the pairing dialogs and the Connections page share."""
+"""Parts of forms."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -29,6 +29,11 @@ class Choice(QComboBox):
         for label, value in options:
             self.addItem(one_line(label), value)
 
+    def setAccessibleName(self, name: str) -> None:
+        """Except on Windows, Qt gives a screen reader the chosen option in place of the name."""
+        super().setAccessibleName(name)
+        self.setAccessibleDescription(name)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 
@@ -41,7 +46,7 @@ class Suggesting(Choice):
         self.entry = QLineEdit(placeholderText=placeholder)
         self.setLineEdit(self.entry)
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        # Completion would turn "alpha" into "alpha-secrets".
+        # Completion would turn "alpha" into "alpha-secrets", and share that.
         self.setCompleter(None)  # type: ignore[arg-type]
 
     def value(self) -> str:

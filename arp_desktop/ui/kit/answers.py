@@ -1,0 +1,67 @@
+"""Questions and answers in words. A peer may have written them, so they may have any shape or size."""
+
+import re
+
+import msgspec
+
+_TYPED_REQUEST = re.compile(r"\[arp:[\w.]+\] ")
+
+
+class Passage(msgspec.Struct, frozen=True):
+    content: str
+    source_path: str = ""
+
+
+class Answer(msgspec.Struct, frozen=True):
+    notes: tuple[Passage, ...] = ()
+    # What a knowledge query made of its notes.
+    summary: str = ""
+    # Set when the question was not answered.
+    refusal: str = ""
+
+
+class _Typed(msgspec.Struct):
+    ok: bool
+    error: str = ""
+    reason: str = ""
+    answer: str | None = None
+    item: Passage | None = None
+    items: tuple[Passage, ...] | None = None
+    sources: tuple[Passage, ...] | None = None
+
+
+class _Params(msgspec.Struct):
+    query: str = ""
+    source_path: str = ""
+
+
+def question_in(asked: str) -> str:
+    """What a typed request's text looks for. Any other text is its own question."""
+    if not (head := _TYPED_REQUEST.match(asked)):
+        return asked
+    try:
+        params = msgspec.json.decode(asked[head.end() :], type=_Params)
+    except (ValueError, RecursionError):
+        return asked
+    return params.query or params.source_path or asked
+
+
+def read_answer(text: str) -> Answer | None:
+    """None for what is not a typed answer."""
+    try:
+        typed = msgspec.json.decode(text, type=_Typed)
+    except (ValueError, RecursionError):
+        return None
+    if not typed.ok:
+        opening = "Denied." if typed.error == "denied_by_arp" else "No answer."
+        return Answer(refusal=f"{opening} {typed.reason or typed.error}")
+    notes = (typed.item,) if typed.item else typed.sources if typed.items is None else typed.items
+    return None if notes is None and typed.answer is None else Answer(notes or (), typed.answer or "")
+
+
+def notes_in(text: str) -> str:
+    """A typed answer as a list of its notes. Any other text is left as it is."""
+    if (answer := read_answer(text)) is None:
+        return text
+    listed = "\n\n".join(f"• {note.content}" for note in answer.notes)
+    return listed or answer.summary or answer.refusal or "No notes."
