@@ -41,20 +41,14 @@ def local_owner_entry(owner_did: str) -> str:
 
 
 async def load(keychain: Keychain, entry: str) -> Secrets | None:
-    stored = await _read(keychain, entry)
-    try:
-        return Secrets(PrivateKey.from_multibase(stored.key), stored.bootstrap_token) if stored else None
-    except ValueError:
-        return None
+    return _secrets_in(await _read(keychain, entry))
 
 
 async def load_agent(services: Services, identity: Identity) -> Secrets | None:
-    await refuse_if_in_another_tray(services, identity)
-    return await load(services.keychain, agent_entry(identity))
+    """Refuses an agent that the tray app runs from another home.
 
-
-async def refuse_if_in_another_tray(services: Services, identity: Identity) -> None:
-    """Every home shares the keychain, so `arpc --home` would otherwise be a way round the tray's click."""
+    Every home shares the keychain, so `arpc --home` would otherwise be a way round the tray's click.
+    """
     stored = await _read(services.keychain, agent_entry(identity))
     other = Home(Path(stored.home)) if stored and stored.home else None
     is_other = other is not None and other.path.resolve() != services.home.path.resolve()
@@ -64,6 +58,7 @@ async def refuse_if_in_another_tray(services: Services, identity: Identity) -> N
             "Use that home, or quit the app first.",
             code="already_running",
         )
+    return _secrets_in(stored)
 
 
 async def store(keychain: Keychain, entry: str, secrets: Secrets, home: Home | None = None) -> None:
@@ -81,6 +76,13 @@ async def _read(keychain: Keychain, entry: str) -> _Entry | None:
     if stored.version > FORMAT_VERSION:
         raise Problem("A keychain entry was written by a newer ARP Desktop.", "Upgrade to use it.")
     return stored
+
+
+def _secrets_in(stored: _Entry | None) -> Secrets | None:
+    try:
+        return Secrets(PrivateKey.from_multibase(stored.key), stored.bootstrap_token) if stored else None
+    except ValueError:
+        return None
 
 
 def _tray_runs(home: Home, did: str) -> bool:

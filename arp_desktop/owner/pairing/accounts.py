@@ -125,7 +125,8 @@ class Accounts:
         async with self._reading_key:
             if owner not in self._keys:
                 try:
-                    await keys.refuse_if_in_another_tray(self._services, hosted.identity)
+                    # A host that may not have the agent's key may not sign for it either.
+                    await hosted.secrets()
                     secrets = await keys.load(self._services.keychain, entry)
                 except Problem:
                     self._keychain_failed_at = time.monotonic()
