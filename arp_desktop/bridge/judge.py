@@ -56,7 +56,7 @@ class Judge:
 
     def _is_unknown(self, connection_id: str) -> bool:
         known = self._connections.get(connection_id)
-        return not (known and (known.ever_listed or known.same_owner))
+        return not (known and known.was_accepted)
 
     def _is_with(self, connection_id: str, peer: str) -> bool:
         known = self._connections.get(connection_id)

@@ -146,4 +146,4 @@ def _report_answerer(agent: AgentStatus) -> None:
     if agent.answerer:
         say(f"Requests to {agent.name} go to {who_answers(agent)}.")
     for trouble in agent.troubles:
-        warn(f"{trouble.cause} {trouble.remedy}")
+        warn(str(trouble))

@@ -76,6 +76,6 @@ def _announce(command: ConnectGuest, agent: AgentStatus) -> None:
         f"handoff:     {command.handoff}",
     )
     for trouble in agent.troubles:
-        warn(f"{trouble.cause} {trouble.remedy}")
+        warn(str(trouble))
     state = "Connected" if agent.state is State.ONLINE else f"{agent.name}: {agent.doing}"
     say(f"{state}. Ctrl-C to stop.")

@@ -109,14 +109,14 @@ def _status(arguments: Namespace, session: Session) -> None:
     if status.sharing_paused:
         say("  Sharing is paused. `arpc resume` resumes it.")
     for trouble in status.troubles:
-        say(f"  {trouble.cause} {trouble.remedy}")
+        say(f"  {trouble}")
 
 
 def _describe(agent: AgentStatus) -> list[str]:
     facts = [agent.did or agent.name, agent.doing]
     facts += ["this computer only"] if agent.this_computer_only else []
     facts += ["key in its handoff file"] if agent.key_in_file else []
-    return [" · ".join(facts), *(f"{trouble.cause} {trouble.remedy}" for trouble in agent.troubles)]
+    return [" · ".join(facts), *map(str, agent.troubles)]
 
 
 def _list(arguments: Namespace, session: Session) -> None:

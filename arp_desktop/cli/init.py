@@ -18,7 +18,13 @@ from arp_desktop.config.agent_folder import (
     write_answerer,
 )
 from arp_desktop.control.agents import AddFolder
-from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer, NotesAnswerer
+from arp_desktop.control.answerers import (
+    Answerer,
+    HttpAnswerer,
+    KyberBotAnswerer,
+    NotesAnswerer,
+    framework_of,
+)
 from arp_desktop.errors import Problem
 
 _USUAL_URL = "http://127.0.0.1:8080/arp"
@@ -75,8 +81,8 @@ def _choose(arguments: Namespace, here: Path, current: Answerer | None) -> Answe
         if arguments.framework not in (None, "generic-http"):
             raise Problem("--url goes with --framework generic-http.", code="usage")
         return http
-    now = current and current.__struct_config__.tag
-    likely = str(now or ("kyberbot" if is_kyberbot_folder(here) else "generic-http"))
+    now = framework_of(current) if current else None
+    likely = now or ("kyberbot" if is_kyberbot_folder(here) else "generic-http")
     framework = arguments.framework or _ask(arguments, f"Who answers: {', '.join(FRAMEWORKS)}?", likely)
     if current and framework == now:
         return current

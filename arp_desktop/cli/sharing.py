@@ -16,6 +16,7 @@ from arp_desktop.cli.terminal import say, say_json, say_text
 from arp_desktop.control.agents import Reconnect
 from arp_desktop.control.approvals import Approval, DecideApproval, ListApprovals
 from arp_desktop.control.host import ChangeSettings, GetSettings, PauseSharing, ResumeSharing
+from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import domain
 
 _CHOICE_FLAGS = {"hour": "--hour", "always": "--remember"}
@@ -107,4 +108,4 @@ def _retention(arguments: Namespace, session: Session) -> None:
     if arguments.json:
         say_json({"days": days})
     else:
-        say(f"Activity keeps questions and answers for {days} day{'' if days == 1 else 's'}.")
+        say(f"Activity keeps questions and answers for {counted(days, 'day')}.")

@@ -5,7 +5,13 @@ import os
 import re
 from pathlib import Path
 
-from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer, NotesAnswerer
+from arp_desktop.control.answerers import (
+    Answerer,
+    HttpAnswerer,
+    KyberBotAnswerer,
+    NotesAnswerer,
+    framework_of,
+)
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.system.files import read_text, write_text
@@ -60,9 +66,15 @@ def read_answerer(root: Path) -> Answerer | None:
     raise manifest.mistake("framework", f'"framework" must be one of {", ".join(FRAMEWORKS)}.')
 
 
+def require_answerer(root: Path) -> Answerer:
+    if answerer := read_answerer(root):
+        return answerer
+    raise Problem(f"{root} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
+
+
 def write_answerer(root: Path, answerer: Answerer) -> None:
     manifest = _Manifest(root)
-    framework = str(answerer.__struct_config__.tag)
+    framework = framework_of(answerer)
     fields: Json = manifest.fields | {"framework": framework}
     before = fields.get(framework)
     kept = before if isinstance(before, dict) else {}

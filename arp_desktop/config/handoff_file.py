@@ -3,9 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
+from arp_desktop.config.agent_folder import HANDOFF
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.handoff import MAX_HANDOFF_BYTES, Handoff, parse_handoff
 from arp_desktop.system.files import read_text
+from arp_desktop.system.home import Home
 
 
 def read_handoff(path: Path) -> Handoff:
@@ -23,3 +25,9 @@ def make_private(path: Path) -> bool:
         path.chmod(0o600)
         return True
     return False
+
+
+def saved_handoff(home: Home, did: str) -> Handoff | None:
+    """The home's own copy, as last imported. It outlasts the agent's removal."""
+    path = home.agent_folder(did) / HANDOFF
+    return read_handoff(path) if path.exists() else None

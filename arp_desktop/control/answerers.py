@@ -20,3 +20,7 @@ class NotesAnswerer(msgspec.Struct, frozen=True, tag="notes"):
 
 
 Answerer = KyberBotAnswerer | HttpAnswerer | NotesAnswerer
+
+
+def framework_of(answerer: Answerer) -> str:
+    return str(answerer.__struct_config__.tag)

@@ -23,6 +23,13 @@ class ControlFile(msgspec.Struct, frozen=True, rename="camel"):
     pid: int
     started_at: int
 
+    @classmethod
+    def read(cls, path: Path) -> "ControlFile | None":
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=cls)
+        except (OSError, ValueError):
+            return None
+
 
 class NoHost(Problem):
     """The command was not delivered, so it is safe to run it another way."""
@@ -35,10 +42,11 @@ def send_command(
     control_file: Path, command: Command[R], on_click_needed: Callable[[], None] | None = None
 ) -> R:
     """Blocks for as long as the host takes, which may be as long as the owner takes to click."""
+    if (control := ControlFile.read(control_file)) is None:
+        raise NoHost
     try:
-        control = msgspec.json.decode(control_file.read_bytes(), type=ControlFile)
         link = socket.create_connection(("127.0.0.1", control.port), _CONNECT_TIMEOUT_S)
-    except (OSError, ValueError):
+    except (OSError, OverflowError):
         raise NoHost from None
     try:
         with link:

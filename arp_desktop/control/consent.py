@@ -106,7 +106,6 @@ class Preset(msgspec.Struct, frozen=True, kw_only=True):
     description: str
     # Project parameters are left out.
     scopes: tuple[ScopeSelection, ...]
-    needs_project: bool
     # The labels of its scopes that this agent cannot serve.
     unserved: tuple[str, ...] = ()
 

@@ -31,6 +31,9 @@ class Trouble(msgspec.Struct, frozen=True):
     def of(cls, problem: Problem) -> "Trouble":
         return cls(problem.cause, problem.remedy, problem.code)
 
+    def __str__(self) -> str:
+        return str(self.problem())
+
     def problem(self) -> Problem:
         return Problem(self.cause, self.remedy, code=self.code)
 

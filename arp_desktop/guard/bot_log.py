@@ -13,6 +13,7 @@ from arp_desktop.guard.lifecycle import LifecycleEvent
 from arp_desktop.guard.loops import awaited
 from arp_desktop.guard.waiting import Wait
 from arp_desktop.policy.sentences import sentence
+from arp_desktop.policy.wording import escaped
 from arp_desktop.protocol.names import display_name
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ class BotLog:
 
     def add(self, level: Level, text: str, meta: dict[str, Any]) -> None:
         # A peer chooses the names of tools and actions.
-        self._lines.append((level, "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text), meta))
+        self._lines.append((level, escaped(text), meta))
 
     async def flush(self, wait: Wait = awaited) -> None:
         """On the program's loop or in a hook, and never on the host's loop."""
@@ -69,7 +70,7 @@ def _line(event: object) -> Line | None:
             asks = f"{display_name(event.peer)} asks to {event.wants}, and waits for your approval."
             return "warn", f"{asks} {event.why}", {"approval": event.id, "peer": event.peer}
         case Trouble():
-            return "error", str(event.problem()), {"code": event.code}
+            return "error", str(event), {"code": event.code}
         case Notice():
             return "info", f"{event.title}. {event.text}", {}
     return None

@@ -17,7 +17,6 @@ from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.guard.answers import fulfilled, result_duties
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.polling import catch_up
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.admission import (
@@ -38,6 +37,7 @@ from arp_desktop.policy.obligations import WINDOW_SECONDS, Duty, Notify, RateLim
 from arp_desktop.policy.requests import MAX_CHAT_LENGTH, UseTool
 from arp_desktop.policy.scopes import describe
 from arp_desktop.policy.tools import Call
+from arp_desktop.policy.wording import storable
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import audit
 from arp_desktop.store import connections as stored
@@ -128,13 +128,13 @@ class Checks:
         record = audit.Record(
             direction="in",
             peer=connection.peer if connection else "an unknown sender",
-            connection_id=connection_id and _text(connection_id, 256),
+            connection_id=connection_id and storable(connection_id[:256]),
             msg_id=record_id,
             thid=record_id,
-            action=_text(action, 100),
-            project=_text(call.resource.id, 256) if call else None,
+            action=storable(action[:100]),
+            project=storable(call.resource.id[:256]) if call else None,
             allowed=outcome is passed,
-            reason=_text(outcome.reason) if isinstance(outcome, Deny) else _how_allowed(call, asked_owner),
+            reason=storable(outcome.reason) if isinstance(outcome, Deny) else _how_allowed(call, asked_owner),
             policies_fired=passed.fired,
             obligations=tuple(duty.as_obligation() for duty in passed.duties),
             asked=_shown(dict(call.context))[:MAX_CHAT_LENGTH] if call else "",
@@ -171,7 +171,7 @@ class Checks:
                 await self._bridge.listing.fresh(since)
                 known = self._bridge.connections.get(connection_id)
                 # The owner's account has the terms, and the next poll would be too late for this call.
-                if known and known.terms is None and accounts_of(self._workspace).is_signed_in(self._hosted):
+                if known and known.terms is None and self._workspace.accounts.is_signed_in(self._hosted):
                     await catch_up(self._workspace, [self._hosted])
         except TimeoutError:
             return _OFFLINE
@@ -190,7 +190,7 @@ class Checks:
         connection, now = self._standing(connection_id), time.time()
         if isinstance(connection, Deny):
             return connection
-        use = (self._context.did, connection_id, use_id, _text(counted_as(connection, call)))
+        use = (self._context.did, connection_id, use_id, storable(counted_as(connection, call)))
         nth_today = 1 + stored.other_uses(sql, *use, now - WINDOW_SECONDS["day"])
         verdict = admit_call(connection, call, nth_today, now)
         if isinstance(verdict, Deny):
@@ -228,11 +228,6 @@ def _how_allowed(call: Call | None, asked_owner: bool) -> str:
     if asked_owner:
         return "You allowed it."
     return "The call was allowed." if call else "The bot's response met the obligations."
-
-
-def _text(text: str, most: int | None = None) -> str:
-    """A model can write half a surrogate pair, which SQLite refuses."""
-    return text[:most].encode(errors="replace").decode()
 
 
 def _shown(value: object) -> str:

@@ -7,16 +7,13 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from arp_desktop.cloud.link import LinkState
 from arp_desktop.control.approvals import Approval, Choice
-from arp_desktop.control.client import send_command
 from arp_desktop.control.events import Event, StatusChanged
-from arp_desktop.control.host import GetStatus
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.guard.checks import Checks
 from arp_desktop.guard.didcomm import didcomm_server
 from arp_desktop.guard.incoming import Incoming
 from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
-from arp_desktop.guard.loops import on_thread
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.owner.hosted import Hosted
@@ -24,6 +21,7 @@ from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import display_name
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain
+from arp_desktop.system.other_hosts import host_of
 
 log = logging.getLogger(__name__)
 
@@ -111,12 +109,11 @@ class _Watcher:
 
 async def _refuse_if_running(did: str) -> None:
     """Dialling would displace the user's own host at the gateway."""
-    asking = asyncio.wrap_future(on_thread(lambda: send_command(Home().control_file, GetStatus())))
     try:
-        status = await asyncio.wait_for(asking, _OTHER_HOST_WITHIN_S)
-    except (Problem, TimeoutError, ValueError):
+        status = await asyncio.wait_for(host_of(did, Home()), _OTHER_HOST_WITHIN_S)
+    except TimeoutError:
         return
-    if any(agent.did == did for agent in status.agents):
+    if status:
         where = "ARP Desktop" if status.kind == "tray" else f"another host (pid {status.pid})"
         raise Problem(
             f"{display_name(did)} already runs in {where}, and an agent can have only one bridge.",

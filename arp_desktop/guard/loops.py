@@ -6,10 +6,11 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, InvalidStateError
 from contextlib import AbstractAsyncContextManager, suppress
-from contextvars import Context, copy_context
+from contextvars import Context
 from typing import Any, Generic, TypeVar
 
 from arp_desktop.errors import Problem
+from arp_desktop.system.threads import on_thread
 
 T = TypeVar("T")
 S = TypeVar("S")
@@ -18,21 +19,6 @@ S = TypeVar("S")
 class NotRunning(Problem):
     def __init__(self) -> None:
         super().__init__("The ARP agent is not running.", "Call start() first.", code="not_running")
-
-
-def on_thread(work: Callable[[], T]) -> Future[T]:
-    """With the caller's context. Not in a pool, which slow bots would fill, and which would hold up exit."""
-    result: Future[T] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except BaseException as error:
-            result.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(run,), name="arp", daemon=True).start()
-    return result
 
 
 async def awaited(value: Awaitable[T] | T) -> T:

@@ -28,10 +28,6 @@ class EmbeddedGateway:
     def serves(self, gateway_ws_url: str) -> bool:
         return gateway_ws_url == f"ws://127.0.0.1:{self._port()}/ws"
 
-    @property
-    def is_running(self) -> bool:
-        return self._running is not None
-
     async def origin(self) -> str:
         async with self._starting:
             if self._running is None:

@@ -15,6 +15,7 @@ from arp_desktop.host.control_server import control_server
 from arp_desktop.host.embedded_gateway import EmbeddedGateway
 from arp_desktop.host.lock import host_lock
 from arp_desktop.host.logs import logging_to
+from arp_desktop.owner.accounts import Accounts
 from arp_desktop.owner.dispatch import Chore, Confirmer, chores, dispatch
 from arp_desktop.owner.roster import Roster
 from arp_desktop.owner.services import Services
@@ -116,7 +117,7 @@ async def open_host(
         services = Services(kind, home, db, StoredSettings(db), keychain or SystemKeychain(), http, Events())
         gateway = EmbeddedGateway(services)
         stack.push_async_callback(gateway.stop)
-        host = Host(Workspace(services, Roster(services), gateway), gateway)
+        host = Host(Workspace(services, Roster(services), Accounts(services), gateway), gateway)
         stack.push_async_callback(host.workspace.agents.stop, CHAT_GRACE_S)
         if set_aside:
             log.error("The database was damaged, and is now %s", set_aside)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
+from arp_desktop.policy.wording import escaped
 from arp_desktop.system.home import Home
 
 MAX_LOG_BYTES = 1024 * 1024
@@ -15,7 +16,7 @@ OLD_LOGS_KEPT = 3
 
 class _Formatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in super().formatMessage(record))
+        return escaped(super().formatMessage(record))
 
     def formatException(self, ei: Any) -> str:
         # An exception's message can quote a note or a token, so only its place and type are kept.

@@ -28,6 +28,7 @@ from arp_desktop.owner.pairing.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chain
 from arp_desktop.owner.roster import find_peer
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.sentences import counted
+from arp_desktop.policy.wording import DAY_S
 from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import agent_did, display_name, domain, is_did
@@ -63,7 +64,7 @@ async def count_by_day(workspace: Workspace, command: CountByDay) -> tuple[DayCo
 @handler()
 async def verify_activity(workspace: Workspace, command: VerifyActivity) -> tuple[ChainCheck, ...]:
     db = workspace.services.db
-    running = [workspace.agents.find(command.agent)] if command.agent else workspace.agents.all()
+    running = workspace.agents.one_or_all(command.agent)
     removed = [] if command.agent else await db.scan(activity.agents)
     checks: list[ChainCheck] = []
     for agent in dict.fromkeys([*(hosted.did for hosted in running), *removed]):
@@ -104,7 +105,7 @@ async def erase_content(workspace: Workspace, command: EraseContent) -> int:
     peer = find_peer(hosted, command.peer) if command.peer else None
     before = None if given else float("inf")
     if command.older_than_days is not None:
-        before = time.time() - command.older_than_days * 86400
+        before = time.time() - command.older_than_days * DAY_S
     erased = await db.write(
         partial(
             audit.erase_content,

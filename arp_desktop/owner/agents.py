@@ -1,8 +1,7 @@
 """Creating, exporting, reconnecting and removing agents."""
 
 from arp_desktop.cloud.owner_api import provision_new_owner
-from arp_desktop.config.agent_folder import HANDOFF
-from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.config.handoff_file import saved_handoff
 from arp_desktop.config.host_file import change_roots
 from arp_desktop.control.agents import CreateLocalAgent, ExportHandoff, Reconnect, RemoveAgent
 from arp_desktop.control.command import Confirmation
@@ -63,7 +62,7 @@ async def _destroying(workspace: Workspace, command: RemoveAgent) -> Confirmatio
 async def remove_agent(workspace: Workspace, command: RemoveAgent) -> None:
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
-        hosted = next((each for each in workspace.agents.all() if each.root == root), None)
+        hosted = workspace.agents.at(root)
         if hosted and hosted.answerer is None:
             raise Problem(f"{hosted.name} runs inside a Python program.", "Stop that program instead.")
         change_roots(workspace.services.home.host_file, remove=root)
@@ -83,8 +82,6 @@ async def reconnect(workspace: Workspace, command: Reconnect) -> None:
 
 def _handoff_of(workspace: Workspace, typed: str) -> Handoff:
     did = agent_did(typed) if typed else None
-    if did and not workspace.agents.get(did):
-        saved_copy = workspace.services.home.agent_folder(did) / HANDOFF
-        if saved_copy.exists():
-            return read_handoff(saved_copy)
+    if did and not workspace.agents.get(did) and (saved := saved_handoff(workspace.services.home, did)):
+        return saved
     return workspace.agents.find(typed).handoff

@@ -18,6 +18,7 @@ from arp_desktop.owner.agent_checks import check_agent, failed
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.guests import open_folder
 from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.sentences import counted
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.system.home import Home
 from arp_desktop.system.official_tool import find_official_tool
@@ -55,7 +56,7 @@ def _host(workspace: Workspace, has_agents: bool) -> list[Check]:
     if not (config or has_agents):
         config = [failed("config", Problem("No agent is set up.", "Import a handoff: `arpc import FILE`."))]
     listed = len(workspace.agents.statuses())
-    fine = Check("config", "ok", f"{listed} agent{'' if listed == 1 else 's'} in {services.home.host_file}.")
+    fine = Check("config", "ok", f"{counted(listed, 'agent')} in {services.home.host_file}.")
     if not services.dials:
         host = Check("host", "skipped", "No host is running.", "Open ARP Desktop, or `arpc host start`.")
     elif services.settings.now.sharing_paused:
@@ -93,7 +94,7 @@ def _official_tool() -> Check:
 
 async def _check_folder(workspace: Workspace, root: Path) -> list[Check]:
     status = next((each for each in workspace.agents.statuses() if Path(each.root) == root), None)
-    if hosted := next((each for each in workspace.agents.all() if each.root == root), None):
+    if hosted := workspace.agents.at(root):
         name, checks = hosted.name, await check_agent(workspace.services, hosted, registered=True)
     elif status:
         name, checks = status.name, _cannot_start(status)

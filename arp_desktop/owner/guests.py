@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.agents.open import open_agent
-from arp_desktop.config.agent_folder import find_handoff, read_answerer
+from arp_desktop.config.agent_folder import find_handoff, require_answerer
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.answerers import Answerer
 from arp_desktop.control.command import Confirmation
@@ -80,9 +80,7 @@ def _read(command: ConnectGuest) -> tuple[Handoff, Answerer]:
             )
         identity = dataclasses.replace(handoff.identity, gateway_ws_url=url)
         handoff = dataclasses.replace(handoff, identity=identity)
-    answerer = command.answerer or read_answerer(folder)
-    if answerer is None:
-        raise Problem(f"{folder} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
+    answerer = command.answerer or require_answerer(folder)
     check_answerer(answerer)
     return handoff, answerer
 

@@ -12,13 +12,14 @@ from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.cloud.http import Http
 from arp_desktop.cloud.link import LinkState
-from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
+from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer, framework_of
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner import keys
 from arp_desktop.owner.services import Services
 from arp_desktop.protocol.addresses import console_origin, is_loopback
+from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import Handoff, Secrets
 from arp_desktop.protocol.names import display_name
 from arp_desktop.system.keychain import NoKeychain
@@ -67,6 +68,9 @@ class Hosted:
             )
         return self._secrets
 
+    async def refresh_listing(self) -> list[ListedConnection]:
+        return await self.bridge.listing.refresh((await self.secrets()).key)
+
     def status(self) -> AgentStatus:
         link, url = self.bridge.link, self.identity.gateway_ws_url
         problems = [*filter(None, [link.problem]), *self.bridge.context.troubles.values()]
@@ -83,7 +87,7 @@ class Hosted:
             console=console_origin(url),
             this_computer_only=is_loopback(url),
             key_in_file=self.handoff.secrets is not None,
-            answerer=str(self.answerer.__struct_config__.tag) if self.answerer else "python",
+            answerer=framework_of(self.answerer) if self.answerer else "python",
             answerer_location=location_of(self.answerer),
             waiting_approvals=approvals,
         )

@@ -22,6 +22,7 @@ from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore, handler
 from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.wording import DAY_S
 from arp_desktop.store import audit, connections, inbox
 
 MOST_CONTENT_DAYS = 3650
@@ -103,7 +104,7 @@ async def keep_tidy(workspace: Workspace) -> None:
 
 async def _tidy(workspace: Workspace) -> None:
     db, now = workspace.services.db, time.time()
-    before = now - workspace.services.settings.now.content_days * 86400
+    before = now - workspace.services.settings.now.content_days * DAY_S
 
     def forget_old(sql: Sql) -> None:
         inbox.forget_old(sql, now)

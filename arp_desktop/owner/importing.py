@@ -16,7 +16,7 @@ from arp_desktop.config.agent_folder import (
     write_answerer,
 )
 from arp_desktop.config.contacts import add_peer, read_contacts
-from arp_desktop.config.handoff_file import make_private, read_handoff
+from arp_desktop.config.handoff_file import make_private, read_handoff, saved_handoff
 from arp_desktop.config.host_file import change_roots, read_roots
 from arp_desktop.control.agents import AddFolder, Imported, ImportHandoff
 from arp_desktop.control.answerers import Answerer, NotesAnswerer
@@ -165,8 +165,8 @@ def _keys_in_files(workspace: Workspace, plan: _Plan) -> dict[Path, Identity]:
 
 async def _check_against_known(workspace: Workspace, plan: _Plan) -> Outcome:
     new, name = plan.handoff.identity, display_name(plan.handoff.identity.did)
-    saved_copy = workspace.services.home.agent_folder(new.did) / HANDOFF
-    earlier = plan.known or (read_handoff(saved_copy).identity if saved_copy.exists() else None)
+    saved = saved_handoff(workspace.services.home, new.did)
+    earlier = plan.known or (saved.identity if saved else None)
     if earlier and earlier.public_key == new.public_key and earlier != new and not plan.handoff.secrets:
         raise Problem(
             f"This file has no key, and names another gateway or owner than {name} had.",
@@ -240,8 +240,8 @@ def _registered(workspace: Workspace, did: str) -> tuple[Path | None, Identity |
             continue
         if identity.did == did:
             # The owner may have just saved a new handoff over the old one; our copy is as last imported.
-            saved_copy = workspace.services.home.agent_folder(did) / HANDOFF
-            return root, read_handoff(saved_copy).identity if saved_copy.exists() else identity
+            saved = saved_handoff(workspace.services.home, did)
+            return root, saved.identity if saved else identity
     return None, None
 
 

@@ -1,12 +1,9 @@
 """What this app keeps in the keychain, and under which names."""
 
-import asyncio
 from pathlib import Path
 
 import msgspec
 
-from arp_desktop.control.client import send_command
-from arp_desktop.control.host import GetStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.services import Services
 from arp_desktop.protocol.handoff import Identity, Secrets
@@ -14,6 +11,7 @@ from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import display_name
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain
+from arp_desktop.system.other_hosts import host_of
 
 FORMAT_VERSION = 1
 
@@ -50,9 +48,9 @@ async def load_agent(services: Services, identity: Identity) -> Secrets | None:
     Every home shares the keychain, so `arpc --home` would otherwise be a way round the tray's click.
     """
     stored = await _read(services.keychain, agent_entry(identity))
-    other = Home(Path(stored.home)) if stored and stored.home else None
-    is_other = other is not None and other.path.resolve() != services.home.path.resolve()
-    if other and is_other and await asyncio.to_thread(_tray_runs, other, identity.did):
+    other = Home(Path(stored.home)) if stored and stored.home else services.home
+    host = None if other.is_same_as(services.home) else await host_of(identity.did, other)
+    if host and host.kind == "tray":
         raise Problem(
             f"{display_name(identity.did)} runs in ARP Desktop, with its home in {other.path}.",
             "Use that home, or quit the app first.",
@@ -83,11 +81,3 @@ def _secrets_in(stored: _Entry | None) -> Secrets | None:
         return Secrets(PrivateKey.from_multibase(stored.key), stored.bootstrap_token) if stored else None
     except ValueError:
         return None
-
-
-def _tray_runs(home: Home, did: str) -> bool:
-    try:
-        status = send_command(home.control_file, GetStatus())
-    except Problem:
-        return False
-    return status.kind == "tray" and any(agent.did == did for agent in status.agents)

@@ -38,7 +38,7 @@ async def ask(workspace: Workspace, command: Ask) -> Thread:
     key = (await hosted.secrets()).key
     body = request_body(command.text, command.action, command.params)
     if not _usable(hosted, peer):
-        await hosted.bridge.listing.refresh(key)
+        await hosted.refresh_listing()
     connection = _connection_for(hosted, peer, command.connection_id, body)
     body = addressed(body, connection) | (
         {"connection_id": command.connection_id} if command.connection_id else {}
@@ -78,7 +78,7 @@ async def list_threads(workspace: Workspace, command: ListThreads) -> tuple[Thre
 async def list_peer_actions(workspace: Workspace, command: ListPeerActions) -> PeerActions:
     hosted = workspace.agents.find(command.agent)
     peer = find_peer(hosted, command.peer) if command.peer else None
-    rows = await hosted.bridge.listing.refresh((await hosted.secrets()).key)
+    rows = await hosted.refresh_listing()
     return PeerActions(hosted.did, tuple(row for row in rows if peer in (None, row.peer_did)))
 
 

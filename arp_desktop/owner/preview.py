@@ -22,6 +22,7 @@ from arp_desktop.control.preview import (
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.notes.shelf import EVERY_NOTE
 from arp_desktop.owner.roster import find_peer, suggest_peer
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.admission import standing
@@ -31,8 +32,6 @@ from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.sight import Fate, Reach, Sight, in_force
 from arp_desktop.policy.tiers import Placement, Tier
 from arp_desktop.protocol.names import domain
-
-_EVERY_NOTE = 2**31
 
 
 @handler()
@@ -75,7 +74,7 @@ async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -
 
 async def _refresh(hosted: Hosted) -> list[str]:
     try:
-        await hosted.bridge.listing.refresh((await hosted.secrets()).key)
+        await hosted.refresh_listing()
     except Problem as problem:
         return [f"The connections are as this computer last saw them. {problem.cause}"]
     return []
@@ -102,7 +101,7 @@ def _chosen(hosted: Hosted, command: PreviewConnection) -> list[Connection]:
 
 
 def _is_pending(connection: Connection) -> bool:
-    return connection.terms is not None and not (connection.ever_listed or connection.same_owner)
+    return connection.terms is not None and not connection.was_accepted
 
 
 async def _preview(
@@ -114,10 +113,10 @@ async def _preview(
     if library is None:
         summary = f"This app cannot list what {domain(peer)} {can_get}."
         return Preview(peer=peer, summary=summary, unknowns=tuple(unknowns))
-    notes = (await library.page(NoteFilter(), 0, _EVERY_NOTE)).notes
+    notes = (await library.page(NoteFilter(), 0, EVERY_NOTE)).notes
     matching = notes
     if command.query.strip():
-        matching = (await library.page(NoteFilter(query=command.query), 0, _EVERY_NOTE)).notes
+        matching = (await library.page(NoteFilter(query=command.query), 0, EVERY_NOTE)).notes
 
     def sort_out() -> Preview:
         places = Counter(note.placement for note in notes)

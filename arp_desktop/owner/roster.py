@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arp_desktop.agents.open import open_agent
-from arp_desktop.config.agent_folder import MANIFEST, find_handoff, read_answerer
+from arp_desktop.config.agent_folder import MANIFEST, find_handoff, require_answerer
 from arp_desktop.config.contacts import read_contacts
 from arp_desktop.config.handoff_file import make_private, read_handoff
 from arp_desktop.config.host_file import read_roots
@@ -47,6 +47,9 @@ class Roster:
     def get(self, did: str) -> Hosted | None:
         return next((hosted for hosted in self.all() if hosted.did == did), None)
 
+    def at(self, root: Path) -> Hosted | None:
+        return next((hosted for hosted in self.all() if hosted.root == root), None)
+
     def find(self, typed: str) -> Hosted:
         """By name or DID. With no name, the only agent."""
         agents = self.all()
@@ -63,6 +66,9 @@ class Roster:
         else:
             cause, remedy = f"You have several agents: {', '.join(names)}.", "Choose one with --as."
         raise Problem(cause, remedy, code="sender_not_supervised")
+
+    def one_or_all(self, typed: str) -> list[Hosted]:
+        return [self.find(typed)] if typed else self.all()
 
     def root_of(self, typed: str) -> Path:
         """As `find`, but a folder will do, which is the only name of an agent that cannot start."""
@@ -157,9 +163,7 @@ class Roster:
             make_private(handoff_path)
         if (twin := self.get(did)) and twin.root != root:
             raise Problem(f"{twin.name} already runs from {twin.root}.", "Remove one of the two folders.")
-        answerer = read_answerer(root)
-        if answerer is None:
-            raise Problem(f"{root} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
+        answerer = require_answerer(root)
         brings_key = running and handoff.secrets and services.dials and not running.has_key
         if (
             running

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from arp_desktop.control.status import HostStatus, State, Trouble
 from arp_desktop.errors import Problem
+from arp_desktop.owner.accounts import Accounts
 from arp_desktop.owner.roster import Roster
 from arp_desktop.owner.services import Services
 
@@ -20,6 +21,7 @@ class LocalCloud(Protocol):
 class Workspace:
     services: Services
     agents: Roster
+    accounts: Accounts
     local_cloud: LocalCloud
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)
     # The host's own, by the part that has them.

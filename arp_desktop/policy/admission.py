@@ -97,7 +97,7 @@ def standing(connection: Connection | None, peer: str, now: float, sharing_pause
         return Deny("The connection is with another agent.", NOT_ACTIVE)
     if connection.expired(now):
         return Deny("The connection has expired.")
-    if connection.hold in ("revoked", "cancelled"):
+    if connection.is_over:
         return Deny(f"The connection was {connection.hold}.", NOT_ACTIVE)
     if connection.hold == "paused":
         return Deny("The connection is paused.", NOT_ACTIVE, temporary=True)

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from arp_desktop.control.consent import Risk
 from arp_desktop.policy.cedar import MAX_POLICY_LENGTH
-from arp_desktop.policy.scopes import Risk
 from arp_desktop.protocol.grant import Obligation, ScopeSelection
 
 # In a preset, a parameter that the owner is to be asked for.

@@ -8,7 +8,7 @@ from contextlib import suppress
 from arp_desktop.errors import Problem
 from arp_desktop.policy.catalog import Catalog, CatalogParameter, CatalogScope
 from arp_desktop.policy.cedar import check_limits
-from arp_desktop.policy.scope_effects import IMPLIES
+from arp_desktop.policy.scope_effects import IMPLIES, with_implied
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import is_did
@@ -48,15 +48,8 @@ def scope_of(scope_id: str, catalog: Catalog) -> CatalogScope:
 
 def expand(selections: Iterable[ScopeSelection], catalog: Catalog) -> list[ScopeSelection]:
     """One for each policy: the selections, then what they imply, with the parent's parameters."""
-    expanded = list({selection.id: selection for selection in selections}.values())
-    ids = {selection.id for selection in expanded}
-    for selection in expanded:
-        scope = catalog.get(selection.id)
-        for implied in scope.implies if scope else IMPLIES.get(selection.id, ()):
-            if implied not in ids:
-                ids.add(implied)
-                expanded.append(ScopeSelection(implied, selection.params))
-    return expanded
+    implies = IMPLIES | {scope.id: scope.implies for scope in reversed(catalog.scopes)}
+    return with_implied({selection.id: selection for selection in selections}.values(), implies)
 
 
 def compile_scope(scope: CatalogScope, params: Json, grantee: str) -> str:

@@ -68,3 +68,15 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def known_to_gateway(self) -> bool:
         return self.listed or (self.same_owner and not self.ever_listed)
+
+    @property
+    def was_accepted(self) -> bool:
+        return self.ever_listed or self.same_owner
+
+    @property
+    def is_over(self) -> bool:
+        return self.hold in ("revoked", "cancelled")
+
+    @property
+    def is_open_invitation(self) -> bool:
+        return self.role == "inviter" and not self.was_accepted and not self.is_over

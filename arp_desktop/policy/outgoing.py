@@ -57,12 +57,8 @@ def best_connection(candidates: Sequence[Connection], our_did: str, body: Json) 
 
 
 def _tokens_within(connection: Connection | None) -> int:
-    scopes = (
-        ()
-        if not connection
-        else connection.granted_to_us.scopes
-        if connection.granted_to_us
-        else connection.listed_scopes
-    )
+    if connection is None:
+        return _USUAL_TOKENS
+    scopes = connection.granted_to_us.scopes if connection.granted_to_us else connection.listed_scopes
     limits = [scope.params.get("max_tokens") for scope in scopes if scope.id == Query.action]
     return min([_USUAL_TOKENS, *(limit for limit in limits if isinstance(limit, int))])

@@ -2,10 +2,11 @@
 
 import msgspec
 
+from arp_desktop.control.consent import Risk
 from arp_desktop.policy.catalog import Catalog, CatalogParameter, CatalogScope
 from arp_desktop.policy.requests import Chat, Query, Read, Search, UseMutatingTool, UseTool
 from arp_desktop.policy.scope_effects import FORCES, IMPLIES
-from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FULL_ACCESS, SERVED, Risk, Scope
+from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FULL_ACCESS, SERVED, Scope
 from arp_desktop.policy.tools import TOOL_ACTION
 
 

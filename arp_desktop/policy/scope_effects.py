@@ -4,7 +4,7 @@ Known for every scope, served or not, because a connection has one list of oblig
 and one forced by a calendar scope must not bind a search.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from arp_desktop.protocol.grant import Obligation, ScopeSelection
 
@@ -87,12 +87,14 @@ FORCES: dict[str, tuple[Obligation, ...]] = {
 }
 
 
-def with_implied(selections: Iterable[ScopeSelection]) -> list[ScopeSelection]:
+def with_implied(
+    selections: Iterable[ScopeSelection], implies: Mapping[str, Sequence[str]] = IMPLIES
+) -> list[ScopeSelection]:
     """In the compiler's order: the selections, then what they imply, with the parent's parameters."""
     expanded = list(selections)
     ids = {selection.id for selection in expanded}
     for selection in expanded:
-        for implied in IMPLIES.get(selection.id, ()):
+        for implied in implies.get(selection.id, ()):
             if implied not in ids:
                 ids.add(implied)
                 expanded.append(ScopeSelection(implied, selection.params))

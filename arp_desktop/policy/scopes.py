@@ -1,11 +1,9 @@
 """The scopes that this app serves. The cloud's catalog needs a sign-in, so the gate cannot rely on it."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from arp_desktop.control.consent import Risk
 from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Query, Read, Search
-
-Risk = Literal["low", "medium", "high", "critical"]
 
 FULL_ACCESS = "system.trusted.full_access"
 # What knowledge.query allows when its selection gives no max_tokens.

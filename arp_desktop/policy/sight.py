@@ -12,6 +12,7 @@ from arp_desktop.policy.obligations import Aggregate, of_kind
 from arp_desktop.policy.permits import sample_lookups, scopes_permit
 from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
 from arp_desktop.policy.tiers import Placement, Withheld, why_withheld
+from arp_desktop.policy.wording import joined
 
 _WAYS = {Search.action: "searching", Read.action: "reading", Query.action: "querying"}
 
@@ -75,8 +76,7 @@ class Sight:
         if isinstance(best, AskOwner):
             return Fate(Reach.ASKS_FIRST, best.why)
         passed = {action: verdict for action, verdict in verdicts.items() if isinstance(verdict, Pass)}
-        *others, last = (_WAYS[action] for action in passed)
-        ways = f"{', '.join(others)} or {last}" if others else last
+        ways = joined((_WAYS[action] for action in passed), "or")
         only_counts = all(of_kind(verdict.duties, Aggregate) for verdict in passed.values())
         return Fate(Reach.VISIBLE, f"By {ways}{', as a count only' if only_counts else ''}.")
 
@@ -93,7 +93,7 @@ def in_force(connection: Connection) -> Connection:
     """As it will be once it is accepted or resumed. One that has ended stays so."""
     if connection.hold == "paused":
         return replace(connection, hold=None, listed=True)
-    return connection if connection.ever_listed or connection.same_owner else replace(connection, listed=True)
+    return connection if connection.was_accepted else replace(connection, listed=True)
 
 
 def _reach(verdict: Verdict) -> Reach:

@@ -16,6 +16,22 @@ def one_line(text: str, most: int = 200) -> str:
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
+def escaped(text: str) -> str:
+    """For a log: nothing is lost, and nothing starts a line."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def storable(text: str) -> str:
+    """Without halves of surrogate pairs, which file names and escapes can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def joined(words: Iterable[str], last_by: str = "and") -> str:
+    """Anna, Bob and Carol"""
+    *others, last = words
+    return f"{', '.join(others)} {last_by} {last}" if others else last
+
+
 def as_typed(value: object) -> str:
     return (
         ", ".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)

@@ -115,3 +115,9 @@ def _containing(word: str) -> tuple[str, str]:
         for letter in word
     )
     return "GLOB ?", f"*{''.join(either_case)}*"
+
+
+def last_at(sql: Sql, agent: str, connection_id: str) -> float | None:
+    query = "SELECT max(at) FROM audit WHERE agent = ? AND connection_id = ?"
+    at: float | None = sql.execute(query, (agent, connection_id)).fetchone()[0]
+    return at

@@ -21,6 +21,14 @@ class Home:
         self.database = self.path / "arp.db"
         self.gateway_database = self.path / "gateway.db"
 
+    @classmethod
+    def usual(cls) -> "Home":
+        """~/.arp, whatever ARP_HOME says. The official tool knows no other."""
+        return cls(Path.home() / ".arp")
+
+    def is_same_as(self, other: "Home") -> bool:
+        return self.path.resolve() == other.path.resolve()
+
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 

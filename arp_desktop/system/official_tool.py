@@ -8,8 +8,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
 from arp_desktop.control.client import TOKEN_HEADER, ControlFile
 from arp_desktop.errors import Problem
 from arp_desktop.system import launchd
@@ -30,16 +28,16 @@ class OfficialTool:
     host_file: Path | None
 
     def uses(self, home: Home) -> bool:
-        return home.path.resolve() == _their_home().path.resolve()
+        return home.is_same_as(Home.usual())
 
 
 def find_official_tool() -> OfficialTool | None:
     """Call it before our own host starts, after which the default home's host.yaml counts as ours."""
-    theirs = _their_home()
+    theirs = Home.usual()
     plist = launchd.plist_path(SERVICE_LABEL)
     service = plist if plist.is_file() and not launchd.is_disabled(SERVICE_LABEL) else None
     # host.pid is no evidence: launchd's host writes none, and a stale one may name any process.
-    control = _read_control(theirs.control_file)
+    control = ControlFile.read(theirs.control_file)
     host = control if control and _is_official(control) else None
     host_file = theirs.host_file if theirs.host_file.is_file() else None
     if service or host or (host_file and not theirs.database.exists()):
@@ -56,17 +54,6 @@ def turn_off_official_tool(tool: OfficialTool) -> None:
         launchd.launchctl("bootout", SERVICE_LABEL)  # Fails when it is not loaded, which is as good.
     if tool.host:
         _stop(tool.host)
-
-
-def _their_home() -> Home:
-    return Home(Path.home() / ".arp")  # It has no ARP_HOME.
-
-
-def _read_control(path: Path) -> ControlFile | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=ControlFile)
-    except (OSError, ValueError):
-        return None
 
 
 def _stop(host: ControlFile) -> None:

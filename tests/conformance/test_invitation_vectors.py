@@ -10,7 +10,6 @@ from arp_desktop.control.agents import ImportHandoff
 from arp_desktop.control.consent import Sharing
 from arp_desktop.control.pairing import ReviewLink
 from arp_desktop.host.host import open_host
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.policy.catalog import USER_PICKS, Catalog
 from arp_desktop.policy.compiler import compile_grant, compile_scope, recognise
 from arp_desktop.policy.consent import Half
@@ -49,7 +48,7 @@ async def test_every_invitation_gets_its_verdict(tmp_path, agent, with_catalog):
         async with open_host(Home(tmp_path / "home"), "command", keychain=MemoryKeychain()) as host:
             await host.run(ImportHandoff(str(path)))
             if with_catalog:
-                await accounts_of(host.workspace).keep_catalog(f"http://{address}", CATALOG)
+                await host.workspace.accounts.keep_catalog(f"http://{address}", CATALOG)
             for case in INVITATIONS:
                 review = await host.run(ReviewLink(case["url"]))
                 assert (review.refusal and review.refusal.code) == CODES[case["verdict"]], case["name"]

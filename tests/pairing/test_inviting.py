@@ -23,7 +23,6 @@ from arp_desktop.control.pairing import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.protocol.links import read_link
 from tests.support.town import notes_of
 
@@ -284,7 +283,7 @@ async def test_a_project_that_would_limit_nothing_is_refused(signed_in, sharing)
 
 
 async def test_a_catalog_that_changes_after_the_owner_has_read_the_terms_signs_nothing(signed_in):
-    anna, accounts = signed_in.anna, accounts_of(signed_in.anna.host.workspace)
+    anna, accounts = signed_in.anna, signed_in.anna.host.workspace.accounts
     real, console = accounts.catalog(anna.hosted), accounts.console(anna.hosted)
     limits = real.get("messaging.relay.to_principal").obligations_forced
     stricter = tuple(replace(scope, obligations_forced=limits) for scope in real.scopes)

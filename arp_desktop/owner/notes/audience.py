@@ -13,8 +13,10 @@ from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.permits import shared_projects
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.policy.scopes import SERVED
+from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.sight import Sight, in_force
 from arp_desktop.policy.tiers import Placement, why_withheld
+from arp_desktop.policy.wording import joined
 from arp_desktop.protocol.names import display_name, domain
 
 
@@ -68,8 +70,7 @@ class Audience:
             gained.update(dict.fromkeys(self._peers(after) - self._peers(before), notes))
         gains = tuple(Gain(peer, notes) for peer, notes in sorted(gained.items()))
         warnings = tuple(
-            f"{domain(gain.peer)} will be able to see {gain.notes:,} more note{'s' * (gain.notes != 1)}."
-            for gain in gains
+            f"{domain(gain.peer)} will be able to see {counted(gain.notes, 'more note')}." for gain in gains
         )
         return Foreseen(gains, warnings, hint)
 
@@ -102,5 +103,4 @@ def _names(connections: list[Connection]) -> str:
     for each in connections:
         state = " (paused)" if each.hold else "" if each.known_to_gateway else " (invited)"
         states[each.peer] = states.get(each.peer, state) and state
-    *others, last = (display_name(peer) + state for peer, state in states.items())
-    return f"{', '.join(others)} and {last}" if others else last
+    return joined(display_name(peer) + state for peer, state in states.items())

@@ -11,6 +11,7 @@ from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.owner.roster import find_peer
 from arp_desktop.owner.workspace import Workspace
+from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import domain
 from arp_desktop.store import audit
 
@@ -61,11 +62,11 @@ async def forget(workspace: Workspace, command: Forget) -> Forgotten:
         await library.scrub()
     await db.scrub()
     count = len(notes)
-    activity = f"the content of {entries:,} Activity {'entry' if entries == 1 else 'entries'}"
+    activity = f"the content of {counted(entries, 'Activity entry', 'Activity entries')}"
     if library is None or isinstance(library, NoteStore):
-        return Forgotten(count, f"Erased {count:,} note{'s' * (count != 1)} and {activity}.")
+        return Forgotten(count, f"Erased {counted(count, 'note')} and {activity}.")
     return Forgotten(
         count,
-        f"Hid {count:,} {'memory' if count == 1 else 'memories'} and erased {activity}. "
+        f"Hid {counted(count, 'memory', 'memories')} and erased {activity}. "
         "KyberBot keeps a hidden memory, and chat can still reach it.",
     )

@@ -18,6 +18,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.notes.labels import MAX_NOTE_LENGTH, checked_tags, checked_text
 from arp_desktop.policy.projects import project_slug
 from arp_desktop.policy.tiers import OPEN_TIERS, Tier, why_withheld
+from arp_desktop.policy.wording import storable
 from arp_desktop.protocol.names import is_did
 from arp_desktop.system.files import read_text
 
@@ -119,8 +120,7 @@ class _Fields:
             raise self._mistake(node, f"`{name}` takes one value.")
         if node is None or (not node.style and node.value in ("~", "null", "Null", "NULL")):
             return None
-        # An escape can name half of a character, which cannot be stored.
-        return str(node.value).encode(errors="replace").decode().strip() or None
+        return storable(str(node.value)).strip() or None
 
     def tier(self) -> Tier:
         written = (self.text("classification") or Tier.INTERNAL).lower()

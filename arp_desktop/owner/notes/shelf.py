@@ -73,5 +73,5 @@ async def fresh_shelf(workspace: Workspace, agent: str) -> Shelf:
         hosted = workspace.agents.find(agent)
         with suppress(Problem, TimeoutError):
             async with asyncio.timeout(_LISTING_WAIT_S):
-                await hosted.bridge.listing.refresh((await hosted.secrets()).key)
+                await hosted.refresh_listing()
     return shelf_of(workspace, agent)

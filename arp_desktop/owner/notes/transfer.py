@@ -29,6 +29,7 @@ from arp_desktop.owner.notes.markdown import file_name, note_text, read_note
 from arp_desktop.owner.notes.shelf import EVERY_NOTE, Shelf, fresh_shelf, shelf_of
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.tiers import OPEN_TIERS, strictest
+from arp_desktop.policy.wording import storable
 
 SUFFIXES = (".md", ".markdown", ".txt", ".text")
 MAX_FILES = 200_000
@@ -151,7 +152,7 @@ def _find(paths: Sequence[str]) -> tuple[list[Path], list[str]]:
     unreadable: list[str] = []
 
     def note_error(error: OSError) -> None:
-        unreadable.append(_printable(f"{error.filename} cannot be read: {error.strerror}."))
+        unreadable.append(storable(f"{error.filename} cannot be read: {error.strerror}."))
 
     def within(path: Path) -> Iterator[Path]:
         if not path.exists():
@@ -165,7 +166,7 @@ def _find(paths: Sequence[str]) -> tuple[list[Path], list[str]]:
             for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
                 if file.suffix.lower() in SUFFIXES:
                     if file.is_symlink():
-                        unreadable.append(_printable(f"{file} is a link. Import what it points to by name."))
+                        unreadable.append(storable(f"{file} is a link. Import what it points to by name."))
                     else:
                         yield file
 
@@ -186,13 +187,8 @@ def _read(files: Sequence[Path], projects: Collection[str], skipped: list[str]) 
         try:
             drafts.append(read_note(file, projects))
         except Problem as problem:
-            skipped.append(_printable(str(problem)))
+            skipped.append(storable(str(problem)))
     return drafts
-
-
-def _printable(sentence: str) -> str:
-    """A file's name need not be valid text."""
-    return sentence.encode(errors="replace").decode()
 
 
 def _write(folder: Path, notes: Sequence[Note]) -> None:

@@ -13,11 +13,10 @@ from arp_desktop.control.pairing import Accept, AcceptConfirmation, Outcome, Rev
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.drafts import Prepared, compiled_by_cloud, prepare
 from arp_desktop.owner.pairing.holds import narrow
 from arp_desktop.owner.pairing.news import WARN_BEFORE_EXPIRY_S, welcome
-from arp_desktop.owner.pairing.records import refresh_listing, sibling, was_accepted
+from arp_desktop.owner.pairing.records import sibling
 from arp_desktop.owner.pairing.reviews import Examined, examine
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Allowance, Connection
@@ -53,7 +52,7 @@ async def accept(workspace: Workspace, command: Accept) -> Outcome:
     proposal, review = examined.proposal, examined.review
     if review.role == "inviter":
         kept = await _keep_as_inviter(hosted, proposal, review)
-        send = "" if was_accepted(kept) else f"Send the link to the owner of {domain(review.peer)}."
+        send = "" if kept.was_accepted else f"Send the link to the owner of {domain(review.peer)}."
         summary = f"{hosted.name} now holds {domain(review.peer)} to these terms. {send}".strip()
         return Outcome(connection_id=kept.id, summary=summary, link=review.link if send else "")
     prepared = await prepare(workspace, hosted, review.peer, command.in_return, review.replaces)
@@ -95,7 +94,7 @@ async def _pair(
         )
         signed = replace(signed, audience_amendment=amendment.signed(api.key))
     inviter = sibling(workspace, hosted, proposal.subject)
-    async with accounts_of(workspace).announcing:
+    async with workspace.accounts.announcing:
         await api.accept(signed)
         kept = await _keep_as_acceptor(
             hosted, proposal, terms=returned, granted_tiers=prepared.tiers, allowances=()
@@ -109,7 +108,7 @@ async def _pair(
             await welcome(inviter, kept)
     for side in filter(None, (hosted, inviter)):
         with suppress(Problem):
-            await refresh_listing(side)
+            await side.refresh_listing()
 
 
 async def _continue_in_browser(
@@ -123,7 +122,7 @@ async def _continue_in_browser(
     if inviter := sibling(workspace, hosted, proposal.subject):
         await _keep_as_inviter(inviter, proposal, review)
     # Never the page that the link named: a look-alike would ask for the recovery phrase.
-    known = accounts_of(workspace).console(hosted) is not None
+    known = workspace.accounts.console(hosted) is not None
     where = "in the browser" if known else "in your own console, in the browser"
     named = "; ".join(map(_as_in_the_console, prepared.grant.scopes))
     in_return = f"grant there in return: {named}" if named else "choose there what to grant in return"

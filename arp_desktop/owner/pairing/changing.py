@@ -18,10 +18,9 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing import holds
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.polling import catch_up
-from arp_desktop.owner.pairing.records import agents_meant, current, find_connection, is_over
+from arp_desktop.owner.pairing.records import current, find_connection
 from arp_desktop.owner.pairing.sending import lift_pause, tell_cloud
 from arp_desktop.owner.pairing.views import left_to_do, tier_projects
 from arp_desktop.owner.workspace import Workspace
@@ -46,7 +45,7 @@ async def pause_connection(workspace: Workspace, command: PauseConnection) -> Ou
 async def revoke_connection(workspace: Workspace, command: RevokeConnection) -> Outcome:
     hosted, connection = await _find(workspace, command)
     await holds.revoke(
-        hosted, connection, connection.hold_reason if is_over(connection) else "You revoked it."
+        hosted, connection, connection.hold_reason if connection.is_over else "You revoked it."
     )
     return await _told(workspace, hosted, connection, "is revoked")
 
@@ -61,14 +60,15 @@ async def _resuming(workspace: Workspace, command: ResumeConnection) -> Confirma
 @handler(widening=_resuming)
 async def resume_connection(workspace: Workspace, command: ResumeConnection) -> Outcome:
     hosted, connection = await _standing(workspace, command)
-    signed_in = await accounts_of(workspace).api(hosted) is not None
-    if not is_over(current(hosted, connection)):
+    signed_in = await workspace.accounts.api(hosted) is not None
+    if not current(hosted, connection).is_over:
         # Signed out it does not wait for a sign-in, by when the owner may have paused it again.
         await hosted.bridge.connections.change(connection.id, unsent_change="resume" if signed_in else None)
     if connection.known_to_gateway or not signed_in:
         await lift_pause(hosted, connection)
     outcome = await _told(workspace, hosted, connection, "is resumed")
-    if is_over(connection := current(hosted, connection)):
+    connection = current(hosted, connection)
+    if connection.is_over:
         raise _over(connection)
     if connection.known_to_gateway:
         return outcome
@@ -118,13 +118,13 @@ async def _find(workspace: Workspace, command: Change) -> tuple[Hosted, Connecti
     """Only an id that is new to us waits for the network."""
     with suppress(Problem):
         return find_connection(workspace, command.agent, command.connection_id)
-    await catch_up(workspace, agents_meant(workspace, command.agent))
+    await catch_up(workspace, workspace.agents.one_or_all(command.agent))
     return find_connection(workspace, command.agent, command.connection_id)
 
 
 async def _standing(workspace: Workspace, command: Change) -> tuple[Hosted, Connection]:
     hosted, connection = await _find(workspace, command)
-    if is_over(connection):
+    if connection.is_over:
         raise _over(connection)
     return hosted, connection
 

@@ -9,7 +9,6 @@ from arp_desktop.cloud.owner_api import CloudConnection, CloudDenial, OwnerApi
 from arp_desktop.control.activity import ActivityEntry
 from arp_desktop.control.events import Recorded
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.wording import DAY_S, one_line
@@ -31,7 +30,7 @@ class _Read(msgspec.Struct, frozen=True):
 
 async def cloud_chains(workspace: Workspace, hosted: Hosted) -> dict[str, list[Json]] | None:
     """By connection id, oldest entry first. None when signed out. A long chain starts partway."""
-    if not (api := await accounts_of(workspace).api(hosted)):
+    if not (api := await workspace.accounts.api(hosted)):
         return None
     ids = [row.connection_id for row in await api.connections() if hosted.did in row.agents]
     return {each: (await api.audit(hosted.did, each, MAX_CHAIN_ENTRIES))[::-1] for each in ids}

@@ -8,8 +8,7 @@ from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
-from arp_desktop.owner.pairing.records import current, is_open_invitation, is_over, refresh_listing, sibling
+from arp_desktop.owner.pairing.records import current, sibling
 from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Connection
@@ -30,7 +29,7 @@ async def learn_row(hosted: Hosted, row: CloudConnection) -> None:
     if known and known.peer != peer:
         return
     if row.status == "revoked":
-        if known and not is_over(known):
+        if known and not known.is_over:
             await connections.change(
                 known.id, hold="revoked", hold_reason=REVOKED_IN_CLOUD, unsent_change=None
             )
@@ -38,8 +37,8 @@ async def learn_row(hosted: Hosted, row: CloudConnection) -> None:
         await connections.change(known.id, unsent_change="revoke")
     elif not shared and row.status == "active":
         if not (known and known.listed):
-            await refresh_listing(hosted)
-    elif not (known and (known.ever_listed or known.same_owner)):
+            await hosted.refresh_listing()
+    elif not (known and known.was_accepted):
         # The gateway will not list this one.
         as_listed = ListedConnection(row.connection_id, peer, purpose=row.purpose, expires_at=row.expires_at)
         learned = with_listing(known, as_listed, time.time())
@@ -52,13 +51,13 @@ def issued_invitations(hosted: Hosted) -> list[Connection]:
     return [
         each
         for each in everything
-        if each.invitation_id and is_open_invitation(each) and not each.expired(now)
+        if each.invitation_id and each.is_open_invitation and not each.expired(now)
     ]
 
 
 async def learn_cancelled(hosted: Hosted, invitation: Connection) -> None:
     """For one that the cloud no longer lists as open. Either owner can cancel it in the browser."""
-    if is_open_invitation(current(hosted, invitation)):
+    if current(hosted, invitation).is_open_invitation:
         await hosted.bridge.connections.change(invitation.id, hold="cancelled")
         title = f"The invitation to {display_name(invitation.peer)} is closed"
         hosted.bridge.context.events.publish(
@@ -68,7 +67,7 @@ async def learn_cancelled(hosted: Hosted, invitation: Connection) -> None:
 
 async def learn_terms(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection: Connection) -> bool:
     """Fills in the halves that we do not hold. False when they cannot be told apart."""
-    accounts = accounts_of(workspace)
+    accounts = workspace.accounts
     await accounts.refresh_catalog(api)
     merged = await api.terms(connection.id)
     if merged is None or {merged.token.subject, merged.token.audience} != {hosted.did, connection.peer}:

@@ -12,7 +12,6 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.records import granted_now
 from arp_desktop.owner.roster import find_peer
@@ -62,7 +61,7 @@ async def prepare(
     workspace: Workspace, hosted: Hosted, peer: str, sharing: Sharing, replaces: str | None
 ) -> Prepared:
     """With our own compiler, so it needs no network."""
-    projects, catalog = await projects_of(hosted), accounts_of(workspace).catalog(hosted)
+    projects, catalog = await projects_of(hosted), workspace.accounts.catalog(hosted)
     half = Half(peer, hosted.did, catalog, hosted.bridge.agent.actions)
     old = hosted.bridge.connections.get(replaces)
     before = granted_now(old)
@@ -101,7 +100,7 @@ async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, g
             return compiled
     except BadPolicy:
         pass
-    await accounts_of(workspace).refresh_catalog(api, at_most_s_old=0)
+    await workspace.accounts.refresh_catalog(api, at_most_s_old=0)
     raise _not_as_shown("The cloud turned the scopes into something other than what you were shown")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.records import current, is_over, open_rescopes
+from arp_desktop.owner.pairing.records import current, open_rescopes
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.halves import fingerprint
 from arp_desktop.policy.tiers import Tier
@@ -15,7 +15,7 @@ async def pause(hosted: Hosted, connection: Connection) -> None:
     await connections.change(connection.id, hold="paused", unsent_change="suspend", announced="ended")
     # Or the peer could end the pause by accepting.
     for rescope in open_rescopes(hosted, connection.id):
-        if not is_over(current(hosted, rescope)):
+        if not current(hosted, rescope).is_over:
             await connections.change(rescope.id, hold="paused")
 
 

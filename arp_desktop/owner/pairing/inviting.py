@@ -21,19 +21,11 @@ from arp_desktop.control.pairing import (
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.drafts import Prepared, peer_of, prepare
 from arp_desktop.owner.pairing.holds import cancel, narrow
 from arp_desktop.owner.pairing.news import WARN_BEFORE_EXPIRY_S
 from arp_desktop.owner.pairing.polling import catch_up_unless_running
-from arp_desktop.owner.pairing.records import (
-    agents_meant,
-    find_connection,
-    is_open_invitation,
-    is_over,
-    sibling,
-    was_accepted,
-)
+from arp_desktop.owner.pairing.records import find_connection, sibling
 from arp_desktop.owner.pairing.sending import issue, tell_cloud, tell_sibling
 from arp_desktop.owner.roster import suggest_peer
 from arp_desktop.owner.workspace import Workspace
@@ -86,7 +78,7 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
 
 
 async def _send(workspace: Workspace, hosted: Hosted, invitation: Connection) -> Outcome:
-    api = await accounts_of(workspace).api(hosted)
+    api = await workspace.accounts.api(hosted)
     if api is None:
         return _in_the_browser(workspace, hosted, invitation)
     invitation = await issue(workspace, hosted, api, invitation)
@@ -102,7 +94,7 @@ async def _send(workspace: Workspace, hosted: Hosted, invitation: Connection) ->
 
 @handler()
 async def list_invitations(workspace: Workspace, command: ListInvitations) -> tuple[OpenInvitation, ...]:
-    agents, now = agents_meant(workspace, command.agent), time.time()
+    agents, now = workspace.agents.one_or_all(command.agent), time.time()
     await catch_up_unless_running(workspace, agents)
     return tuple(
         OpenInvitation(
@@ -111,7 +103,7 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
             peer=each.peer,
             purpose=one_line(each.purpose),
             direction=Half(
-                each.peer, hosted.did, accounts_of(workspace).catalog(hosted), hosted.bridge.agent.actions
+                each.peer, hosted.did, workspace.accounts.catalog(hosted), hosted.bridge.agent.actions
             ).describe(each.terms or Grant()),
             expires_at=each.expires_at,
             expiry=expiry_words(each.expires_at, now),
@@ -121,14 +113,14 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
         )
         for hosted in agents
         for each in hosted.bridge.connections.all()
-        if is_open_invitation(each) and not each.expired(now)
+        if each.is_open_invitation and not each.expired(now)
     )
 
 
 async def _undoing_narrowing(workspace: Workspace, command: CancelInvitation) -> Confirmation | None:
     hosted, invitation = _open_invitation(workspace, command)
     old = hosted.bridge.connections.get(invitation.replaces)
-    if old is None or is_over(old) or old.narrowed_to is None:
+    if old is None or old.is_over or old.narrowed_to is None:
         return None
     return Confirmation(
         f"Cancel the change of scopes for {domain(old.peer)}?",
@@ -145,7 +137,7 @@ async def cancel_invitation(workspace: Workspace, command: CancelInvitation) -> 
     if old := hosted.bridge.connections.get(invitation.replaces):
         await hosted.bridge.connections.change(old.id, narrowed_to=None)
         summary += " The earlier scopes apply again."
-    accounts = accounts_of(workspace)
+    accounts = workspace.accounts
     outcome = Outcome(connection_id=invitation.id, summary=summary)
     if trouble := await tell_cloud(workspace, hosted):
         return replace(outcome, left_to_do=f"{trouble.cause} The cloud will be told when it can be.")
@@ -157,9 +149,9 @@ async def cancel_invitation(workspace: Workspace, command: CancelInvitation) -> 
 
 
 def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[Hosted, Connection]:
-    for hosted in agents_meant(workspace, command.agent):
+    for hosted in workspace.agents.one_or_all(command.agent):
         found = hosted.bridge.connections.get(command.connection_id.strip())
-        if found and is_open_invitation(found):
+        if found and found.is_open_invitation:
             return hosted, found
     raise Problem(
         f"There is no open invitation {command.connection_id[:80]!r}.",
@@ -171,10 +163,10 @@ def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[H
 async def _prepare(workspace: Workspace, command: Invite) -> tuple[Hosted, Prepared]:
     if not 1 <= command.days <= MAX_DAYS:
         raise Problem(f"A connection lasts from 1 to {MAX_DAYS} days.", code="usage")
-    hosted, accounts = workspace.agents.find(command.agent), accounts_of(workspace)
+    hosted, accounts = workspace.agents.find(command.agent), workspace.accounts
     peer = peer_of(hosted, command.peer)
     old = find_connection(workspace, hosted.did, command.replaces)[1] if command.replaces else None
-    if old and (old.id != command.replaces or old.peer != peer or is_over(old) or not was_accepted(old)):
+    if old and (old.id != command.replaces or old.peer != peer or old.is_over or not old.was_accepted):
         raise Problem(f"{old.id} is not a standing connection with {domain(peer)}.", "Invite it afresh.")
     # A narrowing must not wait for the network.
     if not old and (api := await accounts.api(hosted)):
@@ -216,7 +208,7 @@ def _in_the_browser(workspace: Workspace, hosted: Hosted, invitation: Connection
         connection_id=old or "",
         summary="You are not signed in, so no invitation was made.",
         left_to_do=f"Sign in here, or make it in the browser. {then}",
-        browser_url=accounts_of(workspace).page(hosted, page),
+        browser_url=workspace.accounts.page(hosted, page),
         signed_out=True,
     )
 

@@ -10,9 +10,8 @@ from arp_desktop.control.events import ConnectionChanged, Notice
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.holds import revoke
-from arp_desktop.owner.pairing.records import current, is_over, sibling, was_accepted, was_replaced
+from arp_desktop.owner.pairing.records import current, sibling, was_replaced
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.wording import DAY_S, expiry_words
@@ -40,13 +39,12 @@ async def announce_changes(workspace: Workspace) -> None:
 
 async def announce(workspace: Workspace, agents: Iterable[Hosted]) -> None:
     """Goes by what is stored and not by events, so nothing is missed or told twice across a restart."""
-    async with accounts_of(workspace).announcing:
+    async with workspace.accounts.announcing:
         for hosted in agents:
             for connection in hosted.bridge.connections.all():
                 await _follow_sibling(workspace, hosted, current(hosted, connection))
-                if was_accepted(connection := current(hosted, connection)) and (
-                    words := await _news(workspace, hosted, connection)
-                ):
+                connection = current(hosted, connection)
+                if connection.was_accepted and (words := await _news(workspace, hosted, connection)):
                     workspace.services.events.publish(Notice(hosted.did, *words))
 
 
@@ -56,7 +54,7 @@ async def welcome(hosted: Hosted, connection: Connection) -> None:
     paused = {"unsent_change": "suspend"} if connection.hold == "paused" and connection.replaces else {}
     await connections.change(connection.id, announced="paired", **paused)
     old = connections.get(connection.replaces)
-    if old and old.peer == connection.peer and not is_over(old):
+    if old and old.peer == connection.peer and not old.is_over:
         replaced = "A newer connection replaced it."
         await connections.change(
             old.id, hold="revoked", hold_reason=replaced, unsent_change=None, announced="ended"
@@ -71,7 +69,7 @@ async def welcome(hosted: Hosted, connection: Connection) -> None:
 async def _follow_sibling(workspace: Workspace, hosted: Hosted, connection: Connection) -> None:
     """Of two agents of one owner, the gateway lists the connection for the acceptor alone."""
     other = sibling(workspace, hosted, connection.peer)
-    if other and other.identity.owner_did == hosted.identity.owner_did and not was_accepted(connection):
+    if other and other.identity.owner_did == hosted.identity.owner_did and not connection.was_accepted:
         theirs = other.bridge.connections.get(connection.id)
         if connection.role == "inviter" and theirs and theirs.ever_listed and theirs.peer == hosted.did:
             await hosted.bridge.connections.change(connection.id, same_owner=True)
@@ -82,14 +80,14 @@ async def _news(workspace: Workspace, hosted: Hosted, connection: Connection) ->
     connections, peer, now = hosted.bridge.connections, display_name(connection.peer), time.time()
     if connection.hold == "cancelled":
         await revoke(hosted, connection, "You cancelled the invitation, and it was accepted anyway.")
-        accounts_of(workspace).look_now.set()
+        workspace.accounts.look_now.set()
         return f"{peer} accepted an invitation that you had cancelled", "Its requests are denied."
-    if connection.announced is None and not is_over(connection):
+    if connection.announced is None and not connection.is_over:
         await welcome(hosted, connection)
         title = f"{hosted.name} is paired with {peer}"
         return title, f"See what {domain(connection.peer)} can ask under Connections."
     unlisted = connection.hold is None and not connection.known_to_gateway
-    if connection.announced == "paired" and (unlisted or is_over(connection)):
+    if connection.announced == "paired" and (unlisted or connection.is_over):
         await connections.change(connection.id, announced="ended")
         if connection.expired(now) or was_replaced(hosted, connection):
             return None

@@ -9,7 +9,6 @@ from arp_desktop.control.pairing import GetOffer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.records import sibling
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.catalog import USER_PICKS, Bundle, Catalog, CatalogParameter, CatalogScope
@@ -26,7 +25,7 @@ from arp_desktop.protocol.names import short_name
 
 @handler()
 async def get_offer(workspace: Workspace, command: GetOffer) -> Offer:
-    hosted, accounts, notes = workspace.agents.find(command.agent), accounts_of(workspace), []
+    hosted, accounts, notes = workspace.agents.find(command.agent), workspace.accounts, []
     try:
         if api := await accounts.api(hosted):
             await accounts.refresh_catalog(api)
@@ -76,7 +75,6 @@ def _preset(name: str, bundle: Bundle, catalog: Catalog, served: Collection[str]
             ScopeSelection(each.id, {key: value for key, value in each.params.items() if value != USER_PICKS})
             for each in bundle.scopes
         ),
-        needs_project=any(parameter.is_project for scope in known for parameter in scope.parameters),
         unserved=tuple(one_line(scope.label) for scope in known if scope.id not in served),
     )
 

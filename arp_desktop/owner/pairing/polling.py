@@ -12,11 +12,10 @@ from arp_desktop.control.events import ConnectionChanged, Event
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.cloud_audit import record_denials
 from arp_desktop.owner.pairing.cloud_terms import issued_invitations, learn_cancelled, learn_row, learn_terms
 from arp_desktop.owner.pairing.news import announce
-from arp_desktop.owner.pairing.records import current, is_over, refresh_listing
+from arp_desktop.owner.pairing.records import current
 from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD, send_changes
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.protocol.names import domain
@@ -31,7 +30,7 @@ _PEERS_AT_ONCE = 8
 
 @chore
 async def poll_cloud(workspace: Workspace) -> None:
-    look_now, poll = accounts_of(workspace).look_now, Poll(workspace)
+    look_now, poll = workspace.accounts.look_now, Poll(workspace)
 
     def on_event(event: Event) -> None:
         if isinstance(event, ConnectionChanged) and event.change == "paired":
@@ -57,7 +56,7 @@ async def poll_cloud(workspace: Workspace) -> None:
 
 async def catch_up(workspace: Workspace, agents: Sequence[Hosted]) -> None:
     """Now, as far as the network allows."""
-    listed = await asyncio.gather(*(_tried(refresh_listing, hosted) for hosted in agents))
+    listed = await asyncio.gather(*(_tried(hosted.refresh_listing) for hosted in agents))
     await Poll(workspace).run([hosted for hosted, worked in zip(agents, listed, strict=True) if worked])
     await announce(workspace, agents)
 
@@ -86,7 +85,7 @@ class Poll:
     async def _read_account(self, agents: list[Hosted]) -> None:
         """While nothing happens, this is one request, or two while an invitation is open."""
         workspace = self._workspace
-        if not (api := await accounts_of(workspace).api_unprompted(agents[0])):
+        if not (api := await workspace.accounts.api_unprompted(agents[0])):
             return
         invitations = [(hosted, each) for hosted in agents for each in issued_invitations(hosted)]
         # Before the connections, so that one which is accepted in between is among those.
@@ -119,7 +118,7 @@ class Poll:
 async def _read_revocations(hosted: Hosted) -> None:
     """A peer's revocation leaves our side listed, and ours looks like a pause. Only these say more."""
     now, everything = time.time(), hosted.bridge.connections.all()
-    watched = [each for each in everything if each.ever_listed and not (is_over(each) or each.expired(now))]
+    watched = [each for each in everything if each.ever_listed and not (each.is_over or each.expired(now))]
     places = asyncio.Semaphore(_PEERS_AT_ONCE)
 
     async def read(did: str) -> None:
@@ -127,14 +126,14 @@ async def _read_revocations(hosted: Hosted) -> None:
             revoked = await hosted.gateway.revoked_by(did)
         reason = REVOKED_IN_CLOUD if did == hosted.did else f"The owner of {domain(did)} revoked it."
         for each in watched:
-            if each.id in revoked and did in (each.peer, hosted.did) and not is_over(current(hosted, each)):
+            if each.id in revoked and did in (each.peer, hosted.did) and not current(hosted, each).is_over:
                 await hosted.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
 
     dids = {each.peer for each in watched} | {hosted.did for each in watched if not each.listed}
     await asyncio.gather(*(_tried(read, did) for did in dids))
 
 
-async def _tried(work: Callable[[*Arguments], Awaitable[None]], *arguments: *Arguments) -> bool:
+async def _tried(work: Callable[[*Arguments], Awaitable[object]], *arguments: *Arguments) -> bool:
     """The next poll tries again, and the agent's status already shows an outage."""
     try:
         await work(*arguments)

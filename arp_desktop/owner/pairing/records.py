@@ -7,14 +7,10 @@ from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.grant import Grant
 
 
-def agents_meant(workspace: Workspace, agent: str) -> list[Hosted]:
-    return [workspace.agents.find(agent)] if agent else workspace.agents.all()
-
-
 def find_connection(workspace: Workspace, agent: str, connection_id: str) -> tuple[Hosted, Connection]:
     found = [
         (hosted, connection)
-        for hosted in agents_meant(workspace, agent)
+        for hosted in workspace.agents.one_or_all(agent)
         if (connection := hosted.bridge.connections.get(connection_id.strip()))
     ]
     if not found:
@@ -38,26 +34,14 @@ def sibling(workspace: Workspace, hosted: Hosted, did: str) -> Hosted | None:
     return other if alongside else None
 
 
-def was_accepted(connection: Connection) -> bool:
-    return connection.ever_listed or connection.same_owner
-
-
-def is_open_invitation(connection: Connection) -> bool:
-    return connection.role == "inviter" and not was_accepted(connection) and not is_over(connection)
-
-
-def is_over(connection: Connection) -> bool:
-    return connection.hold in ("revoked", "cancelled")
-
-
 def open_rescopes(hosted: Hosted, connection_id: str) -> list[Connection]:
     everything = hosted.bridge.connections.all()
-    return [each for each in everything if each.replaces == connection_id and is_open_invitation(each)]
+    return [each for each in everything if each.replaces == connection_id and each.is_open_invitation]
 
 
 def was_replaced(hosted: Hosted, connection: Connection) -> bool:
     return any(
-        each.replaces == connection.id and each.peer == connection.peer and was_accepted(each)
+        each.replaces == connection.id and each.peer == connection.peer and each.was_accepted
         for each in hosted.bridge.connections.all()
     )
 
@@ -65,7 +49,3 @@ def was_replaced(hosted: Hosted, connection: Connection) -> bool:
 def granted_now(connection: Connection | None) -> Grant | None:
     """What our owner last chose to grant, where that is known."""
     return (connection.narrowed_to or connection.terms) if connection else None
-
-
-async def refresh_listing(hosted: Hosted) -> None:
-    await hosted.bridge.listing.refresh((await hosted.secrets()).key)

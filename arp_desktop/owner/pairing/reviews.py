@@ -11,8 +11,7 @@ from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
-from arp_desktop.owner.pairing.records import agents_meant, granted_now, sibling
+from arp_desktop.owner.pairing.records import granted_now, sibling
 from arp_desktop.owner.pairing.vetting import Refused, check_here, check_online
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.consent import Half
@@ -41,7 +40,7 @@ async def review_link(workspace: Workspace, command: ReviewLink) -> Review:
 async def examine(workspace: Workspace, link: str, agent: str) -> Examined:
     found = read_link(link)
     proposal = await _resolve(workspace, found, agent) if isinstance(found, ShortLink) else found
-    hosted, accounts = _our_side(workspace, proposal, agent), accounts_of(workspace)
+    hosted, accounts = _our_side(workspace, proposal, agent), workspace.accounts
     api, refusal, trouble = None, None, None
     try:
         if hosted and (api := await accounts.api(hosted)):
@@ -67,8 +66,8 @@ async def examine(workspace: Workspace, link: str, agent: str) -> Examined:
 
 
 async def _resolve(workspace: Workspace, link: ShortLink, agent: str) -> Proposal:
-    accounts, failure = accounts_of(workspace), None
-    consoles = dict.fromkeys(filter(None, map(accounts.console, agents_meant(workspace, agent))))
+    accounts, failure = workspace.accounts, None
+    consoles = dict.fromkeys(filter(None, map(accounts.console, workspace.agents.one_or_all(agent))))
     if not consoles:
         raise Problem(
             "A short link is looked up at your own console, and this app knows of none.",
@@ -125,7 +124,7 @@ def _review(
     refusal: Problem | None,
     unchecked: tuple[str, ...],
 ) -> Review:
-    accounts = accounts_of(workspace)
+    accounts = workspace.accounts
     inviting = hosted is not None and hosted.did == proposal.subject
     peer = one_line(proposal.audience if inviting else proposal.subject)
     can_sign = api is not None and not inviting
@@ -170,7 +169,7 @@ def _directions(
 ) -> tuple[Direction, Direction]:
     def half(asker: str, asked: str) -> Half:
         actions = hosted.bridge.agent.actions if hosted and hosted.did == asked else None
-        return Half(asker, asked, accounts_of(workspace).catalog(hosted), actions)
+        return Half(asker, asked, workspace.accounts.catalog(hosted), actions)
 
     offered, returned = half(proposal.audience, proposal.subject), half(proposal.subject, proposal.audience)
     old = hosted.bridge.connections.get(proposal.replaces or None) if hosted and sound else None

@@ -12,9 +12,8 @@ from arp_desktop.cloud.owner_api import Declined, OwnerApi
 from arp_desktop.control.events import InvitationArrived, Notice
 from arp_desktop.errors import Problem
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.drafts import compiled_by_cloud
-from arp_desktop.owner.pairing.records import current, open_rescopes, refresh_listing, sibling
+from arp_desktop.owner.pairing.records import current, open_rescopes, sibling
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.encoding import iso_time
@@ -60,7 +59,7 @@ def tell_sibling(workspace: Workspace, hosted: Hosted, invitation: Connection) -
 async def tell_cloud(workspace: Workspace, hosted: Hosted) -> Problem | None:
     """For a command whose change already holds here. Returns what keeps the cloud from hearing of it."""
     try:
-        if api := await accounts_of(workspace).api(hosted):
+        if api := await workspace.accounts.api(hosted):
             await send_changes(workspace, hosted, api)
     except Problem as problem:
         return problem
@@ -70,7 +69,7 @@ async def tell_cloud(workspace: Workspace, hosted: Hosted) -> Problem | None:
 async def send_changes(workspace: Workspace, hosted: Hosted, api: OwnerApi) -> None:
     """What cannot be sent stays for the next time, and raises its Problem once the rest has been tried."""
     put_off = None
-    async with accounts_of(workspace).sending:
+    async with workspace.accounts.sending:
         for waiting in [each for each in hosted.bridge.connections.all() if each.unsent_change]:
             try:
                 await _send(workspace, hosted, api, current(hosted, waiting))
@@ -106,7 +105,7 @@ async def _send(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection:
                 elif declined.code != "not_found":
                     raise
             with suppress(Problem):
-                await refresh_listing(hosted)
+                await hosted.refresh_listing()
     # The owner may have decided otherwise while this was on its way.
     if current(hosted, connection).unsent_change == change:
         await connections.change(connection.id, unsent_change=None)

@@ -11,7 +11,6 @@ from arp_desktop.control.pairing import Account, GetAccount, SignIn, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.protocol.addresses import ARP_CLOUD, is_private_channel
 from arp_desktop.protocol.keys import PrivateKey
@@ -48,7 +47,7 @@ async def _signing_in(workspace: Workspace, command: SignIn) -> Confirmation:
 
 @handler(widening=_signing_in)
 async def sign_in(workspace: Workspace, command: SignIn) -> tuple[Account, ...]:
-    accounts, owned = accounts_of(workspace), _owned(workspace, command)
+    accounts, owned = workspace.accounts, _owned(workspace, command)
     for each in {(each.console, each.key.owner_did): each for each in owned}.values():
         api = OwnerApi(workspace.services.http, each.console, each.key)
         try:
@@ -74,7 +73,7 @@ async def sign_in(workspace: Workspace, command: SignIn) -> tuple[Account, ...]:
 
 @handler()
 async def sign_out(workspace: Workspace, command: SignOut) -> tuple[Account, ...]:
-    accounts = accounts_of(workspace)
+    accounts = workspace.accounts
     owners = accounts.phrase_owners
     if command.agent:
         owners &= {workspace.agents.find(command.agent).identity.owner_did}
@@ -86,7 +85,7 @@ async def sign_out(workspace: Workspace, command: SignOut) -> tuple[Account, ...
 
 
 async def _account(workspace: Workspace, hosted: Hosted) -> Account:
-    accounts, owner = accounts_of(workspace), hosted.identity.owner_did
+    accounts, owner = workspace.accounts, hosted.identity.owner_did
     console, signed_in = accounts.console(hosted), await accounts.api(hosted) is not None
     local = signed_in and owner not in accounts.phrase_owners
     if local:
@@ -117,7 +116,7 @@ def _owned(workspace: Workspace, command: SignIn) -> list[_Owned]:
             code="wrong_phrase",
         )
     typed = _typed_console(command.console) if command.console.strip() else None
-    if not (typed or accounts_of(workspace).console(first)):
+    if not (typed or workspace.accounts.console(first)):
         raise Problem(
             f"The address of {first.name}'s console does not follow from its gateway's.",
             f"Give the address where you sign in, such as {ARP_CLOUD}: `arpc login --cloud URL`.",
@@ -128,7 +127,7 @@ def _owned(workspace: Workspace, command: SignIn) -> list[_Owned]:
         named = typed if hosted.identity.gateway_ws_url == first.identity.gateway_ws_url else None
         key, console = (
             by_owner.get(hosted.identity.owner_did),
-            named or accounts_of(workspace).console(hosted),
+            named or workspace.accounts.console(hosted),
         )
         if key and console:
             owned.append(_Owned(hosted, key, console, named is not None))

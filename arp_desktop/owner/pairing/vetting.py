@@ -3,7 +3,7 @@
 from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.errors import Problem
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.records import is_over, refresh_listing, sibling, was_accepted
+from arp_desktop.owner.pairing.records import sibling
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.invitations import ASK_AGAIN
 from arp_desktop.protocol.names import domain
@@ -29,7 +29,7 @@ def check_here(workspace: Workspace, hosted: Hosted | None, proposal: Proposal) 
         if old := side.bridge.connections.get(proposal.replaces or None):
             if old.peer != _peer(side, proposal):
                 raise _replaces_another()
-            if side is hosted and is_over(old):
+            if side is hosted and old.is_over:
                 raise Refused("The connection that the invitation replaces has ended.", "replaces_ended")
 
 
@@ -41,7 +41,7 @@ async def check_online(
         document = await hosted.gateway.document(proposal.subject)
         if document is None or document.owner_did != proposal.issuer:
             raise _wrong_issuer(proposal)
-    await refresh_listing(hosted)
+    await hosted.refresh_listing()
     check_here(workspace, hosted, proposal)
     for did in (proposal.subject, proposal.audience):
         if proposal.connection_id in await hosted.gateway.revoked_by(did):
@@ -69,10 +69,10 @@ def _check_id_is_free(side: Hosted, proposal: Proposal, main_side: bool) -> None
         or (held is not None and held.policies != proposal.cedar_policies)
     ):
         raise Refused("The invitation has the id of another connection.", "id_in_use")
-    if is_over(known):
+    if known.is_over:
         raise Refused(f"The invitation was {known.hold}.", "used")
     # Our own link still tells us our terms after the peer has accepted it.
-    if main_side and was_accepted(known) and (held is not None or not inviting):
+    if main_side and known.was_accepted and (held is not None or not inviting):
         raise _used()
 
 

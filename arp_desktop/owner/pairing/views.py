@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Collection, Mapping
-from sqlite3 import Connection as Sql
 from typing import cast, get_args
 
 from msgspec.structs import replace
@@ -12,18 +11,10 @@ from arp_desktop.control.connections import ConnectionState, ConnectionView, Lis
 from arp_desktop.control.consent import Direction, GuardedTier
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.pairing.accounts import accounts_of
 from arp_desktop.owner.pairing.news import expires_soon
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.polling import catch_up, catch_up_unless_running
-from arp_desktop.owner.pairing.records import (
-    agents_meant,
-    granted_now,
-    is_over,
-    open_rescopes,
-    was_accepted,
-    was_replaced,
-)
+from arp_desktop.owner.pairing.records import granted_now, open_rescopes, was_replaced
 from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.consent import Half, Tense, listed_words
@@ -32,6 +23,7 @@ from arp_desktop.policy.scopes import describe
 from arp_desktop.policy.sharing import requests_covered, sharing_of
 from arp_desktop.policy.wording import expiry_words, one_line, span_words
 from arp_desktop.protocol.names import display_name
+from arp_desktop.store import activity
 
 _TENSES: dict[ConnectionState, Tense] = {
     "active": "can",
@@ -44,7 +36,7 @@ _UNCLEAR = "Not known: this app could not tell these terms from those of the oth
 
 @handler()
 async def list_connections(workspace: Workspace, command: ListConnections) -> tuple[ConnectionView, ...]:
-    agents, views = agents_meant(workspace, command.agent), []
+    agents, views = workspace.agents.one_or_all(command.agent), []
     await (catch_up if command.fetch else catch_up_unless_running)(workspace, agents)
     for hosted in agents:
         projects, now = await projects_of(hosted), time.time()
@@ -58,7 +50,7 @@ async def list_connections(workspace: Workspace, command: ListConnections) -> tu
 
 def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now: float) -> tuple[str, str]:
     """In words, and the page of our own console where it is done."""
-    accounts, state = accounts_of(workspace), _state(connection, now)
+    accounts, state = workspace.accounts, _state(connection, now)
     if accounts.is_signed_in(hosted) and connection.unsent_change:
         return "The cloud will be told as soon as it can be reached.", ""
     if state == "waiting" and connection.terms is None:
@@ -87,7 +79,7 @@ def tier_projects(
     grant = granted_now(connection)
     if grant is None:
         return sorted({*projects, *connection.granted_tiers})
-    named = Half(connection.peer, hosted.did, accounts_of(workspace).catalog(hosted)).describe(grant).projects
+    named = Half(connection.peer, hosted.did, workspace.accounts.catalog(hosted)).describe(grant).projects
     opened = [
         project
         for project in {*projects, *named}
@@ -98,19 +90,14 @@ def tier_projects(
     return sorted({*opened, *connection.granted_tiers})
 
 
-def _last_activity(sql: Sql, agent: str, connection_id: str) -> float | None:
-    query = "SELECT max(at) FROM audit WHERE agent = ? AND connection_id = ?"
-    return cast(float | None, sql.execute(query, (agent, connection_id)).fetchone()[0])
-
-
 def _is_shown(hosted: Hosted, connection: Connection, now: float) -> bool:
-    if was_accepted(connection):
+    if connection.was_accepted:
         return not was_replaced(hosted, connection)
-    return connection.role == "acceptor" and not (is_over(connection) or connection.expired(now))
+    return connection.role == "acceptor" and not (connection.is_over or connection.expired(now))
 
 
 def _state(connection: Connection, now: float) -> ConnectionState:
-    if is_over(connection):
+    if connection.is_over:
         return "revoked"
     if connection.expired(now):
         return "expired"
@@ -122,7 +109,7 @@ def _state(connection: Connection, now: float) -> ConnectionState:
 def _view(
     workspace: Workspace, hosted: Hosted, connection: Connection, projects: Mapping[str, int], now: float
 ) -> ConnectionView:
-    last_at = _last_activity(workspace.services.db.reader, hosted.did, connection.id)
+    last_at = activity.last_at(workspace.services.db.reader, hosted.did, connection.id)
     state = _state(connection, now)
     inbound, outbound = _directions(workspace, hosted, connection, state)
     left, url = left_to_do(workspace, hosted, connection, now)
@@ -135,7 +122,7 @@ def _view(
         "revoked": connection.hold_reason or "Revoked.",
     }
     tiers = tier_projects(workspace, hosted, connection, projects) if state != "revoked" else []
-    listed = listed_words(connection.listed_scopes, accounts_of(workspace).catalog(hosted))
+    listed = listed_words(connection.listed_scopes, workspace.accounts.catalog(hosted))
     return ConnectionView(
         id=connection.id,
         agent=hosted.did,
@@ -165,7 +152,7 @@ def _view(
         can_pause=state == "active",
         can_resume=state in ("paused", "ended"),
         can_revoke=state != "revoked",
-        can_rescope=state in ("active", "paused", "expired") and was_accepted(connection),
+        can_rescope=state in ("active", "paused", "expired") and connection.was_accepted,
         left_to_do=left,
         browser_url=url,
     )
@@ -174,7 +161,7 @@ def _view(
 def _directions(
     workspace: Workspace, hosted: Hosted, connection: Connection, state: ConnectionState
 ) -> tuple[Direction, Direction]:
-    accounts, tense = accounts_of(workspace), _TENSES.get(state, "could")
+    accounts, tense = workspace.accounts, _TENSES.get(state, "could")
     catalog = accounts.catalog(hosted)
     inward = Half(connection.peer, hosted.did, catalog, hosted.bridge.agent.actions, tense)
     outward = Half(hosted.did, connection.peer, catalog, None, tense)

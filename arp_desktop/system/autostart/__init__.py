@@ -70,7 +70,7 @@ def repair_autostart(home: Home) -> None:
 def _entries(home: Home) -> list[Entry]:
     """The one to use comes first."""
     name = "arp-desktop"
-    if not _is_default(home):
+    if not home.is_same_as(Home.usual()):
         name += "-" + hashlib.sha256(os.fsencode(home.path.resolve())).hexdigest()[:8]
     if sys.platform == "darwin":
         from arp_desktop.system.autostart.macos import LaunchAgent
@@ -84,16 +84,12 @@ def _entries(home: Home) -> list[Entry]:
 
 
 def _command(program: Program, home: Home) -> list[str]:
-    home_option = [] if _is_default(home) else ["--home", str(home.path)]
+    home_option = [] if home.is_same_as(Home.usual()) else ["--home", str(home.path)]
     command = [*program_command(program), *home_option, "host" if program == "arpc" else "--hidden"]
     for word in command:
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", word):
             raise Problem(f"The path {word!r} has a character that no login entry can hold.", "Rename it.")
     return command
-
-
-def _is_default(home: Home) -> bool:
-    return home.path.resolve() == (Path.home() / ".arp").resolve()
 
 
 def _host_is_running(home: Home) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from weakref import WeakKeyDictionary
 
 import msgspec
 
@@ -11,9 +10,7 @@ from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.errors import Problem
 from arp_desktop.owner import keys
 from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.roster import Roster
 from arp_desktop.owner.services import Services
-from arp_desktop.owner.workspace import Workspace
 from arp_desktop.policy.catalog import Catalog
 from arp_desktop.policy.own_catalog import OWN_CATALOG
 from arp_desktop.protocol.addresses import console_origin, is_loopback
@@ -137,12 +134,3 @@ class Accounts:
     async def _save(self, owners: frozenset[str], consoles: dict[str, str]) -> None:
         self._sign_ins = _SignIns(owners, consoles)
         await settings.save(self._services.db, "sign-ins", self._sign_ins)
-
-
-_by_roster: WeakKeyDictionary[Roster, Accounts] = WeakKeyDictionary()
-
-
-def accounts_of(workspace: Workspace) -> Accounts:
-    if workspace.agents not in _by_roster:
-        _by_roster[workspace.agents] = Accounts(workspace.services)
-    return _by_roster[workspace.agents]

@@ -1,0 +1,19 @@
+"""Whether another home's host runs one of our agents."""
+
+import asyncio
+
+from arp_desktop.control.client import send_command
+from arp_desktop.control.host import GetStatus
+from arp_desktop.control.status import HostStatus
+from arp_desktop.errors import Problem
+from arp_desktop.system.home import Home
+from arp_desktop.system.threads import on_thread
+
+
+async def host_of(did: str, home: Home) -> HostStatus | None:
+    """That home's host, if it is running this agent."""
+    try:
+        status = await asyncio.wrap_future(on_thread(lambda: send_command(home.control_file, GetStatus())))
+    except Problem:
+        return None
+    return status if any(agent.did == did for agent in status.agents) else None
