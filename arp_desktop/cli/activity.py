@@ -1,4 +1,4 @@
-"""arpc audit and preview."""
+"""arpc audit."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -8,6 +8,7 @@ import msgspec
 from arp_desktop.cli.options import (
     LARGEST_NUMBER,
     add_as_and_json,
+    add_limit,
     add_yes,
     chosen_agent,
     runs,
@@ -27,14 +28,12 @@ from arp_desktop.control.activity import (
     ListActivity,
     VerifyActivity,
 )
-from arp_desktop.control.preview import PreviewConnection, Section
 from arp_desktop.errors import Problem
 from arp_desktop.policy.sentences import answer_caption, counted, sentence
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import short_name
 
 _PAGE = 1000
-_EXCERPT_LENGTH = 80
 
 
 def define_audit(parser: ArgumentParser) -> None:
@@ -42,7 +41,7 @@ def define_audit(parser: ArgumentParser) -> None:
     parser.add_argument("--peer", help="only requests to or from this peer")
     parser.add_argument("--denied", action="store_true", help="only what was denied")
     parser.add_argument("--search", metavar="WORDS", default="", help="only entries with all these words")
-    _add_limit(parser, 50, "the newest N")
+    add_limit(parser, 50, "the newest N")
     add = subcommands(parser)
     show = add("show", _show, "Show what was asked, and exactly what left.")
     show.add_argument("id", metavar="ID", type=whole_number)
@@ -56,20 +55,6 @@ def define_audit(parser: ArgumentParser) -> None:
     which.add_argument("--all", action="store_true")
     add_yes(erase)
     add_as_and_json(parser, show, verify, export, erase)
-
-
-def define_preview(parser: ArgumentParser) -> None:
-    runs(parser, _preview, "arpc preview mythos", "arpc preview mythos --search salary")
-    parser.add_argument("peer", metavar="PEER")
-    parser.add_argument("--connection", metavar="ID", help="only this one of the peer's connections")
-    parser.add_argument("--search", metavar="WORDS", default="", help="list only the notes that match")
-    _add_limit(parser, 50, "N notes in each list")
-    add_as_and_json(parser)
-
-
-def _add_limit(parser: ArgumentParser, default: int, what: str) -> None:
-    summary = f"show {what} (default: {default}; 0 for all)"
-    parser.add_argument("--limit", metavar="N", type=whole_number, default=default, help=summary)
 
 
 def _list(arguments: Namespace, session: Session) -> None:
@@ -160,34 +145,3 @@ def _line(row: ActivityRow, with_agent: bool) -> str:
 def _as_json(detail: EntryDetail) -> Json:
     entry: Json = msgspec.to_builtins(detail.row.entry)
     return entry | {"outcome": detail.row.outcome, "content": detail.content}
-
-
-def _preview(arguments: Namespace, session: Session) -> None:
-    preview = session.run(
-        PreviewConnection(
-            agent=chosen_agent(arguments),
-            peer=arguments.peer,
-            connection_id=arguments.connection,
-            query=arguments.search,
-            limit=arguments.limit or LARGEST_NUMBER,
-        )
-    )
-    if arguments.json:
-        return say_json(preview)
-    say(preview.summary, *preview.unknowns)
-    _say_section("Can get", preview.visible)
-    _say_section("Asks you first", preview.asks_first)
-    return _say_section("Held back", preview.held_back)
-
-
-def _say_section(title: str, section: Section) -> None:
-    if section.total:
-        say("", f"{title} ({section.total:,})")
-    for why, how_many in section.reasons.items():
-        say(f"  {why} ({how_many:,})")
-        for note in (note for note in section.notes if note.why == why):
-            text = " ".join(note.text.split())
-            excerpt = text if len(text) <= _EXCERPT_LENGTH else f"{text[: _EXCERPT_LENGTH - 1]}…"
-            say(f"    {note.id}  [{note.project or 'private'}, {note.tier}]  {excerpt}")
-    if unlisted := section.total - len(section.notes):
-        say(f"  {unlisted:,} more not listed. --limit 0 lists all.")

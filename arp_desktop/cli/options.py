@@ -112,3 +112,8 @@ def _agent_in(handoff: Path) -> str:
     from arp_desktop.config.handoff_file import read_handoff
 
     return read_handoff(handoff).identity.did
+
+
+def add_limit(parser: ArgumentParser, default: int, what: str) -> None:
+    summary = f"show {what} (default: {default}; 0 for all)"
+    parser.add_argument("--limit", metavar="N", type=whole_number, default=default, help=summary)

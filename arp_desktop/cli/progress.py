@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 
 from arp_desktop.cli.session import Session
 from arp_desktop.control.events import Event
-from arp_desktop.control.notes import ImportProgress
-from arp_desktop.control.progress import NextImportProgress
+from arp_desktop.control.notes import ImportProgress, NextImportProgress
 from arp_desktop.errors import Problem
 
 _WIDTH = 30

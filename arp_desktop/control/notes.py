@@ -225,3 +225,9 @@ class ImportProgress(Event):
     agent: str
     done: int
     total: int
+
+
+class NextImportProgress(Command[ImportProgress | None], frozen=True):
+    """The next step of the agent's import, or None when a moment passes without one."""
+
+    agent: str

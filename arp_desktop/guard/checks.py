@@ -16,9 +16,9 @@ from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.guard.answers import fulfilled, result_duties
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.polling import catch_up
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.admission import (
     NO_TERMS,
     NOT_ACTIVE,

@@ -16,7 +16,7 @@ from arp_desktop.guard.incoming import Incoming
 from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
-from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import display_name
 from arp_desktop.system.home import Home

@@ -5,7 +5,7 @@ from typing import Literal
 
 from arp_desktop.control.events import ConnectionChanged, Event, PeerKeyChanged
 from arp_desktop.control.status import Trouble
-from arp_desktop.owner.hosted import Hosted
+from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.policy.connection import Connection
 
 Kind = Literal["pairing", "revocation", "rotation"]

@@ -21,7 +21,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.host.callers import while_connected
 from arp_desktop.host.official_routes import OfficialRoutes, json_response
 from arp_desktop.owner.dispatch import Confirmer, command_type, dispatch
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.system.files import write_text
 
 log = logging.getLogger(__name__)

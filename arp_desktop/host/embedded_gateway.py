@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from arp_desktop.owner.services import Services
+from arp_desktop.owner.state.services import Services
 from arp_desktop.system.files import write_text
 
 if TYPE_CHECKING:

@@ -15,11 +15,11 @@ from arp_desktop.host.control_server import control_server
 from arp_desktop.host.embedded_gateway import EmbeddedGateway
 from arp_desktop.host.lock import host_lock
 from arp_desktop.host.logs import logging_to
-from arp_desktop.owner.accounts import Accounts
 from arp_desktop.owner.dispatch import Chore, Confirmer, chores, dispatch
-from arp_desktop.owner.roster import Roster
-from arp_desktop.owner.services import Services
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.accounts import Accounts
+from arp_desktop.owner.state.roster import Roster
+from arp_desktop.owner.state.services import Services
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store.schema import open_database, set_aside_if_damaged
 from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home

@@ -8,7 +8,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.host.callers import while_connected
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.owner.messages import NotDelivered
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.encoding import Json
 
 

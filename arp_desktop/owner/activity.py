@@ -23,10 +23,10 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
-from arp_desktop.owner.roster import find_peer
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import DAY_S
 from arp_desktop.protocol.audit_chain import first_altered

@@ -4,7 +4,7 @@ from arp_desktop.control.approvals import Approval, DecideApproval, ListApproval
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
 
 _FOR_HOW_LONG = {"once": "once", "hour": "for an hour", "always": "from now on"}

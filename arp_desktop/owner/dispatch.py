@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_type_hints
 import arp_desktop.owner
 from arp_desktop.control.command import Command, Confirmation, R
 from arp_desktop.errors import Problem
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.workspace import Workspace
 
 H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
 

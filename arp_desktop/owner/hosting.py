@@ -1,8 +1,4 @@
-"""Pausing, settings, and the host's housekeeping."""
-
-import asyncio
-import time
-from sqlite3 import Connection as Sql
+"""The host as a whole: its status, pausing, settings and quitting."""
 
 import msgspec
 
@@ -20,13 +16,11 @@ from arp_desktop.control.host import (
 )
 from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
-from arp_desktop.owner.dispatch import chore, handler
-from arp_desktop.owner.workspace import Workspace
-from arp_desktop.policy.wording import DAY_S
-from arp_desktop.store import audit, connections, inbox
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.owner.tidying import tidy
 
 MOST_CONTENT_DAYS = 3650
-_TIDY_EVERY_S = 6 * 3600
 
 
 @handler()
@@ -73,7 +67,7 @@ async def change_settings(workspace: Workspace, command: ChangeSettings) -> Sett
     changes = {name: value for name, value in msgspec.structs.asdict(command).items() if value is not None}
     await workspace.services.settings.change(**changes)
     if command.content_days is not None:
-        await _tidy(workspace)
+        await tidy(workspace)
     workspace.services.events.publish(StatusChanged())
     return workspace.services.settings.now
 
@@ -93,29 +87,6 @@ async def open_window(workspace: Workspace, command: OpenWindow) -> None:
     if workspace.services.kind != "tray":
         raise Problem("This host has no window.", code="no_window")
     workspace.services.events.publish(OpenRequested(command.arguments))
-
-
-@chore
-async def keep_tidy(workspace: Workspace) -> None:
-    while True:
-        await _tidy(workspace)
-        await asyncio.sleep(_TIDY_EVERY_S)
-
-
-async def _tidy(workspace: Workspace) -> None:
-    db, now = workspace.services.db, time.time()
-    before = now - workspace.services.settings.now.content_days * DAY_S
-
-    def forget_old(sql: Sql) -> None:
-        inbox.forget_old(sql, now)
-        connections.forget_old_uses(sql, now)
-
-    await db.write(forget_old)
-    erased = False
-    while await db.write(lambda sql: audit.expire_content(sql, before)):
-        erased = True
-    if erased:
-        await db.scrub()
 
 
 async def _set_paused(workspace: Workspace, **changes: object) -> None:

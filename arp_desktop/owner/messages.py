@@ -4,12 +4,13 @@ import time
 
 from arp_desktop.bridge.threads import gateway_reason
 from arp_desktop.cloud.gateway import Receipt
+from arp_desktop.control.contacts import Parties, ResolveNames
 from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.roster import find_peer, suggest_peer
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.names import find_peer, suggest_peer
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.admission import standing
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.outgoing import addressed, best_connection, request_body
@@ -109,3 +110,13 @@ def _as_read(workspace: Workspace, thread: Thread) -> Thread:
     if thread.answer is not None:
         workspace.services.db.write_lazily(lambda sql: threads.mark_read(sql, [thread.thid]))
     return thread
+
+
+@handler()
+async def resolve_names(workspace: Workspace, command: ResolveNames) -> Parties:
+    hosted = workspace.agents.find(command.agent)
+    peer = command.peer and find_peer(hosted, command.peer)
+    is_known = peer in ("", command.peer) or any(
+        each.peer == peer for each in hosted.bridge.connections.all()
+    )
+    return Parties(hosted.did, str(hosted.root), peer, "" if is_known else suggest_peer(hosted, command.peer))

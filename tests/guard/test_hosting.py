@@ -9,7 +9,7 @@ from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.agents import ImportHandoff, RemoveAgent
 from arp_desktop.control.client import send_command
 from arp_desktop.host.host import open_host
-from arp_desktop.owner import keys
+from arp_desktop.owner.state import keys
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from arp_desktop.control.doctor import Diagnose
 from arp_desktop.host.host import open_host
-from arp_desktop.owner import agent_checks
+from arp_desktop.owner.doctor import agent_checks
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.system.autostart import enable_autostart
 from tests.support.hosts import Stage

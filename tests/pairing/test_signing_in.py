@@ -7,7 +7,7 @@ from aiohttp.test_utils import TestServer
 from arp_desktop.control.agents import CreateLocalAgent, ImportHandoff
 from arp_desktop.control.pairing import GetAccount, SignIn, SignOut
 from arp_desktop.errors import Problem
-from arp_desktop.owner import keys
+from arp_desktop.owner.state import keys
 from arp_desktop.protocol.phrase import owner_keys
 from tests.local_gateway.clients import Owner
 from tests.support.town import ANNAS_PHRASE, BOBS_PHRASE

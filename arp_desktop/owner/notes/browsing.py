@@ -7,8 +7,8 @@ from arp_desktop.agents.notes.store import NoteStore
 from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.shelf import shelf_of
-from arp_desktop.owner.roster import find_peer
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.projects import project_slug
 
 KYBERBOT_LIMITS = (

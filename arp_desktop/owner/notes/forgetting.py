@@ -9,8 +9,8 @@ from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, NotesChange
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
-from arp_desktop.owner.roster import find_peer
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import domain
 from arp_desktop.store import audit

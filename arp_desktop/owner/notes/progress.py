@@ -3,10 +3,9 @@
 import asyncio
 
 from arp_desktop.control.events import Event
-from arp_desktop.control.notes import ImportProgress
-from arp_desktop.control.progress import NextImportProgress
+from arp_desktop.control.notes import ImportProgress, NextImportProgress
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.workspace import Workspace
 
 _LONGEST_WAIT_S = 0.25
 

@@ -9,9 +9,9 @@ from arp_desktop.agents.library import Library, library_of
 from arp_desktop.agents.notes.store import Draft, NoteStore
 from arp_desktop.control.notes import NotesChanged
 from arp_desktop.errors import Problem
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.notes.audience import Audience
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store import audit
 
 EVERY_NOTE = 2**31

@@ -25,7 +25,7 @@ from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.audience import confirmation
 from arp_desktop.owner.notes.labels import checked_text, hint_for, relabelled
 from arp_desktop.owner.notes.shelf import Shelf, fresh_shelf, shelf_of
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.tiers import Tier
 
 Relabelling = Retag | UndoRetag | EditNote

@@ -12,13 +12,13 @@ from arp_desktop.control.consent import Sharing
 from arp_desktop.control.pairing import Accept, AcceptConfirmation, Outcome, Review
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.drafts import Prepared, compiled_by_cloud, prepare
 from arp_desktop.owner.pairing.holds import narrow
 from arp_desktop.owner.pairing.news import WARN_BEFORE_EXPIRY_S, welcome
 from arp_desktop.owner.pairing.records import sibling
 from arp_desktop.owner.pairing.reviews import Examined, examine
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.invitations import as_terms, expiry_of
 from arp_desktop.policy.sharing import requests_covered

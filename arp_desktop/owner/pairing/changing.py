@@ -16,14 +16,14 @@ from arp_desktop.control.connections import (
 from arp_desktop.control.pairing import Outcome
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing import holds
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.polling import catch_up
 from arp_desktop.owner.pairing.records import current, find_connection
 from arp_desktop.owner.pairing.sending import lift_pause, tell_cloud
 from arp_desktop.owner.pairing.views import left_to_do, tier_projects
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.projects import project_slug
 from arp_desktop.policy.scopes import describe

@@ -8,8 +8,8 @@ import msgspec
 from arp_desktop.cloud.owner_api import CloudConnection, CloudDenial, OwnerApi
 from arp_desktop.control.activity import ActivityEntry
 from arp_desktop.control.events import Recorded
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.wording import DAY_S, one_line
 from arp_desktop.protocol.encoding import Json, iso_time

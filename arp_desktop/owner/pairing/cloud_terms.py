@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.records import current, sibling
 from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.halves import split
 from arp_desktop.policy.invitations import check_grantee

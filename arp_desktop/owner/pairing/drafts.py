@@ -11,11 +11,11 @@ from arp_desktop.control.pairing import DescribeSharing
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.records import granted_now
-from arp_desktop.owner.roster import find_peer
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.cedar import BadPolicy
 from arp_desktop.policy.compiler import compile_grant
 from arp_desktop.policy.connection import Connection

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.records import current, open_rescopes
+from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.halves import fingerprint
 from arp_desktop.policy.tiers import Tier

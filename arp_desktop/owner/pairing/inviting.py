@@ -20,15 +20,15 @@ from arp_desktop.control.pairing import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.drafts import Prepared, peer_of, prepare
 from arp_desktop.owner.pairing.holds import cancel, narrow
 from arp_desktop.owner.pairing.news import WARN_BEFORE_EXPIRY_S
 from arp_desktop.owner.pairing.polling import catch_up_unless_running
 from arp_desktop.owner.pairing.records import find_connection, sibling
 from arp_desktop.owner.pairing.sending import issue, tell_cloud, tell_sibling
-from arp_desktop.owner.roster import suggest_peer
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.names import suggest_peer
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.consent import NO_CHANGE, Half
 from arp_desktop.policy.wording import DAY_S, expiry_words, one_line

@@ -9,10 +9,10 @@ from arp_desktop.config.contacts import add_peer
 from arp_desktop.control.events import ConnectionChanged, Notice
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.holds import revoke
 from arp_desktop.owner.pairing.records import current, sibling, was_replaced
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.wording import DAY_S, expiry_words
 from arp_desktop.protocol.names import display_name, domain, is_agent_did

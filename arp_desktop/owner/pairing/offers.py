@@ -8,9 +8,9 @@ from arp_desktop.control.consent import Offer, OfferedProject, OfferedScope, Par
 from arp_desktop.control.pairing import GetOffer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.records import sibling
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.catalog import USER_PICKS, Bundle, Catalog, CatalogParameter, CatalogScope
 from arp_desktop.policy.consent import CHAT_WARNING
 from arp_desktop.policy.own_catalog import OWN_CATALOG

@@ -11,13 +11,13 @@ from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
 from arp_desktop.control.events import ConnectionChanged, Event
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.cloud_audit import record_denials
 from arp_desktop.owner.pairing.cloud_terms import issued_invitations, learn_cancelled, learn_row, learn_terms
 from arp_desktop.owner.pairing.news import announce
 from arp_desktop.owner.pairing.records import current
 from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD, send_changes
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
 
 Arguments = TypeVarTuple("Arguments")

@@ -1,8 +1,8 @@
 """Questions that several commands ask of the stored connections."""
 
 from arp_desktop.errors import Problem
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.grant import Grant
 

@@ -10,10 +10,10 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.records import granted_now, sibling
 from arp_desktop.owner.pairing.vetting import Refused, check_here, check_online
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.consent import Half
 from arp_desktop.policy.invitations import as_terms, check_proposal, expiry_of
 from arp_desktop.policy.sharing import sharing_of

@@ -11,10 +11,10 @@ from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.owner_api import Declined, OwnerApi
 from arp_desktop.control.events import InvitationArrived, Notice
 from arp_desktop.errors import Problem
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.drafts import compiled_by_cloud
 from arp_desktop.owner.pairing.records import current, open_rescopes, sibling
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.links import long_link, read_link

@@ -10,8 +10,8 @@ from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.pairing import Account, GetAccount, SignIn, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.addresses import ARP_CLOUD, is_private_channel
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import domain

@@ -2,9 +2,9 @@
 
 from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.errors import Problem
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.records import sibling
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.invitations import ASK_AGAIN
 from arp_desktop.protocol.names import domain
 from arp_desktop.protocol.proposal import Proposal

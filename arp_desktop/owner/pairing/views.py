@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from arp_desktop.control.connections import ConnectionState, ConnectionView, ListConnections, Remembered
 from arp_desktop.control.consent import Direction, GuardedTier
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.pairing.news import expires_soon
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.polling import catch_up, catch_up_unless_running
 from arp_desktop.owner.pairing.records import granted_now, open_rescopes, was_replaced
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.consent import Half, Tense, listed_words
 from arp_desktop.policy.permits import grant_permits, sample_lookups

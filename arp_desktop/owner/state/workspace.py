@@ -7,9 +7,9 @@ from typing import Protocol
 
 from arp_desktop.control.status import HostStatus, State, Trouble
 from arp_desktop.errors import Problem
-from arp_desktop.owner.accounts import Accounts
-from arp_desktop.owner.roster import Roster
-from arp_desktop.owner.services import Services
+from arp_desktop.owner.state.accounts import Accounts
+from arp_desktop.owner.state.roster import Roster
+from arp_desktop.owner.state.services import Services
 
 
 class LocalCloud(Protocol):

@@ -1,22 +1,21 @@
 """The agents of host.yaml, kept in step with it and with their folders."""
 
 import asyncio
-import difflib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from arp_desktop.agents.open import open_agent
 from arp_desktop.config.agent_folder import MANIFEST, find_handoff, require_answerer
-from arp_desktop.config.contacts import read_contacts
 from arp_desktop.config.handoff_file import make_private, read_handoff
 from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.services import Services
-from arp_desktop.protocol.names import agent_did, is_did, short_name
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.names import did_you_mean
+from arp_desktop.owner.state.services import Services
+from arp_desktop.protocol.names import agent_did, short_name
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +60,7 @@ class Roster:
         elif typed:
             cause, remedy = (
                 f"{typed} is not one of your agents.",
-                _nearest(typed, names) or f"You have {', '.join(names)}.",
+                did_you_mean(typed, names) or f"You have {', '.join(names)}.",
             )
         else:
             cause, remedy = f"You have several agents: {', '.join(names)}.", "Choose one with --as."
@@ -184,26 +183,6 @@ class Roster:
         if isinstance(stopping := entry.outcome, Hosted):
             entry.outcome = Problem(f"{stopping.name} is restarting.", code="restarting")
             await stopping.stop()
-
-
-def find_peer(hosted: Hosted, typed: str) -> str:
-    """The DID of a contact, or of any name that agent_did understands."""
-    if is_did(typed):
-        return typed
-    contacts = {name.casefold(): did for name, did in read_contacts(hosted.root).items()}
-    return contacts.get(typed.strip().casefold()) or agent_did(typed)
-
-
-def suggest_peer(hosted: Hosted, typed: str) -> str:
-    """A sentence that names the nearest known peer, or nothing."""
-    peers = (short_name(connection.peer) for connection in hosted.bridge.connections.all())
-    return _nearest(typed, [*read_contacts(hosted.root), *peers])
-
-
-def _nearest(typed: str, names: list[str]) -> str:
-    wanted = short_name(typed.lower())
-    matches = difflib.get_close_matches(wanted, [name for name in names if name != wanted], n=1)
-    return f"Did you mean {matches[0]}?" if matches else ""
 
 
 def _describe(entry: _Entry) -> object:

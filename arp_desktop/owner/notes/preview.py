@@ -21,10 +21,10 @@ from arp_desktop.control.preview import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
 from arp_desktop.owner.notes.shelf import EVERY_NOTE
-from arp_desktop.owner.roster import find_peer, suggest_peer
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.names import find_peer, suggest_peer
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.admission import standing
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.scope_effects import FORCES, with_implied

@@ -7,10 +7,10 @@ from arp_desktop.control.agents import CreateLocalAgent, ExportHandoff, Reconnec
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
-from arp_desktop.owner import keys
+from arp_desktop.owner.agents.importing import import_new
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.importing import import_new
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state import keys
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Secrets, parse_handoff
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import agent_did, display_name, domain

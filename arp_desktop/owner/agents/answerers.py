@@ -9,8 +9,8 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import location_of
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import location_of
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.addresses import is_web_address
 
 

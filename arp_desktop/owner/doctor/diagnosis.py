@@ -14,10 +14,10 @@ from arp_desktop.control.doctor import Check, Diagnose, Diagnosis
 from arp_desktop.control.guests import ConnectGuest
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
-from arp_desktop.owner.agent_checks import check_agent, failed
+from arp_desktop.owner.agents.guests import open_folder
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.guests import open_folder
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.doctor.agent_checks import check_agent, failed
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.sentences import counted
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.system.home import Home

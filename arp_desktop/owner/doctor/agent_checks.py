@@ -14,10 +14,10 @@ from arp_desktop.config.kyberbot import read_settings
 from arp_desktop.control.answerers import HttpAnswerer, KyberBotAnswerer
 from arp_desktop.control.doctor import Check
 from arp_desktop.errors import Problem
-from arp_desktop.owner import keys
-from arp_desktop.owner.answerers import describe_answerer
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.services import Services
+from arp_desktop.owner.agents.answerers import describe_answerer
+from arp_desktop.owner.state import keys
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S
 from arp_desktop.protocol.keys import PrivateKey
 

@@ -1,4 +1,4 @@
-"""Importing files as notes, and exporting notes as files."""
+"""Importing files as notes."""
 
 import asyncio
 import os
@@ -9,25 +9,23 @@ from pathlib import Path
 
 from msgspec.structs import astuple, replace
 
-from arp_desktop.agents.library import Labels, Note
+from arp_desktop.agents.library import Labels
 from arp_desktop.agents.notes.store import Draft
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import (
-    ExportNotes,
     ForeseeImport,
     Foreseen,
     ImportNotes,
     ImportProgress,
-    NoteFilter,
     NotesImported,
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.audience import confirmation
 from arp_desktop.owner.notes.labels import hint_for, relabelled
-from arp_desktop.owner.notes.markdown import file_name, note_text, read_note
-from arp_desktop.owner.notes.shelf import EVERY_NOTE, Shelf, fresh_shelf, shelf_of
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.notes.markdown import read_note
+from arp_desktop.owner.notes.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.tiers import OPEN_TIERS, strictest
 from arp_desktop.policy.wording import storable
 
@@ -91,19 +89,6 @@ async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImpor
         gains=foreseen.gains,
         hint=foreseen.hint,
     )
-
-
-async def _revealing(workspace: Workspace, command: ExportNotes) -> Confirmation:
-    name = shelf_of(workspace, command.agent).hosted.name
-    detail = f"Every note, private and confidential ones too, will be written to {command.folder}."
-    return Confirmation(f"Export all of {name}'s notes?", (detail,), "Export")
-
-
-@handler(widening=_revealing)
-async def export_notes(workspace: Workspace, command: ExportNotes) -> int:
-    page = await shelf_of(workspace, command.agent).library.page(NoteFilter(), 0, EVERY_NOTE)
-    await asyncio.to_thread(_write, Path(command.folder), page.notes)
-    return len(page.notes)
 
 
 async def _steps(shelf: Shelf, command: ImportNotes, projects: Collection[str]) -> AsyncIterator[_Step]:
@@ -189,20 +174,3 @@ def _read(files: Sequence[Path], projects: Collection[str], skipped: list[str]) 
         except Problem as problem:
             skipped.append(storable(str(problem)))
     return drafts
-
-
-def _write(folder: Path, notes: Sequence[Note]) -> None:
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise Problem(
-                f"{folder} is not empty.", "Choose a new or empty folder, so that nothing is replaced."
-            )
-        for note in notes:
-            file = folder / file_name(note)
-            file.touch(mode=0o600, exist_ok=False)
-            file.write_bytes(note_text(note).encode())
-    except OSError as error:
-        raise Problem(
-            f"{folder} cannot be written: {error.strerror}.", "Check its permissions and the free disk space."
-        ) from None

@@ -13,11 +13,11 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.guests import ConnectGuest, KeepGuest
 from arp_desktop.control.status import AgentStatus, State
 from arp_desktop.errors import Problem
-from arp_desktop.owner.answerers import check_answerer, describe_answerer
+from arp_desktop.owner.agents.answerers import check_answerer, describe_answerer
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.services import Services
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.services import Services
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.addresses import is_private_channel
 from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import domain

@@ -3,9 +3,9 @@
 from arp_desktop.control.agents import Imported, ImportHandoffText
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
+from arp_desktop.owner.agents.importing import import_new
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.importing import import_new
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import MAX_HANDOFF_BYTES, Handoff, parse_handoff
 from arp_desktop.protocol.names import domain
 

@@ -8,9 +8,9 @@ import msgspec
 
 from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.errors import Problem
-from arp_desktop.owner import keys
-from arp_desktop.owner.hosted import Hosted
-from arp_desktop.owner.services import Services
+from arp_desktop.owner.state import keys
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.services import Services
 from arp_desktop.policy.catalog import Catalog
 from arp_desktop.policy.own_catalog import OWN_CATALOG
 from arp_desktop.protocol.addresses import console_origin, is_loopback

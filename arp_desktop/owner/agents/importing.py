@@ -11,21 +11,21 @@ from arp_desktop.config.agent_folder import (
     HANDOFF,
     MANIFEST,
     find_handoff,
-    handoffs_in,
     read_answerer,
     write_answerer,
 )
 from arp_desktop.config.contacts import add_peer, read_contacts
 from arp_desktop.config.handoff_file import make_private, read_handoff, saved_handoff
-from arp_desktop.config.host_file import change_roots, read_roots
+from arp_desktop.config.host_file import change_roots
 from arp_desktop.control.agents import AddFolder, Imported, ImportHandoff
-from arp_desktop.control.answerers import Answerer, NotesAnswerer
+from arp_desktop.control.answerers import NotesAnswerer
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
-from arp_desktop.owner import keys
-from arp_desktop.owner.answerers import check_answerer, describe_answerer
+from arp_desktop.owner.agents.answerers import describe_answerer
+from arp_desktop.owner.agents.import_plan import Plan, plan_for, plan_import
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.workspace import Workspace
+from arp_desktop.owner.state import keys
+from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Identity
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.system.files import write_text
@@ -34,49 +34,8 @@ from arp_desktop.system.keychain import NoKeychain
 Outcome = Literal["added", "already known", "key replaced"]
 
 
-@dataclasses.dataclass(frozen=True)
-class _Plan:
-    """Everything that an import will do, worked out before it changes anything."""
-
-    file: Path | None
-    handoff: Handoff
-    root: Path
-    answerer: Answerer
-    # The agent as this host already has it.
-    known: Identity | None
-    known_root: Path | None
-
-
-def _plan(workspace: Workspace, command: ImportHandoff | AddFolder) -> _Plan:
-    path = Path(command.path)
-    if isinstance(command, AddFolder) and path.is_file():
-        raise Problem(f"{path} is a file, not an agent's folder.", "Use `arpc import FILE`.")
-    file = find_handoff(path.resolve()) if isinstance(command, AddFolder) else path
-    return _plan_for(
-        workspace,
-        read_handoff(file),
-        file,
-        path.resolve() if isinstance(command, AddFolder) else None,
-        command.answerer,
-    )
-
-
-def _plan_for(
-    workspace: Workspace, handoff: Handoff, file: Path | None, folder: Path | None, chosen: Answerer | None
-) -> _Plan:
-    did = handoff.identity.did
-    known_root, known = _registered(workspace, did)
-    root = folder or known_root or workspace.services.home.agent_folder(did).resolve()
-    said = (
-        read_answerer(each) for each in (folder, known_root, _folder_of(workspace, file, did), root) if each
-    )
-    answerer = chosen or next(filter(None, said), NotesAnswerer())
-    check_answerer(answerer)
-    return _Plan(file, handoff, root, answerer, known, known_root)
-
-
 async def _opening(workspace: Workspace, command: ImportHandoff | AddFolder) -> Confirmation | None:
-    plan = _plan(workspace, command)
+    plan = plan_import(workspace, command)
     identity = plan.handoff.identity
     running = workspace.agents.get(identity.did)
     if running and (running.identity, running.answerer) == (identity, plan.answerer):
@@ -94,23 +53,27 @@ async def _opening(workspace: Workspace, command: ImportHandoff | AddFolder) -> 
 @handler(widening=_opening)
 async def import_handoff(workspace: Workspace, command: ImportHandoff) -> Imported:
     async with workspace.changing_agents:
-        return await _carry_out(workspace, _plan(workspace, command), command.keep_file, file_will_do=False)
+        return await _carry_out(
+            workspace, plan_import(workspace, command), command.keep_file, file_will_do=False
+        )
 
 
 @handler(widening=_opening)
 async def add_folder(workspace: Workspace, command: AddFolder) -> Imported:
     async with workspace.changing_agents:
-        return await _carry_out(workspace, _plan(workspace, command), command.keep_file, file_will_do=True)
+        return await _carry_out(
+            workspace, plan_import(workspace, command), command.keep_file, file_will_do=True
+        )
 
 
 async def import_new(workspace: Workspace, handoff: Handoff) -> Imported:
     """For a handoff that was never in a file."""
     return await _carry_out(
-        workspace, _plan_for(workspace, handoff, None, None, None), True, file_will_do=False
+        workspace, plan_for(workspace, handoff, None, None, None), True, file_will_do=False
     )
 
 
-async def _carry_out(workspace: Workspace, plan: _Plan, keep_file: bool, file_will_do: bool) -> Imported:
+async def _carry_out(workspace: Workspace, plan: Plan, keep_file: bool, file_will_do: bool) -> Imported:
     services, handoff, identity = workspace.services, plan.handoff, plan.handoff.identity
     outcome = await _check_against_known(workspace, plan)
     try:
@@ -140,7 +103,7 @@ async def _carry_out(workspace: Workspace, plan: _Plan, keep_file: bool, file_wi
     return Imported(agent=status, outcome=outcome, secrets_removed=removed, report=tuple(report))
 
 
-def _take_secrets_out(workspace: Workspace, plan: _Plan, file: Path) -> str:
+def _take_secrets_out(workspace: Workspace, plan: Plan, file: Path) -> str:
     # The keychain's prompt can take minutes, and a new download may have the same name.
     if read_handoff(file).identity != plan.handoff.identity:
         raise Problem(f"{file.name} changed during the import.")
@@ -151,7 +114,7 @@ def _take_secrets_out(workspace: Workspace, plan: _Plan, file: Path) -> str:
     return f"The secrets were taken out of {file.name}, {rest}."
 
 
-def _keys_in_files(workspace: Workspace, plan: _Plan) -> dict[Path, Identity]:
+def _keys_in_files(workspace: Workspace, plan: Plan) -> dict[Path, Identity]:
     """The agent's own handoff files that hold a key, which may be its only copy."""
     found = {}
     for root in filter(
@@ -163,7 +126,7 @@ def _keys_in_files(workspace: Workspace, plan: _Plan) -> dict[Path, Identity]:
     return found
 
 
-async def _check_against_known(workspace: Workspace, plan: _Plan) -> Outcome:
+async def _check_against_known(workspace: Workspace, plan: Plan) -> Outcome:
     new, name = plan.handoff.identity, display_name(plan.handoff.identity.did)
     saved = saved_handoff(workspace.services.home, new.did)
     earlier = plan.known or (saved.identity if saved else None)
@@ -196,7 +159,7 @@ async def _confirm_replacement(workspace: Workspace, old: Identity, new: Identit
         )
 
 
-async def _move_key(workspace: Workspace, plan: _Plan) -> None:
+async def _move_key(workspace: Workspace, plan: Plan) -> None:
     services, identity = workspace.services, plan.handoff.identity
     stored = await keys.load_agent(services, identity)
     if secrets := plan.handoff.secrets or stored:
@@ -211,7 +174,7 @@ async def _move_key(workspace: Workspace, plan: _Plan) -> None:
         )
 
 
-def _register(workspace: Workspace, plan: _Plan) -> None:
+def _register(workspace: Workspace, plan: Plan) -> None:
     home, without_secrets = workspace.services.home, plan.handoff.text()
     own_folder = home.agent_folder(plan.handoff.identity.did).resolve()
     # Our own copy lets `arpc export` rebuild the handoff when the owner's folder is gone.
@@ -229,33 +192,3 @@ def _register(workspace: Workspace, plan: _Plan) -> None:
         for did in read_contacts(moved_from).values():
             add_peer(plan.root, did)
     change_roots(home.host_file, add=plan.root, remove=moved_from)
-
-
-def _registered(workspace: Workspace, did: str) -> tuple[Path | None, Identity | None]:
-    """Reads the folders, since an agent whose arp.json has a mistake is not running but is still known."""
-    for root in read_roots(workspace.services.home.host_file)[0]:
-        try:
-            identity = read_handoff(find_handoff(root)).identity
-        except Problem:
-            continue
-        if identity.did == did:
-            # The owner may have just saved a new handoff over the old one; our copy is as last imported.
-            saved = saved_handoff(workspace.services.home, did)
-            return root, saved.identity if saved else identity
-    return None, None
-
-
-def _folder_of(workspace: Workspace, file: Path | None, did: str) -> Path | None:
-    """The agent's folder that the file lies in. Another agent's would open its memory to this one's peers."""
-    if file is None:
-        return None
-    folder = file.resolve().parent
-    try:
-        answerer = read_answerer(folder)
-        residents = {
-            read_handoff(path).identity.did for path in handoffs_in(folder) if answerer and path.exists()
-        }
-    except Problem:
-        return None
-    residents |= {each.did for each in workspace.agents.all() if each.answerer == answerer}
-    return folder if answerer and residents <= {did} else None

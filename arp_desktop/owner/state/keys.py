@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from arp_desktop.errors import Problem
-from arp_desktop.owner.services import Services
+from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.handoff import Identity, Secrets
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import display_name

@@ -16,8 +16,8 @@ from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswer
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
-from arp_desktop.owner import keys
-from arp_desktop.owner.services import Services
+from arp_desktop.owner.state import keys
+from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import Handoff, Secrets
