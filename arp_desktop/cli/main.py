@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from arp_desktop import __version__
 from arp_desktop.cli.session import Session
-from arp_desktop.cli.terminal import prepare_streams, say, warn
+from arp_desktop.cli.terminal import prepare_streams, say, say_json, warn
 from arp_desktop.errors import Problem
 from arp_desktop.system.home import Home
 
@@ -143,8 +143,12 @@ def _run(name: str, words: list[str]) -> int:
         say(*_OVERVIEW.format(commands=commands).splitlines())
         return 0
     if name == "version":
-        _Parser("arpc version", description="Print the version.").parse_args(words)
-        say(f"arp-desktop {__version__}")
+        parser = _Parser("arpc version", description="Print the version.")
+        parser.add_argument("--json", action="store_true", help="print JSON")
+        if parser.parse_args(words).json:
+            say_json({"app": "arp-desktop", "version": __version__})
+        else:
+            say(f"arp-desktop {__version__}")
         return 0
     module, summary = COMMANDS[name]
     parser = _Parser(f"arpc {name}", description=summary)

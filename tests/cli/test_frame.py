@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import subprocess
 import sys
@@ -27,6 +28,8 @@ def test_every_command_has_help_with_an_example(name, capsys):
 def test_version(words, capsys):
     assert main(words) == 0
     assert capsys.readouterr().out == f"arp-desktop {__version__}\n"
+    assert main([*words, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == {"app": "arp-desktop", "version": __version__}
 
 
 @pytest.mark.parametrize(
