@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from installers.gnu_licences import gnu_licences
 from installers.paths import NOTICES, ROOT
 
 # Qt's wheels carry no licence files.
 _QT = """\
 Copyright (C) The Qt Company Ltd. and other contributors.
-Qt and PySide are used unmodified, under the GNU Lesser General Public License version 3:
-https://www.gnu.org/licenses/lgpl-3.0.txt, which adds to https://www.gnu.org/licenses/gpl-3.0.txt
-(on Debian, LGPL-3 and GPL-3 in /usr/share/common-licenses). They are separate shared libraries
+Qt and PySide are used unmodified, under the GNU Lesser General Public License version 3,
+which follows, with the General Public License that it adds to. They are separate shared libraries
 in the app's folder, which you may replace. Their source is at https://download.qt.io.
 The notices of the code within Qt are at https://doc.qt.io/qt-6/licenses-used-in-qt.html.
 ICU, which comes with Qt on Linux, is Copyright (C) Unicode, Inc., under https://www.unicode.org/license.txt.
@@ -25,6 +25,7 @@ ICU, which comes with Qt on Linux, is Copyright (C) Unicode, Inc., under https:/
 def write_notices(bundled_files: Iterable[str]) -> None:
     bundled = {Path(file).resolve() for file in bundled_files if file}
     sections = {"ARP Desktop": _read(ROOT / "LICENSE"), "Python": _python_licence(), "Qt": _QT}
+    sections |= gnu_licences()
     for package in sorted(distributions(), key=lambda package: package.name.lower()):
         if package.name != "arp-desktop" and not bundled.isdisjoint(_files(package)):
             sections[f"{package.name} {package.version}"] = "\n".join(_notices_of(package))

@@ -65,7 +65,15 @@ def test_the_package_has_its_launcher_icons_and_notices_within_its_size():
     assert output("desktop-file-validate", "/usr/share/applications/arp-desktop.desktop") == ""
     assert Path("/usr/share/icons/hicolor/256x256/apps/arp-desktop.png").is_file()
     notices = Path("/usr/share/doc/arp-desktop/copyright").read_text()
-    for name in ("Python", "Qt", "cedarpy ", "cryptography ", "keyring ", "Includes cedar-policy "):
+    for name in (
+        "Python",
+        "Qt",
+        "GNU LESSER",
+        "cedarpy ",
+        "cryptography ",
+        "keyring ",
+        "Includes cedar-policy ",
+    ):
         assert f"\n{name}" in notices
     assert int(output("dpkg-query", "--show", "--showformat=${Installed-Size}", "arp-desktop")) < 130 * 1024
 
