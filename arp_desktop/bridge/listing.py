@@ -42,7 +42,8 @@ class Listing:
 
     def _is_fresh(self, since: float) -> bool:
         recent = abs(time.time() - self._fetched_at_wall) < _STALE_AFTER_S
-        return recent and self._fetched_at >= max(since, self._doubted_at)
+        # Equal times do not say which came first: Windows' clock ticks only every 16 ms.
+        return recent and self._fetched_at > max(since, self._doubted_at)
 
     async def fresh(self, since: float = -math.inf) -> None:
         """Waits for a listing that was asked for after the monotonic time `since`."""

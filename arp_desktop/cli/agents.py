@@ -30,7 +30,7 @@ from arp_desktop.control.host import GetStatus
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import short_name
-from arp_desktop.system.files import write_text
+from arp_desktop.system.files import HAS_MODES, write_text
 
 
 def define_import(parser: ArgumentParser) -> None:
@@ -137,7 +137,7 @@ def _remove(arguments: Namespace, session: Session) -> None:
         if Path(backup).exists():
             raise Problem(f"{backup} already exists.", "Choose another name. Nothing was removed.")
         write_text(Path(backup), session.run(ExportHandoff(name)), private=True)
-        say(f"Saved a backup as {backup}, readable only by you.")
+        say(f"Saved a backup as {backup}{', readable only by you' if HAS_MODES else ''}.")
     session.run(RemoveAgent(name, delete_key=True))
     say(f"Removed {name}. The keychain no longer has its key; its notes, activity and folder stay.")
 

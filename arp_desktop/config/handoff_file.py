@@ -6,7 +6,7 @@ from pathlib import Path
 from arp_desktop.config.agent_folder import HANDOFF
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.handoff import MAX_HANDOFF_BYTES, Handoff, parse_handoff
-from arp_desktop.system.files import read_text
+from arp_desktop.system.files import HAS_MODES, read_text
 from arp_desktop.system.home import Home
 
 
@@ -23,7 +23,7 @@ def make_private(path: Path) -> bool:
     """For a file that an agent's key is used from. False where its mode is not ours to change."""
     with suppress(OSError):
         path.chmod(0o600)
-        return True
+        return HAS_MODES
     return False
 
 

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,7 @@ TOKEN_HEADER = "x-arp-control-token"
 WAITING_FOR_CLICK = b"HTTP/1.1 100 Continue\r\n\r\n"
 
 _CONNECT_TIMEOUT_S = 5
+_WAKE_EVERY_S = 0.5
 
 
 class ControlFile(msgspec.Struct, frozen=True, rename="camel"):
@@ -83,10 +85,22 @@ def _post(
     link.settimeout(None)
     link.sendall(head.encode() + body)
     with link.makefile("rb") as answer:
+        _wait_for_more(link)
         while (status := int(answer.readline()[9:12])) == 100:
             answer.readline()
             if on_click_needed:
                 on_click_needed()
+            _wait_for_more(link)
         while answer.readline().strip():
             pass
         return status, answer.read()
+
+
+def _wait_for_more(link: socket.socket) -> None:
+    """In short waits, since on Windows Ctrl-C does not interrupt one."""
+    link.settimeout(_WAKE_EVERY_S)
+    while True:
+        with suppress(TimeoutError):
+            link.recv(1, socket.MSG_PEEK)
+            break
+    link.settimeout(None)

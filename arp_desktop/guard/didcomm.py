@@ -1,7 +1,7 @@
 """POST /didcomm on loopback: signed envelopes go into the inbox, as those from the gateway do."""
 
 import asyncio
-import os
+import errno
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -48,7 +48,8 @@ async def didcomm_server(bridge: Bridge, port: int) -> AsyncIterator[int]:
         try:
             await web.TCPSite(runner, "127.0.0.1", port).start()
         except (OSError, OverflowError) as error:
-            why = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "no such port"
+            taken = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
+            why = "it is in use" if taken else "it is reserved or out of range"
             raise Problem(f"Port {port} cannot be used: {why}.", "Choose another.", code="port") from None
         yield runner.addresses[0][1]
     finally:

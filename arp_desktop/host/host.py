@@ -24,6 +24,7 @@ from arp_desktop.store.schema import open_database, set_aside_if_damaged
 from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain, SystemKeychain
+from arp_desktop.system.programs import allow_more_open_files
 
 log = logging.getLogger(__name__)
 
@@ -108,6 +109,7 @@ async def open_host(
     async with AsyncExitStack() as stack:
         stack.enter_context(host_lock(home))
         if kind != "library":
+            allow_more_open_files()
             stack.enter_context(logging_to(home, terminal=log_to_terminal))
         set_aside = await set_aside_if_damaged(home.database) if kind != "command" else None
         db = open_database(home.database)

@@ -2,12 +2,18 @@
 
 import json
 import os
+import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.errors import Problem
 
 MAX_CONFIG_BYTES = 1024 * 1024
+# On Windows a file is as private as its folder, whatever mode it is given.
+HAS_MODES = sys.platform != "win32"
+_PAUSES_S = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
 
 def read_text(path: Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
@@ -32,7 +38,7 @@ def read_text(path: Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
 
 
 def write_text(path: Path, text: str, *, private: bool = False) -> None:
-    """Atomic and durable. A link is followed; an existing file keeps its mode unless `private`."""
+    """Atomic. A link is followed; an existing file keeps its mode unless `private`."""
     target = path.resolve()
     try:
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,12 +49,22 @@ def write_text(path: Path, text: str, *, private: bool = False) -> None:
                 file.write(text.encode())
                 file.flush()
                 os.fsync(file.fileno())
-            if not private and target.exists():
+            if HAS_MODES and not private and target.exists():
                 draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            _replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise Problem(
             f"{path} cannot be written: {error.strerror}.", "Check its permissions and the free disk space."
         ) from None
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while another program, such as arpc or a virus scanner, has either file open."""
+    for pause_s in _PAUSES_S:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause_s)
+    draft.replace(target)

@@ -1,13 +1,13 @@
 """The OS keychain, and nothing that merely poses as one."""
 
 import asyncio
-import threading
+import sys
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from arp_desktop.errors import Problem
+from arp_desktop.system.threads import on_thread
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -52,7 +52,7 @@ class SystemKeychain:
         def store(backend: "KeyringBackend") -> str | None:
             _delete(backend, name, first_part=len(parts))
             for index, part in enumerate(parts):
-                backend.set_password(SERVICE, _part_name(name, index), part)
+                backend.set_password(*_place(name, index), part)
             return _read(backend, name)
 
         parts = [secret[at : at + MAX_SECRET_LENGTH] for at in range(0, len(secret), MAX_SECRET_LENGTH)]
@@ -79,13 +79,16 @@ class MemoryKeychain:
         self.secrets.pop(name, None)
 
 
-def _part_name(name: str, index: int) -> str:
-    return f"{name} (part {index + 1})" if index else name
+def _place(name: str, index: int) -> tuple[str, str]:
+    """The service and the user name of one part of a secret."""
+    user = f"{name} (part {index + 1})" if index else name
+    # On Windows keyring moves a service's last secret aside for the next, and two writers would lose one.
+    return f"{SERVICE} {user}" if sys.platform == "win32" else SERVICE, user
 
 
 def _read(backend: "KeyringBackend", name: str) -> str | None:
     parts: list[str] = []
-    while part := backend.get_password(SERVICE, _part_name(name, len(parts))):
+    while part := backend.get_password(*_place(name, len(parts))):
         parts.append(part)
         if len(part) < MAX_SECRET_LENGTH:
             break
@@ -94,8 +97,8 @@ def _read(backend: "KeyringBackend", name: str) -> str | None:
 
 def _delete(backend: "KeyringBackend", name: str, first_part: int = 0) -> None:
     index = first_part
-    while backend.get_password(SERVICE, _part_name(name, index)) is not None:
-        backend.delete_password(SERVICE, _part_name(name, index))
+    while backend.get_password(*_place(name, index)) is not None:
+        backend.delete_password(*_place(name, index))
         index += 1
 
 
@@ -115,17 +118,10 @@ def _backend() -> "KeyringBackend":
 
 async def _use_keychain(work: Callable[["KeyringBackend"], T]) -> T:
     """On a daemon thread, since a locked keychain blocks on its prompt for ever and must not hold up Quit."""
-    result: Future[T] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(work(_backend()))
-        except Problem as problem:
-            result.set_exception(problem)
-        except Exception as error:  # Each backend raises its own kinds.
-            cause = f"The keychain is locked or refused ({type(error).__name__})."
-            result.set_exception(Problem(cause, "Unlock it and try again.", code="keychain_locked"))
-
-    threading.Thread(target=run, name="keychain", daemon=True).start()
-    return await asyncio.wrap_future(result)
+    try:
+        return await asyncio.wrap_future(on_thread(lambda: work(_backend())))
+    except Problem:
+        raise
+    except Exception as error:  # Each backend raises its own kinds.
+        cause = f"The keychain is locked or refused ({type(error).__name__})."
+        raise Problem(cause, "Unlock it and try again.", code="keychain_locked") from None

@@ -1,10 +1,9 @@
 """macOS keeps a switch for each LaunchAgent apart from its file."""
 
-import os
 import re
 from pathlib import Path
 
-from arp_desktop.system.programs import ask_system
+from arp_desktop.system.programs import ask_system, user_id
 
 
 def plist_path(label: str) -> Path:
@@ -22,4 +21,4 @@ def launchctl(verb: str, label: str) -> bool:
 
 
 def _domain() -> str:
-    return f"gui/{os.getuid()}"
+    return f"gui/{user_id()}"

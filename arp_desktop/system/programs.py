@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,7 @@ from arp_desktop.errors import Problem
 Program = Literal["arpc", "arp-desktop"]
 
 _SYSTEM_TOOL_TIMEOUT_S = 30
+_OPEN_FILES = 1024
 
 
 def program_command(name: Program) -> list[str]:
@@ -33,6 +35,16 @@ def has_desktop() -> bool:
     if sys.platform in ("darwin", "win32"):
         return not os.environ.get("SSH_CONNECTION")
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def allow_more_open_files() -> None:
+    """macOS starts a program with 256, and each agent keeps sockets and a database open."""
+    if sys.platform == "darwin":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES), hard))
 
 
 def start_detached(command: list[str], log_file: Path) -> int:
@@ -60,6 +72,11 @@ def start_detached(command: list[str], log_file: Path) -> int:
     # Collects its exit status, or it would look alive for as long as we run.
     threading.Thread(target=process.wait, name="detached", daemon=True).start()
     return process.pid
+
+
+def user_id() -> int:
+    """As launchctl and loginctl name this user."""
+    return os.getuid()  # type: ignore[attr-defined, unused-ignore]
 
 
 def ask_system(*command: str) -> str | None:

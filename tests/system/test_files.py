@@ -3,6 +3,7 @@ import os
 import pytest
 
 from arp_desktop.errors import Problem
+from arp_desktop.system import files
 from arp_desktop.system.files import read_text, write_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
@@ -65,3 +66,17 @@ def test_a_failed_write_leaves_the_old_text_and_no_draft(tmp_path, monkeypatch):
     with pytest.raises(Problem, match="No space left"):
         write_text(path, "new")
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_a_file_that_windows_holds_open_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(13, "Access is denied")] * 2, os.replace
+
+    def held_open(draft, target):
+        if refusals:
+            raise refusals.pop()
+        replace(draft, target)
+
+    monkeypatch.setattr(files, "_PAUSES_S", (0, 0))
+    monkeypatch.setattr(os, "replace", held_open)
+    write_text(path := tmp_path / "file", "new")
+    assert (refusals, path.read_text()) == ([], "new")

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 import threading
 
 import pytest
@@ -117,3 +118,18 @@ async def test_an_unanswered_prompt_holds_up_neither_the_loop_nor_quitting(offer
         await reading
     assert threads[0].daemon
     answered.set()
+
+
+async def test_on_windows_no_two_secrets_share_a_service(offer, monkeypatch):
+    services = []
+
+    def set_password(self, service, name, secret):
+        services.append(service)
+        self.secrets[name] = secret
+
+    offer(set_password=set_password)
+    with monkeypatch.context() as patched:
+        patched.setattr(sys, "platform", "win32")
+        await SystemKeychain().put("atlas", "key" * 500)
+        await SystemKeychain().put("mythos", "key")
+    assert len(set(services)) == 3

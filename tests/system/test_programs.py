@@ -61,3 +61,13 @@ def test_a_detached_process_outlives_its_parent_and_holds_none_of_its_pipes(tmp_
 def test_a_program_that_cannot_start_is_named(tmp_path):
     with pytest.raises(Problem, match="absent cannot be started"):
         start_detached([str(tmp_path / "absent")], tmp_path / "log")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such limit")
+def test_on_macos_the_limit_on_open_files_is_raised():
+    script = (
+        "import sys; from resource import *; from arp_desktop.system.programs import allow_more_open_files;"
+        "setrlimit(RLIMIT_NOFILE, (256, getrlimit(RLIMIT_NOFILE)[1])); sys.platform = 'darwin';"
+        "allow_more_open_files(); print(getrlimit(RLIMIT_NOFILE)[0])"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", script])) == 1024

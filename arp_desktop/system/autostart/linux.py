@@ -9,7 +9,7 @@ from pathlib import Path
 from arp_desktop.errors import Problem
 from arp_desktop.system.autostart.entry import Kind, remove_file
 from arp_desktop.system.files import read_text, write_text
-from arp_desktop.system.programs import Program, ask_system
+from arp_desktop.system.programs import Program, ask_system, user_id
 
 _DESKTOP_ENTRY = """\
 [Desktop Entry]
@@ -102,7 +102,7 @@ class SystemdUnit:
     def caveat(self) -> str:
         if not _systemctl("show-environment"):
             return "systemd is not running for this user, so nothing starts the host or restarts it for now."
-        if ask_system("loginctl", "show-user", str(os.getuid()), "--property=Linger") == "Linger=no\n":
+        if ask_system("loginctl", "show-user", str(user_id()), "--property=Linger") == "Linger=no\n":
             return "The host stops when you log out. `loginctl enable-linger` keeps it running from boot."
         return ""
 
