@@ -11,6 +11,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.requests import Query, Read, Search
 from arp_desktop.policy.tiers import OPEN_TIERS, Tier
 from tests.agents.asking import MYTHOS, leaving
+from tests.support.disk import bytes_in
 
 ALPHA = Labels("alpha")
 
@@ -108,7 +109,7 @@ async def test_forgetting_leaves_no_byte_of_any_version(agent, tmp_path):
     await agent.library.save([Draft(id=note_id, text="quokka", labels=Labels(tags=("jabberwock",)))])
 
     def traces():
-        stored = b"".join(path.read_bytes() for path in (tmp_path / "ours").iterdir())
+        stored = bytes_in(tmp_path / "ours")
         return [word for word in (b"ylophon", b"uokka", b"abberwock") if word in stored]
 
     assert len(traces()) == 3
@@ -132,5 +133,5 @@ async def test_forgetting_leaves_no_copy_of_a_note_that_moved_between_pages(agen
         kept = {each: mark for each, mark in kept.items() if each not in forgotten}
         await agent.library.forget(forgotten)
         await agent.library.scrub()
-        stored = b"".join(path.read_bytes() for path in (tmp_path / "ours").iterdir())
+        stored = bytes_in(tmp_path / "ours")
         assert {mark.decode() for mark in re.findall(rb"mark\d{5}x", stored)} == set(kept.values())

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from arp_desktop.system.home import Home
-from tests.support.processes import Process
+from tests.support.processes import Process, needs_signals
 from tests.support.programs import program
 from tests.support.tray_app import ends_cleanly, started, status_once
 
@@ -40,7 +40,8 @@ def home(user_home):
     return Home()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT] if sys.platform != "win32" else [])
+@needs_signals
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 async def test_a_signal_ends_it_cleanly(home, number):
     async with started() as app:
         await status_once(home)

@@ -6,10 +6,9 @@ import pytest
 from aiohttp import web
 
 from arp_desktop.control.client import TOKEN_HEADER
+from tests.support.processes import needs_signals
 from tests.support.shell import line_with
 from tests.support.waiting import eventually
-
-posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 
 
 async def test_start_status_remove_and_stop(shell, atlas):
@@ -56,7 +55,7 @@ async def test_doctor_reports_a_broken_host_file(shell):
     assert "host.yaml, line 2" in ran.out
 
 
-@posix
+@needs_signals
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 @pytest.mark.parametrize("words", [("host",), ("gateway", "--port", "0")])
 async def test_a_signal_ends_a_server_cleanly(shell, words, number):
@@ -68,7 +67,7 @@ async def test_a_signal_ends_a_server_cleanly(shell, words, number):
     assert not shell.home.gateway_database.exists()
 
 
-@posix
+@needs_signals
 async def test_connect_overrides_change_no_file(shell, gateway):
     handoff = gateway.handoff(gateway.add("atlas")) | {"gateway_ws_url": "ws://127.0.0.1:1/ws"}
     file = shell.cwd / "elsewhere.json"
@@ -83,7 +82,7 @@ async def test_connect_overrides_change_no_file(shell, gateway):
     assert not (shell.home.host_file.exists() or (shell.cwd / "arp.json").exists())
 
 
-@posix
+@needs_signals
 async def test_connect_joins_a_running_host_until_ctrl_c_and_outlives_it(stage):
     shell, mythos = stage.shell, stage.mythos
     shell.cwd = shell.agent_folder("mythos", stage.gateway.handoff(mythos))

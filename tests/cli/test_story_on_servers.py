@@ -8,7 +8,8 @@ import aiohttp
 from arp_desktop.local_gateway.server import LocalGateway
 from arp_desktop.protocol.links import long_link
 from arp_desktop.protocol.phrase import owner_keys
-from tests.local_gateway.clients import CHAT, Owner
+from tests.local_gateway.clients import Owner
+from tests.support.hosts import CHAT
 from tests.support.kyberbot import KyberBot
 from tests.support.shell import Shell
 from tests.support.town import ANNAS_PHRASE, BOBS_PHRASE

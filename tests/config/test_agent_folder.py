@@ -1,5 +1,4 @@
 import json
-import os
 import re
 
 import pytest
@@ -8,6 +7,7 @@ from arp_desktop.config.agent_folder import find_handoff, read_answerer, write_a
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.answerers import HttpAnswerer, KyberBotAnswerer, NotesAnswerer
 from arp_desktop.errors import Problem
+from tests.support.disk import needs_modes
 
 URL = "http://127.0.0.1:8080/arp"
 
@@ -39,7 +39,7 @@ def test_each_answerer_is_read_back_and_unknown_fields_are_kept(manifest):
     assert (fields["mine"], fields["kyberbot"]) == ("Zoë", {"port": 1, "root": "."})
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+@needs_modes
 def test_a_manifest_with_a_token_becomes_private(manifest):
     manifest.write_text("{}")
     manifest.chmod(0o644)

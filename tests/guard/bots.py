@@ -14,17 +14,12 @@ from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.grant import Obligation, ScopeSelection
 from tests.support.waiting import eventually
 
-CHAT = {"messaging.relay.to_principal": {}}
 WEATHER = {"tools.invoke.read": {"tool_allowlist": ["weather"]}}
 WATERMARK = Obligation("insert_watermark")
 
 
 def mutating(*tools, per_day=20):
     return {"tools.invoke.mutating": {"tool_allowlist": list(tools), "max_per_day": per_day}}
-
-
-def is_denial(result, saying=""):
-    return isinstance(result, dict) and result.get("error") == "denied_by_arp" and saying in result["reason"]
 
 
 class SyncBot:

@@ -7,7 +7,9 @@ from arp_desktop.control.activity import VerifyActivity
 from arp_desktop.control.host import PauseSharing
 from arp_desktop.guard import checks
 from arp_desktop.protocol.grant import Obligation
-from tests.guard.bots import CHAT, WEATHER, AsyncBot, SyncBot, is_denial, mutating
+from tests.guard.bots import WEATHER, AsyncBot, SyncBot, mutating
+from tests.support.answers import is_denial
+from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
 
 CONFIRM = Obligation("require_principal_confirmation", {"max_age_seconds": 3600})

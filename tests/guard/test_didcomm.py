@@ -9,7 +9,9 @@ from arp_desktop import Problem
 from arp_desktop.bridge.pipeline import MAX_ENVELOPE_BYTES
 from arp_desktop.protocol.encoding import b64
 from arp_desktop.protocol.envelope import read_envelope
-from tests.guard.bots import CHAT, WEATHER, is_denial
+from tests.guard.bots import WEATHER
+from tests.support.answers import is_denial
+from tests.support.hosts import CHAT
 from tests.support.scripted_gateway import Party
 
 

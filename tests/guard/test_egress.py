@@ -4,7 +4,9 @@ import pytest
 
 from arp_desktop import Problem
 from arp_desktop.protocol.grant import Obligation
-from tests.guard.bots import CHAT, WATERMARK, WEATHER, SyncBot, is_denial
+from tests.guard.bots import WATERMARK, WEATHER, SyncBot
+from tests.support.answers import is_denial
+from tests.support.hosts import CHAT
 
 MARK = "\n\n[Shared with did:web:mythos.agent over ARP]"
 NO_EMAIL = Obligation("redact_fields", {"fields": ["email"]})

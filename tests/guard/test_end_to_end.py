@@ -16,8 +16,9 @@ from arp_desktop.local_gateway.server import LocalGateway
 from arp_desktop.protocol.encoding import b64
 from arp_desktop.protocol.phrase import owner_keys
 from arp_desktop.system.keychain import MemoryKeychain
-from tests.guard.bots import WEATHER, AsyncBot, SyncBot, is_denial, mutating
+from tests.guard.bots import WEATHER, AsyncBot, SyncBot, mutating
 from tests.local_gateway.clients import Owner
+from tests.support.answers import is_denial
 from tests.support.town import ANNAS_PHRASE
 from tests.support.waiting import eventually, wait_until
 

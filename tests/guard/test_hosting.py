@@ -13,7 +13,8 @@ from arp_desktop.owner.state import keys
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
-from tests.guard.bots import CHAT, WEATHER, AsyncBot
+from tests.guard.bots import WEATHER, AsyncBot
+from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
 
 

@@ -7,7 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.guard.bots import CHAT, WEATHER, SyncBot, is_denial, mutating
+from tests.guard.bots import WEATHER, SyncBot, mutating
+from tests.support.answers import is_denial
+from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
 
 

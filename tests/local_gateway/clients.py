@@ -15,7 +15,6 @@ from arp_desktop.protocol.names import domain
 from arp_desktop.protocol.proposal import Amendment, Proposal
 
 ALPHA = {"notes.search": {"collection_id": "alpha"}}
-CHAT = {"messaging.relay.to_principal": {}}
 SEARCH = {"action": "notes.search", "collection_id": "alpha", "query": "hiring"}
 
 

@@ -7,7 +7,8 @@ from arp_desktop.local_gateway import agent_socket
 from arp_desktop.protocol.encoding import b64
 from arp_desktop.protocol.envelope import REQUEST, RESPONSE, new_message
 from arp_desktop.protocol.frames import DISPLACED_CLOSE_CODE, DRAIN_LIMIT
-from tests.local_gateway.clients import CHAT, SEARCH, Agent, outcome, take
+from tests.local_gateway.clients import SEARCH, Agent, outcome, take
+from tests.support.hosts import CHAT
 
 ALLOWED, DENIED = (202, "allow"), (202, "policy_denied")
 QUERY = {"action": "knowledge.query", "kb_id": "alpha"}

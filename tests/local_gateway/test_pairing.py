@@ -3,7 +3,8 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from tests.local_gateway.clients import ALPHA, CHAT, Owner, fetch, outcome
+from tests.local_gateway.clients import ALPHA, Owner, fetch, outcome
+from tests.support.hosts import CHAT
 
 OPEN_TO_ALL = ["permit (principal, action, resource);"]
 ADDS_A_POLICY = 'alpha"); permit (principal, action, resource); //'

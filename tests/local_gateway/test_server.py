@@ -11,6 +11,7 @@ from arp_desktop.local_gateway.answers import MAX_JSON_BYTES
 from arp_desktop.local_gateway.gateway_routes import MAX_ENVELOPE_BYTES
 from arp_desktop.local_gateway.server import LocalGateway
 from tests.local_gateway.clients import fetch, outcome, take
+from tests.support.disk import bytes_in
 
 ON_QT_LOOP = """
 import asyncio, pathlib, sys, aiohttp, qasync
@@ -96,7 +97,7 @@ def test_it_runs_on_the_loop_of_qt(tmp_path, pytestconfig):
 
 
 async def test_no_secret_is_stored(w, tmp_path):
-    stored = b"".join(file.read_bytes() for file in tmp_path.glob("gateway.db*"))
+    stored = bytes_in(tmp_path)
     handoff = w.atlas.handoff
     assert handoff["public_key_multibase"].encode() in stored
     for secret in (

@@ -26,6 +26,7 @@ from arp_desktop.policy.sentences import sentence
 from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.envelope import RESPONSE
 from arp_desktop.store import audit
+from tests.support.disk import files_with
 from tests.support.entries import USUAL, record
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
@@ -175,8 +176,7 @@ async def test_erasing_leaves_no_trace_on_disk_and_an_intact_chain(stage):
     assert await stage.host.run(EraseContent(agent="", peer="mythos")) == 1
     kept, erased = await stage.host.run(GetEntries((1, 2)))
     assert (kept.content.asked, erased.content) == ("kept", None)
-    files = stage.home.database.parent.glob(f"{stage.home.database.name}*")
-    assert not any(b"zanzibar" in path.read_bytes() for path in files)
+    assert not files_with(stage.home.path, "zanzibar")
     assert await stage.host.run(EraseContent(agent="")) == 1
     assert await stage.host.run(ExportChain("")) == before
     assert first_altered(map(json.loads, before.splitlines())) is None
@@ -209,7 +209,7 @@ async def test_content_expires_and_the_chain_holds(stage, monkeypatch):
     await stage.host.run(ChangeSettings(content_days=30))
     kept, expired = await stage.host.run(GetEntries((1, 2)))
     assert (kept.content.asked, expired.content) == ("kept", None)
-    assert not any(b"zanzibar" in path.read_bytes() for path in stage.home.database.parent.glob("*.db*"))
+    assert not files_with(stage.home.path, "zanzibar")
     assert (await ours(stage)).intact
 
 

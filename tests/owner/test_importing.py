@@ -23,6 +23,7 @@ from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.protocol.handoff import parse_handoff
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
+from tests.support.disk import files_with, needs_modes
 from tests.support.hosts import Stage, search
 from tests.support.kyberbot import KyberBot
 from tests.support.scripted_gateway import Party
@@ -33,10 +34,6 @@ from tests.support.waiting import eventually
 async def stage(tmp_path):
     async with Stage(tmp_path) as running:
         yield running
-
-
-def files_with(folder, secret):
-    return [path for path in folder.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
 
 
 async def test_the_secrets_move_to_the_keychain_and_export_gives_them_back(stage):
@@ -147,6 +144,7 @@ async def test_a_file_that_is_saved_over_during_the_keychains_prompt_is_left_alo
     assert hermes.key.reveal() in path.read_text()
 
 
+@needs_modes
 async def test_the_report_says_that_a_hard_link_keeps_the_key(stage):
     path = stage.write_handoff(stage.mythos)
     (stage.folder / "link.json").hardlink_to(path)
@@ -166,6 +164,7 @@ def listed_by_hand(stage):
     return path
 
 
+@needs_modes
 async def test_a_folder_listed_by_hand_runs_from_its_file_which_is_made_private(stage):
     path = listed_by_hand(stage)
     await stage.host.follow_files()
@@ -218,6 +217,7 @@ async def test_adding_the_folder_of_an_imported_agent_moves_it_there(stage, tmp_
     assert read_contacts(folder) == {"mythos": stage.mythos.did}
 
 
+@needs_modes
 async def test_with_no_keychain_a_folders_file_is_used_where_it_lies(stage, tmp_path):
     path = stage.write_handoff(stage.mythos)
     (folder := tmp_path / "server").mkdir()

@@ -21,6 +21,7 @@ from arp_desktop.control.notes import (
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.policy.tiers import Tier
+from tests.support.disk import files_with
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
 from tests.support.kyberbot import KyberBot
 from tests.support.waiting import eventually
@@ -48,7 +49,7 @@ async def shared(stage):
 
 
 def traces(stage, word):
-    return [path.name for path in stage.home.path.rglob("*") if path.is_file() and word in path.read_bytes()]
+    return [path.name for path in files_with(stage.home.path, word.decode())]
 
 
 async def test_each_note_says_who_can_see_it(stage):

@@ -10,6 +10,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.state import keys
 from arp_desktop.protocol.phrase import owner_keys
 from tests.local_gateway.clients import Owner
+from tests.support.disk import bytes_in
 from tests.support.town import ANNAS_PHRASE, BOBS_PHRASE
 
 
@@ -22,7 +23,7 @@ async def test_only_the_derived_key_is_kept_and_signing_out_removes_it(town):
     await anna.start()
     assert (await anna.run(GetAccount(""))).signed_in
     await anna.stop()
-    on_disk = b"".join(path.read_bytes() for path in anna.home.path.rglob("*") if path.is_file())
+    on_disk = bytes_in(anna.home.path)
     assert b"abandon" not in on_disk + str(anna.keychain.secrets).encode()
     assert anna.browser.key.reveal().encode() not in on_disk
 

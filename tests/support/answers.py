@@ -7,5 +7,6 @@ def contents(answer):
     return [note["content"] for note in notes]
 
 
-def is_denial(answer):
-    return isinstance(answer, dict) and (answer["ok"], answer.get("error")) == (False, "denied_by_arp")
+def is_denial(answer, saying=""):
+    denied = isinstance(answer, dict) and not answer.get("ok") and answer.get("error") == "denied_by_arp"
+    return denied and saying in answer["reason"]

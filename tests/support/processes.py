@@ -4,8 +4,14 @@ import asyncio
 import json
 import socket
 import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
 
 from tests.support.programs import program
+
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 
 
 def free_port():
@@ -34,6 +40,18 @@ class Process:
 
     async def __aexit__(self, *_):
         await self.kill()
+
+
+@asynccontextmanager
+async def running(*command, **options):
+    """The process, which is killed unless it has ended by the end of the block."""
+    process = await asyncio.create_subprocess_exec(*map(str, command), **options)
+    try:
+        yield process
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
 
 
 def host_process(home, root, handoff):

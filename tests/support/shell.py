@@ -5,13 +5,14 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from arp_desktop.control.client import NoHost, send_command
 from arp_desktop.control.host import GetStatus
 from arp_desktop.system.home import Home
+from tests.support.processes import running
 from tests.support.programs import program
 from tests.support.waiting import eventually
 
@@ -42,18 +43,9 @@ class Shell:
                 os.kill(pid, signal.SIGTERM)
                 await self.run("host", "stop")
 
-    @asynccontextmanager
-    async def started(self, *words, **options):
+    def started(self, *words, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        process = await asyncio.create_subprocess_exec(
-            program("arpc"), *map(str, words), cwd=self.cwd, env=os.environ | self.env, **pipes | options
-        )
-        try:
-            yield process
-        finally:
-            if process.returncode is None:
-                process.kill()
-            await process.wait()
+        return running(program("arpc"), *words, cwd=self.cwd, env=os.environ | self.env, **pipes | options)
 
     async def run(self, *words, typed=""):
         async with self.started(*words) as process:

@@ -3,30 +3,20 @@
 import asyncio
 import os
 import subprocess
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 from arp_desktop.control.client import send_command
 from arp_desktop.control.host import GetStatus
 from arp_desktop.errors import Problem
+from tests.support.processes import running
 from tests.support.programs import program
 from tests.support.waiting import eventually
 
 
-@asynccontextmanager
-async def started(*words, env=None, cwd=None):
-    process = await asyncio.create_subprocess_exec(
-        program("arp-desktop"),
-        *map(str, words),
-        env=os.environ | (env or {}),
-        cwd=cwd,
-        stderr=subprocess.PIPE,
+def started(*words, env=None, cwd=None):
+    return running(
+        program("arp-desktop"), *words, env=os.environ | (env or {}), cwd=cwd, stderr=subprocess.PIPE
     )
-    try:
-        yield process
-    finally:
-        if process.returncode is None:
-            process.kill()
-        await process.wait()
 
 
 async def ends_cleanly(process):
