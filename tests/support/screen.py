@@ -22,7 +22,13 @@ def press(title, key):
 
 
 def in_tray():
-    return "arp-desktop" in tool("xwininfo", "-tree", "-name", "panel")
+    return tray_icon() is not None
+
+
+def tray_icon():
+    """The id of its window, or nothing."""
+    lines = tool("xwininfo", "-tree", "-name", "panel").splitlines()
+    return next((int(line.split()[0], 16) for line in lines if "arp-desktop" in line), None)
 
 
 def notifications():
