@@ -21,19 +21,22 @@ _SETTLE_S = 3
 
 
 async def footprint(idle_seconds):
-    async with rig([program("arp-desktop")]) as built, built.running("--hidden") as app:
+    async with rig([program("arp-desktop")]) as app:
 
         async def show(state):
             await asyncio.sleep(_SETTLE_S)
             print(f"Memory, {state}: {app.resident_mib():.0f} MiB", flush=True)
 
-        await show("window closed")
-        print(f"Idle CPU, window closed: {await app.idle_cpu_percent(idle_seconds):.2f}% of a core")
-        busy = await app.load(3000, at_a_time=32)
-        print(f"32 at a time: {busy.per_second:.0f} requests/s, {busy.cpu_ms_per_request:.2f} ms of CPU each")
-        await show("window closed, after that load")
-        await ask(Home(app.home), OpenWindow(()))
-        await show("window open")
+        # With no database the home looks like the official tool's, and the app would ask whether to switch.
+        await fill(app, 0)
+        async with app.running("--hidden"):
+            await show("window closed")
+            print(f"Idle CPU, window closed: {await app.idle_cpu_percent(idle_seconds):.2f}% of a core")
+            busy = await app.load(3000, at_a_time=32)
+            print(f"32 at a time: {busy.per_second:.0f} a second, {busy.cpu_ms_per_request:.2f} ms CPU each")
+            await show("window closed, after that load")
+            await ask(Home(app.home), OpenWindow(()))
+            await show("window open")
 
 
 async def responsiveness(entries, agents):
