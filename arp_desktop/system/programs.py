@@ -76,7 +76,7 @@ def start_detached(command: list[str], log_file: Path) -> int:
 
 def user_id() -> int:
     """As launchctl and loginctl name this user."""
-    return os.getuid()  # type: ignore[attr-defined, unused-ignore]
+    return int(os.getuid())  # type: ignore[attr-defined, unused-ignore]
 
 
 def ask_system(*command: str) -> str | None:

@@ -233,7 +233,7 @@ class Timeline:
         return self.path.exists()
 
     def connect(self, wait_for_locks_s: float) -> sqlite3.Connection:
-        theirs = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", wait_for_locks_s, uri=True)
+        theirs = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", timeout=wait_for_locks_s, uri=True)
         # KyberBot cuts titles anywhere, even inside an emoji.
         theirs.text_factory = methodcaller("decode", "utf-8", "replace")
         return theirs
