@@ -9,3 +9,8 @@ class Problem(Exception):
         self.cause = cause
         self.remedy = remedy
         self.code = code
+
+
+def fault(error: BaseException, remedy: str = "host.log has the details.") -> Problem:
+    """For an exception that we did not expect. Its message is left out, since it may quote a note."""
+    return Problem(f"Something went wrong inside the app ({type(error).__name__}).", remedy, code="fault")

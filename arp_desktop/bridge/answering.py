@@ -75,7 +75,7 @@ class Answering:
         try:
             await self._judge.learn(case.connection_id, case.peer, case.arrival, case.arrived)
             verdict = await self._admit(case)
-            passed = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
+            passed = verdict.if_allowed
             await self._count(case, passed)
             if isinstance(verdict, AskOwner) and (shown := await self._ask_owner(case, verdict)):
                 return Answer(shown, passed)
@@ -168,7 +168,7 @@ class Answering:
             verdict = await self._admit(case)
             if isinstance(verdict, AskOwner) and not case.approved:
                 raise _Denied(Deny("Your permission for it had ended.", NOT_SHARED))
-            passed = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
+            passed = verdict.if_allowed
             await mark_started(True)
             try:
                 reply = await self._hand_over(request, self._asker(case))

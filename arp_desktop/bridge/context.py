@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.control.events import Events, StatusChanged
-from arp_desktop.errors import Problem
+from arp_desktop.errors import Problem, fault
 from arp_desktop.protocol.handoff import Identity
 from arp_desktop.store.database import Database, Work
 from arp_desktop.store.settings import StoredSettings
@@ -84,5 +84,4 @@ class Context:
         if not task.cancelled() and (error := task.exception()):
             log.error("%s: a task failed", self.did, exc_info=error)
             self.db.note_if_damaged(error)
-            cause = f"Something went wrong inside the app ({type(error).__name__})."
-            self.report("fault", Problem(cause, "Restart it. host.log has the details.", code="fault"))
+            self.report("fault", fault(error, "Restart it. host.log has the details."))

@@ -141,7 +141,7 @@ class Delivery:
             return verdict
         if isinstance(verdict, AskOwner) and not basis.approved:
             return Deny("Your permission for it had ended.", NOT_SHARED)
-        duties = (verdict.if_allowed if isinstance(verdict, AskOwner) else verdict).duties
+        duties = verdict.if_allowed.duties
         met = msgspec.json.encode(basis.obligations)
         if any(msgspec.json.encode(duty.as_obligation()) not in met for duty in duties):
             return Deny("The connection's obligations changed.", CHANGED.told)

@@ -86,7 +86,7 @@ class Checks:
         asked = isinstance(verdict, AskOwner)
         if isinstance(verdict, AskOwner):
             verdict = await self._ask_owner(call, connection_id, verdict) or await judge()
-        outcome = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
+        outcome = verdict if isinstance(verdict, Deny) else verdict.if_allowed
         await self.record(connection_id, outcome, call=call, asked_owner=asked)
         if isinstance(outcome, Deny):
             return Decision(False, outcome.told or outcome.reason)
@@ -195,7 +195,7 @@ class Checks:
         verdict = admit_call(connection, call, nth_today, now)
         if isinstance(verdict, Deny):
             return verdict
-        duties = (verdict.if_allowed if isinstance(verdict, AskOwner) else verdict).duties
+        duties = verdict.if_allowed.duties
         limit = stored.count_use(sql, *use, of_kind(duties, RateLimit), now)
         return over_limit(limit) if limit else verdict
 

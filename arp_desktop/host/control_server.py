@@ -17,7 +17,7 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.guests import ConnectGuest, KeepGuest
 from arp_desktop.control.messages import Ask, WaitForAnswer
 from arp_desktop.control.status import Trouble
-from arp_desktop.errors import Problem
+from arp_desktop.errors import Problem, fault
 from arp_desktop.host.callers import while_connected
 from arp_desktop.host.official_routes import OfficialRoutes, json_response
 from arp_desktop.owner.dispatch import Confirmer, command_type, dispatch
@@ -68,8 +68,7 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
             return json_response(Trouble.of(problem), 422)
         except Exception as error:
             log.exception("%s failed", kind.__name__)
-            cause = f"Something went wrong inside the host ({type(error).__name__})."
-            return json_response(Trouble(cause, "host.log has the details.", "fault"), 422)
+            return json_response(Trouble.of(fault(error)), 422)
 
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.add_routes([web.get("/health", health), web.post("/commands/{name}", run_command)])

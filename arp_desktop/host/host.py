@@ -10,7 +10,7 @@ from arp_desktop.cloud.http import Http
 from arp_desktop.control.command import Command, R
 from arp_desktop.control.events import Events, StatusChanged
 from arp_desktop.control.status import HostKind, HostStatus
-from arp_desktop.errors import Problem
+from arp_desktop.errors import Problem, fault
 from arp_desktop.host.control_server import control_server
 from arp_desktop.host.embedded_gateway import EmbeddedGateway
 from arp_desktop.host.lock import host_lock
@@ -80,8 +80,7 @@ class Host:
                 await chore(self.workspace)
             except Exception as error:
                 log.exception("%s failed", chore.__name__)
-                cause = f"Something went wrong inside the app ({type(error).__name__})."
-                self._report(chore.__name__, Problem(cause, "host.log has the details.", code="fault"))
+                self._report(chore.__name__, fault(error))
             await asyncio.sleep(_RESTART_CHORE_S)
 
     def _report(self, part: str, problem: Problem | None) -> None:

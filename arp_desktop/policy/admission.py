@@ -49,6 +49,11 @@ class Pass:
     duties: tuple[Duty, ...]
     fired: tuple[str, ...] = ()
 
+    @property
+    def if_allowed(self) -> "Pass":
+        """As on AskOwner, for a verdict that may be either."""
+        return self
+
 
 @dataclass(frozen=True)
 class AskOwner:
@@ -179,7 +184,7 @@ def _admit_tool_request(connection: Connection, request: UseTool, arrival: Arriv
     verdict = admit_call(connection, Call.of_tool(request.project, request.args), 1, now=0)
     if isinstance(verdict, Deny):
         return verdict
-    passed = verdict.if_allowed if isinstance(verdict, AskOwner) else verdict
+    passed = verdict.if_allowed
     passed = Pass(tuple(d for d in passed.duties if not isinstance(d, RateLimit | Confirm)), passed.fired)
     return passed if arrival.signed else _unsigned(passed)
 

@@ -4,7 +4,6 @@ import re
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 
 from arp_desktop.agents.base import AgentDown, Asker, Found
@@ -13,6 +12,7 @@ from arp_desktop.agents.notes.store import Draft, NoteStore
 from arp_desktop.agents.words import question_words
 from arp_desktop.policy.requests import ACTIONS, Lookup, Read, Search
 from arp_desktop.policy.tiers import Hit, Placement, Tier
+from arp_desktop.protocol.encoding import iso_time
 
 KEPT = "Your message was kept for this agent's owner. This agent only looks up notes, and does not chat."
 
@@ -79,8 +79,7 @@ class NotesAgent:
 def _hit(note: Note, content: str) -> Hit:
     """The id is not the note's number, which would tell a peer how many notes it does not see."""
     (source_path,) = note.source_paths
-    written = datetime.fromtimestamp(note.created_at, UTC).isoformat(timespec="milliseconds")
-    timestamp = written.replace("+00:00", "Z")
+    timestamp = iso_time(note.created_at)
     return Hit(source_path.removeprefix("note://"), content, source_path, timestamp, note.placement)
 
 
