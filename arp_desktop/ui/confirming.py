@@ -1,11 +1,9 @@
 """The click that another program's command waits for, when it would widen access."""
 
 from arp_desktop.control.command import Confirmation
-from arp_desktop.ui.kit.prompts import Prompt
+from arp_desktop.ui.kit.prompts import Prompt, program_banner
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
-
-_WHO_ASKS = "A program on this computer asks for this. Deny it unless you started that program."
 
 
 async def ask_owner(session: Session, confirmation: Confirmation) -> bool:
@@ -14,9 +12,9 @@ async def ask_owner(session: Session, confirmation: Confirmation) -> bool:
     if (approved := await confirm_pairing(session, confirmation)) is not None:
         return approved
     prompt = Prompt[bool](confirmation.question)
+    prompt.body.addWidget(program_banner())
     for detail in confirmation.details:
         prompt.body.addWidget(Text(detail))
-    prompt.body.addWidget(Text(_WHO_ASKS, "muted"))
     prompt.add_choice("Deny", False, allows=False)
     prompt.add_choice(confirmation.verb, True, allows=True, kind="primary")
     return bool(await session.prompts.ask(prompt))

@@ -52,6 +52,7 @@ class Guide(QFrame):
 
     async def _show_notes(self) -> None:
         self._session.go_to(self._story.atlas, "Notes")
+        self._button.setFocus()
 
     async def _invite(self) -> None:
         # The app opens the approval dialog, as for any invitation between two of its agents.
@@ -71,6 +72,7 @@ class Guide(QFrame):
         if await self._story.is_paired() and self._step < 3:
             text = "Mythos may search, read and query project alpha, and nothing else."
             self._say(3, "They are paired.", text, "Ask about alpha", self._ask_about_alpha)
+            self._button.setFocus()
 
     async def _ask_about_alpha(self) -> None:
         reply = await self._story.ask("alpha")

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QMenu
 from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.host import ChangeSettings, PauseSharing, ResumeSharing
-from arp_desktop.control.status import HostStatus
+from arp_desktop.control.status import AgentStatus, HostStatus
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.ui.approvals.prompts import show_approval
 from arp_desktop.ui.icons import state_icon
-from arp_desktop.ui.kit.text import literal
+from arp_desktop.ui.kit.text import literal, one_line
 from arp_desktop.ui.login import set_start_at_login
 from arp_desktop.ui.session import Session
 
@@ -65,7 +65,7 @@ class AppMenu(QMenu):
 
     def _add_agents(self, status: HostStatus) -> None:
         for agent in status.agents:
-            line = self.addAction(state_icon(agent.state), literal(f"{agent.name}: {agent.doing}"))
+            line = self.addAction(state_icon(agent.state), literal(f"{_short(agent)}: {agent.doing}"))
             line.triggered.connect(lambda _=False, did=agent.did: self._session.go_to(did))
         if not status.agents:
             self.addAction("No agent yet").setEnabled(False)
@@ -81,7 +81,10 @@ class AppMenu(QMenu):
             # clear() deletes the actions, but not a submenu.
             self.actions()[0].destroyed.connect(choice.deleteLater)
             for agent in agents:
-                choice.addAction(literal(f"{agent.name}…"), partial(start_pairing, self._session, agent.did))
+                choice.addAction(
+                    literal(f"{_short(agent).removesuffix('…')}…"),
+                    partial(start_pairing, self._session, agent.did),
+                )
         elif agents:
             self.addAction("Pair…", partial(start_pairing, self._session, agents[0].did))
         else:
@@ -100,6 +103,10 @@ class AppMenu(QMenu):
             await set_start_at_login(self._session, on)
         finally:
             self._rebuild()
+
+
+def _short(agent: AgentStatus) -> str:
+    return one_line(agent.name, 32)
 
 
 def start_pairing(session: Session, agent_did: str) -> None:

@@ -4,8 +4,8 @@ import os
 
 import pytest
 import qasync
-from PySide6.QtCore import QEvent, QObject
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtCore import QEvent, QObject, QUrl, Slot
+from PySide6.QtGui import QColor, QDesktopServices, QPalette
 from PySide6.QtWidgets import QApplication
 
 from arp_desktop.control.agents import CreateLocalAgent
@@ -38,6 +38,33 @@ def qt_loop():
 
 def pytest_asyncio_loop_factories(config, item):
     return {"qt": qt_loop}
+
+
+@pytest.fixture(autouse=True)
+def only_the_loop_delivers_events(monkeypatch):
+    """Between a test and its teardown pytest-qt would run a page's tasks with no loop running."""
+    monkeypatch.setattr("pytestqt.plugin._process_events", lambda: None)
+
+
+class Browser(QObject):
+    def __init__(self):
+        super().__init__()
+        self.opened = []
+
+    @Slot(QUrl)
+    def open(self, url):
+        self.opened.append(url.toString())
+
+
+@pytest.fixture(autouse=True)
+def browser(qapp):
+    """Takes the place of the real one in every test."""
+    browser = Browser()
+    for scheme in ("http", "https"):
+        QDesktopServices.setUrlHandler(scheme, browser, "open")
+    yield browser
+    for scheme in ("http", "https"):
+        QDesktopServices.unsetUrlHandler(scheme)
 
 
 @pytest.fixture(autouse=True)

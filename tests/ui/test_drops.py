@@ -210,3 +210,8 @@ async def test_get_an_agent_opens_the_cloud_and_lists_the_steps(app, monkeypatch
     await click(app.window, "Get an agent")
     await screenshot(await dialog("Claim a name"), "get-an-agent")
     assert opened == [QUrl("https://cloud.agentid.dev")]
+
+
+async def test_a_drop_whose_source_sent_nothing_says_so(app):
+    drop(app.window, text=" ")
+    await dialog("Nothing came with that drop.")

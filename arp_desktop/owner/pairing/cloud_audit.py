@@ -70,5 +70,5 @@ def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
         thid="",
         action="",
         allowed=False,
-        reason=f"The gateway denied it at {when} UTC: {why}. It does not say what was asked.",
+        reason=f"The gateway denied it: {why}. That was at {when} UTC. It does not say what was asked.",
     )

@@ -138,7 +138,7 @@ def _view(
         expiry=expiry_words(connection.expires_at, now),
         expires_soon=state in ("active", "paused") and expires_soon(connection, now),
         last_activity_at=last_at,
-        last_activity=f"Last request {span_words(now - last_at)} ago." if last_at else "No requests yet.",
+        last_activity=_last_request(now - last_at) if last_at else "No requests yet.",
         tiers={
             project: tuple(
                 cast(GuardedTier, tier.value) for tier in connection.granted_tiers.get(project, ())
@@ -195,3 +195,7 @@ def _remembered(allowance: Allowance, now: float) -> Remembered:
     how_long = f"for another {span_words(allowance.until - now)}" if allowance.until else "from now on"
     words = f"You allowed it to {describe(allowance.action, allowance.project)}, {how_long}."
     return Remembered(allowance.action, allowance.project, one_line(words, 400))
+
+
+def _last_request(age_s: float) -> str:
+    return "Last request just now." if age_s < 60 else f"Last request {span_words(age_s)} ago."

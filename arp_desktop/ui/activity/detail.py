@@ -78,8 +78,10 @@ class Detail(Card):
         self._why.setVisible(bool(why))
         asker = "They" if entry.direction == "in" else "You"
         asked, answer = (content.asked, content.answer) if content else ("", "")
-        self.asked.show_text(f"{asker} asked", asked, question_in(asked) if asker == "You" else "")
-        self.body.setStretchFactor(self.asked, _STRETCH if len(asked) > _ONE_LINE or "\n" in asked else 0)
+        question = question_in(asked) if entry.direction == "out" else asked
+        self.asked.show_text(f"{asker} asked", asked, question)
+        long = len(question) > _ONE_LINE or "\n" in question
+        self.body.setStretchFactor(self.asked, _STRETCH if long else 0)
         typed = entry.action in LOOKUP_ACTIONS or not entry.allowed
         self.answer.show_text(answer_caption(detail.row), answer, notes_in(answer) if typed else "")
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from arp_desktop.control.events import Recorded
 from arp_desktop.control.messages import ListThreads, Thread
-from arp_desktop.policy.requests import Search
+from arp_desktop.policy.requests import Read, Search
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.answers import Answer, Passage, question_in, read_answer
@@ -92,7 +92,9 @@ class History(QWidget):
     def _card(self, thread: Thread) -> Card:
         wanted = describe(thread.action, thread.project)
         about = Text(f"{wanted[:1].upper()}{wanted[1:]} · {exact(thread.sent_at)}", "muted")
-        card = Card(column(Text(one_line(question_in(thread.asked), 300), "strong"), about, gap=2), rule())
+        # A read asks for a path, which says nothing to a person.
+        question = "The whole note" if thread.action == Read.action else question_in(thread.asked)
+        card = Card(column(Text(one_line(question, 300), "strong"), about, gap=2), rule())
         if thread.answer is None:
             card.body.addWidget(Text(f"{display_name(thread.peer)} has not answered yet.", "muted"))
             return card
@@ -112,7 +114,7 @@ class History(QWidget):
                     "Read", partial(self.wants_note.emit, thread.project, passage.source_path), "link"
                 )
                 read.setAccessibleName(f"Read all of: {one_line(text, 60)}")
-            card.body.addLayout(row(words) if answer.summary else bullet(words, beside=read))
+            card.body.addLayout(bullet(words, beside=read) if read else row(words))
         if shown != [each.content for each in passages]:
             label = f"Show all {len(passages)}" if len(passages) > 1 else "Show all"
             more = button(label, lambda: self._session.start(self._show_whole(thread, passages)), "link")

@@ -42,6 +42,7 @@ class InvitationDetail(QWidget):
         if not invitation.link:
             waiting = "It has not reached the cloud yet."
         self._header.show_entry(invitation, waiting, invitation.expiry)
+        self._cancel.setText("Undo the change…" if invitation.replaces else "Cancel invitation")
         self._review.setVisible(invitation.approve_here and bool(invitation.link))
         for part in self._parts:
             part.show_direction(invitation.direction)

@@ -11,6 +11,7 @@ from arp_desktop.ui.kit.theme import TIGHT
 from arp_desktop.ui.kit.widgets import button
 
 _PADDING = 22
+_LEAST_EXACT_LINES = 4
 # Qt lays out a whole paragraph at once, which takes seconds for a very long one.
 _LONG_LINE = re.compile(r"^.{4000,}", re.MULTILINE)
 _PIECE = re.compile(r".{1,4000}(?:\s|$)|.{4000}")
@@ -27,8 +28,7 @@ class Excerpt(QWidget):
         self._switch = button("", self._toggle, "link")
         self.box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.box.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
-        self._text = self._readable = ""
-        self.box.setMinimumHeight(lines * self.fontMetrics().lineSpacing() + _PADDING)
+        self._lines, self._text, self._readable = lines, "", ""
         self.box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         heading = row(self._caption, self._switch, grow=self._caption)
         self.setLayout(column(heading, self.box, gap=TIGHT, grow=self.box))
@@ -49,5 +49,8 @@ class Excerpt(QWidget):
 
     def _fill(self) -> None:
         self._switch.setText("Show simply" if self._raw else "Show exact text")
-        text = plain(self._readable if self._readable and not self._raw else self._text)
+        exact = self._raw and bool(self._readable)
+        lines = max(self._lines, _LEAST_EXACT_LINES if exact else 0)
+        self.box.setMinimumHeight(lines * self.fontMetrics().lineSpacing() + _PADDING)
+        text = plain(self._text if exact else self._readable or self._text)
         self.box.setPlainText(_LONG_LINE.sub(lambda line: "\n".join(_PIECE.findall(line[0])), text))

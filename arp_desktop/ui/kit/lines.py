@@ -77,6 +77,9 @@ class LineList(QTableView):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         last = self.model().rowCount() - 1
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            # Tab marks a row without selecting it.
+            if not self.selectionModel().hasSelection():
+                self.selectRow(self.currentIndex().row())
             self.opened.emit()
         elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):
             # In a table these keys would only move along the row.

@@ -40,7 +40,8 @@ class OptionList(QListWidget):
             self.options = options
             for index, option in enumerate(options):
                 item = self.item(index) or QListWidgetItem(self)
-                item.setData(Qt.ItemDataRole.AccessibleTextRole, f"{option.name}, {option.about}")
+                # For a screen reader, and for jumping to a name by typing it.
+                item.setText(f"{option.name}, {option.about}")
             self.setCurrentRow(chosen)
         self.viewport().update()
 
@@ -52,6 +53,9 @@ class _Painter(QStyledItemDelegate):
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, 2 * self._list.fontMetrics().height() + 2 * GAP + 2)
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        """Nothing, so that the style draws only the row's background."""
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)

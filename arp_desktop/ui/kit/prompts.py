@@ -8,11 +8,16 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPushButton
 
 from arp_desktop.ui.kit.dialogs import Dialog
-from arp_desktop.ui.kit.widgets import ButtonKind
+from arp_desktop.ui.kit.widgets import Banner, ButtonKind
 
 T = TypeVar("T")
 
 ARMS_AFTER_MS = 800
+
+
+def program_banner() -> Banner:
+    text = "Go ahead only if you asked for this. A peer can talk an agent's model into running arpc."
+    return Banner("A program on this computer sent this command.", text)
 
 
 class Prompt(Dialog, Generic[T]):

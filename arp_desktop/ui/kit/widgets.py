@@ -99,6 +99,7 @@ class Busy(QProgressBar):
         """`with busy.during(button): await …`"""
         self._jobs += 1
         self.show()
+        focused = [widget for widget in disabled if widget.hasFocus()]
         for widget in disabled:
             widget.setEnabled(False)
         try:
@@ -109,3 +110,5 @@ class Busy(QProgressBar):
                 self.setVisible(self._jobs > 0)
             for widget in filter(isValid, disabled):
                 widget.setEnabled(True)
+                if widget in focused:
+                    widget.setFocus()

@@ -1,5 +1,6 @@
 """Importing Markdown and text files, with one choice of labels for them all."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.excerpt import Excerpt
-from arp_desktop.ui.kit.layout import add
+from arp_desktop.ui.kit.layout import add, boxed, column, row
 from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.theme import TIGHT, WIDE
+from arp_desktop.ui.kit.widgets import button
 from arp_desktop.ui.notes.form_dialog import FormDialog, may_share
 from arp_desktop.ui.notes.labels import LabelsForm, tags_in
 from arp_desktop.ui.session import Session
@@ -31,23 +34,39 @@ async def import_files(session: Session, agent_did: str, paths: Sequence[Path | 
     tags = form.add_tags_field("Add tags")
     progress = QProgressBar(textVisible=False)
     progress.setAccessibleName("Files imported")
-    add(dialog.body, form, progress, counter)
-    progress.hide()
-    counter.hide()
+    stopping = asyncio.Event()
+    bar = column(progress, counter, gap=TIGHT)
+    working = boxed(row(bar, button("Stop", stopping.set), gap=WIDE, grow=bar))
+    add(dialog.body, form, working)
+    working.hide()
 
     def advance(event: ImportProgress) -> None:
         if event.agent == agent_did:
             progress.setRange(0, event.total)
             progress.setValue(event.done)
             counter.setText(f"{event.done:,} of {event.total:,}")
-            progress.show()
-            counter.show()
-            dialog.busy.hide()
 
-    async def run() -> NotesImported | None:
+    async def foresee_and_import() -> NotesImported | None:
         labels = replace(form.change(), add_tags=tags_in(tags))
         command = ImportNotes(agent_did, tuple(str(Path(path).absolute()) for path in paths), labels)
         return await session.run(command) if await may_share(session, ForeseeImport(command)) else None
+
+    async def run() -> NotesImported | None:
+        stopping.clear()
+        progress.setRange(0, 0)
+        counter.setText("Reading the files…")
+        dialog.busy.hide()
+        working.show()
+        work, stopped = asyncio.create_task(foresee_and_import()), asyncio.create_task(stopping.wait())
+        try:
+            await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            work.cancel()
+            stopped.cancel()
+        working.hide()
+        if not work.done():
+            raise Problem("The import was stopped.", "What it had added stays. Import again to add the rest.")
+        return work.result()
 
     session.listen(ImportProgress, advance, dialog)
     if imported := await dialog.run("Import", run):

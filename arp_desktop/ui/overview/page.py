@@ -17,6 +17,7 @@ from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
 from arp_desktop.ui.agents.keys import remove_agent, save_backup
 from arp_desktop.ui.kit.dialogs import tell
+from arp_desktop.ui.kit.fields import tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row, scrolling
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
@@ -103,6 +104,7 @@ class OverviewPage(Page):
             self._shown[part] = facts
             clear(part)
             add(part, *build())
+            tab_in_reading_order(self)
 
     def _build_banners(self) -> list[Item]:
         agent, session = self.agent, self.session

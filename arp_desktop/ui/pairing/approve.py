@@ -15,7 +15,7 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.fields import Fitting, tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, column, row
-from arp_desktop.ui.kit.prompts import Prompt
+from arp_desktop.ui.kit.prompts import Prompt, program_banner
 from arp_desktop.ui.kit.text import Text, one_line
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
@@ -98,8 +98,7 @@ def confirmation_prompt(session: Session, asked: InviteConfirmation | AcceptConf
     prompt: Prompt[bool] = Prompt(
         asked.question, width=_WIDTH if isinstance(asked, AcceptConfirmation) else 520
     )
-    text = "Go ahead only if you asked for this. A peer can talk an agent's model into running arpc."
-    prompt.body.addWidget(Banner("A program on this computer sent this command.", text))
+    prompt.body.addWidget(program_banner())
     if isinstance(asked, AcceptConfirmation):
         _lay_out(
             prompt,

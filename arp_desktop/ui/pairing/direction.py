@@ -82,11 +82,16 @@ def _add_section(layout: QBoxLayout, title: str, sentences: tuple[str, ...], kin
 def bullet(first: Text, *beneath: QWidget, beside: QWidget | None = None) -> QBoxLayout:
     dot, words = Text("•", "muted", wrap=False), column(first, *beneath, gap=2)
     dot.setFixedWidth(dot.sizeHint().width())
-    line = row(dot, words, *filter(None, [beside]), grow=words)
-    for widget in filter(None, (dot, beside)):
-        line.setAlignment(widget, Qt.AlignmentFlag.AlignTop)
+    line = row(dot, words, grow=words)
+    line.setAlignment(dot, Qt.AlignmentFlag.AlignTop)
     first.setAlignment(Qt.AlignmentFlag.AlignTop)
-    return line
+    if not beside:
+        return line
+    # A chip or a link is taller than a line of text.
+    line.setContentsMargins(0, 2, 0, 0)
+    both = row(line, beside, grow=line)
+    both.setAlignment(beside, Qt.AlignmentFlag.AlignTop)
+    return both
 
 
 def _ability(ability: Ability, direction: Direction) -> QBoxLayout:

@@ -3,7 +3,8 @@
 import asyncio
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QTabBar, QWidget
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication, QTabBar, QWidget
 
 from arp_desktop.control.preview import Preview, PreviewCommand, PreviewNote, Section
 from arp_desktop.errors import Problem
@@ -101,6 +102,7 @@ class PreviewDialog(Dialog):
         if first:
             self._lists.setVisible(bool(filled))
             if not filled:
+                QApplication.sendPostedEvents(self, QEvent.Type.LayoutRequest)
                 self.resize(self.width(), self.heightForWidth(self.width()))
             self.tabs.setTabVisible(1, bool(preview.asks_first.total))
         if filled and self.tabs.currentIndex() not in filled:

@@ -33,7 +33,7 @@ class AgentView(QWidget):
             self.tabs.addTab(name)
         self.tabs.currentChanged.connect(lambda _: self._show_page())
         names = column(row(self._name, self._state, self._local, STRETCH, gap=10), self._domain, gap=2)
-        head = column(row(names, self._pair, grow=names), self.tabs, gap=GAP)
+        head = column(row(names, self._pair, gap=MARGIN, grow=names), self.tabs, gap=GAP)
         head.setContentsMargins(MARGIN, MARGIN - 4, MARGIN, 0)
         self.setLayout(column(head, rule(), self._stack, gap=0, grow=self._stack))
 

@@ -36,6 +36,7 @@ from arp_desktop.ui.window.sidebar import AgentList
 from arp_desktop.ui.window.welcome import Welcome
 
 _SIDEBAR_WIDTH = 210
+_LEAST_PAGE_WIDTH = 670
 
 
 class Window(QMainWindow):
@@ -50,7 +51,7 @@ class Window(QMainWindow):
         self._banners_say: object = None
         self.setWindowTitle("ARP Desktop demo" if guide else "ARP Desktop")
         self.setAcceptDrops(True)
-        self.setMinimumSize(880, 520)
+        self.setMinimumHeight(520)
         self.resize(QSize(1000, 720 if guide else 660).boundedTo(self.screen().availableSize() * 0.94))
 
         self.agents, self.view, self._banners = AgentList(), AgentView(session), column()
@@ -64,6 +65,8 @@ class Window(QMainWindow):
         main = column(
             self._notices, self.view, self._empty, *([guide] if guide else []), gap=0, grow=self.view
         )
+        # A strut, unlike a minimum width, gives way to a page that needs more in a large font.
+        main.addStrut(_LEAST_PAGE_WIDTH)
         main.setStretchFactor(self._empty, 1)
         self.setCentralWidget(boxed(row(self._sidebar, main, gap=0, grow=main)))
 

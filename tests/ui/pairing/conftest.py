@@ -2,8 +2,6 @@
 
 import aiohttp
 import pytest
-from PySide6.QtCore import QObject, QUrl, Slot
-from PySide6.QtGui import QDesktopServices
 
 from arp_desktop.host.host import open_host
 from arp_desktop.local_gateway.server import LocalGateway
@@ -11,27 +9,6 @@ from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from arp_desktop.ui.connections.page import ConnectionsPage
 from tests.ui.pairing.owners import Person
-
-
-class Browser(QObject):
-    def __init__(self):
-        super().__init__()
-        self.opened = []
-
-    @Slot(QUrl)
-    def open(self, url):
-        self.opened.append(url.toString())
-
-
-@pytest.fixture(autouse=True)
-def browser(qapp):
-    """Takes the place of the real one in every test."""
-    browser = Browser()
-    for scheme in ("http", "https"):
-        QDesktopServices.setUrlHandler(scheme, browser, "open")
-    yield browser
-    for scheme in ("http", "https"):
-        QDesktopServices.unsetUrlHandler(scheme)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QScrollArea
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.consent import Sharing
 from arp_desktop.control.notes import Remember
-from arp_desktop.control.pairing import ListInvitations, ReviewLink
+from arp_desktop.control.pairing import Invite, ListInvitations, ReviewLink
 from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
 from arp_desktop.policy.catalog import Catalog, CatalogParameter
 from arp_desktop.policy.own_catalog import entry, permit
@@ -253,3 +253,28 @@ async def test_another_agent_of_mine_can_be_the_one_that_invites(session, local_
     await copied_link()
     [invitation] = await session.run(ListInvitations())
     assert (invitation.agent, invitation.direction.projects) == (nova.did, ("orion",))
+
+
+async def test_an_invitation_between_own_agents_that_was_put_off_can_be_reviewed(app, session, local_agent):
+    atlas, mythos = await local_agent("atlas"), await local_agent("mythos")
+    await session.run(Invite(agent=atlas.did, peer=mythos.did, sharing=notes_of("alpha")))
+    await click(await dialog("atlas.agent invites mythos.agent"), "Not now")
+    await eventually(lambda: not open_dialogs())
+    session.go_to(atlas.did, "Connections")
+    await click(session.main_window, "Review…")
+    await click(await dialog("atlas.agent invites mythos.agent"), "Approve")
+    await says(session.main_window, "Mythos can ask Atlas to…")
+    assert not await session.run(ListInvitations())
+
+
+async def test_undoing_a_change_of_scopes_allows_again_what_it_took_away(anna, bob, page):
+    connection = await bob.accept(await anna.invite(bob, notes_of("alpha")))
+    assert await bob.search(anna, "alpha") == ["Hiring: a lead joined"]
+    await anna.invite(bob, notes_of("q2-launch"), replaces=connection)
+    assert await bob.search(anna, "alpha") is None
+    await eventually(lambda: page.listing.count() == 2)
+    page.listing.setCurrentRow(0)
+    await click(page, "Undo the change…")
+    await click(await dialog("Whatever it took away is allowed again."), "Undo the change")
+    await eventually(lambda: page.listing.count() == 1)
+    assert await bob.search(anna, "alpha") == ["Hiring: a lead joined"]

@@ -6,7 +6,7 @@ from arp_desktop.control.pairing import GetAccount, SignOut
 from arp_desktop.protocol.links import long_link, read_link
 from arp_desktop.ui.pairing.flows import open_link, pair
 from tests.support.waiting import eventually
-from tests.support.widgets import click, dialog, find_button, says, screenshot, words
+from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
 from tests.ui.pairing.owners import choose, field, fill, notes_of
 
 
@@ -124,3 +124,16 @@ async def test_a_connection_made_in_the_browser_says_that_its_direction_is_unkno
     await says(page, "not who may ask whom")
     await says(page, "Not known")
     await screenshot(page, "connections-unknown")
+
+
+async def test_a_console_that_is_not_known_is_asked_for(session, signed_out_anna, page, cloud, monkeypatch):
+    monkeypatch.setattr("arp_desktop.owner.state.accounts.console_origin", lambda gateway: None)
+    await click(page, "Sign in…")
+    form = await sign_in_with(signed_out_anna.phrase)
+    await says(form, "Enter the address where you sign in")
+    await screenshot(form, "sign-in-console")
+    fill(form, "Address of your ARP Cloud console", cloud.origin)
+    await click(form, "Sign in")
+    await eventually(lambda: not open_dialogs())
+    account = await session.run(GetAccount(signed_out_anna.did))
+    assert (account.signed_in, account.console) == (True, cloud.origin)

@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
@@ -10,7 +10,7 @@ from arp_desktop.ui.notes.page import NotesPage
 from tests.support.answers import contents
 from tests.support.hosts import CHAT, SHARE_ALPHA, search
 from tests.support.waiting import eventually
-from tests.support.widgets import click, dialog, pick_file, says, screenshot
+from tests.support.widgets import click, dialog, find_button, pick_file, says, screenshot
 from tests.ui.sharing.using import MARKUP, field, lists, press, remember_some, unnamed
 
 ALL_FOUR = ("ML lead", "salary band", "Beta freezes", "Private doubts")
@@ -135,6 +135,24 @@ async def test_rows_load_as_they_come_into_view_and_unseen_ones_can_be_retagged(
     await click(form, "Retag")
     await says(page, "Retagged 1,001 notes.")
     assert await total(stage, tag="bulk") == 1001
+
+
+async def test_an_import_can_be_stopped_and_taken_up_again(stage, session, page, tmp_path):
+    (folder := tmp_path / "many").mkdir()
+    for number in range(350):
+        (folder / f"{number}.md").write_text(f"Note {number}")
+    session.start(import_files(session, stage.atlas.did, [folder]))
+    form = await dialog("Import many into Atlas")
+    bar = field(form, "Files imported")
+    link = bar.valueChanged.connect(lambda done: done == 100 and find_button(form, "Stop").click())
+    await click(form, "Import")
+    await says(form, "The import was stopped.")
+    await screenshot(form, "notes-import-stopped")
+    assert 100 <= (await session.run(ListNotes("", NoteFilter()))).total < 350
+    QObject.disconnect(link)
+    await click(form, "Import")
+    await dialog("notes unchanged")
+    assert (await session.run(ListNotes("", NoteFilter()))).total == 350
 
 
 async def test_import_with_one_choice_then_export(stage, session, page, tmp_path):
