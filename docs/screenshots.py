@@ -1,0 +1,68 @@
+"""Makes the manual's pictures from the app, in the demo's temporary state: python docs/screenshots.py"""
+
+import asyncio
+import os
+from pathlib import Path
+
+import qasync
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from arp_desktop.control.connections import ListConnections
+from arp_desktop.control.consent import PROJECT_NOTES, Sharing
+from arp_desktop.control.messages import Ask
+from arp_desktop.control.notes import Remember
+from arp_desktop.control.pairing import Accept
+from arp_desktop.demo.story import Story, open_story
+from arp_desktop.ui.lifetime import Application
+from arp_desktop.ui.pairing.flows import open_link
+from arp_desktop.ui.session import Session
+from arp_desktop.ui.window.window import Window
+
+IMAGES = Path(__file__).parent / "images"
+# Long enough for a page to load, and for a prompt's buttons to begin to work.
+SETTLE_S = 1.5
+
+
+async def save(widget: QWidget, name: str) -> None:
+    await asyncio.sleep(SETTLE_S)
+    IMAGES.mkdir(exist_ok=True)
+    if not widget.grab().save(str(IMAGES / name), quality=0):
+        raise SystemExit(f"{IMAGES / name} could not be written.")
+
+
+async def pair(session: Session, story: Story) -> None:
+    await session.run(Remember(story.mythos, "Two designers start in May.", project="design"))
+    link = await story.invite()
+    session.start(open_link(session, link))
+    await asyncio.sleep(SETTLE_S)
+    (dialog,) = session.prompts.waiting
+    dialog.findChildren(QCheckBox)[0].click()
+    await save(dialog, "approval.png")
+    dialog.close()
+    await session.run(Accept(link=link, in_return=Sharing(preset=PROJECT_NOTES, project="design")))
+
+
+async def make() -> None:
+    async with open_story("tray") as story:
+        session = Session(story.host)
+        await pair(session, story)
+        window = Window(session)
+        window.resize(1000, 600)
+        window.show()
+
+        params = {"collection_id": "design", "query": "designers"}
+        await session.run(Ask(agent=story.atlas, peer=story.mythos, action="notes.search", params=params))
+        await story.ask("beta")
+        await session.run(ListConnections(fetch=True))
+        answered = (await story.ask("alpha")).entry
+        window.go_to(story.atlas, "Activity", answered.id)
+        await save(window, "window.png")
+        window.go_to(story.atlas, "Connections", None)
+        await save(window, "connections.png")
+        await session.close()
+
+
+if __name__ == "__main__":
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    with qasync.QEventLoop(Application()) as loop:
+        loop.run_until_complete(make())
