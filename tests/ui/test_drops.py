@@ -32,8 +32,9 @@ ATLAS = "did:web:atlas.agent"
 AT_LOGIN = "Start at login, so that {} stays online"
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 async def gateway():
+    """Made first, so that it outlives the host that dials it."""
     async with ScriptedGateway() as gateway:
         yield gateway
 
@@ -83,18 +84,17 @@ async def test_the_backup_holds_the_key_and_only_its_owner_can_read_it(app, hand
     assert sys.platform == "win32" or backup.stat().st_mode & 0o077 == 0
 
 
-if sys.platform == "linux":
-
-    async def test_start_at_login_is_offered_once(app, session, handoff):
-        drop(app.window, paths=[handoff()])
-        await click(await dialog(AT_LOGIN.format("Atlas")), "Done")
-        await eventually(lambda: autostart_status(session.host.home).installed and not open_dialogs())
-        login = next(each for each in app.tray.menu.actions() if each.text() == "Start at login")
-        assert login.isChecked()
-        login.trigger()
-        await eventually(lambda: not autostart_status(session.host.home).installed)
-        drop(app.window, paths=[handoff("mythos")])
-        assert "login" not in words(await dialog("Mythos is on this computer"))
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it would change the real login entries")
+async def test_start_at_login_is_offered_once(app, session, handoff):
+    drop(app.window, paths=[handoff()])
+    await click(await dialog(AT_LOGIN.format("Atlas")), "Done")
+    await eventually(lambda: autostart_status(session.host.home).installed and not open_dialogs())
+    login = next(each for each in app.tray.menu.actions() if each.text() == "Start at login")
+    assert login.isChecked()
+    login.trigger()
+    await eventually(lambda: not autostart_status(session.host.home).installed)
+    drop(app.window, paths=[handoff("mythos")])
+    assert "login" not in words(await dialog("Mythos is on this computer"))
 
 
 async def test_a_bad_choice_of_who_answers_is_said_and_can_be_mended(app, session, handoff):
