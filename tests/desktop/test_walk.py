@@ -151,17 +151,16 @@ async def drop_the_handoff(desk, anna, folder):
 
 
 async def tag_notes(desk):
-    await desk.click("Open Notes")
-    await desk.sees("No notes yet")
-    await desk.photograph("06-no-notes")
+    adding = "Add a note…"
     for text, project in ((HIRING, "Project Alpha"), (SALARY, "alpha"), (FROZEN, "")):
-        await desk.click("Add note…")
+        await desk.click(adding)
         await desk.fill("The note's text", text)
         if project:
             await desk.fill("Project", project)
         await desk.photograph("07-add-note")
         await desk.click("Save")
         await desk.control(text)
+        adding = "Add note…"
     await desk.click(FROZEN)
     await desk.click("Retag…")
     await desk.sees("Retag 1 note")

@@ -5,6 +5,8 @@ from arp_desktop.control.status import State
 from arp_desktop.host import host as host_module
 from arp_desktop.host.host import open_host
 from arp_desktop.host.lock import HostRunning
+from arp_desktop.system.home import Home
+from arp_desktop.system.keychain import MemoryKeychain
 from tests.support.answers import contents
 from tests.support.hosts import Stage, search
 from tests.support.kyberbot import KyberBot
@@ -69,3 +71,11 @@ async def test_an_agent_that_is_down_shows_at_once_and_is_picked_up(stage, tmp_p
         await bot.start()
         assert contents(await stage.answer(thid)) == ["Hiring goes well"]
         assert stage.status.state is State.ONLINE
+
+
+async def test_files_that_another_host_wrote_over_ours_are_left_to_it(tmp_path):
+    home = Home(tmp_path)
+    async with open_host(home, "headless", keychain=MemoryKeychain()):
+        home.control_file.write_text("theirs")
+        home.pid_file.write_text("theirs")
+    assert home.control_file.read_text() == home.pid_file.read_text() == "theirs"

@@ -16,7 +16,7 @@ from tests.support.waiting import eventually
 _ROOT = "/org/a11y/atspi/accessible/root"
 _ACCESSIBLE = "org.a11y.atspi.Accessible"
 # Bits of AtspiStateType.
-_ACTIVE, _ENABLED, _FOCUSED, _SHOWING = (1 << bit for bit in (1, 8, 12, 25))
+_ACTIVE, _ENABLED, _SHOWING = (1 << bit for bit in (1, 8, 25))
 _LABELS = ("label", "dialog", "frame")
 _ROWS = ("cell", "list item")
 _PATIENCE_S = 30

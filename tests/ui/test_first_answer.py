@@ -18,7 +18,7 @@ from tests.support.widgets import click, dialog, drop, open_dialogs, says
 from tests.ui.pairing.owners import Person, field, fill, notes_of
 
 
-async def test_one_drop_and_eight_clicks(app, tmp_path, monkeypatch):
+async def test_one_drop_and_seven_clicks(app, tmp_path, monkeypatch):
     monkeypatch.setattr("arp_desktop.ui.login.enable_autostart", lambda home, start_now: None)
     async with (
         LocalGateway(tmp_path / "cloud.db") as cloud,
@@ -35,24 +35,23 @@ async def test_one_drop_and_eight_clicks(app, tmp_path, monkeypatch):
 
         drop(app.window, paths=[handoff])
         await click(await dialog("Atlas is on this computer"), "Done")  # 1
-        await click(app.window, "Open Notes")  # 2
-        await click(app.window, "Add note…")  # 3
+        await click(app.window, "Add a note…")  # 2
         note = await dialog("Add a note")
         note.findChild(QPlainTextEdit).setPlainText("Hiring two engineers.")
         field(note, "Project").setCurrentText("alpha")
-        await click(note, "Save")  # 4
-        await says(app.window, "Saved in project alpha.")
+        await click(note, "Save")  # 3
+        await says(app.window, "1 note")
 
         # What Ctrl+V does with Bob's link.
         app.window.take([await bob.invite(atlas, notes_of("orion"))])
-        await click(await dialog("invites atlas.agent"), "Sign in to approve here…")  # 5
+        await click(await dialog("invites atlas.agent"), "Sign in to approve here…")  # 4
         signing_in = await dialog("Show the words")
         fill(signing_in, "Recovery phrase", phrase)
-        await click(signing_in, "Sign in")  # 6
+        await click(signing_in, "Sign in")  # 5
         approval = await dialog("Share a project's notes")
-        await click(approval, "Share a project's notes")  # 7
+        await click(approval, "Share a project's notes")  # 6
         await says(approval, "search project alpha")
-        await click(approval, "Approve")  # 8
+        await click(approval, "Approve")  # 7
         await eventually(lambda: not open_dialogs())
 
         await eventually(bob.connections)

@@ -10,6 +10,7 @@ from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path
 from arp_desktop.ui.kit.layout import STRETCH, add, column, row
+from arp_desktop.ui.kit.options import Option, OptionList
 from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import Tone
@@ -116,3 +117,10 @@ async def test_saving_over_a_file_asks_first(session, tmp_path):
 )
 def test_relative_times(ahead, said):
     assert relative(time.time() + ahead) == said
+
+
+async def test_typing_a_name_jumps_to_it_in_a_list_of_options():
+    options = OptionList("Peers")
+    options.show_options([Option(name, "Active", Tone.GOOD) for name in ("Mythos", "Orion", "Vega")], 0)
+    QTest.keyClicks(options, "ve")
+    assert options.currentRow() == 2

@@ -127,7 +127,7 @@ async def test_an_agent_that_is_down_can_be_changed_and_the_checks_say_so(app, s
 
 
 async def test_an_agent_that_cannot_start_keeps_only_its_overview(app, stage):
-    await click(app.window, "Open Notes")
+    app.window.go_to(stage.atlas.did, "Notes", None)
     (stage.hosted.root / "arp.json").write_text("{")
     await says(app.window, "Open folder")
     await screenshot(app.window, "broken")

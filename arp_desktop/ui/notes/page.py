@@ -46,6 +46,8 @@ class NotesPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         session.listen(Recorded, self._recorded, self)
+        # Who can see a note that was just saved may no longer be so.
+        session.listen(ConnectionChanged, lambda _: None if self._undoing else self._dismiss(), self)
         self._undoing: UndoRetag | None = None
         self._acting = False
         self._connections = KnownConnections(session, self)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 from arp_desktop.control.activity import ActivityRow, ListActivity
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.events import ConnectionChanged, Recorded
+from arp_desktop.control.notes import DescribeNotes
 from arp_desktop.control.pairing import Account, GetAccount, SignOut
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
@@ -124,7 +125,11 @@ class OverviewPage(Page):
         pair = button("Pair…", lambda: start_pairing(session, agent.did))
         steps = [_line("", "Pair with a peer", "Invite someone, or paste the link that they sent you.", pair)]
         if agent.answerer != "generic-http":
-            notes = button("Open Notes", lambda: session.go_to(agent.did, "Notes"))
+            notes = (
+                button("Add a note…", lambda: session.start(self._add_note(agent.did), self))
+                if agent.answerer == "notes"
+                else button("Open Notes", lambda: session.go_to(agent.did, "Notes"))
+            )
             hint = "You share a project at a time. A note in no project stays private."
             steps.insert(0, _line("", "Put notes in a project", hint, notes))
         return [Text("Next steps", "strong"), _list(steps)]
@@ -154,7 +159,8 @@ class OverviewPage(Page):
         elif _key_is_at_hand(agent):
             lines.append(_line("Key", "In this computer's keychain", "That may be the only copy.", backup))
         else:
-            lines.append(_line("Key", "Not read from the keychain yet", ""))
+            missing = any(each.code == "key_missing" for each in agent.troubles)
+            lines.append(_line("Key", "Missing" if missing else "Not read from the keychain yet", ""))
         if account and account.local:
             lines.append(_line("Owner", "You", account.summary))
         elif account:
@@ -162,6 +168,12 @@ class OverviewPage(Page):
             sign = button(label, lambda: session.start(self._sign_in_or_out(account)))
             lines.append(_line("Owner", title, account.summary, sign))
         return [Text("Set-up", "strong"), _list(lines)]
+
+    async def _add_note(self, did: str) -> None:
+        from arp_desktop.ui.notes.editing import add_note
+
+        if await add_note(self.session, did, await self.session.run(DescribeNotes(did))):
+            self.session.go_to(did, "Notes")
 
     async def _back_up(self) -> None:
         if path := await save_backup(self.session, self.agent):

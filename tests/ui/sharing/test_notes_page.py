@@ -4,13 +4,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
 from arp_desktop.agents.notes.store import Draft
+from arp_desktop.control.connections import ListConnections, RevokeConnection
 from arp_desktop.control.notes import ListNotes, NoteFilter, Remember
 from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.page import NotesPage
 from tests.support.answers import contents
 from tests.support.hosts import CHAT, SHARE_ALPHA, search
 from tests.support.waiting import eventually
-from tests.support.widgets import click, dialog, find_button, pick_file, says, screenshot
+from tests.support.widgets import click, dialog, find_button, pick_file, says, screenshot, words
 from tests.ui.sharing.using import MARKUP, field, lists, press, remember_some, unnamed
 
 ALL_FOUR = ("ML lead", "salary band", "Beta freezes", "Private doubts")
@@ -178,3 +179,15 @@ async def test_import_with_one_choice_then_export(stage, session, page, tmp_path
     await pick_file(out)
     await says(page, "Exported 2 notes.")
     assert len(list(out.rglob("*.md"))) == 2
+
+
+async def test_who_can_see_a_saved_note_is_not_left_standing_after_a_revocation(stage, page):
+    await click(page, "Add note…")
+    form = await dialog("Add a note")
+    field(form, "The note's text").setPlainText("Hiring plan")
+    field(form, "Project").setCurrentText("alpha")
+    await click(form, "Save")
+    await says(page, "Mythos can see it.")
+    (connection,) = await stage.host.run(ListConnections())
+    await stage.host.run(RevokeConnection(agent=connection.agent, connection_id=connection.id))
+    await eventually(lambda: "Mythos can see it." not in words(page))
