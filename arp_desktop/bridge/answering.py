@@ -5,6 +5,8 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 
+import msgspec
+
 from arp_desktop.agents.base import Agent, AgentDown, AgentFailed, Asker, RunsErrands
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
@@ -77,8 +79,14 @@ class Answering:
             verdict = await self._admit(case)
             passed = verdict.if_allowed
             await self._count(case, passed)
-            if isinstance(verdict, AskOwner) and (shown := await self._ask_owner(case, verdict)):
-                return Answer(shown, passed)
+            if isinstance(verdict, AskOwner):
+                shown = await self._ask_owner(case, verdict)
+                verdict = await self._admit(case)
+                # Terms that came during the prompt may allow it outright, under other obligations.
+                if isinstance(verdict, Pass) and verdict.duties != passed.duties:
+                    passed = verdict
+                elif shown:
+                    return Answer(shown, passed)
             if isinstance(case.request, Errand):
                 return await self._chat(case, case.request)
             return Answer(await self._look_up(case, case.request, passed), passed)
@@ -109,8 +117,8 @@ class Answering:
 
     async def _ask_owner(self, case: Case, question: AskOwner) -> Draft | None:
         """For a read, what the owner saw and allowed."""
-        prompt = case.received.prompt
-        if prompt is None:
+        prompt, duties = case.received.prompt, msgspec.json.encode(question.if_allowed.duties).decode()
+        if prompt is None or prompt.duties != duties:
             if refusal := self._approvals.overflow(case.peer):
                 raise _Denied(refusal)
             draft = (
@@ -118,7 +126,7 @@ class Answering:
                 if isinstance(case.request, Errand)
                 else await self._look_up(case, case.request, question.if_allowed)
             )
-            prompt = kept = Prompt(time.time() + approvals.ANSWER_WITHIN_S, draft)
+            prompt = kept = Prompt(time.time() + approvals.ANSWER_WITHIN_S, draft, duties)
             await self._context.commit(lambda sql: inbox.set_prompt(sql, case.received.id, kept))
         approval = Approval(
             id=case.received.id,
@@ -138,7 +146,6 @@ class Answering:
         if refusal := await self._approvals.ask(approval, subject, lambda: self._settled(case, sources)):
             raise _Denied(refusal)
         case.approved = True
-        await self._admit(case)
         return prompt.draft
 
     async def _settled(self, case: Case, sources: tuple[str, ...]) -> Deny | bool:

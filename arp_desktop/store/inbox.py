@@ -25,6 +25,8 @@ class Prompt(msgspec.Struct, frozen=True):
 
     deadline: float
     draft: Draft | None
+    # As JSON. A draft that was made under other obligations is made again.
+    duties: str = ""
 
 
 @dataclass(frozen=True)

@@ -120,3 +120,22 @@ async def test_terms_can_require_a_confirmation(stage, max_age, choices):
         await stage.host.run(DecideApproval(approval.id, "always"))
     await decide(stage, choices[-1])
     assert contents(await stage.answer(thid)) == ["Hiring: an ML lead joined"]
+
+
+async def test_terms_that_arrive_during_the_prompt_are_answered_under(stage):
+    thid = await stage.send(search())
+    await stage.approval()
+    short = Obligation("summarize_only", {"max_words": 2})
+    terms = msgspec.structs.replace(grant(SHARE_ALPHA), obligations=(short,))
+    await stage.connections.change("conn_test", terms=terms)
+    assert contents(await stage.answer(thid)) == ["Hiring: an…"]
+
+
+async def test_a_stored_draft_is_made_again_under_obligations_that_came_since(stage):
+    await stage.send(search(), live=False)
+    assert "ML lead" in (await stage.approval()).would_send
+    await stage.connections.change(
+        "conn_test", seen_obligations=(Obligation("summarize_only", {"max_words": 2}),)
+    )
+    await stage.restart()
+    assert "ML lead" not in (await stage.approval()).would_send
