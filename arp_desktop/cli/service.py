@@ -11,7 +11,7 @@ from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.host import GetStatus
 from arp_desktop.errors import Problem
 from arp_desktop.system.autostart import autostart_status, disable_autostart, enable_autostart
-from arp_desktop.system.official_tool import turn_off_official_tool
+from arp_desktop.system.official_tool import mark_switched, turn_off_official_tool
 from arp_desktop.system.programs import has_desktop
 
 
@@ -28,6 +28,7 @@ def _install(arguments: Namespace, session: Session) -> None:
     if tool := official_tool(session.home):
         turn_off_official_tool(tool)
         say("Turned off the official arpc's host, which would fight ours for the same agents.")
+    mark_switched(session.home)
     enable_autostart(session.home, start_now=True)
     say(f"Installed {autostart_status(session.home).location}")
     _wait_until_started(session)

@@ -17,6 +17,8 @@ class Home:
         self.log_file = self.path / "host.log"
         # What a program that we start in the background prints. Not the log, which the host rotates.
         self.output_file = self.path / "host.out"
+        # Empty. It says that the agents in host.yaml are ours, and no longer the official tool's.
+        self.switched_file = self.path / "switched"
         self.control_file = self.path / "control.json"
         self.database = self.path / "arp.db"
         self.gateway_database = self.path / "gateway.db"

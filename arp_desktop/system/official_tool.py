@@ -11,6 +11,7 @@ from pathlib import Path
 from arp_desktop.control.client import TOKEN_HEADER, ControlFile
 from arp_desktop.errors import Problem
 from arp_desktop.system import launchd
+from arp_desktop.system.files import write_text
 from arp_desktop.system.home import Home
 
 SERVICE_LABEL = "com.kybernesis.arpc-host"
@@ -32,7 +33,7 @@ class OfficialTool:
 
 
 def find_official_tool() -> OfficialTool | None:
-    """Call it before our own host starts, after which the default home's host.yaml counts as ours."""
+    """Until the owner has switched, a host.yaml in ~/.arp may be all that shows of it."""
     theirs = Home.usual()
     plist = launchd.plist_path(SERVICE_LABEL)
     service = plist if plist.is_file() and not launchd.is_disabled(SERVICE_LABEL) else None
@@ -40,7 +41,7 @@ def find_official_tool() -> OfficialTool | None:
     control = ControlFile.read(theirs.control_file)
     host = control if control and _is_official(control) else None
     host_file = theirs.host_file if theirs.host_file.is_file() else None
-    if service or host or (host_file and not theirs.database.exists()):
+    if service or host or (host_file and not theirs.switched_file.exists()):
         return OfficialTool(service, host, host_file)
     return None
 
@@ -54,6 +55,10 @@ def turn_off_official_tool(tool: OfficialTool) -> None:
         launchd.launchctl("bootout", SERVICE_LABEL)  # Fails when it is not loaded, which is as good.
     if tool.host:
         _stop(tool.host)
+
+
+def mark_switched(home: Home) -> None:
+    write_text(home.switched_file, "")
 
 
 def _stop(host: ControlFile) -> None:

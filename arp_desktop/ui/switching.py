@@ -3,11 +3,19 @@
 import asyncio
 from pathlib import Path
 
+from arp_desktop.config.agent_folder import find_handoff
+from arp_desktop.config.handoff_file import read_handoff, saved_handoff
 from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.agents import AddFolder, Reconnect
 from arp_desktop.control.host import ChangeSettings
 from arp_desktop.errors import Problem
-from arp_desktop.system.official_tool import OfficialTool, find_official_tool, turn_off_official_tool
+from arp_desktop.system.home import Home
+from arp_desktop.system.official_tool import (
+    OfficialTool,
+    find_official_tool,
+    mark_switched,
+    turn_off_official_tool,
+)
 from arp_desktop.ui.kit.dialogs import tell
 from arp_desktop.ui.kit.layout import add
 from arp_desktop.ui.kit.prompts import Prompt, Prompts
@@ -25,17 +33,18 @@ _ONE_FOLDER = (
 
 async def switch_before_starting(tool: OfficialTool, quitting: asyncio.Event) -> bool:
     """Whether our host may start in the tool's home, where it would dial the tool's agents."""
-    if not _is_in_use(tool):
-        return True
-    prompt = _prompt(tool, "Quit")
-    prompt.body.addWidget(Text(_ONE_FOLDER, "muted"))
-    withdrawing = asyncio.create_task(quitting.wait())
-    withdrawing.add_done_callback(lambda _: prompt.finish(None))
-    switch = await Prompts().ask(prompt, forward=True)
-    withdrawing.cancel()
-    if switch:
+    if _is_in_use(tool):
+        prompt = _prompt(tool, "Quit")
+        prompt.body.addWidget(Text(_ONE_FOLDER, "muted"))
+        withdrawing = asyncio.create_task(quitting.wait())
+        withdrawing.add_done_callback(lambda _: prompt.finish(None))
+        switch = await Prompts().ask(prompt, forward=True)
+        withdrawing.cancel()
+        if not switch:
+            return False
         await asyncio.to_thread(turn_off_official_tool, tool)
-    return bool(switch)
+    mark_switched(Home.usual())
+    return True
 
 
 async def offer_to_switch(session: Session, tool: OfficialTool) -> None:
@@ -64,7 +73,15 @@ async def turn_off_other_bridge(session: Session) -> None:
 
 
 def _is_in_use(tool: OfficialTool) -> bool:
-    return bool(tool.service or tool.host or _their_agents(tool))
+    return bool(tool.service or tool.host) or not all(map(_was_imported, _their_agents(tool)))
+
+
+def _was_imported(root: Path) -> bool:
+    """Our arpc lists its agents in the same host.yaml."""
+    try:
+        return saved_handoff(Home.usual(), read_handoff(find_handoff(root)).identity.did) is not None
+    except Problem:
+        return False
 
 
 def _their_agents(tool: OfficialTool) -> list[Path]:

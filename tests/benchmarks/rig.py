@@ -72,6 +72,7 @@ class Rig:
         roots = [{"root": str(self.folder / f"agent{number}")} for number in range(len(self.agents))]
         self.home.mkdir(exist_ok=True)
         (self.home / "host.yaml").write_text(json.dumps({"agents": roots}))
+        (self.home / "switched").touch()  # Or the tray app would ask whether to switch.
 
     @asynccontextmanager
     async def running(self, *arguments):

@@ -110,6 +110,7 @@ async def test_connect_outside_an_agents_folder_says_what_to_do(shell):
 async def test_service_install_status_and_uninstall(shell, atlas, recorder):
     assert (await shell.ok("service")).startswith("arpc service · not installed\n")
     await shell.ok("service", "install")
+    assert shell.home.switched_file.exists()
     pid = shell.home.pid_file.read_text().strip()
     assert (await shell.ok("service", "status")).startswith(
         f"arpc service · installed · loaded · pid {pid}\n"

@@ -4,7 +4,7 @@ import pytest
 
 from arp_desktop.errors import Problem
 from arp_desktop.system.home import Home
-from arp_desktop.system.official_tool import find_official_tool, turn_off_official_tool
+from arp_desktop.system.official_tool import find_official_tool, mark_switched, turn_off_official_tool
 
 
 @pytest.fixture
@@ -26,11 +26,12 @@ def test_a_newcomer_has_none():
     assert find_official_tool() is None
 
 
-def test_its_agents_are_found_from_any_home_until_we_have_run_there(home, monkeypatch, tmp_path):
+def test_its_agents_are_found_from_any_home_until_the_owner_has_switched(home, monkeypatch, tmp_path):
     home.host_file.write_text("agents: []\n")
     monkeypatch.setenv("ARP_HOME", str(tmp_path))
-    assert find_official_tool().host_file == home.host_file
     home.database.touch()
+    assert find_official_tool().host_file == home.host_file
+    mark_switched(home)
     assert find_official_tool() is None
 
 
