@@ -190,6 +190,19 @@ async def test_forgetting_erases_a_note_from_activity_and_an_unsent_answer(stage
     assert await shared(stage) == ["hiring a quokka"]
 
 
+async def test_another_program_cannot_hide_what_left_by_forgetting_the_note(stage):
+    async def decline(confirmation):
+        shown.append(confirmation)
+        return False
+
+    note, shown = await remember(stage, "hiring a\nxylophonist", "alpha"), []
+    await shared(stage)
+    with pytest.raises(Problem, match="not approved"):
+        await dispatch(stage.host.workspace, Forget("", (note.id,)), decline)
+    assert "“hiring a xylophonist”" in shown[0].details
+    assert {name.split(".")[0] for name in traces(stage, b"ylophon")} == {"arp", "notes"}
+
+
 @pytest.mark.parametrize("which", [{"ids": ("1",)}, {"peer": "mythos"}, {"connection_id": "conn_test"}])
 async def test_forgetting_erases_what_a_peer_said(stage, which):
     await stage.ask({"text": " I play the xylophone\r\n"})

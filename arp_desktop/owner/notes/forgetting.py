@@ -9,33 +9,36 @@ from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, NotesChange
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
+from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.sentences import counted
+from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
 from arp_desktop.store import audit
 
+_MOST_SHOWN = 5
 
-async def _erasing(workspace: Workspace, command: Forget) -> Confirmation | None:
-    """It erases from Activity what `audit erase` does, which waits for a click."""
-    if not (command.peer or command.connection_id):
-        return None
-    hosted = workspace.agents.find(command.agent)
-    whom = (
-        domain(find_peer(hosted, command.peer)) if command.peer else f"the connection {command.connection_id}"
-    )
-    detail = (
-        f"You will no longer see in Activity what it asked of {hosted.name}, or what left. There is no undo."
-    )
-    return Confirmation(f"Forget all that came from {whom}?", (detail,), "Forget")
+
+async def _erasing(workspace: Workspace, command: Forget) -> Confirmation:
+    """It opens nothing, but would hide from the owner what a persuaded model let out."""
+    hosted, peer = _subject(workspace, command)
+    if command.ids:
+        notes = await shelf_of(workspace, command.agent).library.get(command.ids)
+        what = f"{counted(len(notes), 'note')} of {hosted.name}'s"
+        details = [f"“{one_line(note.text, 120)}”" for note in notes[:_MOST_SHOWN]]
+        details += [f"and {len(notes) - _MOST_SHOWN:,} more"] if notes[_MOST_SHOWN:] else []
+        lost = "the answers that held any of it"
+    else:
+        what = f"all that came from {domain(peer) if peer else f'the connection {command.connection_id}'}"
+        details, lost = [], f"what it asked of {hosted.name}, or what left"
+    details.append(f"You will no longer see in Activity {lost}. There is no undo.")
+    return Confirmation(f"Forget {what}?", tuple(details), "Forget")
 
 
 @handler(widening=_erasing)
 async def forget(workspace: Workspace, command: Forget) -> Forgotten:
-    if sum(map(bool, (command.ids, command.connection_id, command.peer))) != 1:
-        raise Problem("It is unclear what to forget.", "Give notes, a connection or a peer.", code="usage")
-    hosted = workspace.agents.find(command.agent)
-    peer = find_peer(hosted, command.peer) if command.peer else None
+    hosted, peer = _subject(workspace, command)
     said = NoteFilter(peer=peer, connection_id=command.connection_id or None)
     # An agent with no notes still has Activity to erase.
     library = shelf_of(workspace, command.agent).library if command.ids else library_of(hosted.bridge.agent)
@@ -70,3 +73,11 @@ async def forget(workspace: Workspace, command: Forget) -> Forgotten:
         f"Hid {counted(count, 'memory', 'memories')} and erased {activity}. "
         "KyberBot keeps a hidden memory, and chat can still reach it.",
     )
+
+
+def _subject(workspace: Workspace, command: Forget) -> tuple[Hosted, str | None]:
+    """The agent, and the peer if one is named."""
+    if sum(map(bool, (command.ids, command.connection_id, command.peer))) != 1:
+        raise Problem("It is unclear what to forget.", "Give notes, a connection or a peer.", code="usage")
+    hosted = workspace.agents.find(command.agent)
+    return hosted, find_peer(hosted, command.peer) if command.peer else None
