@@ -23,7 +23,7 @@ class HttpAgent:
     actions = frozenset({Chat.action})
 
     def __init__(self, answerer: HttpAnswerer, http: Http) -> None:
-        url = _checked_url(answerer)
+        url = checked_url(answerer)
         self._url = str(url)
         # A kept connection that the agent has dropped would look like a chat that broke off.
         self._headers = calls.bearer(answerer.token) | {"Connection": "close"}
@@ -82,7 +82,7 @@ class HttpAgent:
         """The session is shared, so nothing is ours to close."""
 
 
-def _checked_url(answerer: HttpAnswerer) -> URL:
+def checked_url(answerer: HttpAnswerer) -> URL:
     """Messages leave the URL out, since it may hold a secret."""
     written = answerer.url.strip()
     try:

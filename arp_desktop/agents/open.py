@@ -3,11 +3,20 @@
 from pathlib import Path
 
 from arp_desktop.agents.base import Agent
-from arp_desktop.agents.generic_http import HttpAgent
+from arp_desktop.agents.generic_http import HttpAgent, checked_url
 from arp_desktop.agents.kyberbot.agent import KyberBotAgent
 from arp_desktop.agents.notes.agent import NotesAgent
 from arp_desktop.cloud.http import Http
+from arp_desktop.config.kyberbot import require_kyberbot_folder
 from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
+
+
+def check_answerer(answerer: Answerer) -> None:
+    """Raises the Problem that `open_agent` would, for a choice that has not been saved yet."""
+    if isinstance(answerer, KyberBotAnswerer):
+        require_kyberbot_folder(Path(answerer.root))
+    if isinstance(answerer, HttpAnswerer):
+        checked_url(answerer)
 
 
 def open_agent(answerer: Answerer, data_folder: Path, http: Http) -> Agent:

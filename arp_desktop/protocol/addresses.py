@@ -27,14 +27,6 @@ def is_private_channel(url: str, scheme: str) -> bool:
     )
 
 
-def is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-
-
 def gateway_origin(gateway_ws_url: str) -> str:
     parts = urlsplit(gateway_ws_url)
     scheme = parts.scheme.replace("ws", "http")

@@ -254,6 +254,23 @@ async def test_a_local_agent_comes_back_on_the_same_port(tmp_path):
         assert not files_with(tmp_path, json.loads(entry)["key"])
 
 
+@pytest.mark.parametrize(
+    ("url", "token", "said"),
+    [
+        ("http://127.0.0.1:1/my agent", None, "not an http or https address"),
+        ("http://127.0.0.1:1/arp", "Bearer secret", "token has a space"),
+        ("http://anna:secret@127.0.0.1:1/arp", "secret", "a login in its URL"),
+    ],
+)
+async def test_an_answerer_that_could_not_start_changes_nothing(stage, url, token, said):
+    answerer, handoff = HttpAnswerer(url, token), stage.write_handoff(stage.mythos)
+    for command in (SetAnswerer("atlas", answerer), ImportHandoff(str(handoff), answerer=answerer)):
+        with pytest.raises(Problem, match=said):
+            await stage.host.run(command)
+    assert [(each.answerer, each.state) for each in stage.host.status().agents] == [("notes", State.ONLINE)]
+    assert stage.mythos.key.reveal() in handoff.read_text()
+
+
 async def test_what_widens_access_waits_for_the_click(stage):
     asked = []
 

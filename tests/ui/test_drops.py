@@ -104,7 +104,7 @@ async def test_a_bad_choice_of_who_answers_is_said_and_can_be_mended(app, sessio
     choice = shown.findChild(AnswererChoice)
     choice.url.setText("localhost")
     await click(shown, "Done")
-    await says(shown, "That is not a web address.")
+    await says(shown, "is not an http or https address.")
     await screenshot(shown, "imported-url")
     choice.url.setText(" http://127.0.0.1:9/arp ")
     await finish()

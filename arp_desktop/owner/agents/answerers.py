@@ -1,26 +1,14 @@
 """Changing who answers for an agent."""
 
-from pathlib import Path
-
-from arp_desktop.config.agent_folder import is_kyberbot_folder, write_answerer
+from arp_desktop.agents.open import check_answerer
+from arp_desktop.config.agent_folder import write_answerer
 from arp_desktop.control.agents import SetAnswerer
-from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
+from arp_desktop.control.answerers import Answerer, KyberBotAnswerer
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.status import AgentStatus
-from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.hosted import location_of
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.protocol.addresses import is_web_address
-
-
-def check_answerer(answerer: Answerer) -> None:
-    if isinstance(answerer, KyberBotAnswerer) and not is_kyberbot_folder(Path(answerer.root)):
-        raise Problem(
-            f"{answerer.root} has no identity.yaml.", "Choose the folder that your KyberBot runs in."
-        )
-    if isinstance(answerer, HttpAnswerer) and not is_web_address(answerer.url):
-        raise Problem("That is not a web address.", "Give a URL such as http://127.0.0.1:8080/arp.")
 
 
 def describe_answerer(answerer: Answerer) -> str:

@@ -5,7 +5,7 @@ import dataclasses
 from contextlib import suppress
 from pathlib import Path
 
-from arp_desktop.agents.open import open_agent
+from arp_desktop.agents.open import check_answerer, open_agent
 from arp_desktop.config.agent_folder import find_handoff, require_answerer
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.answerers import Answerer
@@ -13,7 +13,7 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.guests import ConnectGuest, KeepGuest
 from arp_desktop.control.status import AgentStatus, State
 from arp_desktop.errors import Problem
-from arp_desktop.owner.agents.answerers import check_answerer, describe_answerer
+from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.services import Services

@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+from arp_desktop.agents.open import check_answerer
 from arp_desktop.config.agent_folder import (
     find_handoff,
     handoffs_in,
@@ -13,7 +14,6 @@ from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.agents import AddFolder, ImportHandoff
 from arp_desktop.control.answerers import Answerer, NotesAnswerer
 from arp_desktop.errors import Problem
-from arp_desktop.owner.agents.answerers import check_answerer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Identity
 
