@@ -143,7 +143,7 @@ class Guarded(Generic[B]):
         self._admitted.add(message)
         filtered = self._filtered[message.connection_id] = []
         try:
-            with self._turns.during(message.connection_id):
+            with self._turns.answering(message.connection_id):
                 reply = await self._answer(message)
         finally:
             del self._filtered[message.connection_id]

@@ -29,6 +29,8 @@ class _Turn:
     connection_id: str | None
     # For a message whose end we are not told: it lasts until this worker ends or takes another.
     worker: Worker | None = None
+    # How many peers' messages the bot had answered when it began.
+    answered_before: int = 0
     ended: bool = False
 
     @property
@@ -57,6 +59,17 @@ class Turns:
     def __init__(self) -> None:
         self._peers: set[_Turn] = set()
         self._heard_a_peer = False
+        self._delivered = self._answered = 0
+
+    @contextmanager
+    def answering(self, connection_id: str) -> Iterator[None]:
+        """Around a peer's message that we hand to the bot."""
+        self._delivered += 1
+        try:
+            with self.during(connection_id):
+                yield
+        finally:
+            self._answered += 1
 
     @contextmanager
     def during(self, connection_id: str | None) -> Iterator[None]:
@@ -90,6 +103,9 @@ class Turns:
         if turn and turn.bot is self and turn.is_open:
             if any(other.connection_id != turn.connection_id for other in _may_share(turn, in_hand)):
                 raise Unclear
+            # Nothing tells us when a worker is done with the owner's message and takes up a peer's job.
+            if turn.worker and not turn.connection_id and turn.answered_before != self._delivered:
+                raise Unclear
             return turn.connection_id
         # Threads and queues lose the turn, and may go on with a peer's work after its message was answered.
         if self._heard_a_peer or (turn and turn.connection_id):
@@ -97,7 +113,7 @@ class Turns:
         return None
 
     def _begin(self, connection_id: str | None, worker: Worker | None) -> _Turn:
-        turn = _Turn(self, connection_id, worker)
+        turn = _Turn(self, connection_id, worker, self._answered)
         if connection_id:
             self._heard_a_peer = True
             self._forget_ended()

@@ -12,6 +12,8 @@ from tests.support.answers import is_denial
 from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
 
+FROM_THE_OWNER = {"body": {"text": "Hello"}}
+
 
 async def pair_both(scene):
     await scene.pair(CHAT | WEATHER)
@@ -53,7 +55,7 @@ async def test_the_owners_calls_pass_before_during_and_after_a_peers_message(sce
         await done.wait()
 
     async def owner_says(text):
-        assert await bot.admit({"body": {"text": text}}) is None
+        assert await bot.admit(FROM_THE_OWNER) is None
         return await bot.use(text)
 
     bot, done, seen = await scene.start(), asyncio.Event(), []
@@ -63,7 +65,6 @@ async def test_the_owners_calls_pass_before_during_and_after_a_peers_message(sce
     asking = asyncio.create_task(scene.ask("Hello"))
     await eventually(lambda: seen)
     assert is_denial(await bot.use("unclear"), "unclear")
-    assert await asyncio.create_task(owner_says("during")) == "ran during"
     with scene.guarded.as_owner():
         assert await asyncio.gather(bot.use("a"), bot.filter("b")) == ["ran a", "b"]
     done.set()
@@ -83,6 +84,43 @@ async def test_a_peers_work_that_is_queued_for_the_main_task_is_not_the_owners(s
     assert allowed([await bot.use("shell"), await bot.use("weather")]) == [False, True]
 
 
+@pytest.mark.parametrize("peer_writes", ["after, answered at once", "after, and waits", "before, and waits"])
+async def test_a_worker_does_not_pass_a_peers_job_under_the_owners_last_message(scene, peer_writes):
+    async def answer(message):
+        await jobs.put(message)
+        if "waits" in peer_writes:
+            await done.wait()
+
+    bot, jobs, done = await scene.start(), asyncio.Queue(), asyncio.Event()
+    bot.answer = answer
+    await scene.pair(CHAT)
+    if "after" in peer_writes:
+        await bot.admit(FROM_THE_OWNER)
+    asking = asyncio.create_task(scene.ask("Hello"))
+    await jobs.get()
+    if "before" in peer_writes:
+        await bot.admit(FROM_THE_OWNER)
+    if "waits" not in peer_writes:
+        await asking
+    assert allowed([await bot.use("shell"), await bot.filter("A secret")]) == [False, False]
+    done.set()
+    await asking
+    await bot.admit(FROM_THE_OWNER)
+    assert await bot.use("shell") == "ran shell"
+
+
+async def test_the_owner_and_a_peer_on_the_bots_own_channels_work_side_by_side(scene):
+    async def receive(message):
+        await bot.admit(message)
+        await both_here.wait()
+        return await bot.use("shell")
+
+    bot, both_here = await scene.start(), asyncio.Barrier(2)
+    await scene.pair(CHAT)
+    results = await asyncio.gather(receive(FROM_THE_OWNER), receive({"connection_id": "mythos"}))
+    assert allowed(results) == [True, False]
+
+
 @pytest.mark.parametrize("late", [False, True])
 async def test_a_thread_that_lost_the_turn_is_not_the_owner(scene, late):
     def job():
@@ -99,8 +137,7 @@ async def test_a_thread_that_lost_the_turn_is_not_the_owner(scene, late):
     bot.answer = answer
     await scene.pair(CHAT | WEATHER)
     with ThreadPoolExecutor(1) as pool:
-        if not late:
-            pool.submit(bot.admit, {"body": {"text": "The owner was here."}}).result()
+        pool.submit(bot.admit, FROM_THE_OWNER).result()
         await scene.ask("Hello")
         go_on.set()
         assert allowed(await asyncio.wrap_future(jobs[0])) == [False, False, True]
