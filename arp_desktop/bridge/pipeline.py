@@ -22,7 +22,7 @@ from arp_desktop.policy.obligations import Notify, of_kind
 from arp_desktop.policy.requests import Request, action_of
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.envelope import REQUEST, RESPONSE, BadEnvelope, Envelope, Message, read_envelope
-from arp_desktop.protocol.frames import NOT_RELAYED, InboundMessage
+from arp_desktop.protocol.frames import NOT_RELAYED, TOO_LARGE, InboundMessage
 from arp_desktop.protocol.names import display_name, is_did
 from arp_desktop.store import audit, inbox, outbox
 from arp_desktop.store.inbox import Received
@@ -68,7 +68,7 @@ class Pipeline:
     async def store(self, frame: InboundMessage) -> bool:
         """True once the message, or our refusal of it, is on disk."""
         try:
-            if len(frame.envelope) > MAX_ENVELOPE_BYTES:
+            if len(frame.envelope) > MAX_ENVELOPE_BYTES or frame.decision == TOO_LARGE:
                 too_large = Deny(f"The message is larger than {MAX_ENVELOPE_BYTES // 2**20} MiB.")
                 await self._finish(Received(0, time.time(), frame), None, None, too_large)
             elif self._is_full(frame):

@@ -6,16 +6,17 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 from urllib.parse import urlencode
 
-from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.frames import CloseCode
 
 from arp_desktop import __version__
 from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable, bad_status, connection_failed
+from arp_desktop.cloud.clipping import ClippingConnection
 from arp_desktop.cloud.gateway import Gateway, Refused
 from arp_desktop.cloud.http import USER_AGENT, proxy_for, tls_context
 from arp_desktop.cloud.interruptions import interrupted
@@ -27,9 +28,6 @@ from arp_desktop.protocol.keys import PrivateKey
 
 log = logging.getLogger(__name__)
 
-# Far above the limit on a message, since one that we cannot read we cannot acknowledge, and it would
-# come back on every dial.
-MAX_FRAME_BYTES = 16 * 1024 * 1024
 PING_EVERY_S = 10
 PONG_WITHIN_S = 10
 _DIAL_TIMEOUT_S = 10
@@ -86,11 +84,7 @@ class Link:
                 self._set(LinkState.DISPLACED, _displaced())
                 await self._redial.wait()
             elif time.monotonic() - opened < _STABLE_AFTER_S:
-                sent = socket.protocol.close_sent
-                self._set(
-                    LinkState.DIALLING,
-                    _too_large() if sent and sent.code == CloseCode.MESSAGE_TOO_BIG else None,
-                )
+                self._set(LinkState.DIALLING)
                 await self._rest(self._backoff.next_wait_s())
                 continue
             self._backoff.reset()
@@ -111,11 +105,11 @@ class Link:
 
         await _first_of(lambda: asyncio.sleep(seconds), self._redial.wait, conditions_changed)
 
-    async def _dial(self, key: PrivateKey) -> ClientConnection:
+    async def _dial(self, key: PrivateKey) -> ClippingConnection:
         did, url = self._identity.did, self._identity.gateway_ws_url
         query = urlencode({"did": did, "token": make_bearer(did, key, time.time())})
         try:
-            return await _ConnectWithoutRedirects(
+            socket = await _ConnectWithoutRedirects(
                 f"{url}{'&' if '?' in url else '?'}{query}",
                 ssl=tls_context() if url.lower().startswith("wss:") else None,
                 proxy=proxy_for(url),
@@ -125,9 +119,11 @@ class Link:
                 close_timeout=1,
                 ping_interval=PING_EVERY_S,
                 ping_timeout=PONG_WITHIN_S,
-                max_size=MAX_FRAME_BYTES,
+                create_connection=ClippingConnection,
+                max_size=None,
                 max_queue=4,
             )
+            return cast(ClippingConnection, socket)
         except InvalidStatus as refusal:
             status = refusal.response.status_code
             if status != 401:
@@ -138,7 +134,7 @@ class Link:
         await self._gateway.listing(did, key)
         raise Refused("HTTP 401")
 
-    async def _converse(self, socket: ClientConnection) -> None:
+    async def _converse(self, socket: ClippingConnection) -> None:
         self._peer_address = socket.remote_address
         self._set(LinkState.OPEN)
         try:
@@ -153,7 +149,7 @@ class Link:
 class _Conversation:
     """Ends when the socket closes, or should."""
 
-    def __init__(self, socket: ClientConnection, did: str, receiver: Receiver) -> None:
+    def __init__(self, socket: ClippingConnection, did: str, receiver: Receiver) -> None:
         self._socket = socket
         self._did = did
         self._receiver = receiver
@@ -167,12 +163,12 @@ class _Conversation:
                 while await self._handle(frames.read_gateway_frame(await self._next())):
                     pass
 
-    async def _next(self) -> str | bytes:
+    async def _next(self) -> bytearray:
         if self._queued_seen < frames.DRAIN_LIMIT:
-            return await self._socket.recv()
+            return await self._socket.next_message()
         # Only a new dial gets the rest of the queue. Wait for a gap, so as not to cut off a live message.
         async with asyncio.timeout(_QUIET_S):
-            return await self._socket.recv()
+            return await self._socket.next_message()
 
     async def _handle(self, frame: frames.GatewayFrame | None) -> bool:
         match frame:
@@ -209,18 +205,10 @@ class _ConnectWithoutRedirects(connect):
         return exc
 
 
-def _too_large() -> Problem:
-    return Problem(
-        f"The gateway sends a message of over {MAX_FRAME_BYTES // 2**20} MiB, which holds up all others.",
-        "Ask the gateway's operator to remove it. It expires by itself after 7 days.",
-        code="frame_too_large",
-    )
-
-
 def _displaced() -> Problem:
     return Problem(
         "Another bridge is running for this agent, so this one has paused.",
-        "Stop the other one, then choose “Take over” or run `arpc reconnect`.",
+        "Stop the other one, then take over. `arpc reconnect` does that.",
         code="displaced",
     )
 

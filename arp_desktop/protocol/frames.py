@@ -1,5 +1,8 @@
 """What the gateway and a bridge say to each other."""
 
+import re
+from contextlib import suppress
+
 import msgspec
 
 from arp_desktop.protocol.grant import Obligation, ScopeSelection
@@ -9,6 +12,12 @@ DISPLACED_CLOSE_CODE = 4000
 DRAIN_LIMIT = 500
 # The `decision` that we give an envelope which was handed to us with no gateway between.
 NOT_RELAYED = "not_relayed"
+# And the one that we give a frame of which we kept only the start.
+TOO_LARGE = "too_large"
+# Well above the limit on an envelope, so that most refusals can still name the sender.
+MAX_FRAME_BYTES = 8 * 1024 * 1024
+# The gateway writes these two first, before anything that a peer chose.
+_START_OF_A_MESSAGE = re.compile(rb'\{"kind": ?"inbound_message", ?"messageId": ?"([\w-]{1,256})"')
 
 
 class Frame(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", rename="camel"):
@@ -87,12 +96,18 @@ _gateway_frames: msgspec.json.Decoder[GatewayFrame] = msgspec.json.Decoder(Gatew
 _bridge_frames: msgspec.json.Decoder[BridgeFrame] = msgspec.json.Decoder(BridgeFrame)
 
 
-def read_gateway_frame(raw: str | bytes) -> GatewayFrame | None:
+def read_gateway_frame(raw: bytes | bytearray) -> GatewayFrame | None:
     """None for junk, and for frames of a later protocol."""
-    try:
-        return _gateway_frames.decode(raw)
-    except (ValueError, RecursionError):
-        return None
+    too_large = len(raw) > MAX_FRAME_BYTES
+    if not too_large:
+        with suppress(ValueError, RecursionError):
+            return _gateway_frames.decode(raw)
+    # The gateway's queue stops at a message that is not acknowledged, so its id is worth having.
+    if start := _START_OF_A_MESSAGE.match(raw):
+        return InboundMessage(
+            message_id=start[1].decode(), envelope="", decision=TOO_LARGE if too_large else "deny"
+        )
+    return None
 
 
 def read_bridge_frame(raw: str | bytes) -> BridgeFrame | None:

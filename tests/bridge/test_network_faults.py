@@ -10,7 +10,8 @@ from aiohttp import web
 from arp_desktop.cloud import backoff, interruptions, link
 from arp_desktop.control.agents import ImportHandoff, Reconnect
 from arp_desktop.control.status import State
-from arp_desktop.protocol.frames import DISPLACED_CLOSE_CODE
+from arp_desktop.protocol.envelope import read_envelope
+from arp_desktop.protocol.frames import DISPLACED_CLOSE_CODE, MAX_FRAME_BYTES
 from arp_desktop.protocol.keys import PrivateKey
 from tests.support.hosts import search
 from tests.support.relay import Relay
@@ -177,14 +178,21 @@ async def test_junk_frames_are_passed_over(stage):
     assert (await stage.ask(search()))["ok"] and stage.gateway.dials == 1
 
 
-async def test_a_frame_past_the_limit_closes_the_socket_and_the_link_returns(stage):
-    frame = stage.gateway.frame(stage.mythos, "x" * (link.MAX_FRAME_BYTES + 1))
-    assert not await stage.gateway.push(stage.atlas, frame)
-    await answers_again(stage, 1)
-
-
-async def test_a_queued_frame_past_the_limit_shows_as_a_problem(stage, monkeypatch):
-    monkeypatch.setattr(link, "MAX_FRAME_BYTES", 10_000)
-    stage.gateway.queue(stage.atlas, stage.gateway.frame(stage.mythos, "x" * 20_000, live=False))
+@pytest.mark.parametrize(
+    ("oddity", "reason"),
+    [
+        (lambda: {"envelope": "x" * 3 * MAX_FRAME_BYTES}, "larger than 4 MiB"),
+        (lambda: {"msgId": "x" * MAX_FRAME_BYTES}, "larger than 4 MiB"),
+        (lambda: {"msgId": "\ud800"}, "malformed"),
+    ],
+    ids=["a huge envelope", "a huge id", "half a character"],
+)
+async def test_a_queued_frame_that_cannot_be_read_is_refused_and_holds_up_no_other(stage, oddity, reason):
+    honest = stage.mythos.envelope(stage.atlas, search())
+    stage.gateway.queue(stage.atlas, stage.gateway.frame(stage.mythos, "x", live=False) | oddity())
+    stage.gateway.queue(stage.atlas, stage.gateway.frame(stage.mythos, honest, live=False))
     await stage.gateway.sockets[stage.atlas.did].close()
-    await eventually(lambda: "frame_too_large" in codes(stage))
+    assert (await stage.answer(read_envelope(honest).message.thread))["ok"]
+    assert [reason in entry.reason for entry in stage.activity if not entry.allowed] == [True]
+    await eventually(lambda: not stage.gateway.queued[stage.atlas.did])
+    assert stage.gateway.dials == 2

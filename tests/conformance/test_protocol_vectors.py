@@ -40,12 +40,12 @@ def test_the_bearer_is_the_recorded_one():
 @pytest.mark.parametrize("name", ["server_hello", "from_queue", "live"])
 def test_a_frame_is_read_and_written_without_loss(name):
     recorded = vector("gateway.json")["frames"][name]
-    assert json.loads(write_frame(read_gateway_frame(json.dumps(recorded)))) == recorded
+    assert json.loads(write_frame(read_gateway_frame(json.dumps(recorded).encode()))) == recorded
 
 
 @pytest.mark.parametrize(("name", "live"), [("from_queue", False), ("live", True)])
 def test_a_recorded_envelope_is_signed_by_its_sender(name, live):
-    frame = read_gateway_frame(json.dumps(vector("gateway.json")["frames"][name]))
+    frame = read_gateway_frame(json.dumps(vector("gateway.json")["frames"][name]).encode())
     envelope = read_envelope(frame.envelope)
     assert (frame.live, envelope.message.id, envelope.message.sender) == (live, frame.msg_id, frame.peer_did)
     assert envelope.signed_by(handoff("mythos").identity.public_key)

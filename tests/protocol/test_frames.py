@@ -31,13 +31,13 @@ def test_a_frame_is_written_in_camel_case():
 
 
 def test_unknown_fields_are_ignored_and_fired_policies_mark_a_live_message():
-    assert read_gateway_frame(json.dumps(INBOUND | {"later": 1})).live
-    assert not read_gateway_frame(write_frame(InboundMessage(message_id="m", envelope="e"))).live
+    assert read_gateway_frame(json.dumps(INBOUND | {"later": 1}).encode()).live
+    assert not read_gateway_frame(write_frame(InboundMessage(message_id="m", envelope="e")).encode()).live
 
 
 @pytest.mark.parametrize(
     "raw",
-    ["", "null", "{}", '{"kind": "later"}', b'{"kind": "\xff"}', f'{{"later": {nested(100_000)}}}'],
+    [b"", b"null", b"{}", b'{"kind": "later"}', b'{"kind": "\xff"}', b'{"a": %b}' % nested(100_000).encode()],
     ids=lambda raw: repr(raw[:20]),
 )
 def test_junk_is_no_frame(raw):
@@ -45,11 +45,12 @@ def test_junk_is_no_frame(raw):
 
 
 def test_each_side_reads_only_the_frames_of_the_other():
-    assert read_bridge_frame(json.dumps(INBOUND)) is None and read_gateway_frame(json.dumps(OUTBOUND)) is None
+    assert read_bridge_frame(json.dumps(INBOUND)) is None
+    assert read_gateway_frame(json.dumps(OUTBOUND).encode()) is None
 
 
-@given(st.text() | st.binary() | (altered(INBOUND) | altered(OUTBOUND)).map(json.dumps))
+@given(st.binary() | (st.text() | (altered(INBOUND) | altered(OUTBOUND)).map(json.dumps)).map(str.encode))
 def test_anything_is_no_frame_or_one_that_survives_a_round_trip(raw):
     for read, kind in ((read_gateway_frame, GatewayFrame), (read_bridge_frame, BridgeFrame)):
         if (frame := read(raw)) is not None:
-            assert isinstance(frame, kind) and read(write_frame(frame)) == frame
+            assert isinstance(frame, kind) and read(write_frame(frame).encode()) == frame
