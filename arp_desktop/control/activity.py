@@ -17,6 +17,8 @@ MAX_SEARCH_LENGTH = 200
 # The reason of a request of ours, and how that of a dropped answer's second entry begins.
 ASKED = "Asked."
 NOT_SENT = "The answer was not sent."
+# In the reason of a request that the gateway found to be outside the terms.
+NOT_SHARED = "The gateway denied it, and does not say what was asked."
 
 
 class ActivityEntry(msgspec.Struct, frozen=True, kw_only=True):

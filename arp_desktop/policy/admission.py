@@ -14,6 +14,7 @@ from arp_desktop.policy.requests import Chat, Query, Request, UseTool, action_of
 from arp_desktop.policy.scope_effects import FORCES
 from arp_desktop.policy.scopes import SERVED
 from arp_desktop.policy.tools import TOOL, Call, call_permitted, scopes_binding
+from arp_desktop.policy.wording import only_words
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import Obligation
 
@@ -248,9 +249,7 @@ def _what_is_shared(connection: Connection, request: Request) -> str:
     shared = shared_projects(connection)
     if request.project in shared:
         return f"The terms for project {request.project} do not allow that."
-    if not shared:
-        return "No project is shared."
-    return f"Only {' and '.join(shared)} {'is' if len(shared) == 1 else 'are'} shared."
+    return only_words(shared)
 
 
 def _is_resource_of(claimed: object, request: Request) -> bool:

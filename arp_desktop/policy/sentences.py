@@ -1,6 +1,6 @@
 """An Activity entry in words, for the page, the terminal and notifications."""
 
-from arp_desktop.control.activity import ASKED, ActivityEntry, ActivityRow
+from arp_desktop.control.activity import ASKED, NOT_SHARED, ActivityEntry, ActivityRow
 from arp_desktop.policy.projects import MAX_SLUG_LENGTH
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
@@ -19,7 +19,8 @@ def headline(entry: ActivityEntry) -> str:
         project = f"{project[:MAX_SLUG_LENGTH]}…"
     peer, wanted = display_name(entry.peer), describe(entry.action, project)
     if entry.direction == "in":
-        did_what = f"asked to {wanted}" if entry.action else "sent a message"
+        unknown = "asked for something that is not shared" if NOT_SHARED in entry.reason else "sent a request"
+        did_what = f"asked to {wanted}" if entry.action else unknown
         return f"{peer.replace('an unknown', 'An unknown')} {did_what}."
     if entry.allowed and entry.reason != ASKED:
         return f"{peer} answered your request to {wanted}."

@@ -1,19 +1,22 @@
 """Small pieces of the sentences that owners read."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from arp_desktop.policy.sentences import counted
 
 DAY_S = 86400
 # The end of the year 3000, past which Windows cannot name a date.
 _LAST_DATE = 32_535_000_000
+# Persian words and many emoji are spelt with these.
+_JOINERS = "\u200c\u200d"
 
 
 def one_line(text: str, most: int = 200) -> str:
     """Someone else's text, unable to start a line of its own or to turn the writing around."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: most * 2]).split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    read = text[: most * 4]
+    line = " ".join("".join(c if c.isprintable() or c in _JOINERS else " " for c in read).split())
+    return line if len(line) <= most and read == text else f"{line[: most - 1]}…"
 
 
 def escaped(text: str) -> str:
@@ -42,6 +45,12 @@ def tier_words(tiers: Iterable[str]) -> str:
     return " and ".join("personal" if tier == "pii" else tier for tier in tiers)
 
 
+def only_words(shared: Sequence[str]) -> str:
+    if not shared:
+        return "No project is shared."
+    return f"Only {joined(shared)} {'is' if len(shared) == 1 else 'are'} shared."
+
+
 def expiry_words(expires_at: float | None, now: float) -> str:
     if expires_at is None:
         return "No expiry is known."
@@ -57,6 +66,15 @@ def span_words(seconds: float) -> str:
         if seconds >= 2 * length:
             return counted(round(seconds / length), unit)
     return counted(max(1, round(seconds / 60)), "minute")
+
+
+def ago_words(seconds: float) -> str:
+    return "just now" if seconds < 60 else f"{span_words(seconds)} ago"
+
+
+def moment_words(at: float) -> str:
+    """In this computer's time zone."""
+    return f"{_date(at)} at {time.strftime('%H:%M', time.localtime(at))}"
 
 
 def _date(at: float) -> str:

@@ -17,6 +17,7 @@ from arp_desktop.control.pairing import Invite, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.owner.pairing import polling
+from arp_desktop.policy.sentences import sentence
 from arp_desktop.protocol.encoding import iso_time
 from tests.support.town import notes_of
 from tests.support.waiting import eventually
@@ -198,10 +199,24 @@ async def test_the_clouds_denials_enter_activity_once_and_a_quiet_poll_is_one_re
     await anna.start("command")
     await anna.poll()
     assert [(each.peer, each.allowed) for each in cloud_denials(anna)] == [(bob.agent.did, False)] * 2
+    assert sentence(cloud_denials(anna)[0]) == (
+        "Mythos asked for something that is not shared. Only alpha is shared. "
+        "The gateway denied it, and does not say what was asked."
+    )
     await bob.stop()
     calls.clear()
     await anna.poll()
     assert calls == ["/connections"]
+
+
+async def test_a_denial_that_is_learnt_of_late_says_when_it_was(signed_in, monkeypatch):
+    anna, bob = signed_in.anna, signed_in.bob
+    await signed_in.pair()
+    an_hour_ago = time.time() - 3600
+    monkeypatch.setattr("arp_desktop.local_gateway.audit_log.iso_time", lambda _: iso_time(an_hour_ago))
+    assert await bob.search(anna, "beta") == "gateway"
+    await anna.poll()
+    assert cloud_denials(anna)[0].reason.endswith(time.strftime("%Y at %H:%M.", time.localtime(an_hour_ago)))
 
 
 async def test_denials_reach_an_inviter_whose_peer_has_the_same_owner(signed_in):

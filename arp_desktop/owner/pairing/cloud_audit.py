@@ -1,24 +1,34 @@
 """The cloud's own record: the requests that it denied for us, and its hash chains."""
 
 import time
+from contextlib import suppress
 from sqlite3 import Connection as Sql
 
 import msgspec
 
 from arp_desktop.cloud.owner_api import CloudConnection, CloudDenial, OwnerApi
-from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.activity import NOT_SHARED, ActivityEntry
 from arp_desktop.control.events import Recorded
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.wording import DAY_S, one_line
-from arp_desktop.protocol.encoding import Json, iso_time
+from arp_desktop.policy.permits import shared_projects
+from arp_desktop.policy.wording import DAY_S, moment_words, one_line, only_words
+from arp_desktop.protocol.encoding import Json, epoch_seconds, iso_time
 from arp_desktop.store import audit, settings
 
 # Of one connection's chain, the newest.
 MAX_CHAIN_ENTRIES = 2000
 # Older denials are history, and would arrive as a flood of news at the first sign-in.
 _RECENT_S = 7 * DAY_S
+_PROMPT_S = 120
+# By how the gateway's reason begins.
+_NOT_THE_TERMS = {
+    "connection_suspended": "the connection was paused",
+    "connection_": "the connection had ended",
+    "revoked": "the connection had ended",
+    "quota_exceeded": "your plan's messages were used up",
+}
 
 
 class _Read(msgspec.Struct, frozen=True):
@@ -60,8 +70,6 @@ async def record_denials(hosted: Hosted, api: OwnerApi, connection: Connection, 
 
 
 def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
-    when = one_line(denial.timestamp[:16].replace("T", " "))
-    why = one_line(denial.reason or "it is outside the connection's scopes", 80).replace("_", " ")
     return audit.Record(
         direction="in",
         peer=connection.peer,
@@ -70,5 +78,21 @@ def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
         thid="",
         action="",
         allowed=False,
-        reason=f"The gateway denied it: {why}. That was at {when} UTC. It does not say what was asked.",
+        reason=f"{_why(connection, denial)} {_when(denial)}".strip(),
     )
+
+
+def _why(connection: Connection, denial: CloudDenial) -> str:
+    for code, words in _NOT_THE_TERMS.items():
+        if (denial.reason or "").startswith(code):
+            return f"The gateway denied it, because {words}."
+    shared = shared_projects(connection)
+    return f"{only_words(shared)} {NOT_SHARED}" if shared else NOT_SHARED
+
+
+def _when(denial: CloudDenial) -> str:
+    """An entry is dated when it is recorded, which is much later if this computer was off."""
+    with suppress(ValueError):
+        if (at := epoch_seconds(denial.timestamp)) < time.time() - _PROMPT_S:
+            return f"That was on {moment_words(at)}."
+    return ""
