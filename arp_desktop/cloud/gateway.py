@@ -44,7 +44,8 @@ class Refused(Problem):
     """The gateway does not accept this agent's bearer."""
 
     def __init__(self, reason: str) -> None:
-        unexplained = (f"The gateway refuses this agent ({reason}).", "Run `arpc doctor`.", "refused")
+        advice = "The checks may show why. `arpc doctor` runs them."
+        unexplained = (f"The gateway refuses this agent ({reason}).", advice, "refused")
         cause, remedy, code = _REFUSALS.get(reason, unexplained)
         super().__init__(cause, remedy, code=code)
 

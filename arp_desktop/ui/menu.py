@@ -12,10 +12,11 @@ from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.host import ChangeSettings, PauseSharing, ResumeSharing
 from arp_desktop.control.status import AgentStatus, HostStatus
+from arp_desktop.policy.wording import one_line
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.ui.approvals.prompts import show_approval
 from arp_desktop.ui.icons import state_icon
-from arp_desktop.ui.kit.text import literal, one_line
+from arp_desktop.ui.kit.text import literal
 from arp_desktop.ui.login import set_start_at_login
 from arp_desktop.ui.session import Session
 

@@ -1,5 +1,4 @@
 import asyncio
-import time
 
 import pytest
 from PySide6.QtCore import Qt
@@ -8,13 +7,13 @@ from PySide6.QtWidgets import QLineEdit
 
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
+from arp_desktop.system.keychain import NoKeychain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path
 from arp_desktop.ui.kit.layout import STRETCH, add, column, row
 from arp_desktop.ui.kit.options import Option, OptionList
 from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import Tone
-from arp_desktop.ui.kit.times import relative
 from arp_desktop.ui.kit.widgets import Banner, Card, button
 from arp_desktop.ui.page import Page
 from tests.support.waiting import eventually
@@ -111,12 +110,12 @@ async def test_saving_over_a_file_asks_first(session, tmp_path):
     assert await choosing is None
 
 
-@pytest.mark.parametrize(
-    ("ahead", "said"),
-    [(-5, "just now"), (-61, "1 minute ago"), (-7300, "2 hours ago"), (30 * 86400, "in 30 days")],
-)
-def test_relative_times(ahead, said):
-    assert relative(time.time() + ahead) == said
+async def test_a_remedy_in_the_window_names_no_command():
+    banner = Banner()
+    banner.show_problem(NoKeychain())
+    assert banner.text.text() == "Start GNOME Keyring or KWallet, and try again."
+    banner.show_problem(Problem("It does not run.", "`arpc host add .` adds it. Then wait."))
+    assert banner.text.text() == "Then wait."
 
 
 async def test_typing_a_name_jumps_to_it_in_a_list_of_options():

@@ -98,7 +98,7 @@ def _gateway(hosted: Hosted, is_explained: bool) -> Check:
     link = hosted.bridge.link
     if link.problem and link.state is LinkState.DIALLING and not is_explained:
         cause = f"It answers over HTTP, but the last dial failed: {link.problem.cause}"
-        remedy = "`arpc reconnect` dials again. If that fails too, check that your proxy passes WebSockets."
+        remedy = "If this goes on, check that your proxy passes WebSockets. `arpc reconnect` dials again."
         return failed("gateway", Problem(cause, remedy, code=link.problem.code))
     connected = ", and the agent is connected" if link.state is LinkState.OPEN else ""
     return Check("gateway", "ok", f"{hosted.gateway.origin} answers{connected}.")

@@ -64,7 +64,8 @@ async def sign_in(workspace: Workspace, command: SignIn) -> tuple[Account, ...]:
         except NoKeychain as problem:
             raise Problem(
                 f"{problem.cause} An owner's key is kept nowhere else, so you stay signed out.",
-                "Pair in the browser, and give each link, yours or a peer's, to `arpc pair accept URL`.",
+                "Pair in the browser, and open each link here, yours or a peer's. "
+                "`arpc pair accept URL` does that.",
                 code=problem.code,
             ) from None
     workspace.services.events.publish(StatusChanged())

@@ -21,7 +21,7 @@ from arp_desktop.policy.consent import Half, Tense, listed_words
 from arp_desktop.policy.permits import grant_permits, sample_lookups
 from arp_desktop.policy.scopes import describe
 from arp_desktop.policy.sharing import requests_covered, sharing_of
-from arp_desktop.policy.wording import expiry_words, one_line, span_words
+from arp_desktop.policy.wording import ago_words, expiry_words, one_line, span_words
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import activity
 
@@ -198,4 +198,4 @@ def _remembered(allowance: Allowance, now: float) -> Remembered:
 
 
 def _last_request(age_s: float) -> str:
-    return "Last request just now." if age_s < 60 else f"Last request {span_words(age_s)} ago."
+    return f"Last request {ago_words(age_s)}."

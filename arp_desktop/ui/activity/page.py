@@ -12,6 +12,7 @@ from arp_desktop.control.events import ConnectionChanged, Recorded, StatusChange
 from arp_desktop.control.host import GetSettings
 from arp_desktop.control.pairing import GetAccount
 from arp_desktop.policy.sentences import counted
+from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name, is_did
 from arp_desktop.ui.activity import records
 from arp_desktop.ui.activity.chart import Chart
@@ -20,7 +21,7 @@ from arp_desktop.ui.activity.model import PAGE_ROWS, Entries
 from arp_desktop.ui.kit.fields import Choice
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row, scrolling
 from arp_desktop.ui.kit.lines import LineList, search_field
-from arp_desktop.ui.kit.text import Text, one_line
+from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Busy, EmptyState, button
 from arp_desktop.ui.known_connections import KnownConnections

@@ -10,11 +10,12 @@ from arp_desktop.control.events import Recorded
 from arp_desktop.control.messages import ListThreads, Thread
 from arp_desktop.policy.requests import Read, Search
 from arp_desktop.policy.scopes import describe
+from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.answers import Answer, Passage, question_in, read_answer
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row, scrolling
-from arp_desktop.ui.kit.text import Text, one_line, plain, tooltip
+from arp_desktop.ui.kit.text import Text, plain, tooltip
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.times import exact
 from arp_desktop.ui.kit.widgets import Card, button, rule

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QPushButton, QWidget
 from shiboken6 import isValid
 
 from arp_desktop.errors import Problem
+from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.layout import STRETCH, column, row
-from arp_desktop.ui.kit.text import Text, one_line
+from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Banner, Busy, ButtonKind, button
 

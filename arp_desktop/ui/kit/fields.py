@@ -7,8 +7,9 @@ from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QScrollArea, QSizePolicy, QWidget
 
+from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.layout import boxed, column
-from arp_desktop.ui.kit.text import Text, one_line
+from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT
 
 

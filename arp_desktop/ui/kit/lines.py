@@ -14,7 +14,8 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
-from arp_desktop.ui.kit.text import one_line, tooltip
+from arp_desktop.policy.wording import one_line
+from arp_desktop.ui.kit.text import tooltip
 from arp_desktop.ui.kit.theme import ACCENT, GAP, TIGHT, Tone, colour, shade, tint
 
 Index = QModelIndex | QPersistentModelIndex
@@ -136,7 +137,7 @@ def _width(painter: QPainter, text: str) -> int:
 
 
 def _draw_text(painter: QPainter, area: QRect, text: str) -> None:
-    line = one_line(text[: 4 * _LONGEST_LINE], _LONGEST_LINE)
+    line = one_line(text, _LONGEST_LINE)
     shown = painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, area.width())
     painter.drawText(area, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, shown)
 

@@ -7,8 +7,9 @@ from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
+from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.lines import Index
-from arp_desktop.ui.kit.text import one_line
+from arp_desktop.ui.kit.text import tooltip
 from arp_desktop.ui.kit.theme import GAP, Tone, colour, shade
 
 _ICON = 16
@@ -42,6 +43,7 @@ class OptionList(QListWidget):
                 item = self.item(index) or QListWidgetItem(self)
                 # For a screen reader, and for jumping to a name by typing it.
                 item.setText(f"{option.name}, {option.about}")
+                item.setToolTip(tooltip(f"{option.name}\n{option.about}"))
             self.setCurrentRow(chosen)
         self.viewport().update()
 

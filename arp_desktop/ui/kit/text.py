@@ -9,12 +9,14 @@ from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QContextMenuEvent, QPainter, QPaintEvent, QTextLayout, QTextOption
 from PySide6.QtWidgets import QApplication, QLabel, QMenu, QSizePolicy
 
+from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.theme import Tone, restyle
 
 Kind = Literal["body", "title", "heading", "strong", "muted", "code"]
 
 # Control characters, and those that reorder the text around them.
 _DECEPTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SENTENCE_BREAK = re.compile(r"(?<=\.) ")
 _PREFERRED_WIDTH = 520
 _LEAST_WIDTH = 40
 
@@ -23,14 +25,14 @@ def plain(text: str) -> str:
     return _DECEPTIVE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
-def one_line(text: str, most: int = 120) -> str:
-    line = " ".join(plain(text).split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+def without_commands(remedy: str) -> str:
+    """A remedy's sentences about `arpc` are for the terminal. The window has buttons for that."""
+    return " ".join(each for each in _SENTENCE_BREAK.split(remedy) if "`arpc" not in each)
 
 
 def literal(text: str) -> str:
     """For buttons, check boxes, tabs and menus, where & marks a shortcut."""
-    return one_line(text).replace("&", "&&")
+    return one_line(text, 120).replace("&", "&&")
 
 
 def tooltip(text: str) -> str:
@@ -53,7 +55,7 @@ class Text(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
-        super().setText(plain(text) if self._wrap else one_line(text, 1000))
+        super().setText(plain(text) if self._wrap else one_line(plain(text), 1000))
 
     def set_tone(self, tone: Tone | None) -> None:
         restyle(self, tone=str(tone or ""))

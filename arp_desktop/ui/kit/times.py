@@ -1,21 +1,6 @@
-"""Times as people say them."""
-
-import time
+"""Times in the owner's own format."""
 
 from PySide6.QtCore import QDateTime, QLocale
-
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
-
-
-def relative(at: float) -> str:
-    """Such as "just now", "5 minutes ago" or "in 30 days"."""
-    ahead = at - time.time()
-    for unit, seconds in _UNITS:
-        if abs(ahead) >= seconds:
-            count = round(abs(ahead) / seconds)
-            span = f"{count} {unit}{'' if count == 1 else 's'}"
-            return f"in {span}" if ahead > 0 else f"{span} ago"
-    return "in under a minute" if ahead > 1 else "just now"
 
 
 def day(at: float) -> str:

@@ -10,7 +10,7 @@ from shiboken6 import isValid
 
 from arp_desktop.errors import Problem
 from arp_desktop.ui.kit.layout import STRETCH, Item, column, row
-from arp_desktop.ui.kit.text import Text, literal
+from arp_desktop.ui.kit.text import Text, literal, without_commands
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone, restyle
 
 ButtonKind = Literal["normal", "primary", "danger", "link"]
@@ -60,7 +60,7 @@ class Banner(QFrame):
         self.show()
 
     def show_problem(self, problem: Problem) -> None:
-        self.say(problem.cause, problem.remedy, Tone.BAD)
+        self.say(problem.cause, without_commands(problem.remedy), Tone.BAD)
 
     def _fill(self, title: str, text: str, tone: Tone) -> None:
         self.title.setText(title)

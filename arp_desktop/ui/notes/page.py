@@ -22,10 +22,11 @@ from arp_desktop.control.notes import (
 from arp_desktop.errors import Problem
 from arp_desktop.policy.requests import Chat
 from arp_desktop.policy.sentences import counted
+from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.dialogs import choose_files, choose_folder, confirm
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
 from arp_desktop.ui.kit.lines import LineList
-from arp_desktop.ui.kit.text import Text, one_line
+from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, EmptyState, button
 from arp_desktop.ui.known_connections import KnownConnections
@@ -118,7 +119,7 @@ class NotesPage(Page):
             self.filters.offer(overview, (connection.peer for connection in connections))
             await self._reload(agent.did, self.filters.wanted())
         except Problem as problem:
-            return self._show_nothing(problem.cause, problem.remedy)
+            return self._show_nothing(problem.cause, without_commands(problem.remedy))
         return self._show(overview) if agent.did == self.agent.did else self._show_nothing("", "")
 
     async def _reload(self, agent: str, wanted: NoteFilter) -> None:

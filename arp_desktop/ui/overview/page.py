@@ -1,5 +1,6 @@
 """Troubles first, then the latest requests, then how the agent is set up."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -14,6 +15,7 @@ from arp_desktop.control.pairing import Account, GetAccount, SignOut
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.policy.sentences import headline
+from arp_desktop.policy.wording import ago_words
 from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
 from arp_desktop.ui.agents.keys import remove_agent, save_backup
@@ -22,7 +24,6 @@ from arp_desktop.ui.kit.fields import tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row, scrolling
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
-from arp_desktop.ui.kit.times import relative
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
 from arp_desktop.ui.menu import review_approvals, start_pairing
 from arp_desktop.ui.overview.checks import Checks
@@ -78,7 +79,7 @@ class OverviewPage(Page):
                 raise
             return
         if agent.root == self.agent.root:
-            recent = (rows, paired, agent.answerer, [relative(each.entry.at) for each in rows])
+            recent = (rows, paired, agent.answerer, [_age(each) for each in rows])
             self._fill(
                 self._recent, recent, lambda: self._build_recent(rows) if paired else self._build_steps()
             )
@@ -144,7 +145,7 @@ class OverviewPage(Page):
         text = Text(headline(entry), wrap=False)
         held = [Chip(f"{entry.withheld} withheld")] if entry.withheld else []
         outcome = Chip(*chip_for(shown.outcome))
-        when = Text(relative(entry.at), "muted", wrap=False)
+        when = Text(_age(shown), "muted", wrap=False)
         details = button("Details", lambda: self.session.go_to(entry.agent, "Activity", entry.id), "link")
         return row(text, *held, outcome, when, details, gap=12, grow=text)
 
@@ -188,6 +189,10 @@ class OverviewPage(Page):
             else sign_in(self.session, account.agent)
         )
         self.refresh_soon()
+
+
+def _age(shown: ActivityRow) -> str:
+    return ago_words(time.time() - shown.entry.at)
 
 
 def _key_is_at_hand(agent: AgentStatus) -> bool:

@@ -12,11 +12,12 @@ from arp_desktop.control.pairing import (
     Review,
 )
 from arp_desktop.control.preview import PreviewInvitation
+from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.fields import Fitting, tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.prompts import Prompt, program_banner
-from arp_desktop.ui.kit.text import Text, one_line
+from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
 from arp_desktop.ui.pairing.direction import DirectionHeading

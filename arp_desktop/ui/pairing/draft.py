@@ -13,7 +13,7 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
 from arp_desktop.ui.kit.fields import say
 from arp_desktop.ui.kit.layout import column
-from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.widgets import button
 from arp_desktop.ui.pairing.direction import Abilities
 from arp_desktop.ui.preview.dialog import show_preview
@@ -85,7 +85,7 @@ class LiveDraft(Granted):
                 try:
                     await self.settle()
                 except Problem as problem:
-                    self.show_instead(str(problem))
+                    self.show_instead(without_commands(str(problem)))
                     self.unfinished.emit()
         finally:
             self._following = False
