@@ -7,8 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 
-import qasync
-
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import Host
@@ -19,6 +17,7 @@ from arp_desktop.ui.confirming import ask_owner
 from arp_desktop.ui.instance import become_host
 from arp_desktop.ui.kit.dialogs import tell
 from arp_desktop.ui.lifetime import Application, reporting_faults, run_until_done, until_any
+from arp_desktop.ui.loop import Loop
 from arp_desktop.ui.session import Session
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def run_app(options: argparse.Namespace) -> int:
     qt = Application()
-    with qasync.QEventLoop(qt) as loop:
+    with Loop(qt) as loop:
         asyncio.set_event_loop(loop)
         # qasync's own executor starts ten threads at once.
         loop.set_default_executor(ThreadPoolExecutor())

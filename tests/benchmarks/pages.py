@@ -8,7 +8,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import qasync
 from PySide6.QtWidgets import QApplication
 
 from arp_desktop.control.activity import (
@@ -22,6 +21,7 @@ from arp_desktop.control.notes import ListNotes
 from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.ui.activity.page import ActivityPage
 from arp_desktop.ui.kit.theme import apply_theme
+from arp_desktop.ui.loop import Loop
 from arp_desktop.ui.notes.page import NotesPage
 from arp_desktop.ui.session import Session
 from tests.benchmarks.notes_search import COMMON, drafts
@@ -151,5 +151,5 @@ if __name__ == "__main__":
     app = QApplication([])
     app.setQuitOnLastWindowClosed(False)
     apply_theme(app)
-    with tempfile.TemporaryDirectory() as scratch, asyncio.Runner(loop_factory=qasync.QEventLoop) as runner:
+    with tempfile.TemporaryDirectory() as scratch, asyncio.Runner(loop_factory=Loop) as runner:
         runner.run(main(Path(scratch)))

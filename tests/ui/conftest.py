@@ -3,7 +3,6 @@
 import os
 
 import pytest
-import qasync
 from PySide6.QtCore import QEvent, QObject, QUrl, Slot
 from PySide6.QtGui import QColor, QDesktopServices, QPalette
 from PySide6.QtWidgets import QApplication
@@ -16,6 +15,7 @@ from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from arp_desktop.ui.kit.theme import apply_theme, shade
 from arp_desktop.ui.lifetime import reporting_faults
+from arp_desktop.ui.loop import Loop
 from arp_desktop.ui.session import Session
 from tests.support.waiting import eventually
 
@@ -26,14 +26,15 @@ class HoldCallbacks(QObject):
     def __init__(self, loop):
         super().__init__(loop._timer)
         self.loop = loop
-        loop._timer.installEventFilter(self)
+        for timers in (loop._timer, loop._timers):
+            timers.installEventFilter(self)
 
     def eventFilter(self, timer, event):
         return event.type() == QEvent.Type.Timer and not (self.loop.is_running() or self.loop.is_closed())
 
 
 def qt_loop():
-    return HoldCallbacks(qasync.QEventLoop(QApplication.instance() or QApplication([]))).loop
+    return HoldCallbacks(Loop(QApplication.instance() or QApplication([]))).loop
 
 
 def pytest_asyncio_loop_factories(config, item):
