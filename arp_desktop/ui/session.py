@@ -40,6 +40,7 @@ class Session(QObject):
         self.prompts = Prompts()
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
         self._listening: set[Callable[[], None]] = set()
         self._showing: dict[str, Problem] = {}
         self._closed = False
@@ -86,6 +87,18 @@ class Session(QObject):
         if self._closed:
             task.cancel()
         return task
+
+    def start_in_background(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
+        """For work that may go on and on, and touches no part of the window. `idle` does not wait for it."""
+        task = self.start(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
+    async def idle(self) -> None:
+        """Returns once all that `start` runs has ended, and with it every dialog."""
+        while under_way := self._tasks - self._background:
+            await asyncio.wait(under_way)
 
     def listen(self, kind: type[E], listener: Callable[[E], object], owner: QObject | None = None) -> None:
         """Until `owner` is deleted, or the session ends."""

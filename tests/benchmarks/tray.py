@@ -1,4 +1,4 @@
-"""The tray app's memory, idle CPU and responsiveness. It needs an X11 desktop with a tray.
+"""The tray app's memory, idle CPU and responsiveness. It needs an X11 desktop with a tray, and xdotool.
 
 python -m tests.benchmarks.tray
 """
@@ -9,15 +9,44 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 from arp_desktop.control.host import OpenWindow
 from arp_desktop.system.home import Home
 from tests.benchmarks.rig import rig
 from tests.benchmarks.scale import fill
 from tests.support.programs import program
+from tests.support.screen import press, window
 from tests.support.tray_app import ask
+from tests.support.waiting import eventually
 
 _SETTLE_S = 3
+_ON_EACH_PAGE_S = 0.5
+_CYCLES = 20
+_TITLE = "ARP Desktop"
+
+
+def memory(pid):
+    """Proportional shares the libraries among the programs that use them. Anonymous is not from a file."""
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()[1:]
+    kib = {name: int(size) for name, size, _ in map(str.split, lines)}
+    return "".join(f"{kib[name] / 1024:>14.1f}" for name in ("Rss:", "Pss:", "Anonymous:"))
+
+
+async def open_window(app):
+    await ask(Home(app.home), OpenWindow(()))
+    await eventually(lambda: window(_TITLE))
+
+
+async def visit_every_page():
+    for number in (2, 3, 4, 1):
+        press(_TITLE, f"ctrl+{number}")
+        await asyncio.sleep(_ON_EACH_PAGE_S)
+
+
+async def close_window():
+    press(_TITLE, "ctrl+w")
+    await eventually(lambda: not window(_TITLE))
 
 
 async def footprint(idle_seconds):
@@ -25,18 +54,28 @@ async def footprint(idle_seconds):
 
         async def show(state):
             await asyncio.sleep(_SETTLE_S)
-            print(f"Memory, {state}: {app.resident_mib():.0f} MiB", flush=True)
+            print(f"{state:<36}{memory(app.pid)}", flush=True)
 
         # With no database the home looks like the official tool's, and the app would ask whether to switch.
         await fill(app, 0)
         async with app.running("--hidden"):
-            await show("window closed")
-            print(f"Idle CPU, window closed: {await app.idle_cpu_percent(idle_seconds):.2f}% of a core")
+            print(f"{'Memory (MiB)':<36}{'resident':>14}{'proportional':>14}{'anonymous':>14}")
+            await show("Window never opened")
             busy = await app.load(3000, at_a_time=32)
+            await show("After 3,000 requests")
+            await open_window(app)
+            await show("Window open")
+            await visit_every_page()
+            await show("Every page visited")
+            await close_window()
+            await show("Closed again")
+            for _ in range(_CYCLES):
+                await open_window(app)
+                await visit_every_page()
+                await close_window()
+            await show(f"Closed after {_CYCLES} more such visits")
+            print(f"Idle CPU, window closed: {await app.idle_cpu_percent(idle_seconds):.2f}% of a core")
             print(f"32 at a time: {busy.per_second:.0f} a second, {busy.cpu_ms_per_request:.2f} ms CPU each")
-            await show("window closed, after that load")
-            await ask(Home(app.home), OpenWindow(()))
-            await show("window open")
 
 
 async def responsiveness(entries, agents):

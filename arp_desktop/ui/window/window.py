@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QSize, Qt, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -14,7 +15,16 @@ from PySide6.QtGui import (
     QShortcut,
     QShowEvent,
 )
-from PySide6.QtWidgets import QApplication, QFrame, QMainWindow, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QMainWindow,
+    QMenu,
+    QPushButton,
+    QWidget,
+)
 
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.host import ResumeSharing
@@ -37,6 +47,15 @@ from arp_desktop.ui.window.welcome import Welcome
 
 _SIDEBAR_WIDTH = 210
 _LEAST_PAGE_WIDTH = 670
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the owner left a window, for the next one to open there."""
+
+    geometry: QByteArray
+    agent_root: str
+    page: int
 
 
 class Window(QMainWindow):
@@ -90,6 +109,24 @@ class Window(QMainWindow):
             if agent.did == agent_did:
                 self.agents.setCurrentRow(index)
                 self.view.go_to(page, entry)
+
+    def place(self) -> Place:
+        root = self.agents.chosen.root if self.agents.chosen else ""
+        return Place(self.saveGeometry(), root, self.view.tabs.currentIndex())
+
+    def return_to(self, place: Place) -> None:
+        self.restoreGeometry(place.geometry)
+        for index, agent in enumerate(self.agents.agents):
+            if agent.root == place.agent_root:
+                self.agents.setCurrentRow(index)
+                self._turn_to(place.page)
+
+    def holds_draft(self) -> bool:
+        """Whether a field has unsent text. A search, which has a clear button, or a choice is no draft."""
+        return any(
+            field.text() and not (field.isClearButtonEnabled() or isinstance(field.parent(), QComboBox))
+            for field in self.findChildren(QLineEdit)
+        )
 
     def take(self, arguments: Sequence[str]) -> None:
         self._session.start(self._take(arguments))
