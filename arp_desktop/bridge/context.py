@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -29,6 +29,7 @@ class Context:
     db: Database
     settings: StoredSettings
     events: Events
+    inbox_ids: Iterator[int]
     # Fires when a verdict may have changed: a connection, the pause, or a note's tags.
     changed: Signal = field(default_factory=Signal)
     troubles: dict[str, Problem] = field(default_factory=dict)

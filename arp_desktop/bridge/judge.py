@@ -1,5 +1,6 @@
 """Admission, on facts that are fresh enough."""
 
+import asyncio
 import math
 import time
 
@@ -22,6 +23,7 @@ class Judge:
         self._connections = connections
         self._listing = listing
         self._peers = peers
+        self._noting = asyncio.Lock()
 
     async def learn(self, connection_id: str | None, peer: str, arrival: Arrival, arrived: float) -> None:
         """Brings what we know of the connection up to date with a request that has just come."""
@@ -35,9 +37,16 @@ class Judge:
                 # Its revocations are read along with the listing, and no request may be judged before that.
                 self._listing.doubt()
                 await self._connections.change(connection_id, same_owner=True)
-        known = self._connections.get(connection_id)
-        if known and known.peer == peer and arrival.live and known.seen_obligations != arrival.obligations:
-            await self._connections.change(known.id, seen_obligations=arrival.obligations)
+        # In turn, or a second chat would overtake the first while that waits for the disk.
+        async with self._noting:
+            known = self._connections.get(connection_id)
+            if (
+                arrival.live
+                and known
+                and known.peer == peer
+                and known.seen_obligations != arrival.obligations
+            ):
+                await self._connections.change(known.id, seen_obligations=arrival.obligations)
 
     async def catch_up(self, arrived: float) -> None:
         """Waits until a verdict on a request that came at this monotonic time can be trusted."""

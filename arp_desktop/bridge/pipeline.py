@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from sqlite3 import Connection as Sql
 
 from arp_desktop.agents.base import Agent
@@ -25,7 +26,7 @@ from arp_desktop.protocol.envelope import REQUEST, RESPONSE, BadEnvelope, Envelo
 from arp_desktop.protocol.frames import NOT_RELAYED, TOO_LARGE, InboundMessage
 from arp_desktop.protocol.names import display_name, is_did
 from arp_desktop.store import audit, inbox, outbox
-from arp_desktop.store.inbox import Received
+from arp_desktop.store.inbox import NeverStored, Received
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class Pipeline:
         self._delivery = delivery
         self._threads = threads
         self._backlog: Counter[str | None] = Counter()
-        self._under_way: set[tuple[str, str]] = set()
+        self._under_way: dict[tuple[str, str], Received] = {}
 
     def resume(self) -> None:
         # Of two copies of one message, the one that the agent may have begun on must be the one that counts.
@@ -74,10 +75,10 @@ class Pipeline:
             elif self._is_full(frame):
                 await self._turn_away(frame)
             else:
-                now = time.time()
-                self._begin(
-                    await self._context.try_commit(lambda sql: inbox.add(sql, self._context.did, frame, now))
-                )
+                received = Received(next(self._context.inbox_ids), time.time(), frame)
+                # Checks and reads need not wait for the disk: an effect first commits a change to this row.
+                self._begin(received)
+                await self._context.try_commit(lambda sql: inbox.add(sql, self._context.did, received))
         except sqlite3.Error:
             return False
         return True
@@ -100,12 +101,15 @@ class Pipeline:
     def _begin(self, received: Received) -> None:
         async def run() -> None:
             try:
-                await self._handle(received, await self._verify(received), arrived)
+                with suppress(NeverStored):
+                    await self._handle(received, await self._verify(received), arrived)
             finally:
-                self._backlog -= Counter({received.frame.peer_did: _weight(received.frame)})
+                self._backlog[peer] -= weight
+                if not self._backlog[peer]:
+                    del self._backlog[peer]
 
-        arrived = time.monotonic()
-        self._backlog[received.frame.peer_did] += _weight(received.frame)
+        arrived, peer, weight = time.monotonic(), received.frame.peer_did, _weight(received.frame)
+        self._backlog[peer] += weight
         self._context.spawn(run())
 
     async def _handle(
@@ -115,9 +119,9 @@ class Pipeline:
             return await self._finish(received, None, None, envelope)
         message = envelope.message
         name = (message.sender, message.id)
-        if name in self._under_way or inbox.was_seen(self._context.db.reader, self._context.did, message):
+        if await self._is_copy(message):
             return self._context.db.write_lazily(lambda sql: inbox.remove(sql, received.id))
-        self._under_way.add(name)
+        self._under_way[name] = received
         try:
             if message.type == RESPONSE:
                 if not (envelope.signature and await self._threads.take_answer(received, message)):
@@ -137,7 +141,18 @@ class Pipeline:
             case = Case(received, message, request, arrival, arrived)
             await self._finish(received, message, case, _BUSY if busy else await self._answer(case))
         finally:
-            self._under_way.discard(name)
+            if self._under_way.get(name) is received:
+                del self._under_way[name]
+
+    async def _is_copy(self, message: Message) -> bool:
+        """Of a message that is on disk. One that could not be stored gives way to its copy."""
+        did, name = self._context.did, (message.sender, message.id)
+        while earlier := self._under_way.get(name):
+            if await self._context.commit(partial(inbox.holds, row_id=earlier.id)):
+                return True
+            if self._under_way.get(name) is earlier:
+                del self._under_way[name]
+        return inbox.was_seen(self._context.db.reader, did, message)
 
     async def _verify(self, received: Received) -> Envelope | Deny:
         frame = received.frame
@@ -170,6 +185,8 @@ class Pipeline:
     async def _answer(self, case: Case) -> Answer | Deny:
         try:
             return await self._answering.answer(case)
+        except NeverStored:
+            raise
         except Exception as error:
             log.exception("%s: answering failed", self._context.did)
             reason = f"The app failed while answering ({type(error).__name__})."

@@ -1,5 +1,7 @@
 """Messages that we acknowledged and have not finished, and the record of those that we have."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from sqlite3 import Connection as Sql
 
@@ -31,6 +33,7 @@ class Prompt(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Received:
+    # 0 for a message that is refused without going into the inbox.
     id: int
     received_at: float
     frame: InboundMessage
@@ -39,13 +42,22 @@ class Received:
     prompt: Prompt | None = None
 
 
-def add(sql: Sql, agent: str, frame: InboundMessage, now: float) -> Received:
-    row = (agent, now, msgspec.json.encode(frame))
-    return Received(
-        sql.execute("INSERT INTO inbox (agent, received_at, frame) VALUES (?, ?, ?)", row).lastrowid or 0,
-        now,
-        frame,
-    )
+class NeverStored(Exception):
+    """Its `add` failed, so it was not acknowledged and must have no effect."""
+
+
+def unused_ids(sql: Sql) -> Iterator[int]:
+    (last,) = sql.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'inbox'").fetchone()
+    return itertools.count(last + 1)
+
+
+def add(sql: Sql, agent: str, received: Received) -> None:
+    row = (received.id, agent, received.received_at, msgspec.json.encode(received.frame))
+    sql.execute("INSERT INTO inbox (id, agent, received_at, frame) VALUES (?, ?, ?, ?)", row)
+
+
+def holds(sql: Sql, row_id: int) -> bool:
+    return sql.execute("SELECT 1 FROM inbox WHERE id = ?", (row_id,)).fetchone() is not None
 
 
 def unfinished(sql: Sql, agent: str) -> list[Received]:
@@ -65,15 +77,21 @@ def unfinished(sql: Sql, agent: str) -> list[Received]:
 
 
 def set_started(sql: Sql, row_id: int, started: bool) -> None:
-    sql.execute("UPDATE inbox SET started = ? WHERE id = ?", (started, row_id))
+    _change(sql, "UPDATE inbox SET started = ? WHERE id = ?", (started, row_id))
 
 
 def set_prompt(sql: Sql, row_id: int, prompt: Prompt) -> None:
-    sql.execute("UPDATE inbox SET approval = ? WHERE id = ?", (msgspec.json.encode(prompt), row_id))
+    _change(sql, "UPDATE inbox SET approval = ? WHERE id = ?", (msgspec.json.encode(prompt), row_id))
 
 
 def remove(sql: Sql, row_id: int) -> None:
-    sql.execute("DELETE FROM inbox WHERE id = ?", (row_id,))
+    if row_id:
+        _change(sql, "DELETE FROM inbox WHERE id = ?", (row_id,))
+
+
+def _change(sql: Sql, statement: str, values: tuple[object, ...]) -> None:
+    if not sql.execute(statement, values).rowcount:
+        raise NeverStored
 
 
 def was_seen(sql: Sql, agent: str, message: Message) -> bool:

@@ -1,5 +1,8 @@
 """Every acknowledged request gets one answer or one recorded refusal, and nothing runs twice."""
 
+import asyncio
+import json
+import sqlite3
 import time
 
 import msgspec
@@ -11,7 +14,8 @@ from arp_desktop.bridge import agent_watch, pipeline
 from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
-from arp_desktop.protocol.envelope import REQUEST, new_message, seal
+from arp_desktop.protocol.envelope import REQUEST, new_message, read_envelope, seal
+from arp_desktop.protocol.frames import read_gateway_frame
 from arp_desktop.store import inbox
 from tests.support.answers import is_denial
 from tests.support.hosts import CHAT, SHARE_ALPHA, search
@@ -201,3 +205,43 @@ async def test_the_log_rotates_and_holds_no_secret_and_no_note(stage, bot, monke
     assert len(logs) == 4 and "ValueError" in "".join(logs)
     for secret in (bot.token, stage.atlas.key.reveal(), "token="):
         assert secret not in "".join(logs)
+
+
+@pytest.fixture
+def first_store_fails(monkeypatch):
+    """As on a disk that is full for a moment."""
+    add, tried = inbox.add, []
+
+    def add_or_fail(sql, agent, received):
+        tried.append(received)
+        if len(tried) == 1:
+            raise sqlite3.OperationalError("database or disk is full")
+        add(sql, agent, received)
+
+    monkeypatch.setattr(inbox, "add", add_or_fail)
+
+
+def frame_of(stage, body):
+    envelope = stage.mythos.envelope(stage.atlas, body)
+    frame = read_gateway_frame(json.dumps(stage.gateway.frame(stage.mythos, envelope)).encode())
+    return frame, read_envelope(envelope).message.thread
+
+
+@pytest.mark.parametrize("body", [HELLO, search()], ids=["chat", "search"])
+async def test_a_request_that_could_not_be_stored_has_no_effect(stage, bot, body, first_store_fails):
+    frame, _ = frame_of(stage, body)
+    assert not await stage.hosted.bridge.store(frame)
+    await eventually(lambda: not stage.hosted.bridge._pipeline._backlog)
+    assert not (bot.asked("chat") or stage.activity or stage.gateway.posted)
+    assert "fault" not in stage.hosted.bridge.context.troubles
+
+
+@pytest.mark.parametrize("body", [HELLO, search()], ids=["chat", "search"])
+async def test_one_copy_stands_in_for_a_request_that_could_not_be_stored(stage, bot, body, first_store_fails):
+    frame, thid = frame_of(stage, body)
+    stored = await asyncio.gather(*(stage.hosted.bridge.store(frame) for _ in range(3)))
+    assert stored == [False, True, True]
+    await stage.answer(thid)
+    await eventually(lambda: not stage.hosted.bridge._pipeline._backlog)
+    assert [entry.allowed for entry in stage.activity] == [True]
+    assert len(bot.asked("chat")) == (body is HELLO)

@@ -41,7 +41,9 @@ class Hosted:
         self.name = display_name(self.did)
         # With connections of its own, which it can drop without touching any other agent's.
         self.gateway = Gateway(Http(), self.identity.gateway_ws_url)
-        context = Context(self.identity, self.gateway, services.db, services.settings, services.events)
+        context = Context(
+            self.identity, self.gateway, services.db, services.settings, services.events, services.inbox_ids
+        )
         self.bridge = Bridge(context, agent)
         self._secrets = handoff.secrets
         self._started = False

@@ -1,5 +1,6 @@
 """What all the agents of one host share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from arp_desktop.cloud.http import Http
@@ -20,6 +21,7 @@ class Services:
     keychain: Keychain
     http: Http
     events: Events
+    inbox_ids: Iterator[int]
 
     @property
     def dials(self) -> bool:
