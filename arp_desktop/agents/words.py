@@ -36,6 +36,8 @@ def question_words(question: str) -> list[str]:
 
 def folded(text: str) -> str:
     """Without case, accents or punctuation. A script with no spaces becomes overlapping pairs of letters."""
+    if text.isascii():
+        return _NOT_PLAIN.sub(" ", text.lower())
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKED)
     return _UNSPACED.sub(_pairs, _unpunctuated(unicodedata.normalize("NFC", bare)))
 

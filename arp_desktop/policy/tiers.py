@@ -17,16 +17,17 @@ class Tier(StrEnum):
     @classmethod
     def of(cls, classification: object) -> "Tier":
         """An unset classification is internal; one that we do not know is personal."""
-        return (
-            cls.INTERNAL if classification is None else next((t for t in cls if t == classification), cls.PII)
-        )
+        return _BY_CLASSIFICATION.get(classification, cls.PII)
 
 
 OPEN_TIERS = frozenset({Tier.PUBLIC, Tier.INTERNAL})
 
+_IN_ORDER = tuple(Tier)
+_BY_CLASSIFICATION: dict[object, Tier] = {None: Tier.INTERNAL} | {tier.value: tier for tier in Tier}
+
 
 def strictest(tiers: Iterable[Tier]) -> Tier:
-    return max(tiers, key=list(Tier).index)
+    return max(tiers, key=_IN_ORDER.index)
 
 
 class Placement(msgspec.Struct, frozen=True):

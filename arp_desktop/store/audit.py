@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from operator import attrgetter
 from sqlite3 import Connection as Sql
 from typing import Any
 
@@ -17,10 +17,10 @@ from arp_desktop.protocol.grant import Obligation
 ENTRY_COLUMNS = ", ".join(ActivityEntry.__struct_fields__)
 _CHAIN_COLUMNS = "msg_id, policies_fired, obligations, content_digest, prev_hash"
 _INSERT = f"INSERT INTO audit ({ENTRY_COLUMNS}, {_CHAIN_COLUMNS}, self_hash) VALUES ({', '.join('?' * 19)})"
+_described = attrgetter(*ActivityEntry.__struct_fields__[4:])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Record:
+class Record(msgspec.Struct, frozen=True, kw_only=True):
     direction: Direction
     peer: str
     connection_id: str | None
@@ -42,8 +42,7 @@ def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
     head = sql.execute("SELECT seq, self_hash FROM audit WHERE agent = ? ORDER BY seq DESC LIMIT 1", (agent,))
     last_seq, previous = head.fetchone() or (-1, FIRST_PREV_HASH)
     (entry_id,) = sql.execute("SELECT coalesce(max(id), 0) + 1 FROM audit").fetchone()
-    described = (getattr(record, name) for name in ActivityEntry.__struct_fields__[4:])
-    row = (entry_id, agent, last_seq + 1, round(time.time(), 3), *described)
+    row = (entry_id, agent, last_seq + 1, round(time.time(), 3), *_described(record))
     entry = entry_of(row)
     # The salt goes when the content does, so that what was erased cannot be guessed from its digest.
     content = (secrets.token_hex(16), record.asked, record.answer, _json(record.sources))

@@ -43,7 +43,7 @@ class Database:
         try:
             self._writer.executescript(
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON;"
-                "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
+                "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY;"
             )
             self._migrate(migrations)
         except BaseException:
@@ -94,8 +94,7 @@ class Database:
         Only rebuilding the file removes it, and writes wait while that runs.
         """
         async with self._writing:
-            await self._off_loop(lambda: self._writer.execute("VACUUM").fetchall())
-            await self._off_loop(lambda: self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+            await self._off_loop(self._rebuild)
 
     async def settle(self) -> None:
         """Returns once every write so far, lazy ones too, has landed or failed."""
@@ -109,6 +108,13 @@ class Database:
         self._committer.shutdown()
         self.reader.close()
         self._writer.close()
+
+    def _rebuild(self) -> None:
+        # Its copy is as large as the database, unlike the savepoints that we keep in memory.
+        try:
+            self._writer.executescript("PRAGMA temp_store=FILE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self._writer.execute("PRAGMA temp_store=MEMORY")
 
     def _open_reader(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, isolation_level=None)

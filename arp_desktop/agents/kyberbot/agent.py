@@ -69,7 +69,7 @@ class KyberBotAgent:
         return Found(await self._matches(routes, request, request.tags, asker, tiers))
 
     async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
-        placed = await self._placer.read_again(source_paths) if source_paths and self._timeline.exists else {}
+        placed = await self._placer.read_again(source_paths) if source_paths else {}
         return {path: found[1] for path, found in placed.items() if found}
 
     async def chat(self, text: str, asker: Asker) -> str:

@@ -1,7 +1,7 @@
 """What the owner changed about KyberBot's memories. It is kept here, since we never write to its database."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import msgspec
@@ -41,6 +41,10 @@ class Overrides:
         )
 
 
-def override_of(ours: sqlite3.Connection, conversation: str) -> Override:
-    row = ours.execute("SELECT override FROM overrides WHERE conversation = ?", (conversation,)).fetchone()
-    return msgspec.json.decode(row[0], type=Override) if row else Override()
+def overrides_of(ours: sqlite3.Connection, conversations: Collection[str]) -> dict[str, Override]:
+    rows = ours.execute(
+        "SELECT conversation, override FROM json_each(?) CROSS JOIN overrides ON conversation = value",
+        (msgspec.json.encode(list(conversations)).decode(),),
+    )
+    found = {conversation: msgspec.json.decode(override, type=Override) for conversation, override in rows}
+    return dict.fromkeys(conversations, Override()) | found

@@ -25,6 +25,7 @@ class Placer:
         self._closing: asyncio.TimerHandle | None = None
         self._file: object = None
         self._versions: object = None
+        self._snapshot: Snapshot | None = None
         self._read_at_versions: Placed = {}
 
     async def read(self, paths: Collection[str]) -> Placed:
@@ -38,13 +39,13 @@ class Placer:
         with suppress(sqlite3.Error, OSError, KeyError):
             self._drop_outdated(self._connection())
             return {path: self._read_at_versions[path] for path in paths}
-        return await self.read(paths)
+        return await self.read(paths) if self._timeline.exists else {}
 
     def close(self) -> None:
         if self._theirs and self._closing:
             self._closing.cancel()
             self._theirs.close()
-        self._theirs = self._versions = None
+        self._theirs = self._versions = self._snapshot = None
         self._read_at_versions = {}
 
     def _read_on_loop(self, paths: Collection[str]) -> Placed:
@@ -53,7 +54,8 @@ class Placer:
         try:
             self._drop_outdated(theirs)
             theirs.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_READINGS)
-            placed = Snapshot(theirs, self._ours).placed(paths)
+            self._snapshot = self._snapshot or Snapshot(theirs, self._ours)
+            placed = self._snapshot.placed(paths)
         finally:
             theirs.set_progress_handler(None, 0)
             # A transaction left open would hold up KyberBot's checkpoints.
@@ -74,4 +76,4 @@ class Placer:
     def _drop_outdated(self, theirs: sqlite3.Connection) -> None:
         versions = [each.execute("PRAGMA data_version").fetchall() for each in (theirs, self._ours)]
         if versions != self._versions:
-            self._versions, self._read_at_versions = versions, {}
+            self._versions, self._snapshot, self._read_at_versions = versions, None, {}

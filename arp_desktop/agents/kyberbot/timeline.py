@@ -14,7 +14,7 @@ from typing import TypeVar
 import msgspec
 
 from arp_desktop.agents.base import AgentDown
-from arp_desktop.agents.kyberbot.overrides import Override, Overrides, override_of
+from arp_desktop.agents.kyberbot.overrides import Override, Overrides, overrides_of
 from arp_desktop.policy.tiers import Placement, Tier, strictest
 
 T = TypeVar("T")
@@ -101,7 +101,7 @@ class Memory:
 
 
 class Snapshot:
-    """Both databases at one moment."""
+    """Both databases at one moment. It may be used until either is written to."""
 
     def __init__(self, theirs: sqlite3.Connection, ours: sqlite3.Connection) -> None:
         self._theirs = theirs
@@ -141,7 +141,8 @@ class Snapshot:
 
     def memories(self) -> Iterable[Memory]:
         grouped = _by_conversation(self._events("ORDER BY id") + self._facts("ORDER BY id"))
-        self._known = {key: Memory(key, rows, override_of(self._ours, key)) for key, rows in grouped.items()}
+        overrides = overrides_of(self._ours, grouped)
+        self._known = {key: Memory(key, rows, overrides[key]) for key, rows in grouped.items()}
         return self._known.values()
 
     def memory(self, conversation: str, member: Row | None = None) -> Memory:
@@ -173,8 +174,8 @@ class Snapshot:
         rows += self._events(f"WHERE id IN {_EVENTS_UNDER}", _json(paths))
         distinct = {row.path: row for row in (*rows, *members)}
         grouped = _by_conversation(sorted(distinct.values(), key=lambda row: (row.is_fact, row.number)))
-        for each in conversations:
-            self._known[each] = Memory(each, grouped[each], override_of(self._ours, each))
+        for each, override in overrides_of(self._ours, conversations).items():
+            self._known[each] = Memory(each, grouped[each], override)
 
     def _successors(self, fact: Row) -> Iterator[Placement | None]:
         """Each fact in the chain that replaced this one. None where the chain breaks off."""
@@ -193,14 +194,15 @@ class Snapshot:
     def _channel_names(self) -> list[str]:
         """A fact need not name its channel. Stepping through the index finds them all without a scan."""
         if self._channels is None:
-            self._channels = []
+            channels = []
             start = "channel://"
             while found := self._events(
                 "WHERE source_path > ? AND source_path < 'channel:/0' ORDER BY source_path LIMIT 1", start
             ):
                 channel, slash, _ = _SEGMENT.sub("", found[0].path).removeprefix("channel://").rpartition("/")
-                self._channels += [channel] if slash else []
+                channels += [channel] if slash else []
                 start = f"channel://{channel}/\U0010ffff" if slash else found[0].path
+            self._channels = channels
         return self._channels
 
     def _events(self, clause: str, *values: object) -> list[Row]:
