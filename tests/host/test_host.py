@@ -1,10 +1,11 @@
 import pytest
 
-from arp_desktop.control.agents import ImportHandoff, SetAnswerer
+from arp_desktop.control.agents import ImportHandoff, Reconnect, SetAnswerer
 from arp_desktop.control.status import State
 from arp_desktop.host import host as host_module
 from arp_desktop.host.host import open_host
 from arp_desktop.host.lock import HostRunning
+from arp_desktop.owner.state.roster import Roster
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from tests.support.answers import contents
@@ -71,6 +72,30 @@ async def test_an_agent_that_is_down_shows_at_once_and_is_picked_up(stage, tmp_p
         await bot.start()
         assert contents(await stage.answer(thid)) == ["Hiring goes well"]
         assert stage.status.state is State.ONLINE
+
+
+async def failing(*_):
+    raise ZeroDivisionError("a note")
+
+
+async def test_a_fault_in_an_agents_task_takes_it_off_online_until_it_is_restarted(stage):
+    await stage.pair()
+    stage.hosted.bridge.context.spawn(failing())
+    await eventually(lambda: stage.host.status().state is State.PROBLEM)
+    logged = stage.home.log_file.read_text()
+    assert "ZeroDivisionError" in logged and "ZeroDivisionError: a note" not in logged
+    await stage.host.run(Reconnect("atlas"))
+    await eventually(lambda: stage.host.status().state is State.ONLINE)
+    assert (await stage.ask(search()))["ok"]
+
+
+async def test_a_fault_in_a_task_of_the_host_shows_until_it_runs_again(stage, monkeypatch):
+    monkeypatch.setattr(host_module, "_RESTART_CHORE_S", 0.5)
+    with monkeypatch.context() as broken:
+        broken.setattr(Roster, "sync", failing)
+        await eventually(lambda: stage.host.status().state is State.PROBLEM)
+    assert "ZeroDivisionError" in stage.home.log_file.read_text()
+    await eventually(lambda: stage.host.status().state is State.ONLINE)
 
 
 async def test_files_that_another_host_wrote_over_ours_are_left_to_it(tmp_path):
