@@ -12,6 +12,7 @@ from arp_desktop.protocol.envelope import Envelope
 
 # How long a key that its owner has replaced is still believed.
 KEY_TRUSTED_S = 300
+ASK_AGAIN_AFTER_S = (0.5, 2, 10, 30, 80)
 _MOST_PEERS = 1024
 
 
@@ -29,6 +30,15 @@ class Peers:
             if document and envelope.signed_by(document.public_key):
                 return True
         return False
+
+    async def wait_until_known(self, did: str) -> None:
+        """For the sender of a relayed message. The gateway calls anyone unknown while its database fails."""
+        since = time.monotonic() - KEY_TRUSTED_S
+        for wait_s in ASK_AGAIN_AFTER_S:
+            if await self._document(did, since):
+                return
+            await asyncio.sleep(wait_s)
+            since = time.monotonic()
 
     async def has_our_owner(self, did: str) -> bool:
         document = await self._document(did, time.monotonic() - KEY_TRUSTED_S)

@@ -166,9 +166,10 @@ class Pipeline:
         if self._context.did not in message.to:
             return Deny("It is addressed to another agent.")
         # It was verified before a restart. While it waited for the key, a redelivery could overtake it.
-        if received.started or received.prompt:
+        if received.started or received.prompt or envelope.signature is None:
             return envelope
-        if envelope.signature is not None and not await self._peers.signed(envelope):
+        await self._peers.wait_until_known(message.sender)
+        if not await self._peers.signed(envelope):
             return Deny("The gateway shows no key of its sender that fits its signature.")
         return envelope
 

@@ -3,7 +3,7 @@
 import pytest
 from aiohttp import web
 
-from arp_desktop.bridge import delivery
+from arp_desktop.bridge import delivery, peers
 from tests.support.hosts import SHARE_ALPHA, search
 from tests.support.waiting import eventually
 
@@ -92,3 +92,14 @@ async def test_one_connections_unreadable_scopes_permit_nothing_and_stop_no_othe
     assert (await stage.ask(search()))["ok"]
     await stage.send(search(), other, connection_id="conn_other")
     assert (await stage.approval()).peer == other.did
+
+
+@pytest.mark.parametrize(("waits", "answered"), [((0, 0), True), ((), False)])
+async def test_a_sender_that_the_gateway_calls_unknown_is_asked_for_again(
+    stage, monkeypatch, waits, answered
+):
+    monkeypatch.setattr(peers, "ASK_AGAIN_AFTER_S", waits)
+    await stage.pair()
+    answer_twice(stage, "/.well-known/did.json", {"error": "unknown_agent"}, 404)
+    await stage.send(search())
+    assert (await eventually(lambda: stage.activity))[0].allowed is answered
