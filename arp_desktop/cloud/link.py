@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from enum import Enum, auto
 from typing import Any, Protocol, cast
 from urllib.parse import urlencode
@@ -59,6 +59,8 @@ class Link:
         self._receiver = receiver
         self._backoff = Backoff()
         self._redial = asyncio.Event()
+        self._kept_offline = asyncio.Lock()
+        self._socket: ClippingConnection | None = None
         self._peer_address: Any = None
         self.state = LinkState.DIALLING
         self.problem: Problem | None = None
@@ -67,9 +69,18 @@ class Link:
         """Ends a wait, and takes the agent back from another bridge."""
         self._redial.set()
 
+    @asynccontextmanager
+    async def offline(self) -> AsyncIterator[None]:
+        """The gateway queues meanwhile. It would drop a live message that waited long for our ack."""
+        async with self._kept_offline:
+            if self._socket:
+                await self._socket.close()
+            yield
+
     async def run(self, key: PrivateKey) -> None:
         while True:
-            self._redial.clear()
+            async with self._kept_offline:
+                self._redial.clear()
             try:
                 socket = await self._dial(key)
             except Problem as problem:
@@ -135,9 +146,11 @@ class Link:
         raise Refused("HTTP 401")
 
     async def _converse(self, socket: ClippingConnection) -> None:
-        self._peer_address = socket.remote_address
+        self._socket, self._peer_address = socket, socket.remote_address
         self._set(LinkState.OPEN)
         try:
+            if self._kept_offline.locked():
+                await socket.close()
             conversation = _Conversation(socket, self._identity.did, self._receiver)
             await _first_of(conversation.run, lambda: interrupted(self._peer_address))
         finally:

@@ -27,6 +27,7 @@ from arp_desktop.owner.pairing.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chain
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.owner.tidying import offline_if_slow
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import DAY_S
 from arp_desktop.protocol.audit_chain import first_altered
@@ -106,16 +107,12 @@ async def erase_content(workspace: Workspace, command: EraseContent) -> int:
     before = None if given else float("inf")
     if command.older_than_days is not None:
         before = time.time() - command.older_than_days * DAY_S
-    erased = await db.write(
-        partial(
-            audit.erase_content,
-            agent=hosted.did,
-            peer=peer,
-            connection_id=command.connection_id,
-            before=before,
-        )
+    erase = partial(
+        audit.erase_content, agent=hosted.did, peer=peer, connection_id=command.connection_id, before=before
     )
-    await db.scrub()
+    async with offline_if_slow(workspace):
+        erased = await db.write_off_loop(erase)
+        await db.scrub()
     workspace.services.events.publish(StatusChanged())
     return erased
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from sqlite3 import Connection as Sql
 
 from arp_desktop.owner.dispatch import chore
@@ -10,6 +12,8 @@ from arp_desktop.policy.wording import DAY_S
 from arp_desktop.store import audit, connections, inbox
 
 _TIDY_EVERY_S = 6 * 3600
+# About 2 s of scrubbing, which leaves a slow disk room within the 30 s that the gateway waits for an ack.
+SCRUBBED_ONLINE_BYTES = 64 * 1024 * 1024
 
 
 @chore
@@ -32,4 +36,15 @@ async def tidy(workspace: Workspace) -> None:
     while await db.write(lambda sql: audit.expire_content(sql, before)):
         erased = True
     if erased:
-        await db.scrub()
+        async with offline_if_slow(workspace):
+            await db.scrub()
+
+
+@asynccontextmanager
+async def offline_if_slow(workspace: Workspace) -> AsyncIterator[None]:
+    """Around erasing and scrubbing, which hold up every acknowledgement for as long as they take."""
+    async with AsyncExitStack() as stack:
+        if workspace.services.db.path.stat().st_size > SCRUBBED_ONLINE_BYTES:
+            for hosted in workspace.agents.all():
+                await stack.enter_async_context(hosted.bridge.link.offline())
+        yield

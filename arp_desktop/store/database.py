@@ -70,6 +70,18 @@ class Database:
         if self._lazy_timer is None:
             self._lazy_timer = asyncio.get_running_loop().call_later(_LAZY_COMMIT_S, self._flush_lazy)
 
+    async def write_off_loop(self, work: Work[T]) -> T:
+        """For one long piece of work, which other writes wait for."""
+
+        def run() -> T:
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                return work(self._writer)
+
+        await self.settle()
+        async with self._writing:
+            return await self._off_loop(run)
+
     async def scan(self, work: Work[T]) -> T:
         """A read that may take long, off the loop."""
 

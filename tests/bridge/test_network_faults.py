@@ -1,6 +1,8 @@
 """The link through restarts, silence, displacement and refusals."""
 
+import asyncio
 import json
+import threading
 import time
 from dataclasses import replace
 
@@ -8,8 +10,10 @@ import pytest
 from aiohttp import web
 
 from arp_desktop.cloud import backoff, interruptions, link
+from arp_desktop.control.activity import EraseContent
 from arp_desktop.control.agents import ImportHandoff, Reconnect
 from arp_desktop.control.status import State
+from arp_desktop.owner import tidying
 from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.frames import DISPLACED_CLOSE_CODE, MAX_FRAME_BYTES
 from arp_desktop.protocol.keys import PrivateKey
@@ -196,3 +200,19 @@ async def test_a_queued_frame_that_cannot_be_read_is_refused_and_holds_up_no_oth
     assert [reason in entry.reason for entry in stage.activity if not entry.allowed] == [True]
     await eventually(lambda: not stage.gateway.queued[stage.atlas.did])
     assert stage.gateway.dials == 2
+
+
+@pytest.mark.parametrize("large", [False, True])
+async def test_the_gateway_queues_while_a_large_database_is_scrubbed(stage, monkeypatch, large):
+    monkeypatch.setattr(tidying, "SCRUBBED_ONLINE_BYTES", 0 if large else 2**30)
+    db, scrubbing, may_end = stage.host.workspace.services.db, threading.Event(), threading.Event()
+    monkeypatch.setattr(db, "_rebuild", lambda: (scrubbing.set(), may_end.wait(20)))
+    erasing = asyncio.create_task(stage.host.run(EraseContent(agent=stage.atlas.did)))
+    await eventually(scrubbing.is_set)
+    await eventually(lambda: bool(stage.gateway.sockets) is not large)
+    stage.hosted.bridge.link.redial()
+    await stage.refresh()
+    assert stage.gateway.dials == 1
+    may_end.set()
+    await erasing
+    await answers_again(stage, int(large))

@@ -12,6 +12,7 @@ from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.owner.tidying import offline_if_slow
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
@@ -54,16 +55,17 @@ async def forget(workspace: Workspace, command: Forget) -> Forgotten:
             sources = await library.forget([note.id for note in notes]) if notes else ()
     db = workspace.services.db
     texts = [note.text for note in notes if note.source_did]
-    entries = await db.write(
-        lambda sql: audit.erase_content(
-            sql, hosted.did, sources=sources, texts=texts, connection_id=said.connection_id, peer=peer
+    async with offline_if_slow(workspace):
+        entries = await db.write_off_loop(
+            lambda sql: audit.erase_content(
+                sql, hosted.did, sources=sources, texts=texts, connection_id=said.connection_id, peer=peer
+            )
         )
-    )
-    hosted.bridge.context.changed.fire()
-    workspace.services.events.publish(NotesChanged(hosted.did))
+        hosted.bridge.context.changed.fire()
+        workspace.services.events.publish(NotesChanged(hosted.did))
+        await db.scrub()
     if isinstance(library, NoteStore):
         await library.scrub()
-    await db.scrub()
     count = len(notes)
     activity = f"the content of {counted(entries, 'Activity entry', 'Activity entries')}"
     if library is None or isinstance(library, NoteStore):
