@@ -18,7 +18,8 @@ class Labels(msgspec.Struct, frozen=True):
     tags: tuple[str, ...] = ()
 
 
-class Note(msgspec.Struct, frozen=True, kw_only=True):
+# With its Placement, kept from the garbage collector, which would stall the window over 100,000 of them.
+class Note(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     id: str
     text: str
     # As `Agent.place` takes them.

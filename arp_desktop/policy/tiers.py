@@ -30,7 +30,7 @@ def strictest(tiers: Iterable[Tier]) -> Tier:
     return max(tiers, key=_IN_ORDER.index)
 
 
-class Placement(msgspec.Struct, frozen=True):
+class Placement(msgspec.Struct, frozen=True, gc=False):
     """Where a note stands now."""
 
     project: str | None
