@@ -12,7 +12,7 @@ from tests.support.processes import Process, needs_signals
 from tests.support.programs import program
 from tests.support.tray_app import ends_cleanly, started, status_once
 
-# The app itself, with something done to it from inside once its window is up.
+# The app itself, with something done to it from inside once its window and a dialog are up.
 INSIDE = """
 import sys
 from PySide6.QtCore import QTimer
@@ -24,7 +24,13 @@ def and_then(self, arguments=(), opening=app.App.open):
     opening(self, arguments)
     qt, session = QApplication.instance(), self._session
     session.start(tell(None, "A dialog"))
-    QTimer.singleShot(0, lambda: exec(sys.argv[1], globals(), dict(qt=qt, session=session)))
+
+    def act():
+        if sum(each.isVisible() for each in qt.topLevelWidgets()) < 2:
+            return QTimer.singleShot(10, act)
+        exec(sys.argv[1], globals(), dict(qt=qt, session=session))
+
+    act()
 
 app.App.open = and_then
 sys.exit(main.main([]))

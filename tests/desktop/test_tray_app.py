@@ -18,6 +18,7 @@ from tests.support.processes import Process
 from tests.support.screen import another_desktop, in_tray, notifications, press, tool, window
 from tests.support.shared import load_arpwire
 from tests.support.shell import Shell, line_with
+from tests.support.status_notifier import status_notifier
 from tests.support.tray_app import ask, ends_cleanly, started, status_once
 from tests.support.waiting import eventually
 
@@ -157,6 +158,15 @@ async def test_a_tray_that_comes_late_and_then_restarts_is_used(monkeypatch):
                 await eventually(lambda: not in_tray())
                 async with Process(*PANEL, stderr=subprocess.DEVNULL):
                     await eventually(in_tray)
+
+
+async def test_so_is_a_tray_on_the_session_bus(monkeypatch):
+    with another_desktop(monkeypatch, without="tray"):
+        async with started("--hidden"):
+            await status_once(Home())
+            for _ in range(2):
+                async with status_notifier() as icons:
+                    await eventually(icons.copy)
 
 
 async def test_with_no_notification_daemon_it_runs_on_and_leaks_nothing(stage, monkeypatch):
