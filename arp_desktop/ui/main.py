@@ -2,6 +2,7 @@
 
 import argparse
 import builtins
+import gc
 import importlib
 import os
 import sys
@@ -28,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _import_qt_without_its_hook()
     from arp_desktop.ui.startup import run_app
 
+    # The window stands still for a full collection, which need not visit what the imports made.
+    gc.collect()
+    gc.freeze()
     return run_app(options)
 
 
