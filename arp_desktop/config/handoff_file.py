@@ -1,4 +1,4 @@
-"""A handoff on disk."""
+"""A handoff as the owner gives it, and the home's own copy."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,12 +11,13 @@ from arp_desktop.system.home import Home
 
 
 def read_handoff(path: Path) -> Handoff:
-    text = read_text(path, MAX_HANDOFF_BYTES)
-    try:
-        return parse_handoff(text)
-    except Problem as problem:
-        cause = f"{path.name} cannot be used as a handoff. {problem.cause}"
-        raise Problem(cause, problem.remedy, code=problem.code) from None
+    return _parsed(read_text(path, MAX_HANDOFF_BYTES), path.name)
+
+
+def pasted_handoff(text: str) -> Handoff:
+    if len(text) > MAX_HANDOFF_BYTES:
+        raise Problem("That text is too long to be a handoff.", "Copy only the handoff.", code="bad_handoff")
+    return _parsed(text.removeprefix("\ufeff"), "That text")
 
 
 def make_private(path: Path) -> bool:
@@ -31,3 +32,11 @@ def saved_handoff(home: Home, did: str) -> Handoff | None:
     """The home's own copy, as last imported. It outlasts the agent's removal."""
     path = home.agent_folder(did) / HANDOFF
     return read_handoff(path) if path.exists() else None
+
+
+def _parsed(text: str, source: str) -> Handoff:
+    try:
+        return parse_handoff(text)
+    except Problem as problem:
+        cause = f"{source} cannot be used as a handoff. {problem.cause}"
+        raise Problem(cause, problem.remedy, code=problem.code) from None

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import arp_desktop.owner
 from arp_desktop.control.command import Command, Confirmation, R
@@ -33,11 +33,12 @@ _chores: list[Chore] = []
 
 
 def handler(widening: Widening | None = None) -> Callable[[H], H]:
-    """Marks `async def f(workspace, command: SomeCommand)` as the handler of SomeCommand."""
+    """Marks `async def f(workspace, command: SomeCommand)` as the handler of SomeCommand, or of a union."""
 
     def register(function: H) -> H:
-        command = get_type_hints(function)["command"]
-        _routes[command.__name__] = _Route(command, function, widening)
+        taken = get_type_hints(function)["command"]
+        for command in get_args(taken) or (taken,):
+            _routes[command.__name__] = _Route(command, function, widening)
         return function
 
     return register

@@ -15,6 +15,7 @@ from arp_desktop.control.agents import (
     SetAnswerer,
 )
 from arp_desktop.control.answerers import HttpAnswerer
+from arp_desktop.control.guests import ConnectGuest
 from arp_desktop.control.pairing import GetAccount
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
@@ -269,6 +270,26 @@ async def test_an_answerer_that_could_not_start_changes_nothing(stage, url, toke
             await stage.host.run(command)
     assert [(each.answerer, each.state) for each in stage.host.status().agents] == [("notes", State.ONLINE)]
     assert stage.mythos.key.reveal() in handoff.read_text()
+
+
+async def test_the_key_of_an_agent_that_cannot_start_is_not_said_to_be_deleted(stage):
+    root = stage.hosted.root
+    (root / "arp.json").write_text('{"framework": "hermes"}')
+    await stage.host.follow_files()
+    with pytest.raises(Problem, match="arpc host remove"):
+        await stage.host.run(RemoveAgent(str(root), delete_key=True))
+    await stage.host.run(RemoveAgent(str(root)))
+    assert stage.host.status().agents == () and stage.keychain.secrets
+
+
+async def test_an_agent_of_arpc_connect_is_not_said_to_be_removed_or_changed(stage):
+    handoff = stage.write_handoff(stage.mythos)
+    elsewhere = HttpAnswerer("http://127.0.0.1:1/arp")
+    await stage.host.run(ConnectGuest(folder=str(handoff.parent), handoff=str(handoff), answerer=elsewhere))
+    for command in (RemoveAgent("mythos"), SetAnswerer("mythos", elsewhere)):
+        with pytest.raises(Problem, match="arpc connect"):
+            await stage.host.run(command)
+    assert not (handoff.parent / "arp.json").exists()
 
 
 async def test_what_widens_access_waits_for_the_click(stage):

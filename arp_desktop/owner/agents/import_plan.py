@@ -4,18 +4,16 @@ import dataclasses
 from pathlib import Path
 
 from arp_desktop.agents.open import check_answerer
-from arp_desktop.config.agent_folder import (
-    find_handoff,
-    handoffs_in,
-    read_answerer,
-)
-from arp_desktop.config.handoff_file import read_handoff, saved_handoff
+from arp_desktop.config.agent_folder import find_handoff, handoffs_in, read_answerer
+from arp_desktop.config.handoff_file import pasted_handoff, read_handoff, saved_handoff
 from arp_desktop.config.host_file import read_roots
-from arp_desktop.control.agents import AddFolder, ImportHandoff
+from arp_desktop.control.agents import AddFolder, ImportHandoff, ImportHandoffText
 from arp_desktop.control.answerers import Answerer, NotesAnswerer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Identity
+
+Import = ImportHandoff | ImportHandoffText | AddFolder
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,21 +27,19 @@ class Plan:
     known_root: Path | None
 
 
-def plan_import(workspace: Workspace, command: ImportHandoff | AddFolder) -> Plan:
-    path = Path(command.path)
-    if isinstance(command, AddFolder) and path.is_file():
-        raise Problem(f"{path} is a file, not an agent's folder.", "Use `arpc import FILE`.")
-    file = find_handoff(path.resolve()) if isinstance(command, AddFolder) else path
-    return plan_for(
-        workspace,
-        read_handoff(file),
-        file,
-        path.resolve() if isinstance(command, AddFolder) else None,
-        command.answerer,
-    )
+def plan_import(workspace: Workspace, command: Import) -> Plan:
+    if isinstance(command, ImportHandoffText):
+        return _plan(workspace, pasted_handoff(command.text), None, None, None)
+    file, folder = Path(command.path), None
+    if isinstance(command, AddFolder):
+        if file.is_file():
+            raise Problem(f"{file} is a file, not an agent's folder.", "Use `arpc import FILE`.")
+        folder = file.resolve()
+        file = find_handoff(folder)
+    return _plan(workspace, read_handoff(file), file, folder, command.answerer)
 
 
-def plan_for(
+def _plan(
     workspace: Workspace, handoff: Handoff, file: Path | None, folder: Path | None, chosen: Answerer | None
 ) -> Plan:
     did = handoff.identity.did

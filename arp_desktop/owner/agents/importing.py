@@ -7,26 +7,20 @@ from typing import Literal
 
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
-from arp_desktop.config.agent_folder import (
-    HANDOFF,
-    MANIFEST,
-    find_handoff,
-    read_answerer,
-    write_answerer,
-)
+from arp_desktop.config.agent_folder import HANDOFF, MANIFEST, find_handoff, read_answerer, write_answerer
 from arp_desktop.config.contacts import add_peer, read_contacts
 from arp_desktop.config.handoff_file import make_private, read_handoff, saved_handoff
 from arp_desktop.config.host_file import change_roots
-from arp_desktop.control.agents import AddFolder, Imported, ImportHandoff
+from arp_desktop.control.agents import AddFolder, Imported, ImportHandoffText
 from arp_desktop.control.answerers import NotesAnswerer
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.answerers import describe_answerer
-from arp_desktop.owner.agents.import_plan import Plan, plan_for, plan_import
+from arp_desktop.owner.agents.import_plan import Import, Plan, plan_import
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.protocol.handoff import Handoff, Identity
+from arp_desktop.protocol.handoff import Identity
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.system.files import write_text
 from arp_desktop.system.keychain import NoKeychain
@@ -34,7 +28,7 @@ from arp_desktop.system.keychain import NoKeychain
 Outcome = Literal["added", "already known", "key replaced"]
 
 
-async def _opening(workspace: Workspace, command: ImportHandoff | AddFolder) -> Confirmation | None:
+async def _opening(workspace: Workspace, command: Import) -> Confirmation | None:
     plan = plan_import(workspace, command)
     identity = plan.handoff.identity
     running = workspace.agents.get(identity.did)
@@ -51,36 +45,22 @@ async def _opening(workspace: Workspace, command: ImportHandoff | AddFolder) -> 
 
 
 @handler(widening=_opening)
-async def import_handoff(workspace: Workspace, command: ImportHandoff) -> Imported:
+async def import_agent(workspace: Workspace, command: Import) -> Imported:
     async with workspace.changing_agents:
-        return await _carry_out(
-            workspace, plan_import(workspace, command), command.keep_file, file_will_do=False
-        )
+        return await carry_out(workspace, command)
 
 
-@handler(widening=_opening)
-async def add_folder(workspace: Workspace, command: AddFolder) -> Imported:
-    async with workspace.changing_agents:
-        return await _carry_out(
-            workspace, plan_import(workspace, command), command.keep_file, file_will_do=True
-        )
-
-
-async def import_new(workspace: Workspace, handoff: Handoff) -> Imported:
-    """For a handoff that was never in a file."""
-    return await _carry_out(
-        workspace, plan_for(workspace, handoff, None, None, None), True, file_will_do=False
-    )
-
-
-async def _carry_out(workspace: Workspace, plan: Plan, keep_file: bool, file_will_do: bool) -> Imported:
+async def carry_out(workspace: Workspace, command: Import) -> Imported:
+    """Under `changing_agents`."""
+    plan = plan_import(workspace, command)
+    keep_file = isinstance(command, ImportHandoffText) or command.keep_file
     services, handoff, identity = workspace.services, plan.handoff, plan.handoff.identity
     outcome = await _check_against_known(workspace, plan)
     try:
         await _move_key(workspace, plan)
         report = [f"{display_name(identity.did)}'s key is in the keychain."]
     except NoKeychain:
-        if not (file_will_do and plan.file and handoff.secrets):
+        if not (isinstance(command, AddFolder) and plan.file and handoff.secrets):
             raise
         keep_file = True
         mode = "readable only by you" if make_private(plan.file) else "which others may read: check its mode"

@@ -3,15 +3,21 @@
 from arp_desktop.cloud.owner_api import provision_new_owner
 from arp_desktop.config.handoff_file import saved_handoff
 from arp_desktop.config.host_file import change_roots
-from arp_desktop.control.agents import CreateLocalAgent, ExportHandoff, Reconnect, RemoveAgent
+from arp_desktop.control.agents import (
+    CreateLocalAgent,
+    ExportHandoff,
+    ImportHandoffText,
+    Reconnect,
+    RemoveAgent,
+)
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
-from arp_desktop.owner.agents.importing import import_new
+from arp_desktop.owner.agents.importing import carry_out
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.protocol.handoff import Handoff, Secrets, parse_handoff
+from arp_desktop.protocol.handoff import Handoff, Secrets
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import agent_did, display_name, domain
 
@@ -30,7 +36,7 @@ async def create_local_agent(workspace: Workspace, command: CreateLocalAgent) ->
         await keys.store(services.keychain, keys.local_owner_entry(owner.owner_did), Secrets(owner))
         origin = await workspace.local_cloud.origin()
         handoff = await provision_new_owner(services.http, origin, owner, domain(did), display_name(did))
-        return (await import_new(workspace, parse_handoff(handoff))).agent
+        return (await carry_out(workspace, ImportHandoffText(handoff))).agent
 
 
 async def _revealing(workspace: Workspace, command: ExportHandoff) -> Confirmation:
@@ -63,8 +69,9 @@ async def remove_agent(workspace: Workspace, command: RemoveAgent) -> None:
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
         hosted = workspace.agents.at(root)
-        if hosted and hosted.answerer is None:
-            raise Problem(f"{hosted.name} runs inside a Python program.", "Stop that program instead.")
+        if command.delete_key and not hosted:
+            cause = f"The agent in {root} cannot start, so it is unclear which key is its own."
+            raise Problem(cause, "Mend it first, or leave the key with `arpc host remove FOLDER`.")
         change_roots(workspace.services.home.host_file, remove=root)
         await workspace.agents.sync()
         if hosted and command.delete_key:

@@ -70,12 +70,14 @@ class Roster:
         return [self.find(typed)] if typed else self.all()
 
     def root_of(self, typed: str) -> Path:
-        """As `find`, but a folder will do, which is the only name of an agent that cannot start."""
-        if Path(typed).is_absolute():
-            if (root := Path(typed).resolve()) not in self._entries:
-                raise Problem(f"{typed} is not one of your agents' folders.", "`arpc host list` shows them.")
-            return root
-        return self.find(typed).root
+        """Of an agent to change or remove. A folder will do, the only name of one that cannot start."""
+        root = Path(typed).resolve() if Path(typed).is_absolute() else self.find(typed).root
+        if root not in self._entries:
+            raise Problem(f"{typed} is not one of your agents' folders.", "`arpc host list` shows them.")
+        if root in self._guests and (guest := self.at(root)):
+            where = "under `arpc connect`" if guest.answerer else "inside a Python program"
+            raise Problem(f"{guest.name} runs {where}.", "Stop that program first.")
+        return root
 
     def status_of(self, root: Path) -> AgentStatus:
         outcome = self._entries[root].outcome
