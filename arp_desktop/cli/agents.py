@@ -8,14 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.cli.answerers import add_answerer, chosen_answerer, who_answers
-from arp_desktop.cli.options import (
-    absolute,
-    add_as_and_json,
-    add_json,
-    add_yes,
-    chosen_agent,
-    runs,
-)
+from arp_desktop.cli.options import absolute, add_as_and_json, add_json, add_yes, chosen_agent, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import ask, say, say_json, warn
 from arp_desktop.control.agents import (

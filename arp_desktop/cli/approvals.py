@@ -3,12 +3,7 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from arp_desktop.cli.options import (
-    add_json,
-    runs,
-    subcommands,
-    whole_number,
-)
+from arp_desktop.cli.options import add_json, runs, subcommands, whole_number
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text
 from arp_desktop.control.approvals import Approval, DecideApproval, ListApprovals

@@ -6,13 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from arp_desktop.cli.choices import add_days, add_sharing, add_tiers, chosen_sharing, report
-from arp_desktop.cli.options import (
-    add_as_and_json,
-    add_yes,
-    chosen_agent,
-    runs,
-    subcommands,
-)
+from arp_desktop.cli.options import add_as_and_json, add_yes, chosen_agent, runs, subcommands
 from arp_desktop.cli.pairing import send_invitation
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json

@@ -4,11 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from arp_desktop import __version__
-from arp_desktop.cli.options import (
-    add_as_and_json,
-    chosen_agent,
-    runs,
-)
+from arp_desktop.cli.options import add_as_and_json, chosen_agent, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say_json, say_text
 from arp_desktop.control.doctor import Check, Diagnose, Diagnosis

@@ -7,17 +7,10 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from msgspec.structs import replace
 
-from arp_desktop.cli.options import (
-    add_as_and_json,
-    chosen_agent,
-    runs,
-)
+from arp_desktop.cli.options import add_as_and_json, chosen_agent, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import ask, say, say_json
-from arp_desktop.control.pairing import (
-    SignIn,
-    SignOut,
-)
+from arp_desktop.control.pairing import SignIn, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 

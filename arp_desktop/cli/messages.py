@@ -6,13 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from arp_desktop.cli.options import (
-    add_as_and_json,
-    add_json,
-    chosen_agent,
-    count,
-    runs,
-)
+from arp_desktop.cli.options import add_as_and_json, add_json, chosen_agent, count, runs
 from arp_desktop.cli.parameters import read_parameters
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text

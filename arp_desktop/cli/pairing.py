@@ -5,13 +5,7 @@ from argparse import ArgumentParser, Namespace
 from msgspec.structs import replace
 
 from arp_desktop.cli.choices import add_days, add_sharing, chosen_sharing, report
-from arp_desktop.cli.options import (
-    add_as_and_json,
-    add_yes,
-    chosen_agent,
-    runs,
-    subcommands,
-)
+from arp_desktop.cli.options import add_as_and_json, add_yes, chosen_agent, runs, subcommands
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text, warn
 from arp_desktop.control.consent import Sharing

@@ -3,11 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from arp_desktop.cli.options import (
-    add_as_and_json,
-    chosen_agent,
-    runs,
-)
+from arp_desktop.cli.options import add_as_and_json, chosen_agent, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.connections import ConnectionView, ListConnections

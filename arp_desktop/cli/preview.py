@@ -2,13 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from arp_desktop.cli.options import (
-    LARGEST_NUMBER,
-    add_as_and_json,
-    add_limit,
-    chosen_agent,
-    runs,
-)
+from arp_desktop.cli.options import LARGEST_NUMBER, add_as_and_json, add_limit, chosen_agent, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.preview import PreviewConnection, Section

@@ -2,12 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from arp_desktop.cli.options import (
-    add_as,
-    add_json,
-    chosen_agent,
-    runs,
-)
+from arp_desktop.cli.options import add_as, add_json, chosen_agent, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.agents import Reconnect

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 
-from arp_desktop.cloud.link import LinkState
 from arp_desktop.control.approvals import Approval, Choice
 from arp_desktop.control.events import Event, StatusChanged
 from arp_desktop.control.status import Trouble
@@ -25,7 +24,6 @@ from arp_desktop.system.other_hosts import host_of
 
 log = logging.getLogger(__name__)
 
-_FIRST_DIAL_S = 12
 _OTHER_HOST_WITHIN_S = 10
 
 News = Event | LifecycleEvent | Approval | Trouble
@@ -59,22 +57,19 @@ async def open_library_host(
             raise Problem(cause, "Stop it, or choose another data_dir.", code="host_running") from None
         hosted = Hosted(host.workspace.services, home.path.resolve(), handoff, None, incoming)
         await hosted.secrets()
-        dialled = asyncio.Event()
-        host.events.subscribe(_Watcher(hosted, tell, approve, dialled).notice)
+        host.events.subscribe(_Watcher(hosted, tell, approve).notice)
         host.workspace.agents.adopt(hosted)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(dialled.wait(), _FIRST_DIAL_S)
+        await hosted.first_dial()
         yield LibraryHost(host, hosted, stack)
 
 
 class _Watcher:
-    def __init__(self, hosted: Hosted, tell: Tell, approve: Approver, dialled: asyncio.Event) -> None:
+    def __init__(self, hosted: Hosted, tell: Tell, approve: Approver) -> None:
         self._hosted = hosted
         self._bridge = hosted.bridge
         self._lifecycle = Lifecycle(hosted)
         self._tell = tell
         self._approve = approve
-        self._dialled = dialled
         self._asked: set[int] = set()
         self._troubles: tuple[Trouble, ...] = ()
 
@@ -82,8 +77,6 @@ class _Watcher:
         self._tell(self._lifecycle.notice(event) or event)
         if not isinstance(event, StatusChanged):
             return
-        if self._bridge.link.state is not LinkState.DIALLING or self._bridge.link.problem:
-            self._dialled.set()
         before, self._troubles = self._troubles, self._hosted.status().troubles
         for trouble in self._troubles:
             if trouble not in before:

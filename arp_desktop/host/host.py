@@ -55,13 +55,9 @@ class Host:
         workspace, problem = self.workspace, None
         async with workspace.changing_agents:
             await workspace.agents.sync()
+            gateways = {each.identity.gateway_ws_url for each in workspace.agents.all()}
             try:
-                if any(
-                    map(
-                        self._gateway.serves,
-                        {each.identity.gateway_ws_url for each in workspace.agents.all()},
-                    )
-                ):
+                if any(map(self._gateway.serves, gateways)):
                     await self._gateway.origin()
                 elif all(status.did for status in workspace.agents.statuses()):
                     await self._gateway.stop()

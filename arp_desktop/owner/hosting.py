@@ -34,12 +34,9 @@ async def pause_sharing(workspace: Workspace, command: PauseSharing) -> None:
 
 
 async def _resuming(workspace: Workspace, command: ResumeSharing) -> Confirmation | None:
-    paused = workspace.services.settings.now.sharing_paused
-    return (
-        Confirmation("Resume sharing?", ("Your agents will answer their peers again.",), "Resume")
-        if paused
-        else None
-    )
+    if not workspace.services.settings.now.sharing_paused:
+        return None
+    return Confirmation("Resume sharing?", ("Your agents will answer their peers again.",), "Resume")
 
 
 @handler(widening=_resuming)

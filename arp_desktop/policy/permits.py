@@ -43,18 +43,11 @@ def sample_lookups(project: str) -> tuple[Search, Read, Query]:
     return Search(project, "?"), Read(project, "?"), Query(project, "?", max_tokens=1)
 
 
-def projects_named(grant: Grant, asker: str, connection_id: str) -> list[str]:
-    """The projects that the policies name and open. Full access opens them all and names none."""
-    return list(_projects_named(grant.policies, asker, connection_id))
-
-
 def shared_projects(connection: Connection) -> list[str]:
-    if connection.terms is None:
-        return []
-    shared = projects_named(connection.terms, connection.peer, connection.id)
-    if connection.narrowed_to is None:
-        return shared
-    return [p for p in shared if p in projects_named(connection.narrowed_to, connection.peer, connection.id)]
+    """Those that its policies name and open. Full access opens them all and names none."""
+    terms, narrowed, asking = connection.terms, connection.narrowed_to, (connection.peer, connection.id)
+    shared = _projects_named(terms.policies, *asking) if terms else ()
+    return [each for each in shared if not narrowed or each in _projects_named(narrowed.policies, *asking)]
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.agents.open import check_answerer, open_agent
@@ -11,7 +10,7 @@ from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.answerers import Answerer
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.guests import ConnectGuest, KeepGuest
-from arp_desktop.control.status import AgentStatus, State
+from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.dispatch import handler
@@ -21,9 +20,6 @@ from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.addresses import is_private_channel
 from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import domain
-
-_FIRST_DIAL_S = 12
-_POLL_S = 0.02
 
 
 def open_folder(services: Services, command: ConnectGuest) -> Hosted:
@@ -51,10 +47,7 @@ async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentSta
             hosted = open_folder(workspace.services, command)
             await workspace.agents.take_in(hosted)
     try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_FIRST_DIAL_S):
-                while hosted.status().state is State.CONNECTING and not hosted.status().troubles:  # noqa: ASYNC110
-                    await asyncio.sleep(_POLL_S)
+        await hosted.first_dial()
     except asyncio.CancelledError:
         await workspace.agents.see_off(hosted.root)
         raise

@@ -6,10 +6,7 @@ from pathlib import Path
 
 from arp_desktop.agents.library import Note
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.notes import (
-    ExportNotes,
-    NoteFilter,
-)
+from arp_desktop.control.notes import ExportNotes, NoteFilter
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.markdown import file_name, note_text

@@ -12,13 +12,7 @@ from msgspec.structs import astuple, replace
 from arp_desktop.agents.library import Labels
 from arp_desktop.agents.notes.store import Draft
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.notes import (
-    ForeseeImport,
-    Foreseen,
-    ImportNotes,
-    ImportProgress,
-    NotesImported,
-)
+from arp_desktop.control.notes import ForeseeImport, Foreseen, ImportNotes, ImportProgress, NotesImported
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.notes.audience import confirmation

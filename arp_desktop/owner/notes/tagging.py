@@ -60,28 +60,8 @@ async def _sharing_more(workspace: Workspace, command: Relabelling) -> Confirmat
 
 
 @handler()
-async def foresee_retag(workspace: Workspace, command: ForeseeRetag) -> Foreseen:
+async def foresee(workspace: Workspace, command: ForeseeRetag | ForeseeUndo | ForeseeEdit) -> Foreseen:
     return await _foresee(workspace, command.command)
-
-
-@handler()
-async def foresee_undo(workspace: Workspace, command: ForeseeUndo) -> Foreseen:
-    return await _foresee(workspace, command.command)
-
-
-@handler()
-async def foresee_edit(workspace: Workspace, command: ForeseeEdit) -> Foreseen:
-    return await _foresee(workspace, command.command)
-
-
-@handler(widening=_sharing_more)
-async def retag(workspace: Workspace, command: Retag) -> Retagged:
-    return await _relabel(workspace, command)
-
-
-@handler(widening=_sharing_more)
-async def undo_retag(workspace: Workspace, command: UndoRetag) -> Retagged:
-    return await _relabel(workspace, command)
 
 
 @handler(widening=_sharing_more)
@@ -95,7 +75,8 @@ async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
     return shelf.audience.view(edited)
 
 
-async def _relabel(workspace: Workspace, command: Retag | UndoRetag) -> Retagged:
+@handler(widening=_sharing_more)
+async def relabel(workspace: Workspace, command: Retag | UndoRetag) -> Retagged:
     shelf = shelf_of(workspace, command.agent)
     async with shelf.library.changing:
         plan = await _plan(shelf, command)

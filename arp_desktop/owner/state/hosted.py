@@ -1,6 +1,7 @@
 """One agent on this host: its key, its bridge and its status."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,6 +27,8 @@ from arp_desktop.system.keychain import NoKeychain
 
 # Each try at a locked keychain may put up its prompt again.
 _RETRY_LOCKED_KEYCHAIN_S = 60
+_FIRST_DIAL_S = 12
+_POLL_S = 0.02
 
 
 class Hosted:
@@ -54,6 +57,14 @@ class Hosted:
 
     def start(self) -> None:
         self.bridge.context.spawn(self._start_with_key())
+
+    async def first_dial(self) -> None:
+        """Returns once it has worked or failed, or there is no key to dial with."""
+        link, troubles = self.bridge.link, self.bridge.context.troubles
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FIRST_DIAL_S):
+                while link.state is LinkState.DIALLING and not (link.problem or "key" in troubles):  # noqa: ASYNC110
+                    await asyncio.sleep(_POLL_S)
 
     def retry(self) -> None:
         self.bridge.context.changed.fire()
@@ -132,7 +143,7 @@ class Hosted:
         """A chat that is cut off cannot be run again, so it gets `grace_s` to finish."""
         deadline = asyncio.get_running_loop().time() + grace_s
         while self.bridge.answering.chatting and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(_POLL_S)
         await self.bridge.stop()
 
 
