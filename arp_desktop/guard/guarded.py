@@ -193,6 +193,7 @@ class Guarded(Generic[B]):
         async def meet(wait: Wait) -> object:
             connection_id = await self._whose(wait, context, None)
             if connection_id is None:
+                self._turns.owner_answered()
                 return data
             if (filtered := self._filtered.get(connection_id)) is None:
                 return await self._ask(wait, lambda checks: checks.egress(data, connection_id))

@@ -87,6 +87,11 @@ class Turns:
             before.ended = True
         _current.set(self._begin(connection_id, _worker()))
 
+    def owner_answered(self) -> None:
+        """The worker's next job may be one that a peer left in a queue."""
+        if (turn := _current.get()) and turn.bot is self and turn.worker and not turn.connection_id:
+            turn.ended = True
+
     def peer_answered_here(self) -> str | None:
         """The connection whose message we are waiting for this very code to answer."""
         turn = _current.get()

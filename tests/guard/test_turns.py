@@ -109,6 +109,17 @@ async def test_a_worker_does_not_pass_a_peers_job_under_the_owners_last_message(
     assert await bot.use("shell") == "ran shell"
 
 
+async def test_a_job_left_in_a_queue_is_not_the_owners_once_the_owner_has_been_answered(scene):
+    bot, jobs = await scene.start(), asyncio.Queue()
+    bot.answer = jobs.put
+    await scene.pair(CHAT)
+    await scene.ask("Hello")
+    await bot.admit(FROM_THE_OWNER)
+    assert [await bot.use("shell"), await bot.filter("Done")] == ["ran shell", "Done"]
+    await jobs.get()
+    assert allowed([await bot.use("shell"), await bot.filter("A secret")]) == [False, False]
+
+
 async def test_the_owner_and_a_peer_on_the_bots_own_channels_work_side_by_side(scene):
     async def receive(message):
         await bot.admit(message)
