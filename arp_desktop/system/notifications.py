@@ -6,7 +6,7 @@ import logging
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,8 +45,11 @@ class _Topic:
 
 
 class Notifier:
-    def __init__(self, icon: Path, on_snooze: Callable[[], object]) -> None:
-        self._icon, self._on_snooze = icon, on_snooze
+    def __init__(
+        self, icon: Path, on_snooze: Callable[[], object], on_unshown: Callable[[Notification], object]
+    ) -> None:
+        """`on_unshown` is given each one, as merged, that nothing on this desktop would show."""
+        self._icon, self._on_snooze, self._on_unshown = icon, on_snooze, on_unshown
         self._topics: dict[tuple[str, str], tuple[_Topic, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._desktop: DesktopNotifier | None = None
@@ -128,6 +131,7 @@ class Notifier:
             if delivered.is_set():
                 return identifier
             self._disconnect()
+            self._on_unshown(replace(latest, title=title, on_click=clicked))
             return None
 
     async def _clear(self, identifier: str | None) -> None:

@@ -28,12 +28,14 @@ from arp_desktop.ui.session import PageName, Session
 # A laptop that wakes, or a gateway that restarts, is back sooner than this.
 OUTAGE_GRACE_S = 60
 _SNOOZE_S = 3600
+# The window shows these anyway, for as long as they last.
+_PLAIN_TO_SEE = ("approval", "outage", "running")
 
 
 class Announcer:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._notifier = Notifier(APP_ICON, self._snooze)
+        self._notifier = Notifier(APP_ICON, self._snooze, self._tell_in_window)
         self._changed = asyncio.Event()
         self._approvals: set[int] = set()
         # By each agent's folder, for as long as it is not working.
@@ -128,6 +130,10 @@ class Announcer:
     def _post(self, notification: Notification) -> None:
         if not self._snoozed():
             self._notifier.post(notification)
+
+    def _tell_in_window(self, notification: Notification) -> None:
+        if notification.kind not in _PLAIN_TO_SEE:
+            self._session.set_news(notification)
 
     def _snoozed(self) -> bool:
         return self._session.settings.snoozed_until > time.time()

@@ -32,7 +32,7 @@ class Guide(QFrame):
         self._say(
             1,
             "Anna's agent Atlas has notes. Bob's agent Mythos wants some.",
-            "Both are gone when you close the demo. As Anna, offer project alpha. Then approve it as Bob.",
+            "As Anna, offer project alpha. Then approve it as Bob. The demo keeps nothing.",
             "Invite Mythos",
             self._invite,
         )

@@ -16,8 +16,10 @@ from arp_desktop.control.host import Settings
 from arp_desktop.control.status import AgentStatus, HostStatus, State
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import Host
+from arp_desktop.system.notifications import Notification
 from arp_desktop.ui.kit.dialogs import tell
 from arp_desktop.ui.kit.prompts import Prompts
+from arp_desktop.ui.kit.text import without_commands
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,7 @@ class Session(QObject):
     working_on = Signal(str)
     # The window is to ask for a handoff file.
     wants_file = Signal()
+    news_changed = Signal()
     ended = Signal()
 
     def __init__(self, host: Host) -> None:
@@ -45,6 +48,8 @@ class Session(QObject):
         self._showing: dict[str, Problem] = {}
         self._closed = False
         self.main_window: QWidget | None = None
+        # The latest notification that the desktop could not show.
+        self.news: Notification | None = None
 
     @property
     def window(self) -> QWidget | None:
@@ -124,6 +129,10 @@ class Session(QObject):
         """Raises the window there or, with no agent, as it is. `entry` is an Activity entry's id."""
         self.navigated.emit(agent_did, page, entry)
 
+    def set_news(self, news: Notification | None) -> None:
+        self.news = news
+        self.news_changed.emit()
+
     @contextmanager
     def working(self, words: str) -> Iterator[None]:
         """Says in the window what is taking its time."""
@@ -161,7 +170,7 @@ class Session(QObject):
     async def _show(self, problem: Problem) -> None:
         self.host.events.publish(StatusChanged())
         try:
-            await tell(self.window, problem.cause, problem.remedy)
+            await tell(self.window, problem.cause, without_commands(problem.remedy))
         finally:
             del self._showing[str(problem)]
             self.host.events.publish(StatusChanged())

@@ -11,7 +11,7 @@ from arp_desktop.control.messages import Ask
 from arp_desktop.protocol.envelope import RESPONSE
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
-from tests.support.widgets import dialog, open_dialogs, says
+from tests.support.widgets import click, dialog, open_dialogs, says, words
 
 
 @pytest.fixture
@@ -143,6 +143,20 @@ async def test_a_short_disconnect_is_waited_out_and_a_long_one_told(service, app
     shown = await service.shows("Atlas cannot answer its peers")
     await stage.gateway.start()
     await eventually(lambda: shown.identifier not in service.showing)
+
+
+async def test_with_no_service_the_next_window_tells_of_a_denial(service, app, session, stage):
+    service.running = False
+    app.window.close()
+    await eventually(lambda: session.main_window is None)
+    for _ in range(2):
+        await stage.ask(search("beta"))
+    await eventually(lambda: session.news)
+    app.open()
+    await says(app.window, "Mythos was denied 2 times")
+    await click(app.window, "Show")
+    await says(app.window, "What they were told")
+    assert "Mythos was denied" not in words(app.window)
 
 
 async def test_a_service_that_starts_late_is_used(service, app, stage):

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+from aiohttp import web
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPixmap
 from PySide6.QtTest import QTest
@@ -58,6 +59,15 @@ async def test_requests_appear_as_they_are_answered(app, session, stage):
     await click(app.window, "Details")
     await says(app.window, "Only alpha is shared.")
     assert app.window.view.tabs.currentIndex() == 2
+
+
+async def test_an_answer_stops_reading_as_sending_once_it_has_left(app, stage):
+    await stage.pair()
+    stage.gateway.overrides["/didcomm"] = lambda _: web.Response(status=503)
+    await stage.send(search())
+    await says(app.window, "Sending")
+    del stage.gateway.overrides["/didcomm"]
+    await says(app.window, "Answered")
 
 
 async def test_the_menu_pauses_and_the_window_resumes(app, stage):

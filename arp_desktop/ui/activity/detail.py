@@ -43,7 +43,6 @@ class Detail(Card):
         self.body.addWidget(self.answer, _STRETCH)
         add(self.body, STRETCH)
         self.body.setContentsMargins(14, 10, 14, 10)
-        self.setAccessibleName("The chosen entry")
 
     async def load(self) -> None:
         """Shows `entry_id` as it stands now."""

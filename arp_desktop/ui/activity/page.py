@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
-from PySide6.QtCore import QModelIndex, Qt, QTimer
+from PySide6.QtCore import QModelIndex, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSizePolicy, QSplitter
 
@@ -19,8 +19,9 @@ from arp_desktop.ui.activity.chart import Chart
 from arp_desktop.ui.activity.detail import Detail
 from arp_desktop.ui.activity.model import PAGE_ROWS, Entries
 from arp_desktop.ui.kit.fields import Choice
-from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row, scrolling
+from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
 from arp_desktop.ui.kit.lines import LineList, search_field
+from arp_desktop.ui.kit.scrolling import Scrolling
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Busy, EmptyState, button
@@ -74,8 +75,7 @@ class ActivityPage(Page):
         self.list.verticalScrollBar().valueChanged.connect(self._scrolled)
         self._empty = EmptyState("", "")
         self.detail = Detail(session, self._connections, self._close_detail)
-        self._side = scrolling(column(self.detail))
-        self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._side = Scrolling("The chosen entry", column(self.detail))
         self._side.setMinimumWidth(290)
         split = QSplitter(childrenCollapsible=False, handleWidth=GAP)
         split.addWidget(boxed(column(self.list, self._empty)))

@@ -10,6 +10,7 @@ from arp_desktop.protocol.names import domain
 from arp_desktop.system.files import write_text
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path
 from arp_desktop.ui.kit.layout import add
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, button
 from arp_desktop.ui.session import Session
@@ -42,4 +43,5 @@ async def remove_agent(session: Session, agent: AgentStatus) -> None:
         add(dialog.body, warning, delete_key)
     dialog.add_button("Cancel", dialog.reject).setFocus()
     dialog.add_button("Remove", remove, "danger")
+    tab_in_reading_order(dialog)
     await accepted(dialog)

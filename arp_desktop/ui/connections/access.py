@@ -10,8 +10,8 @@ from arp_desktop.control.consent import GuardedTier
 from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import confirm
-from arp_desktop.ui.kit.fields import tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import WIDE
 from arp_desktop.ui.kit.widgets import Card, button, rule
@@ -39,9 +39,12 @@ class Access(QWidget):
 
     def show_view(self, view: ConnectionView) -> None:
         self._view = view
-        for parts, direction in ((self._inbound, view.inbound), (self._outbound, view.outbound)):
-            for part in parts:
-                part.show_direction(direction)
+        for (heading, abilities), direction in (
+            (self._inbound, view.inbound),
+            (self._outbound, view.outbound),
+        ):
+            heading.show_direction(direction, over=view.state in ("ended", "expired", "revoked"))
+            abilities.show_direction(direction)
         # Drawing again would take the keyboard's focus away.
         drawn = view.id, view.undirected, tuple(view.tiers), view.remembered
         if drawn != self._drawn:

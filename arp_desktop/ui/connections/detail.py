@@ -16,7 +16,8 @@ from arp_desktop.ui.connections.access import Access
 from arp_desktop.ui.connections.ask import AskBox
 from arp_desktop.ui.connections.header import Header
 from arp_desktop.ui.kit.dialogs import confirm
-from arp_desktop.ui.kit.layout import STRETCH, column, row, scrolling
+from arp_desktop.ui.kit.layout import STRETCH, column, row
+from arp_desktop.ui.kit.scrolling import Scrolling
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, button
 from arp_desktop.ui.opening import open_in_browser
@@ -48,8 +49,7 @@ class ConnectionDetail(QWidget):
         self._tabs.addTab("Access")
         self._tabs.addTab("Ask")
         self._access, self._ask = Access(session), AskBox(session)
-        self._scrolled = scrolling(column(self._access))
-        self._scrolled.setAccessibleName("Access")
+        self._scrolled = Scrolling("Access", column(self._access))
         self._access.changed.connect(self.changed)
         self._tabs.currentChanged.connect(self._show_tab)
 

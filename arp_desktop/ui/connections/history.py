@@ -14,7 +14,8 @@ from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.answers import Answer, Passage, question_in, read_answer
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
-from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row, scrolling
+from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
+from arp_desktop.ui.kit.scrolling import Scrolling
 from arp_desktop.ui.kit.text import Text, plain, tooltip
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.times import exact
@@ -42,9 +43,8 @@ class History(QWidget):
         self._none = Text("Answers appear here, also those that come late.", "muted")
         self._earlier = button("Show earlier", self._show_earlier, "link")
         self._earlier.hide()
-        self._area = area = scrolling(column(self._none, self._cards, self._earlier, STRETCH))
-        area.setAccessibleName("Answers")
-        self.setLayout(column(area))
+        self._area = Scrolling("Answers", column(self._none, self._cards, self._earlier, STRETCH))
+        self.setLayout(column(self._area))
         session.listen(Recorded, self._on_recorded, self)
 
     def show_connection(self, agent: str, connection_id: str) -> None:

@@ -8,7 +8,8 @@ from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.connections.header import Header
 from arp_desktop.ui.kit.dialogs import confirm
-from arp_desktop.ui.kit.layout import STRETCH, clear, column, row, scrolling
+from arp_desktop.ui.kit.layout import STRETCH, clear, column, row
+from arp_desktop.ui.kit.scrolling import Scrolling
 from arp_desktop.ui.kit.widgets import Busy, Card, button
 from arp_desktop.ui.pairing.direction import Abilities, DirectionHeading
 from arp_desktop.ui.pairing.flows import open_link
@@ -31,8 +32,7 @@ class InvitationDetail(QWidget):
             DirectionHeading(wide=True),
             Abilities(button("What can they see?", self._preview, "link")),
         )
-        offered = scrolling(column(Card(*self._parts), STRETCH))
-        offered.setAccessibleName("What is offered")
+        offered = Scrolling("What is offered", column(Card(*self._parts), STRETCH))
         actions = row(self._review, self._cancel, STRETCH)
         self.setLayout(column(self._header, self._link_place, actions, self._busy, offered, grow=offered))
 

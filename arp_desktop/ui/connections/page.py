@@ -8,8 +8,8 @@ from arp_desktop.control.pairing import GetAccount, ListInvitations, OpenInvitat
 from arp_desktop.ui.connections.detail import ConnectionDetail
 from arp_desktop.ui.connections.invitation import InvitationDetail
 from arp_desktop.ui.connections.listing import Entry, Listing
-from arp_desktop.ui.kit.fields import tab_in_reading_order
 from arp_desktop.ui.kit.layout import boxed, column, row
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import EmptyState, button

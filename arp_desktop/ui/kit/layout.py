@@ -2,8 +2,7 @@
 
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QVBoxLayout, QWidget
 
 from arp_desktop.ui.kit.theme import GAP
 
@@ -49,17 +48,6 @@ def boxed(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
-
-
-def scrolling(layout: QLayout) -> QScrollArea:
-    """Scrolls up and down only."""
-    content, area = boxed(layout), QScrollArea()
-    content.setProperty("kind", "scrolled")
-    area.viewport().setProperty("kind", "scrolled")
-    area.setWidgetResizable(True)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(content)
-    return area
 
 
 def _fill(layout: L, items: tuple[Item, ...], gap: int, margin: int, grow: Item) -> L:

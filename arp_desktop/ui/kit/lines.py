@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
     QLineEdit,
@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.text import tooltip
-from arp_desktop.ui.kit.theme import ACCENT, GAP, TIGHT, Tone, colour, shade, tint
+from arp_desktop.ui.kit.theme import GAP, TIGHT, Tone, colour, shade, tint
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
@@ -113,7 +113,7 @@ class _Painter(QStyledItemDelegate):
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(area, tint(Tone.INFO, 0.16))
         if option.state & QStyle.StateFlag.State_HasFocus:
-            painter.fillRect(QRect(area.left(), area.top(), 3, area.height()), QColor(ACCENT))
+            painter.fillRect(QRect(area.left(), area.top(), 3, area.height()), colour(Tone.INFO))
         painter.fillRect(QRect(area.left(), area.bottom(), area.width(), 1), shade(0.08))
         height = area.height() // 2 - GAP
         upper = QRect(area.left() + _INSET, area.top() + GAP, area.width() - 2 * _INSET, height)

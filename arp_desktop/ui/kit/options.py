@@ -10,10 +10,12 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate,
 from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.lines import Index
 from arp_desktop.ui.kit.text import tooltip
-from arp_desktop.ui.kit.theme import GAP, Tone, colour, shade
+from arp_desktop.ui.kit.theme import GAP, SCROLL_BAR, Tone, colour, shade
 
 _ICON = 16
 _DOT = 4
+# Before a row's words, and after them.
+_BEFORE, _AFTER = _ICON + 20, 6
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class OptionList(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegate(_Painter(self))
         self.options: Sequence[Option] = ()
+
+    def width_for(self, words: str) -> int:
+        """With room for the scroll bar."""
+        return _BEFORE + self.fontMetrics().horizontalAdvance(words) + _AFTER + SCROLL_BAR + 1
 
     def show_options(self, options: Sequence[Option], chosen: int) -> None:
         """Emits nothing. Rows are reused, so nothing scrolls."""
@@ -71,7 +77,7 @@ class _Painter(QStyledItemDelegate):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colour(shown.mark))
             painter.drawEllipse(place.center(), _DOT, _DOT)
-        line = QRect(box.x() + _ICON + 20, box.y() + GAP, box.width() - _ICON - 26, metrics.height())
+        line = QRect(box.x() + _BEFORE, box.y() + GAP, box.width() - _BEFORE - _AFTER, metrics.height())
         for text, pen in ((shown.name, shade(1)), (shown.about, colour(Tone.NEUTRAL))):
             painter.setPen(pen)
             painter.drawText(

@@ -11,6 +11,7 @@ TIGHT = 4
 GAP = 8
 WIDE = 16
 MARGIN = 24
+SCROLL_BAR = 10
 
 
 class Tone(StrEnum):
@@ -77,11 +78,13 @@ def _mix(start: QColor, end: QColor, part: float) -> QColor:
 
 
 def _style_sheet(points: float) -> str:
-    card, page, side, hover, line, edge, faint, text = (
-        shade(strength).name() for strength in (0, 0.02, 0.055, 0.08, 0.13, 0.24, 0.42, 1)
+    card, page, side, line, edge, faint, text = (
+        shade(strength).name() for strength in (0, 0.02, 0.055, 0.13, 0.24, 0.42, 1)
     )
     muted, chosen, bad = colour(Tone.NEUTRAL).name(), tint(Tone.INFO, 0.16).name(), colour(Tone.BAD).name()
     ring, icons = _mix(QColor(ACCENT), shade(1), 0.5).name(), ICONS.as_posix()
+    # On dark the accent is too faint for a thin line, and a dialog casts no shadow to stand out by.
+    focus, raised = colour(Tone.INFO).name(), side if is_dark() else page
     fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
     tones = "".join(
         f"""
@@ -93,7 +96,8 @@ def _style_sheet(points: float) -> str:
         for tone in Tone
     )
     return f"""
-        QMainWindow, QDialog {{ background: {page}; }}
+        QMainWindow, QFrame[kind="page"] {{ background: {page}; }}
+        QDialog {{ background: {raised}; }}
         QScrollArea, QWidget[kind="scrolled"] {{ background: transparent; border: none; }}
         QFrame[kind="sidebar"] {{ background: {side}; border-right: 1px solid {line}; }}
         QFrame[kind="guide"] {{ background: {tint(Tone.INFO, 0.09).name()}; border-top: 1px solid {line}; }}
@@ -101,7 +105,7 @@ def _style_sheet(points: float) -> str:
         QFrame[kind="banner"] {{ border-radius: 8px; }}
         QFrame[kind="rule"] {{ background: {line}; min-height: 1px; max-height: 1px; }}
         QFrame[kind="drop"] {{ border: 2px dashed {edge}; border-radius: 14px; }}
-        QFrame[kind="drop"][active="true"] {{ border-color: {ACCENT}; background: {chosen}; }}
+        QFrame[kind="dropping"] {{ background: {chosen}; border: 2px dashed {focus}; border-radius: 14px; }}
 
         QLabel[kind="title"] {{ font-size: {points * 1.55:.1f}pt; font-weight: 600; }}
         QLabel[kind="heading"] {{ font-size: {points * 1.12:.1f}pt; font-weight: 600; }}
@@ -122,19 +126,20 @@ def _style_sheet(points: float) -> str:
             color: {colour(Tone.INFO).name()}; }}
         QPushButton[kind="link"]:hover {{ text-decoration: underline; }}
         QPushButton[kind="link"]:focus {{ background: {chosen}; text-decoration: underline; }}
-        QPushButton[kind]:focus, QPushButton:focus {{ border-color: {colour(Tone.INFO).name()}; }}
+        QPushButton[kind="normal"]:focus, QPushButton[kind="danger"]:focus {{
+            border: 2px solid {focus}; padding: 5px 13px; }}
         QPushButton[kind="primary"]:focus {{ border: 2px solid {ring}; padding: 5px 13px; }}
         QPushButton[kind]:disabled, QPushButton:disabled {{
             background: {side}; border-color: {line}; color: {faint}; }}
 
         QLineEdit, QPlainTextEdit {{ background: {card}; border: 1px solid {edge}; border-radius: 6px;
             padding: 5px 6px; }}
-        QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}
+        QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {focus}; }}
         QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
         QAbstractSpinBox {{ min-height: 26px; }}
         QComboBox {{ background: {card}; color: {text}; border: 1px solid {edge}; border-radius: 6px;
             padding: 5px 8px; combobox-popup: 0; }}
-        QComboBox:focus {{ border-color: {ACCENT}; }}
+        QComboBox:focus {{ border-color: {focus}; }}
         QComboBox:disabled {{ background: {side}; border-color: {line}; color: {faint}; }}
         QComboBox::drop-down {{ border: none; width: 22px; }}
         QComboBox::down-arrow {{ image: url("{icons}/chevron.svg"); width: 10px; height: 10px; }}
@@ -147,7 +152,8 @@ def _style_sheet(points: float) -> str:
         QCheckBox::indicator:checked, QRadioButton::indicator:checked {{
             background: {ACCENT}; border-color: {ACCENT}; image: url("{icons}/tick.svg"); }}
         QRadioButton::indicator:checked {{ image: url("{icons}/dot.svg"); }}
-        QCheckBox::indicator:focus, QRadioButton::indicator:focus {{ border-color: {text}; }}
+        QCheckBox::indicator:focus, QRadioButton::indicator:focus {{
+            width: 12px; height: 12px; border: 2px solid {ring}; }}
         QCheckBox::indicator:disabled, QRadioButton::indicator:disabled {{
             background: {edge}; border-color: {edge}; }}
 
@@ -155,7 +161,7 @@ def _style_sheet(points: float) -> str:
         QListWidget {{ background: transparent; border: none; outline: none; }}
         QListWidget::item {{ border: 1px solid transparent; border-radius: 6px; }}
         QListWidget::item:selected {{ background: {chosen}; }}
-        QListWidget::item:focus {{ border-color: {ACCENT}; }}
+        QListWidget::item:focus {{ border-color: {focus}; }}
         QSplitter::handle {{ background: transparent; }}
 
         QTabBar {{ outline: none; }}
@@ -163,14 +169,15 @@ def _style_sheet(points: float) -> str:
             border: none; border-bottom: 2px solid transparent; }}
         QTabBar::tab:hover {{ color: {text}; }}
         QTabBar::tab:disabled {{ color: {edge}; }}
-        QTabBar::tab:selected {{ color: {text}; border-bottom-color: {ACCENT}; }}
-        QTabBar::tab:selected:focus {{ background: {hover}; }}
+        QTabBar::tab:selected {{ color: {text}; border-bottom-color: {focus}; }}
+        QTabBar::tab:selected:focus {{ background: {chosen}; }}
 
         QScrollBar {{ background: transparent; }}
-        QScrollBar:vertical {{ width: 10px; }}
-        QScrollBar:horizontal {{ height: 10px; }}
+        QScrollBar:vertical {{ width: {SCROLL_BAR}px; }}
+        QScrollBar:horizontal {{ height: {SCROLL_BAR}px; }}
         QScrollBar::handle {{ background: {edge}; border-radius: 3px; margin: 2px;
             min-height: 24px; min-width: 6px; }}
+        QScrollBar[keys="true"]::handle {{ background: {focus}; }}
         QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
         QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
         QProgressBar {{ background: {line}; border: none; border-radius: 2px; max-height: 4px; }}

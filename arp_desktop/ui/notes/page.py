@@ -71,9 +71,9 @@ class NotesPage(Page):
         retag = button("Retag…", self._action(self._retag))
         forget = button("Forget…", self._action(self._forget), "danger")
         self._on_selection = boxed(row(self._edit, retag, forget))
-        self._import, adding = self._import_button(), self._add_button()
+        self._import, self._adding = self._import_button(), self._add_button()
         export = button("Export…", self._action(self._export_all))
-        self._tools = boxed(row(self._count, self._on_selection, STRETCH, self._import, export, adding))
+        self._tools = boxed(row(self._count, self._on_selection, STRETCH, self._import, export, self._adding))
 
         middle = column(column(self.list, self._empty), self._busy, self._tools, gap=4)
         middle.setStretch(0, 1)
@@ -144,6 +144,10 @@ class NotesPage(Page):
             else f"{how}\nA note stays private until you put it in a project that you share."
         )
         self._limits.setText(" ".join(overview.limits))
+        # Qt would pass the keyboard from a button that goes to the list of agents.
+        if overview.total and self._first_steps.isAncestorOf(self.window().focusWidget()):
+            self._tools.show()
+            self._adding.setFocus()
         for widget, visible in (
             (self.filters, overview.total),
             (self.list, listed),

@@ -20,8 +20,9 @@ from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
 from arp_desktop.ui.agents.keys import remove_agent, save_backup
 from arp_desktop.ui.kit.dialogs import tell
-from arp_desktop.ui.kit.fields import tab_in_reading_order
-from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row, scrolling
+from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row
+from arp_desktop.ui.kit.scrolling import Scrolling
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
@@ -34,6 +35,7 @@ from arp_desktop.ui.session import Session
 _RECENT = 4
 _LABEL_WIDTH = 96
 _TICK_MS = 60_000
+_WHILE_SENDING_MS = 700
 
 
 class OverviewPage(Page):
@@ -44,13 +46,12 @@ class OverviewPage(Page):
         self._banners, self._recent, self._setup, self._checks, self._removal = (column() for _ in range(5))
         self._shown: dict[QBoxLayout, object] = {}
         parts = (self._banners, self._recent, self._setup, self._checks, self._removal)
-        content = column(*parts, STRETCH, gap=WIDE + 4)
+        content = column(*parts, STRETCH, gap=WIDE)
         content.setContentsMargins(MARGIN, WIDE, MARGIN, WIDE)
-        self.setLayout(column(scrolling(content)))
-        # For "5 minutes ago".
-        tick = QTimer(self, interval=_TICK_MS)
-        tick.timeout.connect(self.refresh_soon)
-        tick.start()
+        self.setLayout(column(Scrolling("Overview", content)))
+        # For "5 minutes ago", and since no event says that an answer has left.
+        self._tick = QTimer(self)
+        self._tick.timeout.connect(self.refresh_soon)
 
     def agent_changed(self) -> None:
         self._shown.clear()
@@ -79,6 +80,8 @@ class OverviewPage(Page):
                 raise
             return
         if agent.root == self.agent.root:
+            sending = any(each.outcome == "sending" for each in rows)
+            self._tick.start(_WHILE_SENDING_MS if sending else _TICK_MS)
             recent = (rows, paired, agent.answerer, [_age(each) for each in rows])
             self._fill(
                 self._recent, recent, lambda: self._build_recent(rows) if paired else self._build_steps()
@@ -136,17 +139,22 @@ class OverviewPage(Page):
         return [Text("Next steps", "strong"), _list(steps)]
 
     def _build_recent(self, rows: tuple[ActivityRow, ...]) -> list[Item]:
-        lines = [self._request(each) for each in rows] or [Text("Requests show here as they come.", "muted")]
+        ages = [_age(each) for each in rows]
+        lines = [self._request(each, ages) for each in rows] or [
+            Text("Requests show here as they come.", "muted")
+        ]
         every = button("All activity", lambda: self.session.go_to(self.agent.did, "Activity"), "link")
         return [row(Text("Recent requests", "strong", wrap=False), STRETCH, every), _list(lines, GAP)]
 
-    def _request(self, shown: ActivityRow) -> Item:
+    def _request(self, shown: ActivityRow, ages: list[str]) -> Item:
         entry = shown.entry
         text = Text(headline(entry), wrap=False)
         held = [Chip(f"{entry.withheld} withheld")] if entry.withheld else []
         outcome = Chip(*chip_for(shown.outcome))
         when = Text(_age(shown), "muted", wrap=False)
+        when.setMinimumWidth(max(when.fontMetrics().horizontalAdvance(age) for age in ages) + 2)
         details = button("Details", lambda: self.session.go_to(entry.agent, "Activity", entry.id), "link")
+        details.setAccessibleName(f"Details: {headline(entry)}")
         return row(text, *held, outcome, when, details, gap=12, grow=text)
 
     def _build_setup(self, account: Account | None) -> list[Item]:

@@ -14,9 +14,10 @@ from arp_desktop.control.pairing import (
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
-from arp_desktop.ui.kit.fields import Fitting, tab_in_reading_order
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.prompts import Prompt, program_banner
+from arp_desktop.ui.kit.scrolling import Fitting
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
@@ -148,6 +149,4 @@ def _half(
 def _panel(direction: Direction, *parts: QWidget) -> Fitting:
     heading = DirectionHeading()
     heading.show_direction(direction)
-    panel = Fitting(column(Card(heading, *parts, STRETCH, gap=12)))
-    panel.setAccessibleName(direction.heading)
-    return panel
+    return Fitting(direction.heading, column(Card(heading, *parts, STRETCH, gap=12)))

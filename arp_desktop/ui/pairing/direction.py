@@ -25,11 +25,12 @@ class DirectionHeading(QWidget):
         else:
             self.setLayout(column(self._giver, self._heading))
 
-    def show_direction(self, direction: Direction) -> None:
+    def show_direction(self, direction: Direction, *, over: bool = False) -> None:
         if direction.opens_ours:
-            self._giver.set("You share", Tone.INFO)
+            self._giver.set(*(("You shared", Tone.NEUTRAL) if over else ("You share", Tone.INFO)))
         else:
-            self._giver.set(f"{one_line(display_name(direction.asked), 16)} shares", Tone.NEUTRAL)
+            giver = one_line(display_name(direction.asked), 16)
+            self._giver.set(f"{giver} {'shared' if over else 'shares'}", Tone.NEUTRAL)
         self._heading.setText(direction.heading)
 
 

@@ -8,8 +8,10 @@ from arp_desktop.control.pairing import DEFAULT_DAYS, Account, DescribeSharing, 
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog
-from arp_desktop.ui.kit.fields import Choice, Fitting, Suggesting, labelled, tab_in_reading_order
+from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled
 from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
+from arp_desktop.ui.kit.scrolling import Fitting
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button
@@ -72,8 +74,7 @@ class InviteDialog(Dialog):
         purpose, days = labelled("Purpose", self._purpose), labelled("Expires after", self._days)
         days.setFixedWidth(110)
         sender.setFixedWidth(140)
-        picker = Fitting(column(self._picker_place, STRETCH))
-        picker.setAccessibleName("What to share")
+        picker = Fitting("What to share", column(self._picker_place, STRETCH))
         who = boxed(row(sender, peer, grow=peer))
         form = boxed(column(who, picker, row(purpose, days, grow=purpose), gap=WIDE, grow=picker))
         sender.setVisible(self._agents.count() > 1)
@@ -86,9 +87,7 @@ class InviteDialog(Dialog):
         self._draft.unfinished.connect(self._heading.hide)
         summary = column(Card(self._heading, self._draft), self._in_return, STRETCH, gap=12)
         self._heading.hide()
-        area = Fitting(summary)
-        area.setAccessibleName("What this grants")
-        return area
+        return Fitting("What this grants", summary)
 
     def _show_offer(self, offer: Offer, account: Account, start: Sharing) -> None:
         self.agent = offer.agent

@@ -5,8 +5,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from arp_desktop.control.pairing import Account, ReviewLink
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
-from arp_desktop.ui.kit.fields import labelled, tab_in_reading_order
+from arp_desktop.ui.kit.fields import labelled
 from arp_desktop.ui.kit.layout import STRETCH, column, row
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Card, button
 from arp_desktop.ui.opening import open_in_browser

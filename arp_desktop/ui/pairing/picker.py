@@ -7,8 +7,9 @@ from arp_desktop.control.consent import PROJECT_NOTES, GuardedTier, Offer, Offer
 from arp_desktop.policy.requests import Chat
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.names import display_name
-from arp_desktop.ui.kit.fields import Choice, Suggesting, tab_in_reading_order
+from arp_desktop.ui.kit.fields import Choice, Suggesting
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
+from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text, literal
 from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, Tone
 from arp_desktop.ui.kit.widgets import button

@@ -8,11 +8,10 @@ from PySide6.QtWidgets import QFrame, QLabel
 from arp_desktop.ui.icons import app_icon
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.theme import GAP, MARGIN, restyle
+from arp_desktop.ui.kit.theme import GAP, MARGIN
 from arp_desktop.ui.kit.widgets import button
 
 _ICON = 88
-_DROP_HERE = "Drop your agent's handoff file here"
 
 
 class Welcome(QFrame):
@@ -25,8 +24,8 @@ class Welcome(QFrame):
         about = (
             "Its key moves into your keychain, and your agent goes online.\nNothing is shared until you pair."
         )
-        self._title = Text(_DROP_HERE, "title", centred=True)
-        top = column(picture, self._title, Text(about, "muted", centred=True), gap=12)
+        title = Text("Drop your agent's handoff file here", "title", centred=True)
+        top = column(picture, title, Text(about, "muted", centred=True), gap=12)
         bottom = column(
             Text("No handoff yet?", "muted", centred=True),
             row(STRETCH, *(button(*way) for way in others), STRETCH),
@@ -35,7 +34,3 @@ class Welcome(QFrame):
         bottom.setContentsMargins(0, MARGIN, 0, 0)
         choosing = row(STRETCH, button(*choose, "primary"), STRETCH)
         self.setLayout(column(STRETCH, top, choosing, bottom, STRETCH, gap=MARGIN, margin=MARGIN))
-
-    def show_drag(self, over: bool) -> None:
-        restyle(self, active=over)
-        self._title.setText("Let go to add it" if over else _DROP_HERE)

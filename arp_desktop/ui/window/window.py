@@ -42,10 +42,13 @@ from arp_desktop.ui.menu import AppMenu
 from arp_desktop.ui.overview.remedies import trouble_banner
 from arp_desktop.ui.session import PageName, Session
 from arp_desktop.ui.window.agent_view import PAGES, AgentView
+from arp_desktop.ui.window.drop_hint import DropHint
+from arp_desktop.ui.window.news import News
 from arp_desktop.ui.window.sidebar import AgentList
 from arp_desktop.ui.window.welcome import Welcome
 
-_SIDEBAR_WIDTH = 210
+_LONGEST_STATE = "Waiting for the keychain"
+_SIDEBAR_MARGIN = GAP + 2
 _LEAST_PAGE_WIDTH = 670
 
 
@@ -81,13 +84,14 @@ class Window(QMainWindow):
         )
         self._notices = boxed(column(self._banners, self._working))
         self._notices.setContentsMargins(MARGIN, WIDE, MARGIN, 0)
-        main = column(
-            self._notices, self.view, self._empty, *([guide] if guide else []), gap=0, grow=self.view
-        )
+        # The demo's guide tells its own news.
+        foot = guide or News(session, self)
+        main = column(self._notices, self.view, self._empty, foot, gap=0, grow=self.view)
         # A strut, unlike a minimum width, gives way to a page that needs more in a large font.
         main.addStrut(_LEAST_PAGE_WIDTH)
         main.setStretchFactor(self._empty, 1)
         self.setCentralWidget(boxed(row(self._sidebar, main, gap=0, grow=main)))
+        self._drop_hint = DropHint(self)
 
         self.agents.currentRowChanged.connect(lambda _: self._show_status())
         session.listen(StatusChanged, lambda _: self._show_status() if self.isVisible() else None, self)
@@ -140,13 +144,13 @@ class Window(QMainWindow):
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if event.mimeData().hasUrls() or event.mimeData().hasText():
             _accept_as_copy(event)
-            self._welcome.show_drag(True)
+            self._drop_hint.cover(self.rect())
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        self._welcome.show_drag(False)
+        self._drop_hint.hide()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self._welcome.show_drag(False)
+        self._drop_hint.hide()
         _accept_as_copy(event)
         self.take(arguments_of(event.mimeData()))
 
@@ -178,7 +182,7 @@ class Window(QMainWindow):
     def _build_sidebar(self) -> QFrame:
         sidebar, heading = QFrame(), Text("Agents", "muted", wrap=False)
         sidebar.setProperty("kind", "sidebar")
-        sidebar.setFixedWidth(_SIDEBAR_WIDTH)
+        sidebar.setFixedWidth(self.agents.width_for(_LONGEST_STATE) + 2 * _SIDEBAR_MARGIN)
         adding = QMenu(self)
         for label, act in self._ways_to_add().items():
             adding.addAction(label, act)
@@ -189,7 +193,7 @@ class Window(QMainWindow):
             if self._is_demo
             else [row(_menu_button("Add agent", adding), STRETCH, self._settings(), margin=10)]
         )
-        sidebar.setLayout(column(head, self.agents, *foot, margin=GAP + 2))
+        sidebar.setLayout(column(head, self.agents, *foot, margin=_SIDEBAR_MARGIN))
         return sidebar
 
     def _settings(self) -> QPushButton:

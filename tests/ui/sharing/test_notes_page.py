@@ -53,6 +53,14 @@ async def test_adding_a_note_says_who_can_see_it_and_a_mistake_loses_nothing(sta
     assert contents(await stage.ask(search())) == [f"Hiring {MARKUP}"]
 
 
+async def test_the_keyboard_stays_on_adding_after_the_first_note(stage, page):
+    await says(page, "No notes yet")
+    find_button(page, "Add note…").setFocus()
+    await stage.host.run(Remember("", "The first."))
+    await lists(page.list, "The first.")
+    await eventually(lambda: page.focusWidget() is find_button(page, "Add note…"))
+
+
 async def test_each_note_says_who_can_see_it_and_filters_narrow_them(stage, filled):
     await lists(filled.list, "Mythos can see it", "it is confidential", "beta is not shared", "in no project")
     await screenshot(filled, "notes")
