@@ -217,8 +217,9 @@ class Pipeline:
             basis = outbox.Basis(request, case.arrival, case.approved, record.obligations, record.sources)
 
         def write(sql: Sql) -> ActivityEntry:
-            entry = audit.append(sql, did, record)
+            # First, so that one which a full disk kept out of the inbox ends here and does not wait for room.
             inbox.remove(sql, received.id)
+            entry = audit.append(sql, did, record)
             if message:
                 inbox.mark_seen(sql, did, message, entry.at)
             if replies:

@@ -245,3 +245,14 @@ async def test_one_copy_stands_in_for_a_request_that_could_not_be_stored(stage, 
     await eventually(lambda: not stage.hosted.bridge._pipeline._backlog)
     assert [entry.allowed for entry in stage.activity] == [True]
     assert len(bot.asked("chat")) == (body is HELLO)
+
+
+async def test_a_request_that_a_full_disk_kept_out_does_not_wait_for_room(stage):
+    await stage.ask(search())
+    db = stage.host.workspace.services.db
+    await db.scrub()
+    await db.write(lambda sql: sql.execute("PRAGMA max_page_count=1").fetchall())
+    frame, _ = frame_of(stage, search(query="hiring " + "\N{ZEBRA FACE}" * 1990))
+    assert not await stage.hosted.bridge.store(frame)
+    await eventually(lambda: not stage.hosted.bridge._pipeline._backlog, within_s=5)
+    assert "store" in stage.hosted.bridge.context.troubles
