@@ -34,6 +34,7 @@ from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import agent_did, display_name, domain, is_did
 from arp_desktop.store import activity, audit
+from arp_desktop.system.tasks import to_the_end
 
 
 @handler()
@@ -110,11 +111,15 @@ async def erase_content(workspace: Workspace, command: EraseContent) -> int:
     erase = partial(
         audit.erase_content, agent=hosted.did, peer=peer, connection_id=command.connection_id, before=before
     )
-    async with offline_if_slow(workspace):
-        erased = await db.write_off_loop(erase)
-        await db.scrub()
-    workspace.services.events.publish(StatusChanged())
-    return erased
+
+    async def erase_and_scrub() -> int:
+        async with offline_if_slow(workspace):
+            erased = await db.write_off_loop(erase)
+            await db.scrub()
+        workspace.services.events.publish(StatusChanged())
+        return erased
+
+    return await to_the_end(erase_and_scrub())
 
 
 def _peer(workspace: Workspace, agent: str, typed: str) -> str:

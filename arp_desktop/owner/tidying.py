@@ -33,7 +33,8 @@ async def tidy(workspace: Workspace) -> None:
 
     await db.write(forget_old)
     erased = False
-    while await db.write(lambda sql: audit.expire_content(sql, before)):
+    # A group commit's savepoint would keep a copy of all the erased text in memory.
+    while await db.write_off_loop(lambda sql: audit.expire_content(sql, before)):
         erased = True
     if erased:
         async with offline_if_slow(workspace):

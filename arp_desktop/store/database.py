@@ -79,8 +79,7 @@ class Database:
                 return work(self._writer)
 
         await self.settle()
-        async with self._writing:
-            return await self._off_loop(run)
+        return await self._alone_off_loop(run)
 
     async def scan(self, work: Work[T]) -> T:
         """A read that may take long, off the loop."""
@@ -105,8 +104,7 @@ class Database:
 
         Only rebuilding the file removes it, and writes wait while that runs.
         """
-        async with self._writing:
-            await self._off_loop(self._rebuild)
+        await self._alone_off_loop(self._rebuild)
 
     async def settle(self) -> None:
         """Returns once every write so far, lazy ones too, has landed or failed."""
@@ -156,6 +154,13 @@ class Database:
 
     def _off_loop(self, call: Callable[[], T]) -> "asyncio.Future[T]":
         return asyncio.wrap_future(self._committer.submit(call))
+
+    async def _alone_off_loop(self, call: Callable[[], T]) -> T:
+        """Cancelling cannot stop the thread, so the connection stays locked until the thread is done."""
+        await self._writing.acquire()
+        running = self._off_loop(call)
+        running.add_done_callback(lambda _: self._writing.release())
+        return await asyncio.shield(running)
 
     async def _flush(self) -> None:
         async with self._writing:

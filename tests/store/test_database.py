@@ -1,11 +1,13 @@
 import asyncio
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
 
 from arp_desktop.errors import Problem
 from arp_desktop.store.database import Database
+from tests.support.waiting import eventually
 
 FIRST = "CREATE TABLE notes (text TEXT NOT NULL)"
 
@@ -43,3 +45,18 @@ async def test_a_migration_keeps_the_data_and_a_backup_and_cannot_be_undone_by_a
     assert rows(db.path) == [("kept", "internal")] and rows(tmp_path / "a.v1.backup") == [("kept",)]
     with pytest.raises(Problem, match="newer"):
         Database(db.path, [FIRST])
+
+
+async def test_long_work_that_is_cancelled_stays_whole_and_fails_no_other_write(tmp_path):
+    db, halfway, may_end = Database(tmp_path / "a.db", [FIRST]), threading.Event(), threading.Event()
+    long = asyncio.create_task(
+        db.write_off_loop(lambda sql: (add("one")(sql), halfway.set(), may_end.wait(20), add("two")(sql)))
+    )
+    await eventually(halfway.is_set)
+    long.cancel()
+    other = db.write(add("other"))
+    await eventually(lambda: other.done() or db._writing._waiters)
+    may_end.set()
+    await asyncio.wait([long, other])
+    await db.close()
+    assert long.cancelled() and rows(db.path) == [("one",), ("two",), ("other",)]

@@ -17,6 +17,7 @@ from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
 from arp_desktop.store import audit
+from arp_desktop.system.tasks import to_the_end
 
 _MOST_SHOWN = 5
 
@@ -39,6 +40,11 @@ async def _erasing(workspace: Workspace, command: Forget) -> Confirmation:
 
 @handler(widening=_erasing)
 async def forget(workspace: Workspace, command: Forget) -> Forgotten:
+    """Closing the window cancels this, and once a note is gone nothing can find its copies in Activity."""
+    return await to_the_end(_forget(workspace, command))
+
+
+async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     hosted, peer = _subject(workspace, command)
     said = NoteFilter(peer=peer, connection_id=command.connection_id or None)
     # An agent with no notes still has Activity to erase.
