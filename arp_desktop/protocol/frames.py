@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
+from arp_desktop.protocol.encoding import too_deep
 from arp_desktop.protocol.grant import Obligation, ScopeSelection
 
 DISPLACED_CLOSE_CODE = 4000
@@ -101,7 +102,11 @@ def read_gateway_frame(raw: bytes | bytearray) -> GatewayFrame | None:
     too_large = len(raw) > MAX_FRAME_BYTES
     if not too_large:
         with suppress(ValueError, RecursionError):
-            return _gateway_frames.decode(raw)
+            frame = _gateway_frames.decode(raw)
+            # What only just decodes here would overflow the stack where it is stored or read back.
+            obligations = frame.obligations if isinstance(frame, InboundMessage) else ()
+            if not (obligations and too_deep([each.params for each in obligations])):
+                return frame
     # The gateway's queue stops at a message that is not acknowledged, so its id is worth having.
     if start := _START_OF_A_MESSAGE.match(raw):
         return InboundMessage(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import threading
 import time
 from dataclasses import replace
@@ -216,3 +217,15 @@ async def test_the_gateway_queues_while_a_large_database_is_scrubbed(stage, monk
     may_end.set()
     await erasing
     await answers_again(stage, int(large))
+
+
+async def test_obligations_nested_to_the_edge_of_the_stack_are_refused(stage):
+    for count, depth in enumerate(range(sys.getrecursionlimit() - 150, sys.getrecursionlimit()), start=1):
+        envelope = stage.mythos.envelope(stage.atlas, search())
+        frame = stage.gateway.frame(stage.mythos, envelope, obligations=[{"type": "x", "params": {"a": "?"}}])
+        deep = json.dumps(frame).replace('"?"', "[" * depth + "]" * depth)
+        await stage.gateway.sockets[stage.atlas.did].send_str(deep)
+        await eventually(lambda: len(stage.activity) == count or codes(stage))  # noqa: B023
+        assert not codes(stage)
+    await stage.restart()
+    assert (await stage.ask(search()))["ok"]
