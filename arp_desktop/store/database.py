@@ -54,6 +54,7 @@ class Database:
         self._committer = ThreadPoolExecutor(1, "commit")
         self._writing = asyncio.Lock()
         self._queue: list[tuple[Work[Any], asyncio.Future[Any] | None]] = []
+        self._scans: set[asyncio.Future[Any]] = set()
         self._flusher: asyncio.Task[None] | None = None
         self._lazy_timer: asyncio.TimerHandle | None = None
 
@@ -78,7 +79,8 @@ class Database:
                 self._writer.execute("BEGIN IMMEDIATE")
                 return work(self._writer)
 
-        await self.settle()
+        # After the writes so far. `settle` would wait for a pause in them, which a busy peer need not leave.
+        await self.write(lambda _: None)
         return await self._alone_off_loop(run)
 
     async def scan(self, work: Work[T]) -> T:
@@ -88,8 +90,11 @@ class Database:
             with closing(self._open_reader()) as connection:
                 return work(connection)
 
+        scan = asyncio.ensure_future(asyncio.to_thread(run))
+        self._scans.add(scan)
+        scan.add_done_callback(self._scans.discard)
         try:
-            return await asyncio.to_thread(run)
+            return await scan
         except sqlite3.Error as error:
             self.note_if_damaged(error)
             raise
@@ -105,6 +110,11 @@ class Database:
         Only rebuilding the file removes it, and writes wait while that runs.
         """
         await self._alone_off_loop(self._rebuild)
+        while True:
+            scans = set(self._scans)
+            if await self._alone_off_loop(self._empty_log) or not (scans := scans | self._scans):
+                return
+            await asyncio.wait(scans)
 
     async def settle(self) -> None:
         """Returns once every write so far, lazy ones too, has landed or failed."""
@@ -122,9 +132,14 @@ class Database:
     def _rebuild(self) -> None:
         # Its copy is as large as the database, unlike the savepoints that we keep in memory.
         try:
-            self._writer.executescript("PRAGMA temp_store=FILE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            self._writer.executescript("PRAGMA temp_store=FILE; VACUUM")
         finally:
             self._writer.execute("PRAGMA temp_store=MEMORY")
+
+    def _empty_log(self) -> bool:
+        """SQLite raises nothing when a long read keeps it from that."""
+        (busy, _, _) = self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not busy
 
     def _open_reader(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, isolation_level=None)
@@ -163,8 +178,11 @@ class Database:
         return await asyncio.shield(running)
 
     async def _flush(self) -> None:
-        async with self._writing:
-            while self._queue:
+        while True:
+            # Taken anew for each batch, so that long work gets its turn.
+            async with self._writing:
+                if not self._queue:
+                    return
                 batch, self._queue = self._queue, []
                 try:
                     self._writer.execute("BEGIN IMMEDIATE")

@@ -22,8 +22,8 @@ async def test_closing_the_window_does_not_leave_an_erasure_half_done(stage, mon
     db = stage.host.workspace.services.db
     await eventually(lambda: not db.reader.execute("SELECT * FROM outbox").fetchall())
     assert files_with(stage.home.path, "zebras")
-    settle = db.settle
-    monkeypatch.setattr(db, "settle", lambda: (erasing.cancel(), settle())[1])
+    write = db.write_off_loop
+    monkeypatch.setattr(db, "write_off_loop", lambda work: (erasing.cancel(), write(work))[1])
     erasing = asyncio.create_task(stage.host.run(command(agent=stage.atlas.did, peer=stage.mythos.did)))
     await asyncio.wait([erasing])
     assert erasing.cancelled() and not files_with(stage.home.path, "zebras")

@@ -7,6 +7,7 @@ import pytest
 
 from arp_desktop.errors import Problem
 from arp_desktop.store.database import Database
+from tests.support.disk import files_with
 from tests.support.waiting import eventually
 
 FIRST = "CREATE TABLE notes (text TEXT NOT NULL)"
@@ -60,3 +61,42 @@ async def test_long_work_that_is_cancelled_stays_whole_and_fails_no_other_write(
     await asyncio.wait([long, other])
     await db.close()
     assert long.cancelled() and rows(db.path) == [("one",), ("two",), ("other",)]
+
+
+async def test_long_work_gets_its_turn_among_writes_that_never_pause(tmp_path):
+    db = Database(tmp_path / "a.db", [FIRST])
+
+    def again(_):
+        if not erasing.done() and next(rounds, None):
+            db.write(again)
+
+    async def erase():
+        await db.write_off_loop(add("long"))
+        await db.scrub()
+
+    rounds, erasing = iter(range(1, 1000)), asyncio.create_task(erase())
+    db.write(again)
+    await erasing
+    await db.close()
+    assert next(rounds, None) and rows(db.path) == [("long",)]
+
+
+async def test_a_scrub_outwaits_a_long_read(tmp_path):
+    db, reading, may_end = Database(tmp_path / "a.db", [FIRST]), threading.Event(), threading.Event()
+    await db.write(add("zebras"))
+    scan = asyncio.create_task(
+        db.scan(
+            lambda sql: (sql.executescript("BEGIN; SELECT * FROM notes"), reading.set(), may_end.wait(20))
+        )
+    )
+    await eventually(reading.is_set)
+    await db.write(lambda sql: sql.execute("DELETE FROM notes"))
+    statements = []
+    db._writer.execute("PRAGMA busy_timeout=0")
+    db._writer.set_trace_callback(statements.append)
+    scrub = asyncio.create_task(db.scrub())
+    await eventually(lambda: "wal_checkpoint" in "".join(statements) and not db._writing.locked())
+    may_end.set()
+    await asyncio.gather(scan, scrub)
+    assert not files_with(tmp_path, "zebras")
+    await db.close()
