@@ -6,7 +6,6 @@ import sqlite3
 import time
 from collections import Counter
 from contextlib import suppress
-from functools import partial
 from sqlite3 import Connection as Sql
 
 from arp_desktop.agents.base import Agent
@@ -146,13 +145,14 @@ class Pipeline:
 
     async def _is_copy(self, message: Message) -> bool:
         """Of a message that is on disk. One that could not be stored gives way to its copy."""
-        did, name = self._context.did, (message.sender, message.id)
+        db, name = self._context.db, (message.sender, message.id)
         while earlier := self._under_way.get(name):
-            if await self._context.commit(partial(inbox.holds, row_id=earlier.id)):
+            await db.settle()
+            if inbox.holds(db.reader, earlier.id):
                 return True
             if self._under_way.get(name) is earlier:
                 del self._under_way[name]
-        return inbox.was_seen(self._context.db.reader, did, message)
+        return inbox.was_seen(db.reader, self._context.did, message)
 
     async def _verify(self, received: Received) -> Envelope | Deny:
         frame = received.frame

@@ -79,8 +79,7 @@ class Database:
                 self._writer.execute("BEGIN IMMEDIATE")
                 return work(self._writer)
 
-        # After the writes so far. `settle` would wait for a pause in them, which a busy peer need not leave.
-        await self.write(lambda _: None)
+        await self.settle()
         return await self._alone_off_loop(run)
 
     async def scan(self, work: Work[T]) -> T:
@@ -118,13 +117,14 @@ class Database:
 
     async def settle(self) -> None:
         """Returns once every write so far, lazy ones too, has landed or failed."""
+        with suppress(sqlite3.Error):
+            await self.write(lambda _: None)
+
+    async def close(self) -> None:
         if self._lazy_timer:
             self._lazy_timer.cancel()
             self._lazy_timer = None
         await asyncio.shield(self._flush_soon())
-
-    async def close(self) -> None:
-        await self.settle()
         self._committer.shutdown()
         self.reader.close()
         self._writer.close()
