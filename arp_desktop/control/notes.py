@@ -36,7 +36,7 @@ class NoteView(msgspec.Struct, frozen=True, kw_only=True):
     connection_id: str | None
     # The DIDs of the peers who can get it by searching or reading.
     seen_by: tuple[str, ...]
-    # The same in a sentence, such as "Mythos can see it." or "Nobody can see it: it is in no project."
+    # The same in short, such as "Mythos can see it." or "Nobody can see it: it is in no project."
     audience: str
 
 

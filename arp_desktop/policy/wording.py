@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from arp_desktop.policy.sentences import counted
 
 DAY_S = 86400
+_MOST_NAMES = 5
 # The end of the year 3000, past which Windows cannot name a date.
 _LAST_DATE = 32_535_000_000
 # Persian words and many emoji are spelt with these.
@@ -33,6 +34,11 @@ def joined(words: Iterable[str], last_by: str = "and") -> str:
     """Anna, Bob and Carol"""
     *others, last = words
     return f"{', '.join(others)} {last_by} {last}" if others else last
+
+
+def abridged(names: Sequence[str]) -> str:
+    """Anna, Bob and 48 others"""
+    return joined(names if len(names) <= _MOST_NAMES else [*names[:2], f"{len(names) - 2:,} others"])
 
 
 def as_typed(value: object) -> str:

@@ -2,7 +2,6 @@
 
 from arp_desktop.control.command import Confirmation
 from arp_desktop.ui.kit.prompts import Prompt, program_banner
-from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
 
 
@@ -13,8 +12,8 @@ async def ask_owner(session: Session, confirmation: Confirmation) -> bool:
         return approved
     prompt = Prompt[bool](confirmation.question)
     prompt.body.addWidget(program_banner())
-    for detail in confirmation.details:
-        prompt.body.addWidget(Text(detail))
+    if confirmation.details:
+        prompt.add_text("\n".join(confirmation.details))
     prompt.add_choice("Deny", False, allows=False)
     prompt.add_choice(confirmation.verb, True, allows=True, kind="primary")
     return bool(await session.prompts.ask(prompt))

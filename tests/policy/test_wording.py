@@ -2,7 +2,7 @@
 
 import pytest
 
-from arp_desktop.policy.wording import ago_words, one_line
+from arp_desktop.policy.wording import abridged, ago_words, one_line
 
 
 @pytest.mark.parametrize(("age_s", "said"), [(5, "just now"), (61, "1 minute ago"), (7300, "2 hours ago")])
@@ -21,3 +21,8 @@ def test_how_long_ago(age_s, said):
 )
 def test_one_line_says_when_it_leaves_something_out(text, line):
     assert one_line(text, 10) == line
+
+
+def test_many_names_are_counted():
+    assert abridged("ABCDE") == "A, B, C, D and E"
+    assert abridged("ABCDEF") == "A, B and 4 others"

@@ -3,12 +3,12 @@ import asyncio
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QScrollArea
 
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
 from arp_desktop.system.keychain import NoKeychain
-from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path
+from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path, confirm
 from arp_desktop.ui.kit.layout import STRETCH, add, column, row
 from arp_desktop.ui.kit.options import Option, OptionList
 from arp_desktop.ui.kit.prompts import Prompt
@@ -108,6 +108,17 @@ async def test_saving_over_a_file_asks_first(session, tmp_path):
     await pick_file(path)
     await click(await dialog("Replace kept.json?"), "Cancel")
     assert await choosing is None
+
+
+async def test_a_question_about_a_hundred_peers_fits_the_screen(session):
+    lines = "\n".join(f"peer-{number}.agent will be able to see 1 more note." for number in range(100))
+    asking = asyncio.create_task(confirm(None, "Let them see more?", lines, "Share"))
+    shown = await dialog("peer-99.agent")
+    await screenshot(shown, "hundred-peers")
+    assert shown.height() < shown.screen().availableSize().height()
+    assert shown.findChild(QScrollArea).verticalScrollBar().maximum() > 0
+    await click(shown, "Share")
+    assert await asking
 
 
 async def test_a_remedy_in_the_window_names_no_command():

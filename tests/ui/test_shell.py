@@ -22,7 +22,7 @@ from arp_desktop.ui.icons import state_icon
 from arp_desktop.ui.switching import offer_to_switch
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
-from tests.support.widgets import click, dialog, open_dialogs, pick_file, says, screenshot
+from tests.support.widgets import click, dialog, find_button, open_dialogs, pick_file, says, screenshot
 
 
 @pytest.fixture
@@ -190,6 +190,10 @@ async def test_twenty_agents_and_the_keyboard(app, session, local_agent):
     QTest.keyClick(app.window, Qt.Key.Key_4, Qt.KeyboardModifier.ControlModifier)
     assert app.window.view.tabs.currentIndex() == 3
     assert app.window.width() <= 1000
+    await says(app.window, "No notes yet")
+    find_button(app.window, "Add note…").setFocus()
+    QTest.keyClick(app.window, Qt.Key.Key_1, Qt.KeyboardModifier.ControlModifier)
+    assert app.window.view.tabs.hasFocus()
 
 
 async def test_with_no_tray_the_window_stands_in(session, monkeypatch):

@@ -16,7 +16,7 @@ from arp_desktop.policy.scopes import SERVED
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.sight import Sight, in_force
 from arp_desktop.policy.tiers import Placement, why_withheld
-from arp_desktop.policy.wording import joined
+from arp_desktop.policy.wording import abridged
 from arp_desktop.protocol.names import display_name, domain
 
 
@@ -103,4 +103,4 @@ def _names(connections: list[Connection]) -> str:
     for each in connections:
         state = " (paused)" if each.hold else "" if each.known_to_gateway else " (invited)"
         states[each.peer] = states.get(each.peer, state) and state
-    return joined(display_name(peer) + state for peer, state in states.items())
+    return abridged([display_name(peer) + state for peer, state in states.items()])

@@ -62,6 +62,7 @@ class ActivityPage(Page):
         for name, choice in (("Which requests", self.kind), ("Which peer", self.peer)):
             choice.setAccessibleName(name)
             choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+            choice.setMaximumWidth(170)
             choice.currentIndexChanged.connect(self.refresh_soon)
         self._newer = button("Show newer", self._show_newer, "primary")
         self._filters = boxed(row(self.search, self.kind, self.peer, self._newer, grow=self.search))

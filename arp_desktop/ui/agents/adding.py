@@ -4,7 +4,9 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from arp_desktop.control.agents import AddFolder, CreateLocalAgent, Imported, ImportHandoff, ImportHandoffText
 from arp_desktop.control.host import ChangeSettings
+from arp_desktop.errors import Problem
 from arp_desktop.protocol.addresses import ARP_CLOUD
+from arp_desktop.system.keychain import NoKeychain
 from arp_desktop.ui.agents.answerer import AnswererChoice
 from arp_desktop.ui.agents.keys import save_backup
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
@@ -32,7 +34,11 @@ _STEPS = (
 async def add_agent(session: Session, command: ImportHandoff | ImportHandoffText | AddFolder) -> str:
     """The agent's DID, once the owner has closed the dialog."""
     with session.working("Moving the key to the keychain. Unlock it if it asks."):
-        imported = await session.run(command)
+        try:
+            imported = await session.run(command)
+        except NoKeychain as problem:
+            why = "The agent's key would be kept there, so it was not added, and its handoff is as it was."
+            raise Problem(problem.cause, f"{why} {problem.remedy}", code=problem.code) from None
     session.go_to(imported.agent.did)
     await accepted(_ImportedDialog(session, imported))
     return imported.agent.did

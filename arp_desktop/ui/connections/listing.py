@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from arp_desktop.control.connections import ConnectionView
 from arp_desktop.control.pairing import OpenInvitation
 from arp_desktop.policy.wording import one_line
-from arp_desktop.protocol.names import display_name
+from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.options import Option, OptionList
 from arp_desktop.ui.kit.theme import Tone
 
@@ -31,6 +31,11 @@ def state_of(entry: Entry) -> tuple[str, Tone]:
     if entry.state == "active" and entry.expires_soon:
         return "Expires soon", Tone.WARNING
     return _STATES[entry.state]
+
+
+def matches(entry: Entry, words: Sequence[str]) -> bool:
+    about = f"{domain(entry.peer)} {state_of(entry)[0]} {entry.purpose}".casefold()
+    return all(word in about for word in words)
 
 
 class Listing(OptionList):

@@ -1,14 +1,16 @@
 """Every connection and open invitation of the chosen agent."""
 
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
 
 from arp_desktop.control.connections import ConnectionView, ListConnections
 from arp_desktop.control.events import ConnectionChanged, Recorded
 from arp_desktop.control.pairing import GetAccount, ListInvitations, OpenInvitation
 from arp_desktop.ui.connections.detail import ConnectionDetail
 from arp_desktop.ui.connections.invitation import InvitationDetail
-from arp_desktop.ui.connections.listing import Entry, Listing
+from arp_desktop.ui.connections.listing import Entry, Listing, matches
 from arp_desktop.ui.kit.layout import boxed, column, row
+from arp_desktop.ui.kit.lines import search_field
 from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import MARGIN, WIDE
@@ -20,6 +22,8 @@ from arp_desktop.ui.session import Session
 
 # Requests change only “last activity”, which is not worth a refresh for each one.
 _AFTER_ACTIVITY_MS = 1500
+# About as many as are in view at once.
+_MOST_WITHOUT_SEARCH = 10
 
 
 class ConnectionsPage(Page):
@@ -30,8 +34,11 @@ class ConnectionsPage(Page):
         self._newest = ""
         self.listing = Listing()
         self._connection, self._invitation = ConnectionDetail(session), InvitationDetail(session)
-        details = column(self._connection, self._invitation)
-        self._filled = boxed(row(self.listing, details, gap=MARGIN, grow=details))
+        self._search = search_field("Find a connection", self.refresh_soon)
+        self._search.setFixedWidth(self.listing.width())
+        self._no_match = EmptyState("No connection matches", "Try a peer's name, or words from the purpose.")
+        details = column(self._connection, self._invitation, self._no_match)
+        self._filled = boxed(row(column(self._search, self.listing), details, gap=MARGIN, grow=details))
         self._empty = EmptyState(
             "No connections yet",
             "Pair with another agent to share a project's notes, or to ask about theirs.\n"
@@ -55,10 +62,12 @@ class ConnectionsPage(Page):
         later = QTimer(self, singleShot=True, interval=_AFTER_ACTIVITY_MS)
         later.timeout.connect(self.refresh_soon)
         session.listen(Recorded, lambda _: None if later.isActive() else later.start(), self)
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self._search.setFocus)
         tab_in_reading_order(self)
 
     def agent_changed(self) -> None:
         self.listing.show_entries(())
+        self._search.clear()
         self._filled.hide()
 
     async def refresh(self) -> None:
@@ -69,7 +78,9 @@ class ConnectionsPage(Page):
         if did != self.agent.did:
             return
         entries: tuple[Entry, ...] = (*invitations, *connections)
-        self.listing.show_entries(entries, self._newest)
+        words = self._search.text().casefold().split()
+        self._search.setVisible(bool(words) or len(entries) > _MOST_WITHOUT_SEARCH)
+        self.listing.show_entries([each for each in entries if matches(each, words)], self._newest)
         self._newest = ""
         self._show_chosen()
         self._filled.setVisible(bool(entries))
@@ -86,11 +97,15 @@ class ConnectionsPage(Page):
             self._invitation.show_invitation(entry)
         self._connection.setVisible(isinstance(entry, ConnectionView))
         self._invitation.setVisible(isinstance(entry, OpenInvitation))
+        self._no_match.setVisible(entry is None)
 
     def _on_change(self, event: ConnectionChanged) -> None:
         # Never while the owner is working on the page, or a click could land on another connection.
-        if event.change == "paired" and not self.isActiveWindow():
-            self._newest = event.connection_id
+        if not self.isActiveWindow():
+            # It might hide what has just been made in a dialog.
+            self._search.clear()
+            if event.change == "paired":
+                self._newest = event.connection_id
 
     async def _sign_in(self) -> None:
         await sign_in(self.session, self.agent.did)

@@ -11,9 +11,13 @@ from shiboken6 import isValid
 from arp_desktop.errors import Problem
 from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.layout import STRETCH, column, row
+from arp_desktop.ui.kit.scrolling import Fitting
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Banner, Busy, ButtonKind, button
+
+# A longer text may need to scroll.
+_MOST_LINES = 8
 
 
 async def accepted(dialog: QDialog) -> bool:
@@ -45,7 +49,7 @@ class Dialog(QDialog):
         self.heading, self.problem, self.busy = Text(title, "heading"), Banner(), Busy()
         self.body = column(gap=12)
         if text:
-            self.body.addWidget(Text(text))
+            self.add_text(text)
         self.buttons = row(STRETCH)
         foot = column(self.busy, self.buttons, gap=GAP)
         self.setLayout(
@@ -53,6 +57,10 @@ class Dialog(QDialog):
         )
         self.setMinimumWidth(width)
         self.resize(width, 0)
+
+    def add_text(self, text: str) -> None:
+        words = Text(text)
+        self.body.addWidget(Fitting("Details", column(words)) if text.count("\n") >= _MOST_LINES else words)
 
     def add_button(
         self,

@@ -78,10 +78,12 @@ class _Painter(QStyledItemDelegate):
             painter.setBrush(colour(shown.mark))
             painter.drawEllipse(place.center(), _DOT, _DOT)
         line = QRect(box.x() + _BEFORE, box.y() + GAP, box.width() - _BEFORE - _AFTER, metrics.height())
-        for text, pen in ((shown.name, shade(1)), (shown.about, colour(Tone.NEUTRAL))):
+        # Long names often differ only at their ends.
+        for text, pen, elide in (
+            (shown.name, shade(1), Qt.TextElideMode.ElideMiddle),
+            (shown.about, colour(Tone.NEUTRAL), Qt.TextElideMode.ElideRight),
+        ):
             painter.setPen(pen)
-            painter.drawText(
-                line, metrics.elidedText(one_line(text), Qt.TextElideMode.ElideRight, line.width())
-            )
+            painter.drawText(line, metrics.elidedText(one_line(text), elide, line.width()))
             line.translate(0, metrics.height() + 2)
         painter.restore()

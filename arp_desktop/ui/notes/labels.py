@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from arp_desktop.control.notes import NotesOverview, Relabel, TierName
 from arp_desktop.errors import Problem
 from arp_desktop.policy.projects import project_slug
+from arp_desktop.policy.wording import abridged
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled
 from arp_desktop.ui.kit.layout import column, row
@@ -87,8 +88,8 @@ class LabelsForm(QWidget):
             return self._audience.setText("Choose a project, or type a new one's name.")
         if slug not in self._shared_with:
             return self._audience.setText(f"{slug} is a new project.")
-        peers = ", ".join(map(display_name, self._shared_with[slug]))
-        return self._audience.setText(f"{slug} is shared with {peers or 'nobody'}.")
+        peers = [display_name(peer) for peer in self._shared_with[slug]]
+        return self._audience.setText(f"{slug} is shared with {abridged(peers or ['nobody'])}.")
 
 
 def tags_in(field: QLineEdit) -> tuple[str, ...]:

@@ -65,6 +65,11 @@ class AgentView(QWidget):
                 self._pages[name] = _page_class(name)(self._session)
                 self._stack.addWidget(self._pages[name])
             self._pages[name].show_agent(self._agent)
+            # Qt would hand the keyboard to whichever button of the new page was made first.
+            if self._stack.currentWidget() is not self._pages[name] and self._stack.isAncestorOf(
+                self.focusWidget()
+            ):
+                self.tabs.setFocus()
             self._stack.setCurrentWidget(self._pages[name])
 
     def _start_pairing(self) -> None:

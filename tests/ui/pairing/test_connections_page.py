@@ -8,7 +8,7 @@ from arp_desktop.policy.connection import Allowance, Connection
 from tests.support.hosts import SHARE_ALPHA, grant
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
-from tests.ui.pairing.owners import LONG_PURPOSE, notes_of, press, tab_to, take_keyboard
+from tests.ui.pairing.owners import LONG_PURPOSE, fill, notes_of, press, tab_to, take_keyboard
 
 OPEN, BOTH = ["Hiring: a lead joined"], ["Hiring: a lead joined", "Hiring: the band is L6"]
 
@@ -155,3 +155,9 @@ async def test_among_fifty_the_chosen_one_stays_chosen_when_the_order_changes(an
     await click(page, "Pause")
     await says(page, "Resume")
     assert (page.listing.currentRow(), page.listing.chosen().id) == (49, "conn_30")
+    fill(page, "Find a connection", "Peer-17")
+    await says(page, "peer-17.agent")
+    assert page.listing.count() == 1
+    fill(page, "Find a connection", "nobody")
+    await says(page, "No connection matches")
+    assert not find_button(page, "Pause")
