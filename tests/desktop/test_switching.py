@@ -5,8 +5,9 @@ import json
 from arp_desktop.control.status import State
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import SERVICE
-from tests.support.desk import at_the_desk, readable, tool
+from tests.support.desk import at_the_desk, tool
 from tests.support.official_host import start_official_host  # noqa: F401
+from tests.support.screen_reader import readable
 from tests.support.scripted_gateway import ScriptedGateway
 from tests.support.tray_app import ends_cleanly, started, status_once
 from tests.support.waiting import eventually
@@ -41,12 +42,12 @@ async def test_nothing_of_theirs_is_taken_until_the_owner_switches(start_officia
                 if by_signal:
                     app.terminate()
                 else:
-                    await desk.click("Quit")
+                    await desk.use("Quit")
                 await ends_cleanly(app)
             assert (files_of(home), official.poll(), gateway.sockets) == (before, None, {})
 
         async with started(env=readable()):
-            await desk.click("Switch")
+            await desk.use("Switch")
             await status_once(home, lambda status: status.state is State.ONLINE)
             assert official.wait(20) is not None
             await eventually(in_keychain)

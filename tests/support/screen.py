@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 
+from tests.support.processes import running
 from tests.support.shared import SHARED
+from tests.support.waiting import eventually
 
 
 def tool(*words):
@@ -52,4 +55,39 @@ def another_desktop(monkeypatch, without=""):
         found = dict(each.split("=", 1) for each in said.decode().split("\0")[:-1])
         for name in ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "HOME"):
             monkeypatch.setenv(name, found[name])
+        yield
+
+
+def double_the_screen(monkeypatch, folder):
+    """For a desktop that starts after this: the same room in points, at two pixels a point."""
+    # Xvfb takes the last size that it is given.
+    (wrapper := folder / "Xvfb").write_text(
+        f'#!/bin/sh\nexec {shutil.which("Xvfb")} "$@" -screen 0 2560x1600x24\n'
+    )
+    wrapper.chmod(0o700)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("QT_SCALE_FACTOR", "2")
+
+
+def darken(monkeypatch):
+    """As on a GTK desktop, whose theme Qt takes its palette from."""
+    monkeypatch.setenv("QT_QPA_PLATFORMTHEME", "gtk3")
+    monkeypatch.setenv("GTK_THEME", "Adwaita:dark")
+
+
+@asynccontextmanager
+async def keychain():
+    """GNOME Keyring, unlocked, for a desktop that was started without it."""
+    command = "gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"
+    async with running(*command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as daemon:
+        daemon.stdin.write(b"test")
+        daemon.stdin.close()
+        names = (
+            "dbus-send",
+            "--print-reply",
+            "--dest=org.freedesktop.DBus",
+            "/",
+            "org.freedesktop.DBus.ListNames",
+        )
+        await eventually(lambda: "org.freedesktop.secrets" in tool(*names))
         yield
