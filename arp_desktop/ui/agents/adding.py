@@ -37,7 +37,7 @@ async def add_agent(session: Session, command: ImportHandoff | ImportHandoffText
         try:
             imported = await session.run(command)
         except NoKeychain as problem:
-            why = "The agent's key would be kept there, so it was not added, and its handoff is as it was."
+            why = "The agent was not added, and its key is still in its handoff."
             raise Problem(problem.cause, f"{why} {problem.remedy}", code=problem.code) from None
     session.go_to(imported.agent.did)
     await accepted(_ImportedDialog(session, imported))

@@ -1,12 +1,14 @@
 """Areas that scroll up and down, by the wheel or by keys."""
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QLayout, QScrollArea, QSizePolicy
+from PySide6.QtWidgets import QLayout, QScrollArea, QSizePolicy, QWidget
 
 from arp_desktop.ui.kit.layout import boxed
 from arp_desktop.ui.kit.tab_order import tab_in_reading_order
-from arp_desktop.ui.kit.theme import restyle
+from arp_desktop.ui.kit.theme import WIDE, restyle
+
+_LAYOUT_MS = 50
 
 
 class Scrolling(QScrollArea):
@@ -23,6 +25,10 @@ class Scrolling(QScrollArea):
         self.setWidget(self._content)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.verticalScrollBar().rangeChanged.connect(self._take_keys)
+
+    def bring_to_top(self, part: QWidget) -> None:
+        """Once Qt has made room for what was just added to it."""
+        QTimer.singleShot(_LAYOUT_MS, part, lambda: self.verticalScrollBar().setValue(part.y() - WIDE))
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         restyle(self.verticalScrollBar(), keys=True)

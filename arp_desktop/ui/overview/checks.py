@@ -1,10 +1,12 @@
 """The doctor's checks. They call the gateway and the agent, so they run only when asked."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QGridLayout
 
 from arp_desktop.control.doctor import Check, Diagnose
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
+from arp_desktop.ui.kit.scrolling import Scrolling
 from arp_desktop.ui.kit.text import Chip, Text, without_commands
 from arp_desktop.ui.kit.theme import GAP, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Busy, Card, button
@@ -15,7 +17,7 @@ _CHIPS = {"ok": ("OK", Tone.GOOD), "failed": ("Failed", Tone.BAD), "skipped": ("
 
 
 class Checks(Card):
-    def __init__(self, session: Session, agent: AgentStatus) -> None:
+    def __init__(self, session: Session, agent: AgentStatus, area: Scrolling) -> None:
         self._summary = Text("Test each link, from the keychain to the gateway.", "muted")
         self._run = button("Run checks", lambda: session.start(self._diagnose(), self))
         self._copy, self._busy = button("Copy report", self._copy_report), Busy()
@@ -30,6 +32,7 @@ class Checks(Card):
             row(self._summary, self._busy, self._copy, self._run, grow=self._summary), self._results
         )
         self._session, self.agent, self._report = session, agent, ""
+        self._area = area
         self._copy.hide()
         self._results.hide()
 
@@ -39,7 +42,9 @@ class Checks(Card):
         self._report = diagnosis.report()
         clear(self._grid)
         for heading, of_agent in ((self.agent.name, True), ("This computer", False)):
-            self._grid.addWidget(Text(heading, "strong"), self._grid.rowCount(), 0, 1, 3)
+            title = column(Text(heading, "strong"))
+            title.setContentsMargins(0, 0 if of_agent else GAP, 0, 0)
+            self._grid.addLayout(title, self._grid.rowCount(), 0, 1, 3)
             for check in diagnosis.checks:
                 if bool(check.agent) is of_agent:
                     self._add(check, self._grid.rowCount())
@@ -49,15 +54,19 @@ class Checks(Card):
         self._copy.setText("Copy report")
         self._copy.show()
         self._results.show()
+        self._area.bring_to_top(self)
 
     def _add(self, check: Check, line: int) -> None:
-        self._grid.addWidget(Chip(*_CHIPS[check.outcome]), line, 0)
-        self._grid.addWidget(Text(check.name.capitalize(), wrap=False), line, 1)
+        self._grid.addWidget(Chip(*_CHIPS[check.outcome]), line, 0, Qt.AlignmentFlag.AlignTop)
+        name = column(Text(check.name.capitalize(), wrap=False), STRETCH, gap=0)
         detail = column(Text(f"{check.detail} {without_commands(check.remedy)}".strip(), "muted"))
         if check.outcome == "failed":
             buttons = remedy_buttons(self._session, check.code, self.agent if check.agent else None)
             detail.addLayout(row(*buttons, STRETCH))
-        self._grid.addLayout(detail, line, 2)
+        for place, words in enumerate((name, detail), 1):
+            # Level with the chip's own words.
+            words.setContentsMargins(0, 2, 0, 0)
+            self._grid.addLayout(words, line, place)
 
     def _copy_report(self) -> None:
         QApplication.clipboard().setText(self._report)

@@ -48,7 +48,8 @@ class OverviewPage(Page):
         parts = (self._banners, self._recent, self._setup, self._checks, self._removal)
         content = column(*parts, STRETCH, gap=WIDE)
         content.setContentsMargins(MARGIN, WIDE, MARGIN, WIDE)
-        self.setLayout(column(Scrolling("Overview", content)))
+        self._area = Scrolling("Overview", content)
+        self.setLayout(column(self._area))
         # For "5 minutes ago", and since no event says that an answer has left.
         self._tick = QTimer(self)
         self._tick.timeout.connect(self.refresh_soon)
@@ -64,7 +65,9 @@ class OverviewPage(Page):
 
     async def refresh(self) -> None:
         agent, session = self.agent, self.session
-        self._fill(self._checks, agent.root, lambda: [Text("Checks", "strong"), Checks(session, agent)])
+        self._fill(
+            self._checks, agent.root, lambda: [Text("Checks", "strong"), Checks(session, agent, self._area)]
+        )
         remove = partial(
             button, "Remove this agent…", lambda: session.start(remove_agent(session, self.agent))
         )

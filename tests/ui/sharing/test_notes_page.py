@@ -130,6 +130,7 @@ async def test_rows_load_as_they_come_into_view_and_unseen_ones_can_be_retagged(
     await library.save([Draft(text=f"Note {number}") for number in range(1000)])
     page.refresh_soon()
     await says(page, "1,000 notes")
+    await eventually(page.list.verticalScrollBar().maximum)
     press(page.list, "End")
     assert (await eventually(lambda: page.notes.note(999))).text == "Note 0"
     assert len(page.notes.loaded()) < 500
