@@ -30,6 +30,8 @@ OUTAGE_GRACE_S = 60
 _SNOOZE_S = 3600
 # The window shows these anyway, for as long as they last.
 _PLAIN_TO_SEE = ("approval", "outage", "running")
+# It has room for one other, and lesser news does not replace these.
+_PRESSING = ("denial", "key")
 
 
 class Announcer:
@@ -132,7 +134,9 @@ class Announcer:
             self._notifier.post(notification)
 
     def _tell_in_window(self, notification: Notification) -> None:
-        if notification.kind not in _PLAIN_TO_SEE:
+        shown = self._session.news
+        gives_way = shown and shown.kind in _PRESSING and notification.kind not in _PRESSING
+        if notification.kind not in _PLAIN_TO_SEE and not gives_way:
             self._session.set_news(notification)
 
     def _snoozed(self) -> bool:

@@ -152,6 +152,8 @@ async def test_with_no_service_the_next_window_tells_of_a_denial(service, app, s
     for _ in range(2):
         await stage.ask(search("beta"))
     await eventually(lambda: session.news)
+    stage.host.events.publish(Notice(stage.atlas.did, "Lesser news", ""))
+    await eventually(lambda: any(each.title == "Lesser news" for each in service.sent))
     app.open()
     await says(app.window, "Mythos was denied 2 times")
     await click(app.window, "Show")
