@@ -56,8 +56,6 @@ async def footprint(idle_seconds):
             await asyncio.sleep(_SETTLE_S)
             print(f"{state:<36}{memory(app.pid)}", flush=True)
 
-        # With no database the home looks like the official tool's, and the app would ask whether to switch.
-        await fill(app, 0)
         async with app.running("--hidden"):
             print(f"{'Memory (MiB)':<36}{'resident':>14}{'proportional':>14}{'anonymous':>14}")
             await show("Window never opened")
