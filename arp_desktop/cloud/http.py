@@ -5,6 +5,7 @@ import ssl
 import time
 import urllib.request
 from functools import cache
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -16,6 +17,8 @@ from arp_desktop.protocol.addresses import is_loopback
 USER_AGENT = f"arp-desktop/{__version__}"
 # Choosing a proxy reads the whole environment twice, or asks the system.
 _PROXY_KEPT_S = 1
+# Longer than the gaps between our polls, so that they do not each cost a TLS handshake.
+_CONNECTION_KEPT_S = 35
 
 
 class TooLarge(Exception):
@@ -75,17 +78,18 @@ class Http:
 def _new_session(secure: bool, proxy: str | None) -> aiohttp.ClientSession:
     tls = tls_context() if secure or (proxy and proxy.lower().startswith("https:")) else True
     # No shared limit on connections: one agent's slow chats must not hold up another agent.
+    pool: dict[str, Any] = {"ssl": tls, "limit": 0, "keepalive_timeout": _CONNECTION_KEPT_S}
     if proxy and proxy.startswith("socks"):
         from arp_desktop.cloud.socks import SocksConnector
 
         try:
             url = proxy.replace("socks5h:", "socks5:").replace("socks4a:", "socks4:")
-            connector: aiohttp.TCPConnector = SocksConnector.from_url(url, rdns=True, ssl=tls, limit=0)
+            connector: aiohttp.TCPConnector = SocksConnector.from_url(url, rdns=True, **pool)
         except ValueError:
             raise Problem("The SOCKS proxy's address is malformed.", "Write socks5://HOST:PORT.") from None
         proxy = None
     else:
-        connector = aiohttp.TCPConnector(ssl=tls, limit=0)
+        connector = aiohttp.TCPConnector(**pool)
     return aiohttp.ClientSession(
         connector=connector,
         proxy=proxy,

@@ -1,9 +1,10 @@
 """Noticing that the computer slept or changed networks, which a socket takes long to find out."""
 
-import asyncio
 import socket
 import time
 from typing import Any
+
+from arp_desktop.system.ticks import next_tick
 
 CHECK_EVERY_S = 2
 SLEPT_AFTER_S = 8
@@ -14,7 +15,7 @@ async def interrupted(peer_address: Any = None) -> None:
     route = _local_address(peer_address)
     while True:
         before = time.time()
-        await asyncio.sleep(CHECK_EVERY_S)
+        await next_tick(CHECK_EVERY_S)
         if time.time() - before > SLEPT_AFTER_S or _local_address(peer_address) != route:
             return
 

@@ -26,6 +26,7 @@ from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain, SystemKeychain
 from arp_desktop.system.programs import allow_more_open_files
+from arp_desktop.system.ticks import next_tick
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ class Host:
 
     async def keep_following_files(self, workspace: Workspace) -> None:
         while True:
-            await asyncio.sleep(WATCH_FILES_EVERY_S)
+            await next_tick(WATCH_FILES_EVERY_S)
             await self.follow_files()
 
     async def supervise(self, chore: Chore) -> None:
