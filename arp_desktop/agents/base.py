@@ -1,41 +1,12 @@
 """What the bridge needs from whoever answers."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from arp_desktop.errors import Problem
-from arp_desktop.policy.requests import Errand, Lookup
-from arp_desktop.policy.tiers import Hit, Placement, Tier
+from arp_desktop.cloud.agent_calls import Asker
+from arp_desktop.notes.model import Library
+from arp_desktop.notes.source import Source
+from arp_desktop.policy.requests import Errand
 from arp_desktop.protocol.encoding import Json
-
-MAX_ANSWER_BYTES = 2 * 1024 * 1024
-
-
-class AgentDown(Problem):
-    """The agent is unreachable or refuses our token. A chat certainly did not start, so it may be retried."""
-
-
-class AgentFailed(Problem):
-    """The agent took the request, then hung, broke off or answered rubbish. Only a read may be retried."""
-
-
-@dataclass(frozen=True)
-class Asker:
-    """Who is asking, as the bridge verified it."""
-
-    peer: str
-    connection_id: str
-    thid: str
-
-
-@dataclass(frozen=True)
-class Found:
-    """Best first, and more than were asked for: the gate withholds before it cuts to the limit."""
-
-    hits: Sequence[Hit]
-    # Matches in the project that the agent itself left out for their tier.
-    held_back: int = 0
 
 
 class Agent(Protocol):
@@ -43,13 +14,16 @@ class Agent(Protocol):
     def actions(self) -> frozenset[str]:
         """What it serves, as far as is known; this must not wait for the agent."""
 
+    @property
+    def source(self) -> Source | None:
+        """Its notes, for `PermittedNotes`. None for an agent that only chats."""
+
+    @property
+    def library(self) -> Library | None:
+        """The same notes, as the owner sees and changes them."""
+
     async def check(self) -> None:
         """Raises AgentDown unless it can answer now."""
-
-    async def find(self, request: Lookup, asker: Asker, tiers: Collection[Tier]) -> Found: ...
-
-    async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
-        """Where these notes stand now. One that cannot be placed is left out."""
 
     async def chat(self, text: str, asker: Asker) -> str: ...
 

@@ -1,18 +1,17 @@
 """An agent that takes a prompt at a URL."""
 
 import re
-from collections.abc import Collection, Mapping
 
 import msgspec
 from yarl import URL
 
-from arp_desktop.agents import calls
-from arp_desktop.agents.base import MAX_ANSWER_BYTES, AgentFailed, Asker, Found
+from arp_desktop.cloud import agent_calls
+from arp_desktop.cloud.agent_calls import AgentFailed, Asker
 from arp_desktop.cloud.http import Http, read_body
 from arp_desktop.control.answerers import HttpAnswerer
 from arp_desktop.errors import Problem
-from arp_desktop.policy.requests import Chat, Lookup
-from arp_desktop.policy.tiers import Placement, Tier
+from arp_desktop.policy.egress import MAX_ANSWER_BYTES
+from arp_desktop.policy.requests import Chat
 
 
 class _Reply(msgspec.Struct):
@@ -21,13 +20,14 @@ class _Reply(msgspec.Struct):
 
 class HttpAgent:
     actions = frozenset({Chat.action})
+    source = library = None
 
     def __init__(self, answerer: HttpAnswerer, http: Http) -> None:
         url = checked_url(answerer)
         self._url = str(url)
         # A kept connection that the agent has dropped would look like a chat that broke off.
-        self._headers = calls.bearer(answerer.token) | {"Connection": "close"}
-        self._caller = calls.Caller(
+        self._headers = agent_calls.bearer(answerer.token) | {"Connection": "close"}
+        self._caller = agent_calls.Caller(
             http,
             name=f"The agent at {url.origin()}",
             start_remedy="Start it, or change who answers.",
@@ -38,28 +38,22 @@ class HttpAgent:
         """OPTIONS carries no prompt, and even a refusal of it shows that the agent is there."""
         try:
             async with self._caller.call(
-                "OPTIONS", self._url, self._headers, calls.CHECK_TIMEOUT_S
+                "OPTIONS", self._url, self._headers, agent_calls.CHECK_TIMEOUT_S
             ) as response:
                 if response.status in (502, 503, 504):
                     raise self._caller.down(f"is unavailable: HTTP {response.status}")
         except AgentFailed as failure:
-            raise calls.as_down(failure) from None
-
-    async def find(self, request: Lookup, asker: Asker, tiers: Collection[Tier]) -> Found:
-        raise self._caller.failed("only chats, and has no notes to look up")
-
-    async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
-        return {}
+            raise agent_calls.as_down(failure) from None
 
     async def chat(self, text: str, asker: Asker) -> str:
         body = {
             "prompt": text,
             "peerDid": asker.peer,
             "thid": asker.thid,
-            "sessionId": calls.session_id(asker),
+            "sessionId": agent_calls.session_id(asker),
         }
         async with self._caller.call(
-            "POST", self._url, self._headers, calls.CHAT_TIMEOUT_S, body
+            "POST", self._url, self._headers, agent_calls.CHAT_TIMEOUT_S, body
         ) as response:
             if not 200 <= response.status < 300:
                 raise self._caller.failed(f"answered HTTP {response.status}")

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from arp_desktop.agents.base import Agent
+from arp_desktop.agents.built_in import NotesAgent
 from arp_desktop.agents.generic_http import HttpAgent, checked_url
-from arp_desktop.agents.kyberbot.agent import KyberBotAgent
-from arp_desktop.agents.notes.agent import NotesAgent
+from arp_desktop.agents.kyberbot import KyberBotAgent
 from arp_desktop.cloud.http import Http
 from arp_desktop.config.kyberbot import require_kyberbot_folder
 from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer

@@ -5,9 +5,10 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from arp_desktop.agents.base import Agent, AgentDown, AgentFailed
+from arp_desktop.agents.base import Agent
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
+from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed
 from arp_desktop.errors import Problem
 
 T = TypeVar("T")

@@ -7,26 +7,29 @@ from dataclasses import dataclass
 
 import msgspec
 
-from arp_desktop.agents.base import Agent, AgentDown, AgentFailed, Asker, RunsErrands
+from arp_desktop.agents.base import Agent, RunsErrands
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
 from arp_desktop.bridge.case import Case, words_of
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
-from arp_desktop.bridge.delivery import CHANGED
-from arp_desktop.bridge.drafts import draft_chat, draft_lookup, may_still_leave
 from arp_desktop.bridge.judge import Judge
+from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed, Asker
 from arp_desktop.control.approvals import Approval
 from arp_desktop.errors import Problem
-from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny, Pass, over_limit
+from arp_desktop.notes.answers import answer_lookup
+from arp_desktop.notes.source import PermittedNotes
+from arp_desktop.policy.access import Answer, NoteRef
+from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny, Pass, Verdict, access_for, over_limit
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.egress import fulfil
 from arp_desktop.policy.obligations import RateLimit, Unmeetable, of_kind
 from arp_desktop.policy.requests import Chat, Errand, Lookup
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.store import connections as stored
 from arp_desktop.store import inbox
-from arp_desktop.store.inbox import Draft, Prompt
+from arp_desktop.store.inbox import Prompt
 
 READS_PER_PEER = 16
 
@@ -34,8 +37,8 @@ INTERRUPTED = Deny("The chat was cut off midway, and was not run again.", error=
 
 
 @dataclass(frozen=True)
-class Answer:
-    draft: Draft
+class Answered:
+    answer: Answer
     passed: Pass
 
 
@@ -71,7 +74,7 @@ class Answering:
     def chatting(self) -> bool:
         return any(lane.locked() for lane in self._chats.values())
 
-    async def answer(self, case: Case) -> Answer | Deny:
+    async def answer(self, case: Case) -> Answered | Deny:
         if case.received.started:
             return INTERRUPTED
         try:
@@ -81,15 +84,15 @@ class Answering:
             await self._count(case, passed)
             if isinstance(verdict, AskOwner):
                 shown = await self._ask_owner(case, verdict)
-                verdict = await self._admit(case)
+                verdict = await self._admit(case, shown.sources if shown else ())
                 # Terms that came during the prompt may allow it outright, under other obligations.
                 if isinstance(verdict, Pass) and verdict.duties != passed.duties:
                     passed = verdict
                 elif shown:
-                    return Answer(shown, passed)
+                    return Answered(shown, passed)
             if isinstance(case.request, Errand):
                 return await self._chat(case, case.request)
-            return Answer(await self._look_up(case, case.request, passed), passed)
+            return Answered(await self._look_up(case, case.request, passed), passed)
         except _Denied as denied:
             return denied.refusal
         except Unmeetable as unmet:
@@ -101,12 +104,20 @@ class Answering:
                 return Deny(problem.cause, INTERRUPTED.reason, INTERRUPTED.error)
             return Deny(problem.cause, "The agent could not answer.", "agent_error")
 
-    async def _admit(self, case: Case) -> Pass | AskOwner:
+    async def _admit(self, case: Case, sources: tuple[NoteRef, ...] = ()) -> Pass | AskOwner:
         await self._judge.catch_up(case.arrived)
-        verdict = self._judge.verdict(case.connection_id, case.peer, case.request, case.arrival)
+        verdict = await self._recheck(case, sources)
         if isinstance(verdict, Deny):
             raise _Denied(verdict)
         return verdict
+
+    async def _recheck(self, case: Case, sources: tuple[NoteRef, ...]) -> Verdict:
+        request = (case.connection_id, case.peer, case.request, case.arrival)
+        try:
+            return await self._judge.recheck(*request, sources)
+        except Problem:
+            # Nothing leaves on this alone: the notes are checked again before sending.
+            return self._judge.verdict(*request)
 
     async def _count(self, case: Case, passed: Pass) -> None:
         if not (limits := of_kind(passed.duties, RateLimit)):
@@ -115,7 +126,7 @@ class Answering:
         if limit := await self._context.commit(lambda sql: stored.count_use(sql, *use, limits, time.time())):
             raise _Denied(over_limit(limit))
 
-    async def _ask_owner(self, case: Case, question: AskOwner) -> Draft | None:
+    async def _ask_owner(self, case: Case, question: AskOwner) -> Answer | None:
         """For a read, what the owner saw and allowed."""
         prompt, duties = case.received.prompt, msgspec.json.encode(question.if_allowed.duties).decode()
         if prompt is None or prompt.duties != duties:
@@ -148,29 +159,24 @@ class Answering:
         case.approved = True
         return prompt.draft
 
-    async def _settled(self, case: Case, sources: tuple[str, ...]) -> Deny | bool:
-        try:
-            if not await may_still_leave(self._agent, sources, case.request.project, self._connection(case)):
-                return CHANGED
-        except Problem:
-            pass  # Nothing leaves on this alone: the notes are placed again before sending.
-        verdict = self._judge.verdict(case.connection_id, case.peer, case.request, case.arrival)
+    async def _settled(self, case: Case, sources: tuple[NoteRef, ...]) -> Deny | bool:
+        verdict = await self._recheck(case, sources)
         return verdict if isinstance(verdict, Deny) else isinstance(verdict, Pass)
 
-    async def _look_up(self, case: Case, request: Lookup, passed: Pass) -> Draft:
-        async def find() -> Draft:
-            tiers = self._connection(case).tiers(request.project)
-            found = await self._agent.find(request, self._asker(case), tiers)
-            return draft_lookup(request, found, self._connection(case), passed.duties)
+    async def _look_up(self, case: Case, request: Lookup, passed: Pass) -> Answer:
+        async def find() -> Answer:
+            assert self._agent.source, "an agent with no notes serves no look-up"
+            access = access_for(self._connection(case), request, passed.duties)
+            return await answer_lookup(request, PermittedNotes(self._agent.source, access))
 
         async with self._reads[case.peer]:
             return await self._watch.call(find, attempts=READ_ATTEMPTS, since=case.arrived)
 
-    async def _chat(self, case: Case, request: Errand) -> Answer:
+    async def _chat(self, case: Case, request: Errand) -> Answered:
         async def mark_started(started: bool) -> None:
             await self._context.commit(lambda sql: inbox.set_started(sql, case.received.id, started))
 
-        async def chat() -> Answer:
+        async def chat() -> Answered:
             # It may have waited long for its turn, and a model cannot unhear.
             verdict = await self._admit(case)
             if isinstance(verdict, AskOwner) and not case.approved:
@@ -182,7 +188,7 @@ class Answering:
             except AgentDown:
                 await mark_started(False)
                 raise
-            return Answer(draft_chat(reply, self._connection(case), passed.duties), passed)
+            return Answered(Answer(fulfil(reply, passed.duties, case.peer)), passed)
 
         async with self._chats[case.peer]:
             return await self._watch.call(chat, attempts=1, since=case.arrived)

@@ -31,12 +31,12 @@ class Bridge:
         self.link = Link(context.identity, context.gateway, self)
         self.peers = Peers(context)
         self._watch = AgentWatch(context, agent)
-        self.judge = Judge(context, self.connections, self.listing, self.peers)
+        self.judge = Judge(context, self.connections, self.listing, self.peers, agent.source)
         self.answering = Answering(context, self.connections, self.judge, self.approvals, agent, self._watch)
 
     def start(self, key: PrivateKey) -> None:
         context = self.context
-        self._delivery = Delivery(context, self.connections, self.judge, self.agent, key)
+        self._delivery = Delivery(context, self.judge, key)
         self._pipeline = Pipeline(
             context, self.peers, self.agent, self.answering, self._delivery, self.threads
         )

@@ -8,11 +8,8 @@ from sqlite3 import Connection as Sql
 
 import msgspec
 
-from arp_desktop.agents.base import Agent
-from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
-from arp_desktop.bridge.drafts import may_still_leave
-from arp_desktop.bridge.judge import Judge
+from arp_desktop.bridge.judge import CHANGED, Judge
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
@@ -38,10 +35,6 @@ _RETRY_AFTER_S = {
 _WHILE_PAUSED_S = 60
 _MAY_HAVE_LEFT = "The answer was given up, but may already have reached the gateway."
 
-CHANGED = Deny(
-    "A note in the answer was edited, retagged or forgotten.", "The answer changed on its way. Ask again."
-)
-
 
 def reply_to(entry: ActivityEntry, text: str) -> Message:
     body = {"text": text} | ({"connection_id": entry.connection_id} if entry.connection_id else {})
@@ -49,13 +42,9 @@ def reply_to(entry: ActivityEntry, text: str) -> Message:
 
 
 class Delivery:
-    def __init__(
-        self, context: Context, connections: Connections, judge: Judge, agent: Agent, key: PrivateKey
-    ) -> None:
+    def __init__(self, context: Context, judge: Judge, key: PrivateKey) -> None:
         self._context = context
-        self._connections = connections
         self._judge = judge
-        self._agent = agent
         self._key = key
         self._lanes: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_POSTS_PER_PEER)
@@ -131,12 +120,9 @@ class Delivery:
         )
 
     async def _judge_again(self, entry: ActivityEntry, basis: outbox.Basis) -> Deny | None:
-        connection = self._connections.get(entry.connection_id)
-        if connection and not await may_still_leave(self._agent, basis.sources, entry.project, connection):
-            return CHANGED
-        if self._connections.get(entry.connection_id) is not connection:
-            return await self._judge_again(entry, basis)
-        verdict = self._judge.verdict(entry.connection_id, entry.peer, basis.request, basis.arrival)
+        verdict = await self._judge.recheck(
+            entry.connection_id, entry.peer, basis.request, basis.arrival, basis.sources
+        )
         if isinstance(verdict, Deny):
             return verdict
         if isinstance(verdict, AskOwner) and not basis.approved:

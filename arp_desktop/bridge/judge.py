@@ -3,12 +3,15 @@
 import asyncio
 import math
 import time
+from collections.abc import Collection
 
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.listing import Listing
 from arp_desktop.bridge.peers import Peers
-from arp_desktop.policy.admission import Arrival, Deny, Verdict, admit, standing
+from arp_desktop.notes.source import PermittedNotes, Source
+from arp_desktop.policy.access import NoteRef
+from arp_desktop.policy.admission import Arrival, Deny, Verdict, access_for, admit, standing
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.requests import Request
 
@@ -16,9 +19,22 @@ from arp_desktop.policy.requests import Request
 # a slow answer does not outlive a revocation made in the browser.
 VOUCHED_S = 2
 
+CHANGED = Deny(
+    "A note in the answer was edited, retagged, held back or forgotten.",
+    "The answer changed on its way. Ask again.",
+)
+
 
 class Judge:
-    def __init__(self, context: Context, connections: Connections, listing: Listing, peers: Peers) -> None:
+    def __init__(
+        self,
+        context: Context,
+        connections: Connections,
+        listing: Listing,
+        peers: Peers,
+        source: Source | None,
+    ) -> None:
+        self._source = source
         self._context = context
         self._connections = connections
         self._listing = listing
@@ -62,6 +78,26 @@ class Judge:
             return refusal
         verdict = admit(connection, request, arrival, now)
         return verdict if isinstance(verdict, Deny) else refusal or verdict
+
+    async def recheck(
+        self,
+        connection_id: str | None,
+        peer: str,
+        request: Request,
+        arrival: Arrival,
+        sources: Collection[NoteRef],
+    ) -> Verdict:
+        """The verdict on an answer that was made earlier from `sources`: during a prompt, after it, and
+        before each attempt to send. Raises a Problem when the notes cannot be checked now.
+        """
+        checked = None
+        # The connection may change while the notes are being checked.
+        while sources and (connection := self._connections.get(connection_id)) and connection is not checked:
+            access = access_for(connection, request, ())
+            if not (self._source and await PermittedNotes(self._source, access).still_has(sources)):
+                return CHANGED
+            checked = connection
+        return self.verdict(connection_id, peer, request, arrival)
 
     def _is_unknown(self, connection_id: str) -> bool:
         known = self._connections.get(connection_id)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from sqlite3 import Connection as Sql
 
 from arp_desktop.agents.base import Agent
-from arp_desktop.bridge.answering import Answer, Answering
+from arp_desktop.bridge.answering import Answered, Answering
 from arp_desktop.bridge.case import Case, connection_id_of, without_words, words_of
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.delivery import Delivery, reply_to
@@ -183,7 +183,7 @@ class Pipeline:
             return Deny("The request is too old to tell whether it has already run. Ask again.")
         return understand(message.body, self._agent.actions)
 
-    async def _answer(self, case: Case) -> Answer | Deny:
+    async def _answer(self, case: Case) -> Answered | Deny:
         try:
             return await self._answering.answer(case)
         except NeverStored:
@@ -198,7 +198,7 @@ class Pipeline:
         received: Received,
         message: Message | None,
         case: Case | None,
-        outcome: Answer | Deny,
+        outcome: Answered | Deny,
     ) -> None:
         """`message` is None unless it was verified, and only a verified request gets a reply."""
         did = self._context.did
@@ -206,15 +206,17 @@ class Pipeline:
             message is not None
             and message.type != RESPONSE
             and (
-                isinstance(outcome, Answer)
+                isinstance(outcome, Answered)
                 or self._delivery.unsent[message.sender] < 2 * MOST_UNSENT_PER_PEER
             )
         )
         record = _record(received, message, case, outcome, replies)
         basis = None
-        if case and isinstance(outcome, Answer):
+        if case and isinstance(outcome, Answered):
             request = without_words(case.request)
-            basis = outbox.Basis(request, case.arrival, case.approved, record.obligations, record.sources)
+            basis = outbox.Basis(
+                request, case.arrival, case.approved, record.obligations, outcome.answer.sources
+            )
 
         def write(sql: Sql) -> ActivityEntry:
             # First, so that one which a full disk kept out of the inbox ends here and does not wait for room.
@@ -231,7 +233,7 @@ class Pipeline:
         if replies:
             self._delivery.send(entry, case.arrived if case else time.monotonic())
         self._context.events.publish(Recorded(entry))
-        if isinstance(outcome, Answer) and of_kind(outcome.passed.duties, Notify):
+        if isinstance(outcome, Answered) and of_kind(outcome.passed.duties, Notify):
             asked = f"{display_name(entry.peer)} asked to {describe(entry.action, entry.project)}"
             self._context.events.publish(Notice(did, asked, "It was answered. The terms say to tell you."))
 
@@ -241,11 +243,11 @@ def _weight(frame: InboundMessage) -> int:
 
 
 def _record(
-    received: Received, message: Message | None, case: Case | None, outcome: Answer | Deny, replies: bool
+    received: Received, message: Message | None, case: Case | None, outcome: Answered | Deny, replies: bool
 ) -> audit.Record:
     claimed_peer = received.frame.peer_did or ""
     claimed_id = received.frame.msg_id[:256]
-    answer = outcome if isinstance(outcome, Answer) else None
+    answered = outcome if isinstance(outcome, Answered) else None
     refusal = outcome if isinstance(outcome, Deny) else None
     return audit.Record(
         direction="in",
@@ -255,12 +257,12 @@ def _record(
         thid=message.thread if message else claimed_id,
         action=action_of(message.body) if message and message.type == REQUEST else "",
         project=case.request.project if case else None,
-        allowed=answer is not None,
+        allowed=answered is not None,
         reason=refusal.reason if refusal else "You allowed it." if case and case.approved else "",
-        withheld=answer.draft.withheld if answer else 0,
-        policies_fired=answer.passed.fired if answer else (),
-        obligations=tuple(duty.as_obligation() for duty in answer.passed.duties) if answer else (),
+        withheld=answered.answer.withheld if answered else 0,
+        policies_fired=answered.passed.fired if answered else (),
+        obligations=tuple(duty.as_obligation() for duty in answered.passed.duties) if answered else (),
         asked=words_of(case.request) if case else "",
-        answer=answer.draft.text if answer else refusal.reply() if refusal and replies else "",
-        sources=answer.draft.sources if answer else (),
+        answer=answered.answer.text if answered else refusal.reply() if refusal and replies else "",
+        sources=tuple(source.path for source in answered.answer.sources) if answered else (),
     )

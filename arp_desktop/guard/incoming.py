@@ -2,20 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable
 
-from arp_desktop.agents.base import AgentFailed, Asker, Found
-from arp_desktop.agents.calls import CHAT_TIMEOUT_S
+from arp_desktop.cloud.agent_calls import CHAT_TIMEOUT_S, AgentFailed, Asker
 from arp_desktop.guard.answers import as_answer
 from arp_desktop.guard.bot import Message
-from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Errand, Lookup
-from arp_desktop.policy.tiers import Placement, Tier
+from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Errand
 from arp_desktop.protocol.encoding import Json
 
 log = logging.getLogger(__name__)
 
 
 class Incoming:
+    source = library = None
+
     def __init__(self) -> None:
         self.deliver: Callable[[Message], Awaitable[object]] | None = None
 
@@ -50,12 +50,6 @@ class Incoming:
 
     async def chat(self, text: str, asker: Asker) -> str:
         raise AgentFailed("A Python agent takes chat as an errand.")
-
-    async def find(self, request: Lookup, asker: Asker, tiers: Collection[Tier]) -> Found:
-        raise AgentFailed("A Python agent has no notes to look up.")
-
-    async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
-        return {}
 
     async def check(self) -> None:
         """It is this very program."""

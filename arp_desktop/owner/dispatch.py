@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
 
-import arp_desktop.owner
 from arp_desktop.control.command import Command, Confirmation, R
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.workspace import Workspace
@@ -28,6 +27,7 @@ class _Route:
     widening: Widening | None
 
 
+_HANDLER_PACKAGES = ("arp_desktop.owner", "arp_desktop.notes.commands")
 _routes: dict[str, _Route] = {}
 _chores: list[Chore] = []
 
@@ -80,5 +80,6 @@ async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirm
 
 @cache
 def _import_handlers() -> None:
-    for module in pkgutil.walk_packages(arp_desktop.owner.__path__, "arp_desktop.owner."):
-        importlib.import_module(module.name)
+    for name in _HANDLER_PACKAGES:
+        for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
+            importlib.import_module(module.name)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import msgspec
 
 from arp_desktop.control.approvals import Choice
+from arp_desktop.policy.access import Access
 from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.egress import check_meetable
 from arp_desktop.policy.obligations import Confirm, Duty, RateLimit, Source, Unmeetable, duties_for, of_kind
 from arp_desktop.policy.permits import NOTES_COLLECTION, grant_permits, scopes_permit, shared_projects
-from arp_desktop.policy.requests import Chat, Query, Request, UseTool, action_of, read_request
+from arp_desktop.policy.requests import Chat, Lookup, Query, Request, UseTool, action_of, read_request
 from arp_desktop.policy.scope_effects import FORCES
 from arp_desktop.policy.scopes import SERVED
 from arp_desktop.policy.tools import TOOL, Call, call_permitted, scopes_binding
@@ -138,6 +139,12 @@ def admit(connection: Connection, request: Request, arrival: Arrival, now: float
         return passed
     doubt = _doubt(connection, request, arrival)
     return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
+
+
+def access_for(connection: Connection, request: Request, duties: tuple[Duty, ...]) -> Access:
+    """What an admitted request may reach: the project that it names, in the tiers that the owner granted."""
+    projects = {request.project: connection.tiers(request.project)} if isinstance(request, Lookup) else {}
+    return Access(connection.peer, connection.id, projects, duties)
 
 
 def over_limit(limit: RateLimit) -> Deny:

@@ -12,7 +12,9 @@ from arp_desktop.policy import obligations as duty
 from arp_desktop.policy.obligations import Duty, Unmeetable, of_kind
 from arp_desktop.protocol.encoding import Json
 
-_IDENTIFIERS = {"id", "source_path", "timestamp", "project_id", "classification"}
+MAX_ANSWER_BYTES = 2 * 1024 * 1024
+
+_IDENTIFIERS = {"id", "source_path", "timestamp", "date", "project_id", "classification"}
 _WORD = re.compile(r"\S+")
 
 
@@ -35,6 +37,8 @@ def fulfil(answer: Json | str, duties: Sequence[Duty], recipient: str) -> str:
     )
     if any(len(text.encode()) > limit.max * 1_000_000 for limit in of_kind(duties, duty.MaxSize)):
         raise Unmeetable("The answer is larger than the obligation max_size_mb allows.")
+    if len(text.encode()) > MAX_ANSWER_BYTES:
+        raise Unmeetable(f"The answer is larger than {MAX_ANSWER_BYTES // 2**20} MiB.")
     return text
 
 

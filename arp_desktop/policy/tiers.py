@@ -39,16 +39,8 @@ class Placement(msgspec.Struct, frozen=True, gc=False):
     retired: bool = False
     # For a conversation: where the facts that replaced its own stand. None is one that cannot be found.
     replaced_by: tuple["Placement | None", ...] = ()
-
-
-class Hit(msgspec.Struct, frozen=True):
-    """A note that an agent found, before the gate."""
-
-    id: str
-    content: str
-    source_path: str
-    timestamp: str
-    placement: Placement | None
+    # Held back whole, by a mark or a doubt about its file, until the owner has had a look.
+    held: bool = False
 
 
 class Withheld(StrEnum):
@@ -56,6 +48,7 @@ class Withheld(StrEnum):
     PRIVATE = "it is in no project"
     OTHER_PROJECT = "it is in another project"
     RETIRED = "it was replaced, retracted or forgotten"
+    HELD = "it is held back until you have had a look"
     CONFIDENTIAL = "it is confidential"
     PERSONAL = "it is personal"
     REPLACED_IN_PRIVATE = "it was corrected by a note that this peer may not see"
@@ -71,13 +64,10 @@ def why_withheld(placement: Placement | None, project: str, tiers: Collection[Ti
         return Withheld.OTHER_PROJECT
     if placement.retired:
         return Withheld.RETIRED
+    if placement.held:
+        return Withheld.HELD
     if placement.tier not in tiers:
         return Withheld.CONFIDENTIAL if placement.tier is Tier.CONFIDENTIAL else Withheld.PERSONAL
     if any(why_withheld(successor, project, tiers) for successor in placement.replaced_by):
         return Withheld.REPLACED_IN_PRIVATE
     return None
-
-
-def withhold(hits: Iterable[Hit], project: str, tiers: Collection[Tier]) -> list[Hit]:
-    """The hits that may leave."""
-    return [hit for hit in hits if why_withheld(hit.placement, project, tiers) is None]

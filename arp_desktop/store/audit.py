@@ -122,7 +122,7 @@ def erase_content(
     sql.execute(
         "UPDATE inbox SET approval = NULL WHERE agent = :agent AND EXISTS ("
         " SELECT 1 FROM json_each(CAST(approval AS TEXT), '$.draft.sources')"
-        " WHERE value IN (SELECT value FROM json_each(:sources)))",
+        " WHERE json_extract(value, '$.path') IN (SELECT value FROM json_each(:sources)))",
         where,
     )
     sql.execute(
@@ -133,23 +133,13 @@ def erase_content(
     return erased
 
 
-def notes_reworded(sql: Sql, agent: str, sources: Collection[str], said: Mapping[str, str]) -> None:
-    """Drops unsent answers with the old words.
-
-    `said` has the old text of peers' notes by source path, so that `erase_content` can still find it.
-    """
+def notes_reworded(sql: Sql, said: Mapping[str, str]) -> None:
+    """`said` has the old text of peers' notes by source path, so that `erase_content` can still find it."""
     sql.execute(
-        "UPDATE outbox SET reply = NULL WHERE agent = :agent AND EXISTS ("
-        " SELECT 1 FROM audit_content, json_each(sources) WHERE audit_content.entry_id = outbox.entry_id"
-        " AND value IN (SELECT value FROM json_each(:sources)))",
-        {"agent": agent, "sources": _json(list(sources))},
+        "INSERT OR IGNORE INTO reworded SELECT key, entry_id FROM audit_content CROSS JOIN json_each(?1)"
+        " WHERE asked IN (SELECT value FROM json_each(?1)) AND asked = value",
+        (_json(said),),
     )
-    if said:
-        sql.execute(
-            "INSERT OR IGNORE INTO reworded SELECT key, entry_id FROM audit_content CROSS JOIN json_each(?1)"
-            " WHERE asked IN (SELECT value FROM json_each(?1)) AND asked = value",
-            (_json(said),),
-        )
 
 
 def expire_content(sql: Sql, before: float) -> int:

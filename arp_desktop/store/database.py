@@ -106,8 +106,11 @@ class Database:
     async def scrub(self) -> None:
         """Deleted text lingers in the write-ahead log, and in pages that SQLite once moved its row out of.
 
-        Only rebuilding the file removes it, and writes wait while that runs.
+        Only rebuilding the file removes it, and writes wait while that runs. The copy that was kept before
+        a migration holds it too, and goes as well.
         """
+        for backup in self.path.parent.glob(f"{self.path.stem}.v*.backup*"):
+            backup.unlink()
         await self._alone_off_loop(self._rebuild)
         while True:
             scans = set(self._scans)

@@ -7,6 +7,7 @@ from sqlite3 import Connection as Sql
 
 import msgspec
 
+from arp_desktop.policy.access import Answer
 from arp_desktop.protocol.envelope import Message
 from arp_desktop.protocol.frames import InboundMessage
 
@@ -14,19 +15,11 @@ from arp_desktop.protocol.frames import InboundMessage
 RECORD_S = 30 * 86400
 
 
-class Draft(msgspec.Struct, frozen=True):
-    """An answer that has passed the gate."""
-
-    text: str
-    sources: tuple[str, ...] = ()
-    withheld: int = 0
-
-
 class Prompt(msgspec.Struct, frozen=True):
     """What the owner was shown, so that a restart shows the same and the countdown goes on."""
 
     deadline: float
-    draft: Draft | None
+    draft: Answer | None
     # As JSON. A draft that was made under other obligations is made again.
     duties: str = ""
 

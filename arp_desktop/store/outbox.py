@@ -4,6 +4,7 @@ from sqlite3 import Connection as Sql
 
 import msgspec
 
+from arp_desktop.policy.access import NoteRef
 from arp_desktop.policy.admission import Arrival
 from arp_desktop.policy.requests import Request
 from arp_desktop.protocol.envelope import Message
@@ -17,7 +18,7 @@ class Basis(msgspec.Struct, frozen=True):
     arrival: Arrival
     approved: bool
     obligations: tuple[Obligation, ...]
-    sources: tuple[str, ...]
+    sources: tuple[NoteRef, ...]
 
 
 class Reply(msgspec.Struct, frozen=True):

@@ -70,6 +70,18 @@ MIGRATIONS = [
     );
     CREATE INDEX threads_by_time ON threads (sent_at)
     """,
+    # An answer's sources gain revisions. No note has the empty one, so an answer that still waits is dropped
+    # with a recorded refusal: it was made before secrets and comments were held back.
+    """
+    UPDATE outbox SET reply = CAST(json_replace(CAST(reply AS TEXT), '$.basis.sources', (
+        SELECT json_group_array(json_object('path', value, 'revision', ''))
+        FROM json_each(CAST(reply AS TEXT), '$.basis.sources')
+    )) AS BLOB);
+    UPDATE inbox SET approval = CAST(json_replace(CAST(approval AS TEXT), '$.draft.sources', (
+        SELECT json_group_array(json_object('path', value, 'revision', ''))
+        FROM json_each(CAST(approval AS TEXT), '$.draft.sources')
+    )) AS BLOB)
+    """,
 ]
 
 

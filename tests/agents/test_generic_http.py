@@ -5,8 +5,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from arp_desktop.agents import calls
-from arp_desktop.agents.base import AgentDown, AgentFailed
+from arp_desktop.cloud import agent_calls
+from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed
 from arp_desktop.control.answerers import HttpAnswerer
 from arp_desktop.errors import Problem
 from tests.agents.asking import MYTHOS
@@ -61,7 +61,7 @@ async def test_a_reply_is_json_or_plain_text(served, response):
 async def test_a_bad_reply_is_sorted_and_quotes_nothing(served, response, failure, monkeypatch):
     served.response = response
     if response is None:
-        monkeypatch.setattr(calls, "CHAT_TIMEOUT_S", 0.05)
+        monkeypatch.setattr(agent_calls, "CHAT_TIMEOUT_S", 0.05)
     with pytest.raises(failure) as raised:
         await served.agent.chat("Hello", MYTHOS)
     assert "secret" not in str(raised.value)

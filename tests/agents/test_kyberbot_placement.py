@@ -6,17 +6,21 @@ from contextlib import closing
 
 import pytest
 
-from arp_desktop.agents.base import AgentDown
-from arp_desktop.agents.kyberbot import placer
+from arp_desktop.cloud.agent_calls import AgentDown
+from arp_desktop.notes.kyberbot import placer
 from arp_desktop.policy.tiers import OPEN_TIERS, Placement, Tier, Withheld, why_withheld
 from tests.agents.asking import leaving
 from tests.support.waiting import eventually
 
 
+async def places(kyberbot, paths):
+    return {path: placement for path, (_, placement) in (await kyberbot.source.current(paths)).items()}
+
+
 @pytest.fixture
 def why(kyberbot):
     async def reasons(*paths):
-        placed = await kyberbot.place(paths)
+        placed = await places(kyberbot, paths)
         return [why_withheld(placed.get(path), "alpha", OPEN_TIERS) for path in paths]
 
     return reasons
@@ -108,7 +112,9 @@ async def test_a_hit_that_has_no_row_or_reads_otherwise_is_withheld(bot, kyberbo
 async def test_a_database_with_no_facts_yet_places_conversations(bot, kyberbot):
     path = bot.add("We hired", "alpha", "public").conversation
     bot.sql("DROP TABLE facts")
-    assert await kyberbot.place([path, "channel://terminal/other"]) == {path: Placement("alpha", Tier.PUBLIC)}
+    assert await places(kyberbot, [path, "channel://terminal/other"]) == {
+        path: Placement("alpha", Tier.PUBLIC)
+    }
 
 
 async def test_a_damaged_database_shows_as_a_problem(bot, kyberbot):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from arp_desktop.agents import calls
-from arp_desktop.agents.base import AgentDown, AgentFailed
+from arp_desktop.cloud import agent_calls
+from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed
 from arp_desktop.control.answerers import KyberBotAnswerer
 from arp_desktop.errors import Problem
 from arp_desktop.policy.requests import Query, Read, Search
@@ -75,8 +75,8 @@ async def test_trouble_with_remembering_does_not_touch_the_answer(bot, kyberbot,
 @pytest.mark.parametrize("fault", ["hang", "rubbish", "error", "cut", "huge"])
 async def test_a_bad_answer_is_a_failure_that_quotes_nothing(bot, kyberbot, fault, monkeypatch):
     if fault == "hang":
-        monkeypatch.setattr(calls, "READ_TIMEOUT_S", 0.05)
-        monkeypatch.setattr(calls, "CHAT_TIMEOUT_S", 0.05)
+        monkeypatch.setattr(agent_calls, "READ_TIMEOUT_S", 0.05)
+        monkeypatch.setattr(agent_calls, "CHAT_TIMEOUT_S", 0.05)
     bot.fault, bot.faulty = fault, ["chat", "search"]
     for attempt in (kyberbot.chat("Hello", MYTHOS), leaving(kyberbot, "hiring")):
         with pytest.raises(AgentFailed) as failure:

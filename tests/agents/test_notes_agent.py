@@ -3,14 +3,14 @@ import re
 
 import pytest
 
-from arp_desktop.agents.library import Labels
-from arp_desktop.agents.notes.store import Draft
 from arp_desktop.control.answerers import NotesAnswerer
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
+from arp_desktop.notes.model import Labels
+from arp_desktop.notes.store import Draft
 from arp_desktop.policy.requests import Query, Read, Search
-from arp_desktop.policy.tiers import OPEN_TIERS, Tier
-from tests.agents.asking import MYTHOS, leaving
+from arp_desktop.policy.tiers import Tier
+from tests.agents.asking import MYTHOS, access_to, leaving
 from tests.support.disk import bytes_in
 
 ALPHA = Labels("alpha")
@@ -49,8 +49,8 @@ async def test_the_query_itself_filters_by_project_and_tier(agent):
     for labels in (ALPHA, Labels(), Labels("beta"), Labels("alpha-2"), Labels("alpha", Tier.PII)):
         await add(agent, f"hiring {labels.project} {labels.tier}", labels=labels)
     for request in (Search(project="alpha", query="hiring"), Query(project="alpha", query="hiring")):
-        found = await agent.find(request, MYTHOS, OPEN_TIERS)
-        assert ([hit.content for hit in found.hits], found.held_back) == (["hiring alpha internal"], 1)
+        found = await agent.source.find(request, access_to())
+        assert ([hit.text for hit in found.passages], found.held_back) == (["hiring alpha internal"], 1)
     assert len(await leaving(agent, "hiring", set(Tier))) == 2
 
 
@@ -59,8 +59,8 @@ async def test_reading_needs_the_project_and_the_tier(agent):
     (path,) = note.source_paths
     assert await leaving(agent, Read(project="alpha", source_path=path), set(Tier)) == ["Salary?\n\nL6"]
     for project, held_back in (("alpha", 1), ("beta", 0)):
-        found = await agent.find(Read(project=project, source_path=path), MYTHOS, OPEN_TIERS)
-        assert (found.hits, found.held_back) == ([], held_back)
+        found = await agent.source.find(Read(project=project, source_path=path), access_to(project))
+        assert (found.passages, found.held_back) == ([], held_back)
 
 
 async def test_an_old_note_with_the_telling_word_beats_many_new_ones_with_a_common_word(agent):

@@ -9,11 +9,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from arp_desktop.agents.base import Asker
-from arp_desktop.agents.library import Labels
-from arp_desktop.agents.notes.agent import NotesAgent
-from arp_desktop.agents.notes.store import Draft
+from arp_desktop.agents.built_in import NotesAgent
+from arp_desktop.cloud.agent_calls import Asker
 from arp_desktop.control.notes import NoteFilter
+from arp_desktop.notes.model import Labels
+from arp_desktop.notes.store import Draft
 from arp_desktop.policy.requests import Search
 from arp_desktop.policy.tiers import OPEN_TIERS, Tier
 

@@ -9,8 +9,8 @@ import msgspec
 import pytest
 from aiohttp import web
 
-from arp_desktop.agents import calls
 from arp_desktop.bridge import agent_watch, pipeline
+from arp_desktop.cloud import agent_calls
 from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
@@ -119,7 +119,7 @@ async def test_the_peer_is_told_when_the_agent_stays_down(stage, bot, monkeypatc
 @pytest.mark.parametrize("fault", ["hang", "rubbish", "error", "cut", "huge"])
 async def test_a_faulty_agent_gives_a_refusal_with_none_of_its_text(stage, bot, monkeypatch, fault):
     for name in ("READ_TIMEOUT_S", "CHAT_TIMEOUT_S"):
-        monkeypatch.setattr(calls, name, 0.3 if fault == "hang" else 30)
+        monkeypatch.setattr(agent_calls, name, 0.3 if fault == "hang" else 30)
     bot.fault = fault
     read, chat = await stage.ask(search()), await stage.ask(HELLO)
     assert (read["error"], chat["error"]) == ("agent_error", "interrupted")

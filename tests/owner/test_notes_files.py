@@ -3,7 +3,6 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from arp_desktop.agents.library import Labels
 from arp_desktop.control.notes import (
     ExportNotes,
     ImportNotes,
@@ -14,7 +13,8 @@ from arp_desktop.control.notes import (
     Retag,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.owner.notes.markdown import read_note
+from arp_desktop.notes.commands.markdown import read_note
+from arp_desktop.notes.model import Labels
 from arp_desktop.policy.tiers import Tier
 from tests.support.hosts import CHAT, Stage
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 
-from arp_desktop.agents.library import library_of
 from arp_desktop.config.contacts import read_contacts
 from arp_desktop.control.consent import Offer, OfferedProject, OfferedScope, Parameter, ParameterKind, Preset
 from arp_desktop.control.pairing import GetOffer
@@ -58,7 +57,7 @@ async def get_offer(workspace: Workspace, command: GetOffer) -> Offer:
 
 async def projects_of(hosted: Hosted) -> Mapping[str, int]:
     """None while its notes cannot be read, which is no reason not to pair."""
-    library = library_of(hosted.bridge.agent)
+    library = hosted.bridge.agent.library
     try:
         return await library.projects() if library else {}
     except Problem:

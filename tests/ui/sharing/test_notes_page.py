@@ -3,9 +3,9 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
-from arp_desktop.agents.notes.store import Draft
 from arp_desktop.control.connections import ListConnections, RevokeConnection
 from arp_desktop.control.notes import ListNotes, NoteFilter, Remember
+from arp_desktop.notes.store import Draft
 from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.page import NotesPage
 from tests.support.answers import contents

@@ -6,12 +6,15 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from arp_desktop.agents.base import AgentDown, Asker, Found
-from arp_desktop.agents.library import Note
-from arp_desktop.agents.notes.store import Draft, NoteStore
-from arp_desktop.agents.words import question_words
+from arp_desktop.cloud.agent_calls import AgentDown, Asker
+from arp_desktop.notes.findings import digest
+from arp_desktop.notes.model import Note
+from arp_desktop.notes.source import Found, Passage
+from arp_desktop.notes.store import Draft, NoteStore
+from arp_desktop.notes.words import question_words
+from arp_desktop.policy.access import Access, NoteRef
 from arp_desktop.policy.requests import ACTIONS, Lookup, Read, Search
-from arp_desktop.policy.tiers import Hit, Placement, Tier
+from arp_desktop.policy.tiers import Placement
 from arp_desktop.protocol.encoding import iso_time
 
 KEPT = "Your message was kept for this agent's owner. This agent only looks up notes, and does not chat."
@@ -29,11 +32,13 @@ class NotesAgent:
         self._folder = data_folder
         with self._storage():
             self.library = NoteStore(data_folder)
+        self.source = self
 
     async def check(self) -> None:
-        await self.place(())
+        await self.current(())
 
-    async def find(self, request: Lookup, asker: Asker, tiers: Collection[Tier]) -> Found:
+    async def find(self, request: Lookup, access: Access) -> Found:
+        tiers = access.projects[request.project]
         with self._storage():
             if isinstance(request, Read):
                 notes = [
@@ -50,9 +55,9 @@ class NotesAgent:
             notes = [note for note in notes if note.id in remaining]
         return Found([_hit(note, _excerpt(note.text, request.query)) for note in notes], held_back)
 
-    async def place(self, source_paths: Collection[str]) -> Mapping[str, Placement]:
+    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
         with self._storage():
-            return {note.source_paths[0]: note.placement for note in self.library.at(source_paths)}
+            return {note.source_paths[0]: (_ref(note), note.placement) for note in self.library.at(paths)}
 
     async def chat(self, text: str, asker: Asker) -> str:
         with self._storage():
@@ -76,11 +81,21 @@ class NotesAgent:
             ) from None
 
 
-def _hit(note: Note, content: str) -> Hit:
+def _ref(note: Note) -> NoteRef:
+    return NoteRef(note.source_paths[0], digest(note.text))
+
+
+def _hit(note: Note, content: str) -> Passage:
     """The id is not the note's number, which would tell a peer how many notes it does not see."""
     (source_path,) = note.source_paths
     timestamp = iso_time(note.created_at)
-    return Hit(source_path.removeprefix("note://"), content, source_path, timestamp, note.placement)
+    return Passage(
+        id=source_path.removeprefix("note://"),
+        note=_ref(note),
+        placement=note.placement,
+        text=content,
+        timestamp=timestamp,
+    )
 
 
 def _excerpt(text: str, question: str) -> str:

@@ -11,12 +11,14 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 
-from arp_desktop.agents import calls
-from arp_desktop.agents.base import MAX_ANSWER_BYTES, AgentDown, AgentFailed, Asker
-from arp_desktop.agents.library import Labels
+from arp_desktop.cloud import agent_calls
+from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed, Asker
 from arp_desktop.cloud.http import Http, read_body
 from arp_desktop.config.kyberbot import TOKEN_VARIABLE, KyberBotSettings, fleet_name, read_settings
 from arp_desktop.errors import Problem
+from arp_desktop.notes.model import Labels
+from arp_desktop.policy.access import Access
+from arp_desktop.policy.egress import MAX_ANSWER_BYTES
 from arp_desktop.policy.requests import MAX_RESULTS, Query, Read, Search
 
 T = TypeVar("T")
@@ -74,39 +76,39 @@ class _ChatEvent(msgspec.Struct):
 class Routes:
     """One agent's routes, where they were a moment ago."""
 
-    caller: calls.Caller
+    caller: agent_calls.Caller
     base: str
     token: str | None
 
     async def health(self) -> _Health:
-        async with self._call("/health", calls.CHECK_TIMEOUT_S) as response:
+        async with self._call("/health", agent_calls.CHECK_TIMEOUT_S) as response:
             return await self._decode(response, _Health)
 
     async def endpoints(self) -> list[str]:
-        async with self._call("/api/arp/health", calls.CHECK_TIMEOUT_S) as response:
+        async with self._call("/api/arp/health", agent_calls.CHECK_TIMEOUT_S) as response:
             # An older KyberBot only chats.
             return [] if response.status == 404 else (await self._decode(response, _Endpoints)).endpoints
 
-    async def search(self, project: str, query: str, tags: Sequence[str], asker: Asker) -> list[Item]:
+    async def search(self, project: str, query: str, tags: Sequence[str], access: Access) -> list[Item]:
         fields = {"collection_id": project, "query": query, "limit": MAX_RESULTS, "tags": tags}
-        async with self._typed(Search.action, asker, fields) as response:
+        async with self._typed(Search.action, access, fields) as response:
             return (await self._decode(response, _Items)).items
 
-    async def read(self, request: Read, asker: Asker) -> list[Item]:
+    async def read(self, request: Read, access: Access) -> list[Item]:
         fields = {"collection_id": request.project, "source_path": request.source_path}
-        async with self._typed(Read.action, asker, fields) as response:
+        async with self._typed(Read.action, access, fields) as response:
             return [] if response.status == 404 else [(await self._decode(response, _OneItem)).item]
 
-    async def query(self, request: Query, asker: Asker) -> list[Item]:
+    async def query(self, request: Query, access: Access) -> list[Item]:
         fields = {"kb_id": request.project, "query": request.query, "max_tokens": _MOST_TOKENS}
-        async with self._typed(Query.action, asker, fields) as response:
+        async with self._typed(Query.action, access, fields) as response:
             return (await self._decode(response, _Sources)).sources
 
     async def chat(self, prompt: str, asker: Asker) -> str:
-        body = {"prompt": prompt, "sessionId": calls.session_id(asker)}
+        body = {"prompt": prompt, "sessionId": agent_calls.session_id(asker)}
         texts: list[str] = []
         size = 0
-        async with self._call("/api/web/chat", calls.CHAT_TIMEOUT_S, body) as response:
+        async with self._call("/api/web/chat", agent_calls.CHAT_TIMEOUT_S, body) as response:
             self._require_success(response)
             async for name, event in self._events(response):
                 if name == "error":
@@ -137,21 +139,21 @@ class Routes:
             "channel": "arp" if source_did else "terminal",
             "metadata": {name: value for name, value in metadata.items() if value},
         }
-        async with self._call("/api/web/manage/remember", calls.CHAT_TIMEOUT_S, body) as answer:
+        async with self._call("/api/web/manage/remember", agent_calls.CHAT_TIMEOUT_S, body) as answer:
             await self._decode(answer, _Done)
 
     def _call(
         self, path: str, within_s: float, body: object = None
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         method = "GET" if body is None else "POST"
-        return self.caller.call(method, self.base + path, calls.bearer(self.token), within_s, body)
+        return self.caller.call(method, self.base + path, agent_calls.bearer(self.token), within_s, body)
 
     def _typed(
-        self, action: str, asker: Asker, fields: Mapping[str, object]
+        self, action: str, access: Access, fields: Mapping[str, object]
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         # The bridge enforces obligations. KyberBot refuses those that it does not know.
-        ours = {"connection_id": asker.connection_id, "source_did": asker.peer, "obligations": []}
-        return self._call(f"/api/arp/{action}", calls.READ_TIMEOUT_S, {**fields, **ours})
+        ours = {"connection_id": access.connection_id, "source_did": access.peer, "obligations": []}
+        return self._call(f"/api/arp/{action}", agent_calls.READ_TIMEOUT_S, {**fields, **ours})
 
     def _require_success(self, response: aiohttp.ClientResponse) -> None:
         if response.status != 200:
@@ -213,7 +215,7 @@ class Server:
     async def _find_routes(self) -> Routes:
         try:
             settings = self._settings = self._settings or read_settings(self._root)
-            caller = calls.Caller(
+            caller = agent_calls.Caller(
                 self._http,
                 name=f"KyberBot on port {settings.port}",
                 start_remedy=f"Run `kyberbot` in {self._root}.",
@@ -232,6 +234,6 @@ class Server:
                 )
             return Routes(caller, f"{origin}/agent/{quote(name, safe='')}", settings.token)
         except AgentFailed as failure:
-            raise calls.as_down(failure) from None
+            raise agent_calls.as_down(failure) from None
         except Problem as problem:
             raise AgentDown(problem.cause, problem.remedy, code=problem.code) from None

@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 
-from arp_desktop.agents.library import Labels, Note
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Foreseen, Gain, NoteView
+from arp_desktop.notes.model import Labels, Note
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.policy.admission import standing
 from arp_desktop.policy.connection import Connection

@@ -2,11 +2,10 @@
 
 from msgspec.structs import replace
 
-from arp_desktop.agents.library import library_of
-from arp_desktop.agents.notes.store import NoteStore
 from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
+from arp_desktop.notes.commands.shelf import shelf_of
+from arp_desktop.notes.store import NoteStore
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.notes.shelf import shelf_of
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.projects import project_slug
@@ -36,7 +35,7 @@ async def list_notes(workspace: Workspace, command: ListNotes) -> NotePage:
 
 @handler()
 async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesOverview:
-    if library_of(workspace.agents.find(command.agent).bridge.agent) is None:
+    if workspace.agents.find(command.agent).bridge.agent.library is None:
         return NotesOverview(kind="none", total=0, private=0, projects=(), can_edit=False, limits=NO_NOTES)
     shelf = shelf_of(workspace, command.agent)
     counts = await shelf.library.projects()

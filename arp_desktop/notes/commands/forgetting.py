@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from arp_desktop.agents.library import Note, library_of
-from arp_desktop.agents.notes.store import NoteStore
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, NotesChanged
 from arp_desktop.errors import Problem
+from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
+from arp_desktop.notes.model import Note
+from arp_desktop.notes.store import NoteStore
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
@@ -48,7 +48,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     hosted, peer = _subject(workspace, command)
     said = NoteFilter(peer=peer, connection_id=command.connection_id or None)
     # An agent with no notes still has Activity to erase.
-    library = shelf_of(workspace, command.agent).library if command.ids else library_of(hosted.bridge.agent)
+    library = shelf_of(workspace, command.agent).library if command.ids else hosted.bridge.agent.library
     notes: Sequence[Note] = ()
     sources: Collection[str] = ()
     if library:

@@ -5,7 +5,7 @@ import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 
-from arp_desktop.agents.words import folded, question_words, quoted
+from arp_desktop.notes.words import folded, question_words, quoted
 
 SCHEMA = """CREATE VIRTUAL TABLE note_index USING fts5(
     words, labels, tokenize = "porter unicode61 categories 'L* N* M* Co'")"""

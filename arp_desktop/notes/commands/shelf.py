@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from arp_desktop.agents.library import Library, library_of
-from arp_desktop.agents.notes.store import Draft, NoteStore
 from arp_desktop.control.notes import NotesChanged
 from arp_desktop.errors import Problem
-from arp_desktop.owner.notes.audience import Audience
+from arp_desktop.notes.commands.audience import Audience
+from arp_desktop.notes.model import Library
+from arp_desktop.notes.store import Draft, NoteStore
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store import audit
@@ -41,11 +41,8 @@ class Shelf:
         texts = {draft.id: draft.text for draft in drafts if draft.id}
         old = [note for note in await store.get(texts) if note.text != texts[note.id]]
         ids = await store.save(drafts)
-        if old:
-            sources = [note.source_paths[0] for note in old]
-            said = {note.source_paths[0]: note.text for note in old if note.source_did}
-            db = self.hosted.bridge.context.db
-            await db.write(lambda sql: audit.notes_reworded(sql, self.hosted.did, sources, said))
+        if said := {note.source_paths[0]: note.text for note in old if note.source_did}:
+            await self.hosted.bridge.context.db.write(lambda sql: audit.notes_reworded(sql, said))
         return ids
 
     def announce(self) -> None:
@@ -57,7 +54,7 @@ class Shelf:
 
 def shelf_of(workspace: Workspace, agent: str) -> Shelf:
     hosted = workspace.agents.find(agent)
-    library = library_of(hosted.bridge.agent)
+    library = hosted.bridge.agent.library
     if library is None:
         raise Problem(
             f"{hosted.name} only chats, and keeps no notes here.",

@@ -12,13 +12,13 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from arp_desktop.agents.kyberbot.api import TITLE_LENGTH, Server
-from arp_desktop.agents.kyberbot.overrides import Override, Overrides
-from arp_desktop.agents.kyberbot.timeline import Memory, Row, Snapshot, Timeline
-from arp_desktop.agents.library import Labels, Note, Page, no_such_note
-from arp_desktop.agents.words import folded, project_named, question_words
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
+from arp_desktop.notes.kyberbot.api import TITLE_LENGTH, Server
+from arp_desktop.notes.kyberbot.overrides import Override, Overrides
+from arp_desktop.notes.kyberbot.timeline import Memory, Row, Snapshot, Timeline
+from arp_desktop.notes.model import Labels, Note, Page, no_such_note
+from arp_desktop.notes.words import folded, project_named, question_words
 from arp_desktop.policy.tiers import Placement
 
 T = TypeVar("T")

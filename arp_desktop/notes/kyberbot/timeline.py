@@ -13,8 +13,8 @@ from typing import TypeVar
 
 import msgspec
 
-from arp_desktop.agents.base import AgentDown
-from arp_desktop.agents.kyberbot.overrides import Override, Overrides, overrides_of
+from arp_desktop.cloud.agent_calls import AgentDown
+from arp_desktop.notes.kyberbot.overrides import Override, Overrides, overrides_of
 from arp_desktop.policy.tiers import Placement, Tier, strictest
 
 T = TypeVar("T")

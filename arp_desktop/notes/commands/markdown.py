@@ -11,11 +11,11 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from arp_desktop.agents.library import Labels, Note
-from arp_desktop.agents.notes.store import Draft
 from arp_desktop.config.yaml_file import mistake
 from arp_desktop.errors import Problem
-from arp_desktop.owner.notes.labels import MAX_NOTE_LENGTH, checked_tags, checked_text
+from arp_desktop.notes.labels import MAX_NOTE_LENGTH, checked_tags, checked_text
+from arp_desktop.notes.model import Labels, Note
+from arp_desktop.notes.store import Draft
 from arp_desktop.policy.projects import project_slug
 from arp_desktop.policy.tiers import OPEN_TIERS, Tier, why_withheld
 from arp_desktop.policy.wording import storable

@@ -6,8 +6,8 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from arp_desktop.agents.kyberbot.overrides import Overrides
-from arp_desktop.agents.kyberbot.timeline import Placed, Snapshot, Timeline
+from arp_desktop.notes.kyberbot.overrides import Overrides
+from arp_desktop.notes.kyberbot.timeline import Placed, Snapshot, Timeline
 
 # While we have the file open, KyberBot cannot fold its log into it on exit, nor Windows replace it.
 KEPT_OPEN_S = 1

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from arp_desktop.agents.library import Labels, Note
-from arp_desktop.agents.notes.store import Draft
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import (
     EditNote,
@@ -21,10 +19,12 @@ from arp_desktop.control.notes import (
     UndoRetag,
 )
 from arp_desktop.errors import Problem
+from arp_desktop.notes.commands.audience import confirmation
+from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.notes.labels import checked_text, hint_for, relabelled
+from arp_desktop.notes.model import Labels, Note
+from arp_desktop.notes.store import Draft
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.notes.audience import confirmation
-from arp_desktop.owner.notes.labels import checked_text, hint_for, relabelled
-from arp_desktop.owner.notes.shelf import Shelf, fresh_shelf, shelf_of
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.tiers import Tier
 

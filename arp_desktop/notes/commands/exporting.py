@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from arp_desktop.agents.library import Note
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import ExportNotes, NoteFilter
 from arp_desktop.errors import Problem
+from arp_desktop.notes.commands.markdown import file_name, note_text
+from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
+from arp_desktop.notes.model import Note
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.notes.markdown import file_name, note_text
-from arp_desktop.owner.notes.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.owner.state.workspace import Workspace
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from arp_desktop.agents.library import Note, library_of
 from arp_desktop.control.answerers import KyberBotAnswerer, NotesAnswerer
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.control.preview import (
@@ -20,8 +19,9 @@ from arp_desktop.control.preview import (
     Section,
 )
 from arp_desktop.errors import Problem
+from arp_desktop.notes.commands.shelf import EVERY_NOTE
+from arp_desktop.notes.model import Note
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.notes.shelf import EVERY_NOTE
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
@@ -109,7 +109,7 @@ async def _preview(
 ) -> Preview:
     peer = sight.connections[0].peer
     unknowns = [*_unknowns(hosted, sight), *unknowns]
-    library = library_of(hosted.bridge.agent)
+    library = hosted.bridge.agent.library
     if library is None:
         summary = f"This app cannot list what {domain(peer)} {can_get}."
         return Preview(peer=peer, summary=summary, unknowns=tuple(unknowns))
@@ -171,7 +171,7 @@ def _summary(sight: Sight, places: Counter[Placement], fates: Mapping[Placement,
 
 def _unknowns(hosted: Hosted, sight: Sight) -> Iterator[str]:
     kyberbot = isinstance(hosted.answerer, KyberBotAnswerer)
-    if library_of(hosted.bridge.agent) is None:
+    if hosted.bridge.agent.library is None:
         yield f"{hosted.name}'s own program chooses what it answers with, and this app cannot look inside it."
     # The notes agent only keeps what it is told.
     if (chat := sight.chat()) is not Reach.HELD_BACK and not isinstance(hosted.answerer, NotesAnswerer):

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from arp_desktop.agents.library import Labels
 from arp_desktop.control.notes import Relabel
 from arp_desktop.errors import Problem
+from arp_desktop.notes.model import Labels
 from arp_desktop.policy.projects import project_slug, similar_project
 from arp_desktop.policy.tiers import Tier
 

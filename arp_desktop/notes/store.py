@@ -14,10 +14,10 @@ from typing import Any
 
 import msgspec
 
-from arp_desktop.agents.library import Labels, Note, Page, no_such_note
-from arp_desktop.agents.notes import index
-from arp_desktop.agents.words import folded, project_named
 from arp_desktop.control.notes import NoteFilter
+from arp_desktop.notes import index
+from arp_desktop.notes.model import Labels, Note, Page, no_such_note
+from arp_desktop.notes.words import folded, project_named
 from arp_desktop.policy.tiers import Placement, Tier
 from arp_desktop.store.database import Database
 

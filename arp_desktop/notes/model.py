@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import msgspec
 
-from arp_desktop.agents.base import Agent
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
 from arp_desktop.policy.tiers import Placement, Tier
@@ -22,7 +21,7 @@ class Labels(msgspec.Struct, frozen=True):
 class Note(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     id: str
     text: str
-    # As `Agent.place` takes them.
+    # As `Source.current` takes them.
     source_paths: tuple[str, ...]
     placement: Placement
     tags: tuple[str, ...]
@@ -41,7 +40,6 @@ class Page(msgspec.Struct, frozen=True):
     total: int
 
 
-@runtime_checkable
 class Library(Protocol):
     # Held from reading a note's labels until the change that builds on them is saved.
     changing: asyncio.Lock
@@ -62,11 +60,6 @@ class Library(Protocol):
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
         """Returns every source path under which their text may have left."""
-
-
-def library_of(agent: Agent) -> Library | None:
-    library = getattr(agent, "library", None)
-    return library if isinstance(library, Library) else None
 
 
 def no_such_note(note_id: str) -> Problem:

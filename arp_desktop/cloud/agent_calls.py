@@ -1,4 +1,4 @@
-"""HTTP calls to an agent, with each failure sorted into "never started" and "broke off"."""
+"""HTTP calls to an agent on this computer, with each failure sorted into "never started" and "broke off"."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from arp_desktop.agents.base import MAX_ANSWER_BYTES, AgentDown, AgentFailed, Asker
 from arp_desktop.cloud.http import Http, TooLarge
+from arp_desktop.errors import Problem
+from arp_desktop.policy.egress import MAX_ANSWER_BYTES
 
 CONNECT_TIMEOUT_S = 10
 CHECK_TIMEOUT_S = 10
@@ -16,6 +17,23 @@ READ_TIMEOUT_S = 30
 CHAT_TIMEOUT_S = 600
 
 _NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.ConnectionTimeoutError)
+
+
+class AgentDown(Problem):
+    """The agent is unreachable or refuses our token. A chat certainly did not start, so it may be retried."""
+
+
+class AgentFailed(Problem):
+    """The agent took the request, then hung, broke off or answered rubbish. Only a read may be retried."""
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Who is asking, as the bridge verified it."""
+
+    peer: str
+    connection_id: str
+    thid: str
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from msgspec.structs import astuple, replace
 
-from arp_desktop.agents.library import Labels
-from arp_desktop.agents.notes.store import Draft
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import ForeseeImport, Foreseen, ImportNotes, ImportProgress, NotesImported
 from arp_desktop.errors import Problem
+from arp_desktop.notes.commands.audience import confirmation
+from arp_desktop.notes.commands.markdown import read_note
+from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.notes.labels import hint_for, relabelled
+from arp_desktop.notes.model import Labels
+from arp_desktop.notes.store import Draft
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.notes.audience import confirmation
-from arp_desktop.owner.notes.labels import hint_for, relabelled
-from arp_desktop.owner.notes.markdown import read_note
-from arp_desktop.owner.notes.shelf import Shelf, fresh_shelf, shelf_of
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.tiers import OPEN_TIERS, strictest
 from arp_desktop.policy.wording import storable

@@ -1,0 +1,1 @@
+"""The owner's notes: reading, holding back, storing, searching and following them."""

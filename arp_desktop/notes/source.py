@@ -1,0 +1,87 @@
+"""Where a peer's answers come from, and the only way there."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+from arp_desktop.policy.access import Access, Answer, NoteRef
+from arp_desktop.policy.requests import Lookup, Query, Read
+from arp_desktop.policy.tiers import Placement
+
+# The few best passages, for `knowledge.query`.
+MOST_QUERY_PASSAGES = 5
+_CHARACTERS_PER_TOKEN = 4
+
+
+class Passage(msgspec.Struct, frozen=True, kw_only=True):
+    """A part of a note's shareable text or, for `notes.read`, all of it."""
+
+    id: str
+    note: NoteRef
+    # None when the source cannot tell where the note stands.
+    placement: Placement | None
+    text: str
+    title: str = ""
+    heading: str = ""
+    # ISO 8601.
+    timestamp: str = ""
+
+
+class Found(NamedTuple):
+    # Best first. There may be more than were asked for, since some may yet be withheld.
+    passages: Sequence[Passage]
+    # Matching notes in the project that the source itself left out.
+    held_back: int = 0
+
+
+class Source(Protocol):
+    async def find(self, request: Lookup, access: Access) -> Found: ...
+
+    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
+        """Each note's revision and place at this moment. One that has gone or is in doubt is left out."""
+
+
+class PermittedNotes:
+    """The notes that one peer may have. It trusts no source to filter, and records what it hands out."""
+
+    def __init__(self, source: Source, access: Access) -> None:
+        self._source = source
+        self.access = access
+        self._handed_out: dict[NoteRef, None] = {}
+        self._withheld = 0
+
+    async def find(self, request: Lookup) -> list[Passage]:
+        """As many permitted passages as the request has room for."""
+        found = await self._source.find(request, self.access)
+        permitted = [passage for passage in found.passages if self.access.permits(passage.placement)]
+        refused = {passage.note.path for passage in found.passages}.difference(
+            passage.note.path for passage in permitted
+        )
+        self._withheld += found.held_back + len(refused)
+        chosen = _fitting(request, permitted)
+        self._handed_out |= dict.fromkeys(passage.note for passage in chosen)
+        return chosen
+
+    def answer(self, text: str) -> Answer:
+        """`text` with every note that could have gone into it."""
+        return Answer(text, tuple(self._handed_out), self._withheld)
+
+    async def still_has(self, notes: Collection[NoteRef]) -> bool:
+        """Whether each is unchanged, and may still leave. Raises a Problem when the source cannot tell."""
+        current = await self._source.current([note.path for note in notes])
+        return set(notes) <= {note for note, placement in current.values() if self.access.permits(placement)}
+
+
+def _fitting(request: Lookup, passages: list[Passage]) -> list[Passage]:
+    if isinstance(request, Read):
+        return [passage for passage in passages if passage.note.path == request.source_path][:1]
+    if not isinstance(request, Query):
+        return passages[: request.most_results]
+    room = request.max_tokens * _CHARACTERS_PER_TOKEN
+    chosen: list[Passage] = []
+    for passage in passages:
+        if len(passage.text) <= room and len(chosen) < MOST_QUERY_PASSAGES:
+            chosen.append(passage)
+            room -= len(passage.text) + len("\n\n")
+    return chosen
