@@ -1,0 +1,236 @@
+"""Marks by which an owner keeps a note back: properties, tags, banners, and names of files and folders."""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from functools import lru_cache
+
+from arp_desktop.notes.findings import Finding, on_note
+from arp_desktop.notes.mark_words import TELLING_WORDS, Force, Label, labels_in, plain, plain_set, words_of
+
+_YES = plain_set("true, yes, y, on, 1, t, ja, oui, sí, sim, да, 是, はい")
+_NO = plain_set("false, no, n, off, 0, nil, none, never, nein, non, não, nee, нет, 否, いいえ")
+_EMPTY = plain_set(", null")
+_OPEN = plain_set(
+    """public, open, all, everyone, anyone, world, visible, shared, published, external, free, low, normal,
+    general, unrestricted, unclassified, non sensitive, not sensitive, non business, white, clear, green,
+    öffentlich, publique, público, pubblico, 公开, 公開, 공개"""
+)
+_CLOSED = plain_set("hidden, me, only me, self, owner, nobody, high, red, amber, closed, team, members")
+# Beside these, any label is a key that holds when true: `private`, `draft`, `vertraulich`.
+_HOLD_IF_TRUE = plain_set("hidden, protected, encrypted, embargo, exclude from publish")
+_HOLD_IF_FALSE = plain_set(
+    "publish, published, public, share, shared, sharing, shareable, sharable, visible, öffentlich"
+)
+# Whatever these say holds the note, unless it is known to be open.
+_AUDIENCE_KEYS = plain_set(
+    "visibility, sensitivity, confidentiality, privacy, access, classification, tlp, sichtbarkeit, visibilité"
+)
+# These have other uses too, and hold only when they give a label.
+_STATUS_KEYS = plain_set(
+    """status, state, audience, distribution, security, permission, permissions, scope, label, labels,
+    category, categories, type, marking, clearance"""
+)
+_KEY_PADDING = plain_set("is, dg, level, data, note, page, post, doc, document, x")
+_TAG_KEYS = plain_set("tags, tag, filetags, keywords")
+_KEY_WORDS = _HOLD_IF_TRUE | _HOLD_IF_FALSE | _AUDIENCE_KEYS
+_TELLING = TELLING_WORDS | _KEY_WORDS | plain_set("isprivate, isdraft, ispublic")
+# As a folder these name a department or a part of a program.
+_ORDINARY_FOLDERS = {"internal", "intern", "nda", "proprietary"}
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_INLINE_TAG = re.compile(
+    r"(?<![^\s,;(*_~=>%、。，])(?<!\]\()[#＃](?:\[\[([^\[\]\n]{1,80})\]\]|([^\s#,;]{1,80}))"
+)
+_URL_OR_CODE = re.compile(r"`[^`\n]*`|://\S*")
+_PROPERTY_LINE = re.compile(r"[\W_]{0,12}(\w[\w .-]{0,40}?)[\"'*_ ]{0,4}[:=：](.{1,60})")
+_BETWEEN_PARTS = re.compile(r"\s-+\s|--|[.!:;,|/()\[\]{}–—·•。，、：！（）【】]")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|\|)")
+_DECORATION = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|\[!\w+\]|^:::\w+|:[a-z_]+:")
+_DECLARATION = re.compile(
+    r"(?:this|these|the following) (?:document|note|page|file|memo|report|message|e ?mail|information|draft)s?"
+    r" (?:is|are|contains?) (?:strictly |highly )?(?:private and |proprietary and |privileged and )?"
+    r"(confidential|private(?= and |$)|(?<=for )internal use only|for internal use only)"
+    r"|(?:please )?(do not|don t) (?:share|distribute|forward|circulate)"
+    r" (?:this (?:\w+ )?)?(?:outside|beyond|externally|without|with)\b"
+)
+# A banner stands within this many lines of the top or the bottom.
+_EDGE_LINES = 3
+_MAX_LABEL_LENGTH = 200
+
+
+class _Place(Enum):
+    EDGE = auto()
+    MIDDLE = auto()
+
+
+def marks_in_properties(properties: Iterable[tuple[str, str]]) -> tuple[Finding, ...]:
+    """Each item of a list is a pair of its own. A value that cannot be read holds the note."""
+    return _findings(reason for key, value in properties for reason in _property_reasons(key, value))
+
+
+def marks_in_tags(tags: Iterable[str]) -> tuple[Finding, ...]:
+    return _findings(reason for tag in tags for reason in _tag_reasons(tag))
+
+
+def marks_in_folders(folder_names: Iterable[str]) -> tuple[Finding, ...]:
+    return _findings(reason for name in folder_names for reason in _folder_reasons(name))
+
+
+def marks_in_name(stem: str) -> tuple[Finding, ...]:
+    """Of a file's name without its ending, or of a title."""
+    if stem.isascii() and TELLING_WORDS.isdisjoint(words_of(stem)):
+        return ()
+    parts = _parts(stem.replace("_", " - "))
+    labels = labels_in(words_of(stem)) or [
+        label
+        for part in parts
+        for label in labels_in(words_of(part))
+        if label.force is not Force.AMBIGUOUS or part.isupper() or f"({part})" in stem
+    ]
+    # Without a separator, only capitals or an unmistakable last word set a label apart from the subject.
+    words = re.findall(r"[^\W_]+", stem)
+    labels += [label for word in words if word.isupper() for label in _clear(labels_in(words_of(word)))]
+    labels += _clear(labels_in(words_of(stem)[-1:]))
+    return _findings(f'named "{label.name}"' for label in labels[:1])
+
+
+def marks_in_text(text: str) -> tuple[Finding, ...]:
+    """Banners, inline tags, and lines such as `private: true` that stand outside any front matter."""
+    if text.isascii() and _TELLING.isdisjoint(words_of(text)):
+        return ()
+    lines = [line for line in _URL_OR_CODE.sub(" code ", text).splitlines() if any(map(str.isalnum, line))]
+    reasons: list[str] = []
+    for number, line in enumerate(lines):
+        if line.isascii() and _TELLING.isdisjoint(words_of(line)):
+            continue
+        tags = [tag[1] or tag[2] for tag in _INLINE_TAG.finditer(line)]
+        place = _Place.MIDDLE if _EDGE_LINES <= number < len(lines) - _EDGE_LINES else _Place.EDGE
+        reasons += (
+            [reason for tag in tags for reason in _tag_reasons(tag)]
+            or _stray_property_reasons(line)
+            or [f'headed "{label.name.upper()}"' for label in _banner_labels(line, place)[:1]]
+        )
+    return _findings(reasons)
+
+
+def _findings(reasons: Iterable[str]) -> tuple[Finding, ...]:
+    return tuple(map(on_note, dict.fromkeys(reasons)))
+
+
+def _clear(labels: Iterable[Label]) -> list[Label]:
+    return [label for label in labels if label.force is Force.CLEAR]
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in _BETWEEN_PARTS.split(text) if any(map(str.isalpha, part))]
+
+
+def _tag_reasons(tag: str) -> Iterator[str]:
+    for level in tag.split("/"):
+        for label in labels_in(words_of(_CAMEL_HUMP.sub(" ", level)))[:1]:
+            yield f"tagged #{label.name.replace(' ', '-')}"
+
+
+@lru_cache(maxsize=1024)
+def _folder_reasons(name: str) -> tuple[str, ...]:
+    labels = labels_in(words_of(name)) or [
+        label
+        for part in _parts(name.replace("_", " - "))
+        for label in labels_in(words_of(part))
+        if label.force is not Force.AMBIGUOUS
+    ]
+    labels += _clear(label for word in words_of(name) for label in labels_in([word]))
+    names = [label.name for label in labels if label.name not in _ORDINARY_FOLDERS]
+    return tuple(f'in a folder named "{name.capitalize()}"' for name in names[:1])
+
+
+def _key_name(key: str) -> str:
+    words = words_of(_CAMEL_HUMP.sub(" ", key.rpartition(".")[2]))
+    return " ".join(word for word in words if word not in _KEY_PADDING)
+
+
+def _property_reasons(key: str, value: str) -> list[str]:
+    name, said = _key_name(key), plain(value)
+    if name in _TAG_KEYS:
+        return [reason for tag in re.split(r"[,;:#]", value) for reason in _tag_reasons(tag)]
+    if reason := _readable_mark(name, said):
+        return [reason]
+    if said in _EMPTY:
+        # Templates leave most keys blank, but nobody adds these two to a note that is for all to read.
+        harmless = name not in ("private", "confidential")
+    elif _holds_if_true(name):
+        harmless = said in _NO
+    elif name in _HOLD_IF_FALSE:
+        is_date = name.startswith("publish") and re.search(r"\d\d|date", said)
+        harmless = said in _YES or said in _OPEN or bool(is_date)
+    elif name in _AUDIENCE_KEYS:
+        harmless = said in _OPEN or said in _NO or said in _YES or said == "internal"
+    else:
+        harmless = True
+    return [] if harmless else [f"marked with an unclear value of {name}"]
+
+
+def _holds_if_true(name: str) -> bool:
+    return name in _HOLD_IF_TRUE or [plain(label.name) for label in labels_in(name.split())] == [name]
+
+
+def _readable_mark(name: str, said: str) -> str | None:
+    """It quotes only words that we know, since any other value may be a secret."""
+    if said in _YES and (_holds_if_true(name) or name in ("sensitivity", "confidentiality", "privacy")):
+        return f"marked {name}: true"
+    if said in _NO and (name in _HOLD_IF_FALSE or name in ("visibility", "access")):
+        return f"marked {name}: false"
+    if name == "classification" and said == "internal":
+        return None
+    if name in _AUDIENCE_KEYS or name in _HOLD_IF_FALSE or name in _STATUS_KEYS:
+        if said in _CLOSED and name not in _STATUS_KEYS:
+            return f"marked {name}: {said}"
+        for label in labels_in(said.split()):
+            if label.force is not Force.AMBIGUOUS or name not in ("type", "scope"):
+                return f"marked {name}: {label.name}"
+    return None
+
+
+def _stray_property_reasons(line: str) -> list[str]:
+    """In prose only a readable value counts: "Access: by the side door" is no mark."""
+    match = _PROPERTY_LINE.fullmatch(line.strip())
+    if not match:
+        return []
+    name = _key_name(match[1])
+    if name in _TAG_KEYS:
+        return _property_reasons(name, match[2])
+    if name in _STATUS_KEYS and name not in ("status", "distribution"):
+        return []
+    reason = _readable_mark(name, plain(match[2]))
+    return [reason] if reason else []
+
+
+def _banner_labels(line: str, place: _Place) -> list[Label]:
+    line = _DECORATION.sub(
+        lambda found: found[0] if found[0][0] == "[" else " ", line[: 4 * _MAX_LABEL_LENGTH]
+    )
+    if declared := _DECLARATION.match(plain(line)):
+        return labels_in(words_of(declared[1] or "do not share"))
+    parts = [part for part in _parts(line) if plain(part) not in ("note", "warning", "important", "info")]
+    if not parts or plain(parts[-1]) in _NO:
+        return []
+    is_item = bool(_LIST_ITEM.match(line))
+    if whole := labels_in(words_of(" ".join(parts))):
+        if line.isupper() or len(whole) > 1:
+            return whole
+        if place is _Place.EDGE and not is_item:
+            is_section = line.startswith("##")
+            return [label for label in whole if label.force is not Force.AMBIGUOUS or not is_section]
+        return _clear(whole) or [label for label in whole if label.force is Force.LIKELY and not is_item]
+    # A label beside other words: "CONFIDENTIAL: pay review", "Pay review (confidential)".
+    found = []
+    for part in parts if len(line) <= _MAX_LABEL_LENGTH else parts[:1]:
+        for label in labels_in(words_of(part)):
+            shouted = part.isupper() and (label.force is Force.CLEAR or label.name not in ("nda", "pii"))
+            is_aside = f"({part})" in line or f"[{part}]" in line
+            in_heading = line.startswith("#") and is_aside and label.force is not Force.AMBIGUOUS
+            at_edge = place is _Place.EDGE and (shouted or label.force is Force.CLEAR)
+            if in_heading or at_edge or (shouted and label.force is Force.CLEAR):
+                found.append(label)
+    return found
