@@ -12,7 +12,11 @@ if sys.platform == "linux":
 # Otherwise a host that we start would count on this process's environment.
 os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
 
-if Path(sys.executable).stem.lower() == "arpc":
+if sys.argv[1:] == ["--read-files"]:
+    from arp_desktop.notes.readers.child import serve
+
+    serve()
+elif Path(sys.executable).stem.lower() == "arpc":
     from arp_desktop.cli.main import main as run_arpc
 
     sys.exit(run_arpc())

@@ -1,0 +1,80 @@
+"""From a file's bytes to a Document. Each format's libraries load when its first file is read.
+
+A Problem raised here has a cause that goes on from the file's name, as in "is encrypted".
+"""
+
+import json
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from arp_desktop.errors import Problem
+from arp_desktop.notes.document import Document
+from arp_desktop.notes.findings import on_note
+from arp_desktop.notes.readers import limits
+
+
+class Format(NamedTuple):
+    # Takes the file's bytes and its name.
+    read: Callable[[bytes, str], Document]
+    max_bytes: int
+
+
+def _read_text(data: bytes, name: str) -> Document:
+    from arp_desktop.notes.readers.text import read_text
+
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise limits.refusal("is not UTF-8 or UTF-16 text, or is cut short") from None
+    if "\0" in text:
+        raise limits.refusal("is not plain text")
+    limits.check_characters(len(text))
+    return read_text(text, name)
+
+
+_TEXT = Format(_read_text, limits.MAX_TEXT_BYTES)
+_FORMATS = {
+    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".org", ".mdx"), _TEXT),
+}
+SUFFIXES = frozenset(_FORMATS)
+
+
+def format_of(name: str) -> Format:
+    try:
+        return _FORMATS[os.path.splitext(name)[1].lower()]  # noqa: PTH122
+    except KeyError:
+        raise Problem("is not Markdown, text, PDF, Word or HTML", code="bad_note") from None
+
+
+def read_document(data: bytes, name: str) -> Document:
+    """May take long or much memory. The host reads files through `process.FileReader`, which limits both."""
+    printable_name = name.encode(errors="replace").decode()
+    return _with_secrets(format_of(name).read(data, printable_name))
+
+
+def read_typed(text: str) -> Document:
+    from arp_desktop.notes.readers.text import read_text
+
+    return _with_secrets(read_text(text))
+
+
+def _with_secrets(document: Document) -> Document:
+    from arp_desktop.notes.secrets import find_secrets
+
+    in_text = find_secrets(document.visible)
+    # A name has no paragraph to hold, unless it repeats one that is held anyway.
+    held = [document.visible[slice(*finding.span)] for finding in in_text if finding.span]
+    names = [
+        name
+        for name in dict.fromkeys((document.title, *document.names))
+        if not any(name in paragraph for paragraph in held)
+    ]
+    in_names = (
+        # Keeps the finding's own key, so that "Share anyway" ends when the name changes.
+        replace(on_note(f"{finding.reason} in its title or name"), key=finding.key)
+        for finding in find_secrets("\n\n".join(names))
+    )
+    return replace(document, findings=(*document.findings, *in_text, *in_names))
