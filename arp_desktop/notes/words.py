@@ -61,3 +61,12 @@ def _unpunctuated(text: str) -> str:
 
 def _pairs(run: re.Match[str]) -> str:
     return "".join(f" {run[0][start : start + 2]} " for start in range(max(len(run[0]) - 1, 1)))
+
+
+def terms(text: str) -> list[str]:
+    """What is indexed for a text. The forms of a word give the same term."""
+    return [word[:5] for word in folded(text).split()]
+
+
+def question_terms(question: str) -> list[str]:
+    return list(dict.fromkeys(terms(" ".join(question_words(question)))))[:48]
