@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from arp_desktop.cli.options import add_as_and_json, add_json, chosen_agent, count, runs
+from arp_desktop.cli.options import add_as_and_json, add_json, chosen_agent, count, runs, text_or_piped
 from arp_desktop.cli.parameters import read_parameters
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text
@@ -23,7 +23,7 @@ _LONGEST_WAIT_S = 7 * 86400
 def define_send(parser: ArgumentParser) -> None:
     runs(parser, _send, 'arpc send mythos "hi"', 'arpc send mythos "Free on Friday?" --async')
     _add_asking(parser)
-    parser.add_argument("text", metavar="TEXT", help="in quotes")
+    parser.add_argument("text", metavar="TEXT", type=text_or_piped, help="in quotes, or - for standard input")
 
 
 def define_request(parser: ArgumentParser) -> None:

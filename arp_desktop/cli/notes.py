@@ -13,6 +13,7 @@ from arp_desktop.cli.options import (
     filled,
     runs,
     subcommands,
+    text_or_piped,
 )
 from arp_desktop.cli.progress import import_progress
 from arp_desktop.cli.session import Session
@@ -43,8 +44,8 @@ _SHOWN_LENGTH = 400
 
 def define_remember(parser: ArgumentParser) -> None:
     runs(parser, _remember, 'arpc remember "We hired an ML lead" --project alpha --tag hiring')
-    parser.add_argument("text", metavar="TEXT")
-    parser.add_argument("--response", default="", help="the answer to TEXT, kept with it")
+    parser.add_argument("text", metavar="TEXT", type=text_or_piped, help="in quotes, or - for standard input")
+    parser.add_argument("--response", default="", type=text_or_piped, help="the answer to TEXT, kept with it")
     _add_labels(parser, "the project that it is shared with (default: none, so it is private)")
     parser.set_defaults(classification="internal")
     add_as_and_json(parser)
@@ -52,7 +53,7 @@ def define_remember(parser: ArgumentParser) -> None:
 
 def define_recall(parser: ArgumentParser) -> None:
     runs(parser, _recall, 'arpc recall "what do we know about hiring?"', "arpc recall --from mythos")
-    parser.add_argument("query", metavar="QUERY", nargs="*")
+    parser.add_argument("query", metavar="QUERY", nargs="*", type=text_or_piped)
     parser.add_argument("--project", type=filled, help="only this project's notes")
     parser.add_argument("--private", action="store_true", help="only notes in no project")
     parser.add_argument("--tag", type=filled, help="only notes with this tag")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,7 @@ from arp_desktop.protocol.names import is_agent_did
 from arp_desktop.system.files import read_text
 
 LARGEST_NUMBER = 2**31
+_MOST_PIPED_BYTES = 2 * 2**20
 
 # Returns the exit code; None is 0.
 Action = Callable[[Namespace, Session], int | None]
@@ -90,6 +92,25 @@ def filled(typed: str) -> str:
     if not typed.strip():
         raise ArgumentTypeError("it is empty")
     return typed
+
+
+def text_or_piped(typed: str) -> str:
+    """An argument type: a dash stands for standard input."""
+    if typed != "-":
+        return typed
+    if sys.stdin is None or sys.stdin.closed:
+        raise ArgumentTypeError("standard input is closed, or another dash has read it: only one can")
+    with sys.stdin:
+        piped = sys.stdin.buffer.read(_MOST_PIPED_BYTES + 1)
+    if len(piped) > _MOST_PIPED_BYTES:
+        raise ArgumentTypeError(f"standard input holds more than {_MOST_PIPED_BYTES // 2**20} MiB")
+    try:
+        text = piped.decode(json.detect_encoding(piped))
+    except UnicodeDecodeError:
+        raise ArgumentTypeError("standard input is not UTF-8 or UTF-16 text") from None
+    if not text.strip():
+        raise ArgumentTypeError("standard input is empty")
+    return text.replace("\r\n", "\n").rstrip("\n")
 
 
 def whole_number(typed: str, least: int = 0) -> int:
