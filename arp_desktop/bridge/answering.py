@@ -14,7 +14,8 @@ from arp_desktop.bridge.case import Case, words_of
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.judge import Judge
-from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed, Asker
+from arp_desktop.cloud.agent_calls import AgentCutOff, AgentDown, AgentFailed, Asker
+from arp_desktop.control.activity import AGENT_DOWN, AGENT_FAILED, CUT_OFF
 from arp_desktop.control.approvals import Approval
 from arp_desktop.errors import Problem
 from arp_desktop.notes.answers import answer_lookup
@@ -33,7 +34,8 @@ from arp_desktop.store.inbox import Prompt
 
 READS_PER_PEER = 16
 
-INTERRUPTED = Deny("The chat was cut off midway, and was not run again.", error="interrupted")
+INTERRUPTED = Deny(f"{CUT_OFF} midway, and was not run again.", error="interrupted")
+TOLD_OF_FAILURE = "The agent failed, and could not answer."
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,14 @@ class Answering:
             return denied.refusal
         except Unmeetable as unmet:
             return Deny(str(unmet))
-        except AgentDown as problem:
-            return Deny(problem.cause, "The agent is not running. Ask again later.", "agent_unavailable")
+        except AgentDown:
+            reason = f"{AGENT_DOWN} for as long as a request waits."
+            return Deny(reason, "The agent is not running. Ask again later.", "agent_unavailable")
         except AgentFailed as problem:
-            if isinstance(case.request, Errand):
-                return Deny(problem.cause, INTERRUPTED.reason, INTERRUPTED.error)
-            return Deny(problem.cause, "The agent could not answer.", "agent_error")
+            reason = f"{AGENT_FAILED}. {problem.cause}"
+            if isinstance(problem, AgentCutOff) and isinstance(case.request, Errand):
+                return Deny(reason, INTERRUPTED.reason, INTERRUPTED.error)
+            return Deny(reason, TOLD_OF_FAILURE, "agent_error")
 
     async def _admit(self, case: Case, sources: tuple[NoteRef, ...] = ()) -> Pass | AskOwner:
         await self._judge.catch_up(case.arrived)

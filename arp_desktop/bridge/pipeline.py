@@ -9,13 +9,13 @@ from contextlib import suppress
 from sqlite3 import Connection as Sql
 
 from arp_desktop.agents.base import Agent
-from arp_desktop.bridge.answering import Answered, Answering
+from arp_desktop.bridge.answering import TOLD_OF_FAILURE, Answered, Answering
 from arp_desktop.bridge.case import Case, connection_id_of, without_words, words_of
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.delivery import Delivery, reply_to
 from arp_desktop.bridge.peers import Peers
 from arp_desktop.bridge.threads import Threads
-from arp_desktop.control.activity import ActivityEntry
+from arp_desktop.control.activity import APP_FAILED, ActivityEntry
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.policy.admission import Arrival, Deny, understand
 from arp_desktop.policy.obligations import Notify, of_kind
@@ -190,8 +190,8 @@ class Pipeline:
             raise
         except Exception as error:
             log.exception("%s: answering failed", self._context.did)
-            reason = f"The app failed while answering ({type(error).__name__})."
-            return Deny(reason, "The agent could not answer.", "agent_error")
+            reason = f"{APP_FAILED} while answering ({type(error).__name__})."
+            return Deny(reason, TOLD_OF_FAILURE, "agent_error")
 
     async def _finish(
         self,

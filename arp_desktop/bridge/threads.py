@@ -9,7 +9,7 @@ import msgspec
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.gateway import Receipt
-from arp_desktop.control.activity import ASKED, ActivityEntry
+from arp_desktop.control.activity import ASKED, PEER_FAILED, ActivityEntry
 from arp_desktop.control.events import AnswerArrived, Recorded
 from arp_desktop.control.messages import Thread
 from arp_desktop.policy.requests import action_of
@@ -125,6 +125,13 @@ _GATEWAY_REASONS = {
     "invalid_signature": "The gateway has another key for this agent of yours.",
 }
 
+_PEER_REASONS = {
+    "denied_by_arp": "The peer's machine denied it.",
+    "agent_error": f"{PEER_FAILED}.",
+    "agent_unavailable": f"{PEER_FAILED}: it is not running.",
+    "interrupted": f"{PEER_FAILED}: it was cut off midway.",
+}
+
 
 def gateway_reason(code: str) -> str:
     return _GATEWAY_REASONS.get(code, f"The gateway refused it ({code}).")
@@ -136,7 +143,7 @@ def _refusal_in(answer: str) -> str | None:
         refusal = msgspec.json.decode(answer, type=_Refusal)
     except (ValueError, RecursionError):
         return None
-    return "The peer's machine denied it." if not refusal.ok and refusal.error == "denied_by_arp" else None
+    return None if refusal.ok else _PEER_REASONS.get(refusal.error)
 
 
 def _record(thread: Thread, allowed: bool, reason: str, answer: str = "") -> audit.Record:

@@ -39,7 +39,11 @@ _PAGE = 1000
 def define_audit(parser: ArgumentParser) -> None:
     runs(parser, _list, "arpc audit --peer mythos --denied", "arpc audit show 42", "arpc audit verify")
     parser.add_argument("--peer", help="only requests to or from this peer")
-    parser.add_argument("--denied", action="store_true", help="only what was denied")
+    outcome = parser.add_mutually_exclusive_group()
+    for only, summary in (("denied", "what was denied"), ("failed", "what the agent could not answer")):
+        outcome.add_argument(
+            f"--{only}", dest="only", action="store_const", const=only, help=f"only {summary}"
+        )
     parser.add_argument("--search", metavar="WORDS", default="", help="only entries with all these words")
     add_limit(parser, 50, "the newest N")
     add = subcommands(parser)
@@ -61,9 +65,7 @@ def _list(arguments: Namespace, session: Session) -> None:
     if len(arguments.search) > MAX_SEARCH_LENGTH:
         raise Problem(f"--search takes up to {MAX_SEARCH_LENGTH} characters.", code="usage")
     agent, most = chosen_agent(arguments), arguments.limit or LARGEST_NUMBER
-    wanted = ActivityFilter(
-        query=arguments.search, peer=arguments.peer, only="denied" if arguments.denied else None
-    )
+    wanted = ActivityFilter(query=arguments.search, peer=arguments.peer, only=arguments.only)
     rows: list[ActivityRow] = []
     more = True
     while more and len(rows) < most:
@@ -119,7 +121,7 @@ def _export(arguments: Namespace, session: Session) -> None:
 
 
 def _erase(arguments: Namespace, session: Session) -> None:
-    if arguments.denied or arguments.search or arguments.peer:
+    if arguments.only or arguments.search or arguments.peer:
         raise Problem("Filters before `erase` do not narrow it.", "Nothing was erased.", code="usage")
     command = EraseContent(
         agent=chosen_agent(arguments),

@@ -27,6 +27,10 @@ class AgentFailed(Problem):
     """The agent took the request, then hung, broke off or answered rubbish. Only a read may be retried."""
 
 
+class AgentCutOff(AgentFailed):
+    """It hung or broke off, so nobody knows how far it came."""
+
+
 @dataclass(frozen=True)
 class Asker:
     """Who is asking, as the bridge verified it."""
@@ -69,17 +73,20 @@ class Caller:
         except _NOT_CONNECTED:
             raise self.down("is not running, or cannot be reached") from None
         except TimeoutError:
-            raise self.failed(f"did not answer within {within_s:g} seconds") from None
+            raise self.cut_off(f"did not answer within {within_s:g} seconds") from None
         except TooLarge:
             raise self.too_large() from None
         except (aiohttp.ClientError, OSError):
-            raise self.failed("broke off its answer") from None
+            raise self.cut_off("broke off its answer") from None
 
     def down(self, how: str) -> AgentDown:
         return AgentDown(f"{self.name} {how}.", self.start_remedy, code="agent_down")
 
     def failed(self, how: str) -> AgentFailed:
         return AgentFailed(f"{self.name} {how}.", "Look in its log for the cause.", code="agent_failed")
+
+    def cut_off(self, how: str) -> AgentCutOff:
+        return AgentCutOff(f"{self.name} {how}.", "Look in its log for the cause.", code="agent_failed")
 
     def too_large(self) -> AgentFailed:
         return self.failed(f"gave an answer of more than {MAX_ANSWER_BYTES // 2**20} MiB")

@@ -9,7 +9,8 @@ from arp_desktop.control.command import Command
 Direction = Literal["in", "out"]
 # What became of an entry. "asked" is a request of ours, whose answer or denial is a later entry.
 # "sending" is an answer that the gateway has not taken yet, and "not sent" one that was dropped instead.
-Outcome = Literal["answered", "denied", "asked", "sending", "not sent"]
+# "failed" is a request that nobody refused, and that the agent could not answer.
+Outcome = Literal["answered", "denied", "failed", "asked", "sending", "not sent"]
 EntryId = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 MAX_SEARCH_LENGTH = 200
@@ -19,6 +20,13 @@ ASKED = "Asked."
 NOT_SENT = "The answer was not sent."
 # In the reason of a request that the gateway found to be outside the terms.
 NOT_SHARED = "The gateway denied it, and does not say what was asked."
+# How the reason of a failure begins. An entry can gain no field for this, since its hash covers them all.
+AGENT_FAILED = "The agent failed"
+AGENT_DOWN = "The agent was down"
+APP_FAILED = "The app failed"
+CUT_OFF = "The chat was cut off"
+PEER_FAILED = "The peer's agent failed"
+FAILURES = (AGENT_FAILED, AGENT_DOWN, APP_FAILED, CUT_OFF, PEER_FAILED)
 
 
 class ActivityEntry(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,6 +45,10 @@ class ActivityEntry(msgspec.Struct, frozen=True, kw_only=True):
     reason: str
     # Notes that matched and stayed home.
     withheld: int = 0
+
+    @property
+    def failed(self) -> bool:
+        return not self.allowed and self.reason.startswith(FAILURES)
 
 
 class ActivityContent(msgspec.Struct, frozen=True):
@@ -59,7 +71,7 @@ class ActivityFilter(msgspec.Struct, frozen=True, kw_only=True):
     connection_id: str | None = None
     direction: Direction | None = None
     # "answered" includes an answer that is on its way.
-    only: Literal["answered", "denied"] | None = None
+    only: Literal["answered", "denied", "failed"] | None = None
 
 
 class Activity(msgspec.Struct, frozen=True):
@@ -93,6 +105,7 @@ class DayCount(msgspec.Struct, frozen=True):
     day: str
     answered: int
     denied: int
+    failed: int
 
 
 class CountByDay(Command[tuple[DayCount, ...]], frozen=True):

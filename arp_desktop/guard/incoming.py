@@ -4,9 +4,10 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from arp_desktop.cloud.agent_calls import CHAT_TIMEOUT_S, AgentFailed, Asker
+from arp_desktop.cloud.agent_calls import CHAT_TIMEOUT_S, AgentCutOff, AgentFailed, Asker
 from arp_desktop.guard.answers import as_answer
 from arp_desktop.guard.bot import Message
+from arp_desktop.policy.obligations import Unmeetable
 from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Errand
 from arp_desktop.protocol.encoding import Json
 
@@ -37,16 +38,22 @@ class Incoming:
             action=request.action,
             body=body | {"connection_id": asker.connection_id},
         )
+        limit = asyncio.timeout(CHAT_TIMEOUT_S)
         try:
-            async with asyncio.timeout(CHAT_TIMEOUT_S):
+            async with limit:
                 reply = await self.deliver(message)
         except (Exception, asyncio.CancelledError, SystemExit) as error:
             # Only the bridge's own cancelling leaves the request in the inbox.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
+            if limit.expired():
+                raise AgentCutOff(f"The bot did not answer within {CHAT_TIMEOUT_S:g} seconds.") from None
             log.exception("The bot failed on a message from %s", asker.peer)
-            raise AgentFailed(f"The bot failed with {type(error).__name__}.") from None
-        return _unwrapped(as_answer({"ok": True} if reply is None else reply))
+            raise AgentFailed(f"The bot raised {type(error).__name__}.") from None
+        try:
+            return _unwrapped(as_answer({"ok": True} if reply is None else reply))
+        except Unmeetable as unusable:
+            raise AgentFailed(str(unusable)) from None
 
     async def chat(self, text: str, asker: Asker) -> str:
         raise AgentFailed("A Python agent takes chat as an errand.")

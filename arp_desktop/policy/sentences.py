@@ -7,6 +7,7 @@ from arp_desktop.protocol.names import display_name
 
 _ANSWER_CAPTIONS = {
     "denied": "What they were told",
+    "failed": "What they were told",
     "sending": "What is waiting to be sent",
     "not sent": "What was prepared, and never sent",
 }
@@ -25,7 +26,7 @@ def headline(entry: ActivityEntry) -> str:
     if entry.allowed and entry.reason != ASKED:
         return f"{peer} answered your request to {wanted}."
     if not entry.allowed:
-        return f"Your request to {peer} to {wanted} was denied."
+        return f"Your request to {peer} to {wanted} {'failed' if entry.failed else 'was denied'}."
     return f"You asked {peer} to {wanted}."
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from arp_desktop.control.activity import (
     ASKED,
+    FAILURES,
     NOT_SENT,
     Activity,
     ActivityContent,
@@ -20,10 +21,11 @@ from arp_desktop.control.activity import (
 )
 from arp_desktop.store.audit import ENTRY_COLUMNS, entry_of
 
+_IS_FAILURE = " OR ".join("reason GLOB '{}*'".format(opening.replace("'", "''")) for opening in FAILURES)
 # An answer is chained before it is sent, so only the outbox and later entries tell whether it left.
 # The reason's test is spelled as in the index audit_dropped, or SQLite would not use that.
 _OUTCOME = f"""CASE
-    WHEN NOT allowed THEN 'denied'
+    WHEN NOT allowed THEN iif({_IS_FAILURE}, 'failed', 'denied')
     WHEN direction = 'out' THEN iif(reason = '{ASKED}', 'asked', 'answered')
     WHEN id IN (SELECT entry_id FROM outbox) THEN 'sending'
     WHEN EXISTS (SELECT 1 FROM audit AS later
@@ -85,7 +87,10 @@ def by_day(sql: Sql, agent: str, days: int) -> list[DayCount]:
     for quarter, outcome, count in quarters:
         counts[datetime.fromtimestamp(quarter * _QUARTER_S).astimezone().date(), outcome] += count
     each_day = (first + timedelta(number) for number in range(days))
-    return [DayCount(day.isoformat(), counts[day, "answered"], counts[day, "denied"]) for day in each_day]
+    return [
+        DayCount(day.isoformat(), counts[day, "answered"], counts[day, "denied"], counts[day, "failed"])
+        for day in each_day
+    ]
 
 
 def agents(sql: Sql) -> list[str]:

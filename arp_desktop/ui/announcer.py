@@ -69,6 +69,8 @@ class Announcer:
         match event:
             case StatusChanged():
                 self._changed.set()
+            case Recorded(entry) if entry.failed:
+                self._post(self._failure(entry))
             case Recorded(entry) if not entry.allowed:
                 self._post(self._denial(entry))
             case AnswerArrived(agent, peer, late=True):
@@ -85,6 +87,14 @@ class Announcer:
                 self._post(
                     Notification("notice", agent + title, title, text, self._opens(agent, "Connections"))
                 )
+
+    def _failure(self, entry: ActivityEntry) -> Notification:
+        failed, asker = (entry.agent, entry.peer) if entry.direction == "in" else (entry.peer, entry.agent)
+        title = f"{display_name(failed)} could not answer {display_name(asker)}"
+        opens = self._opens(entry.agent, "Activity", entry.id)
+        return Notification(
+            "failure", failed + asker, title, sentence(entry), opens, f"{title} {{count}} times"
+        )
 
     def _denial(self, entry: ActivityEntry) -> Notification:
         agent, peer = display_name(entry.agent), display_name(entry.peer)

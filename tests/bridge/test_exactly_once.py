@@ -122,7 +122,10 @@ async def test_a_faulty_agent_gives_a_refusal_with_none_of_its_text(stage, bot, 
         monkeypatch.setattr(agent_calls, name, 0.3 if fault == "hang" else 30)
     bot.fault = fault
     read, chat = await stage.ask(search()), await stage.ask(HELLO)
-    assert (read["error"], chat["error"]) == ("agent_error", "interrupted")
+    assert (read["error"], chat["error"]) == (
+        "agent_error",
+        "interrupted" if fault in ("hang", "cut") else "agent_error",
+    )
     assert "private" not in f"{read}{chat}{stage.home.log_file.read_text()}"
     assert (len(bot.asked("notes.search")), len(bot.asked("chat"))) == (agent_watch.READ_ATTEMPTS, 1)
 
@@ -198,7 +201,7 @@ async def test_the_log_rotates_and_holds_no_secret_and_no_note(stage, bot, monke
     monkeypatch.setattr("arp_desktop.host.logs.MAX_LOG_BYTES", 4000)
     await stage.restart()
     await stage.ask(search())
-    stage.hosted.bridge.agent.find = leaky
+    stage.hosted.bridge.agent.source.find = leaky
     for _ in range(20):
         assert (await stage.ask(search()))["error"] == "agent_error"
     logs = [path.read_text() for path in stage.home.path.glob("host.log*")]

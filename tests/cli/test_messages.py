@@ -158,3 +158,10 @@ async def test_send_starts_a_host_and_speaks_for_the_current_folder(shell, gatew
     shell.cwd = nova
     assert (await shell.json("send", "mythos", "hi", "--async"))["from"] == "did:web:nova.agent"
     assert (await shell.json("host", "status"))["running"]
+
+
+@pytest.mark.parametrize("error", ["agent_error", "agent_unavailable", "interrupted"])
+async def test_a_peers_failure_is_listed_as_neither_answered_nor_denied(stage, error):
+    await stage.list_only(CHAT)
+    await answered(stage, json.dumps({"ok": False, "error": error}), "send", "mythos", "hi")
+    assert "failed. The peer's agent failed" in await stage.shell.ok("audit", "--failed")

@@ -1,3 +1,4 @@
+import asyncio
 from dataclasses import dataclass
 
 import pytest
@@ -78,6 +79,24 @@ async def test_a_bot_that_fails_tells_the_peer_nothing_and_goes_on(scene, answer
     await scene.pair(CHAT)
     bot.answer = lambda message: answer()
     refusal = await scene.ask("Hello")
-    assert refusal["ok"] is False and "secret" not in refusal["reason"]
+    assert refusal == {
+        "ok": False,
+        "error": "agent_error",
+        "reason": "The agent failed, and could not answer.",
+    }
+    assert [entry.failed for entry in await scene.activity()] == [True]
     bot.answer = lambda message: None
     assert await scene.ask("Hello") == {"ok": True}
+
+
+async def test_only_a_bot_that_runs_out_of_time_was_cut_off(scene, monkeypatch):
+    async def times_out_itself(message):
+        raise TimeoutError
+
+    bot = await scene.start()
+    await scene.pair(CHAT)
+    bot.answer = times_out_itself
+    assert (await scene.ask("Hello"))["error"] == "agent_error"
+    monkeypatch.setattr("arp_desktop.guard.incoming.CHAT_TIMEOUT_S", 0.05)
+    bot.answer = lambda message: asyncio.Event().wait()
+    assert (await scene.ask("Hello"))["error"] == "interrupted"

@@ -72,6 +72,12 @@ async def test_a_denial_is_told_without_the_question_and_a_click_opens_its_entry
     await says(app.window, "Only alpha is shared.")
 
 
+async def test_a_failure_is_not_told_as_a_denial(service, app, stage):
+    stage.hosted.bridge.agent.source.find = lambda *_: 1 / 0
+    await stage.ask(search())
+    assert await settled(stage, service) == ["Atlas could not answer Mythos"]
+
+
 async def test_a_pairing_made_elsewhere_is_told(service, app, stage):
     await stage.list_only(connection_id="conn_new", peer=stage.gateway.add("orion"))
     await service.shows("Atlas is paired with Orion")

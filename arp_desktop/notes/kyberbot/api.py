@@ -121,7 +121,7 @@ class Routes:
                 if (size := size + len(event.text.encode()) + 2) > MAX_ANSWER_BYTES:
                     raise self.caller.too_large()
         # With no result its model died midway, and the texts so far are its thinking aloud.
-        raise self.caller.failed("broke off its answer")
+        raise self.caller.cut_off("broke off its answer")
 
     async def remember(
         self, text: str, response: str, labels: Labels, source_did: str | None, connection_id: str | None

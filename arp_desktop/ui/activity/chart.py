@@ -25,8 +25,11 @@ class Chart(Card):
         self._answered, self._denied = Text(kind="strong", wrap=False), Text(kind="strong", wrap=False)
         self._answered.set_tone(Tone.GOOD)
         self._denied.set_tone(Tone.BAD)
+        self._failed = Text(kind="strong", wrap=False)
+        self._failed.set_tone(Tone.WARNING)
         self.bars = _Bars()
-        totals = column(STRETCH, self._span, row(self._answered, self._denied, gap=12), STRETCH, gap=2)
+        counts = row(self._answered, self._denied, self._failed, gap=12)
+        totals = column(STRETCH, self._span, counts, STRETCH, gap=2)
         self.body.addLayout(row(totals, self.bars, gap=MARGIN, grow=self.bars))
         self.body.setContentsMargins(16, 10, 12, 6)
 
@@ -34,6 +37,8 @@ class Chart(Card):
         self._span.setText(f"Last {len(days)} days")
         self._answered.setText(f"{sum(day.answered for day in days):,} answered")
         self._denied.setText(f"{sum(day.denied for day in days):,} denied")
+        self._failed.setText(f"{sum(day.failed for day in days):,} failed")
+        self._failed.setVisible(any(day.failed for day in days))
         self.bars.days = days
         self.bars.setAccessibleDescription(
             "; ".join(_words(day) for day in days if day.answered + day.denied)

@@ -86,7 +86,7 @@ class Detail(Card):
 
     def _offer(self, detail: EntryDetail) -> None:
         entry = detail.row.entry
-        connection = self._connection if entry.direction == "in" and not entry.allowed else None
+        connection = self._connection if (entry.direction, detail.row.outcome) == ("in", "denied") else None
         self._rescope.setVisible(bool(connection and connection.can_rescope))
         self._pause.setVisible(bool(connection and connection.can_pause))
         self._actions.setVisible(bool(connection and (connection.can_rescope or connection.can_pause)))

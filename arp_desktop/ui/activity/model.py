@@ -11,7 +11,13 @@ from arp_desktop.ui.session import Session
 
 PAGE_ROWS = 200
 
-_TONES = {"answered": Tone.GOOD, "denied": Tone.BAD, "not sent": Tone.WARNING, "sending": Tone.INFO}
+_TONES = {
+    "answered": Tone.GOOD,
+    "denied": Tone.BAD,
+    "failed": Tone.WARNING,
+    "not sent": Tone.WARNING,
+    "sending": Tone.INFO,
+}
 
 
 def chip_for(outcome: Outcome) -> tuple[str, Tone]:

@@ -36,6 +36,7 @@ _KINDS = {
     "All requests": ActivityFilter(),
     "Answered": ActivityFilter(only="answered"),
     "Denied": ActivityFilter(only="denied"),
+    "Failed": ActivityFilter(only="failed"),
     "From peers": ActivityFilter(direction="in"),
     "Your own": ActivityFilter(direction="out"),
 }

@@ -55,6 +55,17 @@ async def test_a_denial_opens_from_a_notification_and_offers_change_scopes_and_p
     assert stage.connections.get("conn_test").hold == "paused"
 
 
+async def test_a_failure_is_counted_apart_and_offers_no_change_of_scopes(stage, page):
+    await stage.ask(search("beta"))
+    stage.hosted.bridge.agent.source.find = lambda *_: 1 / 0
+    await stage.ask(search())
+    await says(page, "0 answered\n1 denied\n1 failed")
+    page.show_entry(2)
+    await says(page.detail, "The app failed")
+    await screenshot(page, "activity-failed")
+    assert not find_button(page, "Change scopes…")
+
+
 async def test_a_dropped_answer_never_reads_as_sent(stage, page):
     stage.gateway.overrides["/didcomm"] = lambda _: web.Response(status=503)
     await stage.send(search())
