@@ -1,16 +1,15 @@
 """Text, tags and projects as the owner gives them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from arp_desktop.control.notes import Relabel
 from arp_desktop.errors import Problem
 from arp_desktop.notes.model import Labels
+from arp_desktop.notes.tags import checked_tags as checked_tags
 from arp_desktop.policy.projects import project_slug, similar_project
 from arp_desktop.policy.tiers import Tier
 
 MAX_NOTE_LENGTH = 250_000
-MAX_TAGS = 64
-MAX_TAG_LENGTH = 64
 
 
 def checked_text(text: str) -> str:
@@ -21,21 +20,6 @@ def checked_text(text: str) -> str:
     if "\0" in text:
         raise Problem("The note is not plain text.", "Save it as UTF-8 text.", code="bad_note")
     return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
-
-
-def checked_tags(typed: Iterable[str]) -> tuple[str, ...]:
-    """A comma separates tags, and a leading # or another case makes no new one."""
-    names = (" ".join(part.split()).lstrip("#") for each in typed for part in each.split(","))
-    tags: dict[str, str] = {}
-    for name in filter(None, names):
-        tags.setdefault(name.casefold(), name)
-    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG_LENGTH or not tag.isprintable() for tag in tags):
-        raise Problem(
-            f"A note takes up to {MAX_TAGS} tags of up to {MAX_TAG_LENGTH} printable characters.",
-            "Use fewer or shorter ones.",
-            code="bad_note",
-        )
-    return tuple(tags.values())
 
 
 def relabelled(labels: Labels, change: Relabel, projects: Collection[str]) -> Labels:

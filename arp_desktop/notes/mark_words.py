@@ -60,7 +60,7 @@ _LISTED = {
         no difundir, uso interno, não compartilhar, não partilhar, não divulgar, sigiloso,
         confidenziale, riservato, non condividere, non divulgare, vertrouwelijk, niet delen, intern gebruik,
         konfidentiellt, konfidentiell, konfidensielt, fortroligt, fortrolig, luottamuksellinen,
-        poufne, důvěrné, bizalmas, gizli, εμπιστευτικό, απόρρητο,
+        poufne, důvěrné, bizalmas, gizli, εμπιστευτικό,
         конфиденциально, конфиденциальное, секретно, для служебного пользования, не распространять,
         конфіденційно, таємно, سري, سري للغاية, محرمانه, סודי, חסוי, गोपनीय, গোপনীয়, ลับ, ลับมาก, ความลับ,
         rahasia, tuyệt mật, 机密, 機密, 绝密, 絕密, 保密, 机密文件, 機密文件, 内部资料, 內部資料, 请勿外传,
@@ -75,7 +75,8 @@ _LISTED = {
         geheim, persönlich, persoenlich, persönliches, intern, entwurf, entwürfe, personnel, perso, brouillon,
         brouillons, secreto, secretos, borrador, borradores, pessoal, rascunho, segreto, personale, bozza,
         persoonlijk, personligt, personlig, hemligt, osobiste, tajne, osobní, kişisel, личное, личные,
-        черновик, особисте, شخصي, אישי, bí mật, cá nhân, 秘密, 个人, 個人, 草稿, 下書き, 비밀, 개인, 초안""",
+        черновик, απόρρητο, особисте, شخصي, אישי, bí mật, cá nhân,
+        秘密, 个人, 個人, 草稿, 下書き, 비밀, 개인, 초안""",
 }
 _LABELS = {
     plain(name): Label(name.strip(), force) for force, names in _LISTED.items() for name in names.split(",")

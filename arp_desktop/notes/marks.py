@@ -31,7 +31,7 @@ _STATUS_KEYS = plain_set(
     """status, state, audience, distribution, security, permission, permissions, scope, label, labels,
     category, categories, type, marking, clearance"""
 )
-_KEY_PADDING = plain_set("is, dg, level, data, note, page, post, doc, document, x")
+_KEY_PADDING = plain_set("is, dg, level, data, note, page, post, doc, document, x, enabled, value")
 _TAG_KEYS = plain_set("tags, tag, filetags, keywords")
 _KEY_WORDS = _HOLD_IF_TRUE | _HOLD_IF_FALSE | _AUDIENCE_KEYS
 _TELLING = TELLING_WORDS | _KEY_WORDS | plain_set("isprivate, isdraft, ispublic")
@@ -48,7 +48,7 @@ _BETWEEN_PARTS = re.compile(r"\s-+\s|--|[.!:;,|/()\[\]{}–—·•。，、：�
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|\|)")
 _DECORATION = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|\[!\w+\]|^:::\w+|:[a-z_]+:")
 _DECLARATION = re.compile(
-    r"(?:this|these|the following) (?:document|note|page|file|memo|report|message|e ?mail|information|draft)s?"
+    r"(?:this|these|the following) (?:document|note|page|file|memo|report|message|e ?mail|information)s?"
     r" (?:is|are|contains?) (?:strictly |highly )?(?:private and |proprietary and |privileged and )?"
     r"(confidential|private(?= and |$)|(?<=for )internal use only|for internal use only)"
     r"|(?:please )?(do not|don t) (?:share|distribute|forward|circulate)"
@@ -104,13 +104,25 @@ def marks_in_text(text: str) -> tuple[Finding, ...]:
     for number, line in enumerate(lines):
         if line.isascii() and _TELLING.isdisjoint(words_of(line)):
             continue
-        tags = [tag[1] or tag[2] for tag in _INLINE_TAG.finditer(line)]
         place = _Place.MIDDLE if _EDGE_LINES <= number < len(lines) - _EDGE_LINES else _Place.EDGE
         reasons += (
-            [reason for tag in tags for reason in _tag_reasons(tag)]
+            _inline_tag_reasons(line)
             or _stray_property_reasons(line)
             or [f'headed "{label.name.upper()}"' for label in _banner_labels(line, place)[:1]]
         )
+    return _findings(reasons)
+
+
+def marks_in_comments(comments: Iterable[str]) -> tuple[Finding, ...]:
+    """`<!-- private -->` marks the note. `<!-- Private: our floor is 40 -->` speaks only of itself."""
+    reasons: list[str] = []
+    for comment in comments:
+        labels = labels_in(words_of(comment))
+        reasons += [
+            f'marked "{label.name}" in a comment' for label in labels if label.force is not Force.AMBIGUOUS
+        ]
+        for line in comment.splitlines():
+            reasons += _inline_tag_reasons(line) or _stray_property_reasons(line)
     return _findings(reasons)
 
 
@@ -132,6 +144,10 @@ def _tag_reasons(tag: str) -> Iterator[str]:
             yield f"tagged #{label.name.replace(' ', '-')}"
 
 
+def _inline_tag_reasons(line: str) -> list[str]:
+    return [reason for tag in _INLINE_TAG.finditer(line) for reason in _tag_reasons(tag[1] or tag[2])]
+
+
 @lru_cache(maxsize=1024)
 def _folder_reasons(name: str) -> tuple[str, ...]:
     labels = labels_in(words_of(name)) or [
@@ -145,9 +161,13 @@ def _folder_reasons(name: str) -> tuple[str, ...]:
     return tuple(f'in a folder named "{name.capitalize()}"' for name in names[:1])
 
 
+@lru_cache(maxsize=1024)
 def _key_name(key: str) -> str:
-    words = words_of(_CAMEL_HUMP.sub(" ", key.rpartition(".")[2]))
-    return " ".join(word for word in words if word not in _KEY_PADDING)
+    """`params.isPrivate` gives private, and `access.level` gives access."""
+    for level in reversed(key.split(".")):
+        if words := [word for word in words_of(_CAMEL_HUMP.sub(" ", level)) if word not in _KEY_PADDING]:
+            return " ".join(words)
+    return ""
 
 
 def _property_reasons(key: str, value: str) -> list[str]:

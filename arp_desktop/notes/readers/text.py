@@ -4,26 +4,97 @@ import re
 
 from arp_desktop.errors import Problem
 from arp_desktop.notes.document import Document
-from arp_desktop.notes.marks import marks_in_name, marks_in_properties, marks_in_text
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text
+from arp_desktop.notes.readers import front_matter, markdown, org, rst
+from arp_desktop.notes.readers.fields import Field
+from arp_desktop.notes.readers.inline_html import without_html
+from arp_desktop.notes.readers.page import Page
+from arp_desktop.notes.readers.stated import Stated
+from arp_desktop.protocol.names import is_did
+
+_STRAY_TIER = re.compile(
+    r"^[^\w\n]*+(?:classification|tier)[^\w\n:=]*+[:=][^\w\n]*+(confidential|pii)[^\w\n]*+$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FILE_ADDRESS = re.compile(r"\bfile:/[^\s<>]*+", re.IGNORECASE)
+_BLANK_LINES = re.compile(r"\n(?:[ \t]*+\n)++")
 
 
 def read_text(text: str, name: str = "") -> Document:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
-    if not text:
+    """`name` is the file's, without its folder. A note that was typed has none, and is read as Markdown."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").replace("\0", "")
+    stem, dot, ending = name.rpartition(".")
+    stem, suffix = (stem, f".{ending.lower()}") if dot else (name, "")
+    fields, body = front_matter.split(text, suffix)
+    body = body.strip("\n").rstrip()
+    page = Page()
+    misplaced, prose = _rendered(body, page, suffix)
+
+    stated = Stated(fields)
+    # What an export wraps may be a peer's words, which must not label it.
+    if misplaced and not stated.arp_id:
+        stated, misplaced = Stated(fields + misplaced), []
+    own_title = _title(stated.first("title"))
+    title = own_title or stem
+    if not body and not (fields and title):
         raise Problem("is empty", "Give it some text.", code="bad_note")
-    pairs = []
-    if block := re.match(r"---\n(.*?)\n---(?:\n|$)", text, re.DOTALL):
-        pairs, text = re.findall(r"(?m)^\s*([\w-]+): *(.*)", block[1]), text[block.end() :]
-    fields = {key: value.strip('"') for key, value in pairs}
-    stem = name.rpartition(".")[0]
-    others = [pair for pair in pairs if pair[0] != "classification"]
-    return Document(
-        text=text,
-        visible=re.sub(r"(?s)<!--.*?(?:-->|\Z)|%%.*?(?:%%|\Z)", "", text).strip(),
-        title=fields.get("title", stem),
-        names=(stem,) if stem else (),
-        findings=(*marks_in_properties(others), *marks_in_text(text), *marks_in_name(stem)),
-        project=fields.get("project"),
-        tier=Tier.of(fields.get("classification")),
+
+    project, project_doubts = stated.project()
+    tier, tier_doubts = stated.tier([] if stated.arp_id else _stray_tiers(prose, page))
+    findings = (
+        *stated.marks(),
+        *(Stated(misplaced).marks() if misplaced else ()),
+        *project_doubts,
+        *tier_doubts,
+        *marks_in_tags(page.tags),
+        # A line that repeats the note's tier adds nothing to it, or is among the doubts.
+        *marks_in_text(_STRAY_TIER.sub("", prose)),
+        *marks_in_comments(_STRAY_TIER.sub("", comment) for comment in page.comments),
+        *marks_in_name(stem),
+        *marks_in_name(own_title),
     )
+    peer = stated.first("sourcedid")
+    return Document(
+        # A note that has only properties is still found by its name.
+        text=body or title,
+        visible=page.with_code(prose) or title,
+        title=title,
+        names=tuple(filter(None, dict.fromkeys((stem, *stated.aliases())))),
+        findings=tuple(dict.fromkeys(findings)),
+        project=project,
+        tier=tier,
+        tags=stated.tags(),
+        created_at=stated.created_at(),
+        arp_id=stated.arp_id,
+        exported_private=stated.exported_private,
+        source_did=peer if peer and is_did(peer) else None,
+        connection_id=stated.first("connectionid"),
+    )
+
+
+def _rendered(body: str, page: Page, suffix: str) -> tuple[list[Field], str]:
+    """Any misplaced front matter, and what a reader sees, with its code set aside in `page`."""
+    if suffix == ".org":
+        misplaced, text = front_matter.take_misplaced(org.rendered(body, page), suffix)
+    elif suffix == ".rst":
+        text = rst.rendered(rst.without_code_and_comments(body, page), page)
+        misplaced, text = front_matter.take_misplaced(text, suffix)
+    else:
+        misplaced, text = front_matter.take_misplaced(markdown.without_code_and_comments(body, page), suffix)
+        text = markdown.rendered(without_html(text), page, suffix)
+    if ":/" in text:
+        text = _FILE_ADDRESS.sub(lambda found: markdown.file_name(found[0]), text)
+    misplaced = [field._replace(value=page.with_code(field.value)) for field in misplaced]
+    return misplaced, _BLANK_LINES.sub("\n\n", text).strip()
+
+
+def _title(written: str | None) -> str:
+    """It leaves with every passage, so it loses its comments and paths too."""
+    if not written:
+        return ""
+    page = Page()
+    return " ".join(page.with_code(_rendered(written, page, "")[1]).split())
+
+
+def _stray_tiers(prose: str, page: Page) -> list[Field]:
+    return [Field("tier", tier, False) for tier in _STRAY_TIER.findall("\n".join([prose, *page.comments]))]

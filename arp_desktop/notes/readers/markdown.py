@@ -1,0 +1,167 @@
+"""What a reader of rendered Markdown sees.
+
+Renderers disagree, and each has comments of its own. So this hides what any of them hides, and takes text for
+code, in which nothing is hidden, only where that is beyond doubt.
+"""
+
+import re
+
+from arp_desktop.notes.readers.page import Page
+
+_COMMENT_ENDS = {
+    "<!--": re.compile(r"--!?>|[–—]>"),
+    "%%": re.compile("%%"),
+    "{/*": re.compile(r"\*/\s*+\}"),
+    "{{/*": re.compile(r"\*/[ -]*+\}\}"),
+    "{%comment%}": re.compile(r"\{%-?\s*+endcomment\s*+-?%\}"),
+    "{::comment}": re.compile(r"\{:/(?:comment)?\}"),
+    "{>>": re.compile(r"<<\}"),
+    "{--": re.compile(r"--\}"),
+    "#+begin_comment": re.compile(r"#\+end_comment", re.IGNORECASE),
+}
+# Editors turn two hyphens into a dash.
+_COMMENT_ENDS["<!—"] = _COMMENT_ENDS["<!–"] = _COMMENT_ENDS["<!--"]
+_OPENING = re.compile(
+    r"\\[\\`]|``*+|~~~++|<!(?:--|[–—])|%%|\{\{?\s*+/\*|\{%-?\s*+comment\s*+-?%\}|\{::comment\}|\{>>|\{--"
+    r"|#\+(?i:begin_comment)"
+)
+_BEFORE_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?")
+_LINE = re.compile(r"\n([ \t>]*+)(.*)")
+_TICKS_OR_BREAK = re.compile(r"`++|\n")
+_PARAGRAPH_END = re.compile(r"\n[ \t>]*+(?:\n|[-*+#] )|\Z")
+_DIAGRAM_COMMENT = re.compile(r"%%.*")
+_LONGEST_INDENT = 80
+
+_TITLE = r"""(?:"[^"]{0,2000}+"|'[^']{0,2000}+'|\((?:[^()]|\([^()]{0,200}+\)){0,2000}+\))"""
+_DEFINITION = re.compile(
+    rf"""^[ \t>]*+(?:[-*+][ ])?\[(?!\^)[^\[\]\n]++\]:[ \t]*+
+    (?: (?:\#|<>|//)(?=[\s("'])(?:\s?[ \t]*+{_TITLE})?.*
+      | \n?[ \t]*+(?:<[^<>\n]*+>|\S++)(?:\s?[ \t]*+{_TITLE})?[ \t]*+$ )\n?""",
+    re.MULTILINE | re.VERBOSE,
+)
+_LINK = re.compile(r"(?:!?\[((?:[^\[\]]|\[[^\[\]]*+\])*+))?\]\(((?:[^()\n]|\([^()\n]*+\))*+)\)")
+_WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]\n]++)\]\]")
+_WEB_ADDRESS = re.compile(r"\s*+<?((?:https?://|mailto:)[^\s<>]++)", re.IGNORECASE)
+_OWN_PATH = re.compile(r"file:|~|/|\\\\|[a-z]:[\\/]", re.IGNORECASE)
+_LOGSEQ_BOOKKEEPING = re.compile(
+    r"^[ \t]*+(?:(?:id|collapsed|heading|background-color|(?:created|updated)-at|(?:card|query|hl)-[\w-]++"
+    r"|logseq\.[\w.-]++|file-path):: .*|:LOGBOOK:(?:\n[ \t]*+(?:CLOCK:|\* State).*+)*+\s*+:END:)\n?",
+    re.MULTILINE,
+)
+_MDX_SCRIPT = re.compile(r"^(?:import|export) .*+(?:\n.++)*+", re.MULTILINE)
+_UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w.*+)\n(?:(={3,}+)|-{3,}+)[ \t]*+$", re.MULTILINE)
+_INDENTED_CODE = re.compile(r"^(?![-*+] |\d++[.)] )(\S.*:\n\n++)((?:(?: {4}|\t).*+\n*+)++)", re.MULTILINE)
+
+
+def without_code_and_comments(text: str, page: Page) -> str:
+    """In one pass, since whichever opens first makes the other plain text."""
+    kept: list[str] = []
+    position = searched = 0
+    # After a fence or a backtick that nothing closes, it is unclear which of the next ones open and close.
+    fences_from = spans_from = 0
+    while opening := _OPENING.search(text, searched):
+        start, searched = opening.span()
+        sign = opening[0]
+        if sign[0] == "\\":
+            continue
+        if sign[0] not in "`~":
+            closing = _comment_end(sign).search(text, searched)
+            if not closing and sign == "%%" and text[start - 1 : start].isdigit():
+                continue
+            page.comments.append(text[searched : closing.start() if closing else None])
+            end, replacement = closing.end() if closing else len(text), ""
+        elif (indent := _fence_indent(text, opening)) is not None:
+            if start < fences_from:
+                continue
+            end, closed = _fence_end(text, opening, indent)
+            if not closed:
+                fences_from = end
+                continue
+            code = text[start:end]
+            is_diagram = text.startswith("mermaid", searched)
+            replacement = page.set_aside(_DIAGRAM_COMMENT.sub("", code) if is_diagram else code)
+        elif sign[0] == "~" or start < spans_from:
+            continue
+        elif span_end := _span_end(text, opening):
+            end, replacement = span_end, page.set_aside(text[start:span_end])
+        else:
+            spans_from = next(_PARAGRAPH_END.finditer(text, searched)).start()
+            continue
+        kept += (text[position:start], replacement)
+        position = searched = end
+    return "".join([*kept, text[position:]])
+
+
+def rendered(text: str, page: Page, suffix: str) -> str:
+    if suffix == ".mdx":
+        text = _MDX_SCRIPT.sub("", text)
+    if "]" in text:
+        text = _DEFINITION.sub(page.hide, text)
+        text = _WIKI_LINK.sub(_wiki_link, text)
+        text = _LINK.sub(_link, text)
+    if "::" in text or ":END:" in text:
+        text = _LOGSEQ_BOOKKEEPING.sub("", text)
+    if ":\n\n" in text:
+        text = _INDENTED_CODE.sub(lambda found: f"{found[1]}{page.set_aside(found[2].rstrip())}\n\n", text)
+    if "\n===" in text or "\n---" in text:
+        text = _UNDERLINED.sub(lambda found: f"{'#' if found[2] else '##'} {found[1]}", text)
+    return text
+
+
+def link(label: str, target: str) -> str:
+    """Only an address on the web is kept: any other tells where things lie on this machine."""
+    address = _WEB_ADDRESS.match(target)
+    return f"[{label}]({address[1]})" if address else label
+
+
+def file_name(target: str) -> str:
+    return re.split(r"[\\/]", target)[-1] if _OWN_PATH.match(target) else target
+
+
+def _link(found: re.Match[str]) -> str:
+    label, target = found.groups()
+    if label is None:
+        return found[0] if _WEB_ADDRESS.match(target) else "]"
+    # `prices[0](net)` is no link, but `see[the plan](plan.md)` is.
+    if found.string[found.start() - 1 : found.start()].isalnum() and not re.search(r"[./\\]", target):
+        return found[0]
+    return link(_LINK.sub(lambda inner: inner[1] or "", label), target)
+
+
+def _wiki_link(found: re.Match[str]) -> str:
+    target, _, label = found[2].partition("|")
+    return "" if found[1] else f"[[{label or file_name(target)}]]"
+
+
+def _comment_end(sign: str) -> re.Pattern[str]:
+    name = "".join(sign.lower().split())
+    return _COMMENT_ENDS["{%comment%}" if name.startswith("{%") else name]
+
+
+def _fence_indent(text: str, opening: re.Match[str]) -> str | None:
+    """What stands before the fence on its line. None if these backticks or tildes are no fence."""
+    if len(opening[0]) < 3:
+        return None
+    before = text[max(0, opening.start() - _LONGEST_INDENT) : opening.start()].rpartition("\n")[2]
+    if len(before) == _LONGEST_INDENT or not _BEFORE_FENCE.fullmatch(before):
+        return None
+    following = _TICKS_OR_BREAK.search(text, opening.end())
+    return before if following and following[0] == "\n" else None
+
+
+def _fence_end(text: str, opening: re.Match[str], indent: str) -> tuple[int, bool]:
+    """Where it ends, and whether a fence closed it rather than the end of its list, quote or note."""
+    for line in _LINE.finditer(text, opening.end()):
+        margin, written = line[1], line[2].rstrip()
+        if indent and not margin and (written or ">" in indent):
+            return line.end(), False
+        if written.startswith(opening[0]) and not written.strip(opening[0][0]):
+            return line.end(), True
+    return len(text), False
+
+
+def _span_end(text: str, opening: re.Match[str]) -> int | None:
+    for found in _TICKS_OR_BREAK.finditer(text, opening.end()):
+        if found[0] in (opening[0], "\n"):
+            return None if found[0] == "\n" else found.end()
+    return None

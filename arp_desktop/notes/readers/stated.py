@@ -1,0 +1,139 @@
+"""What a note's front matter says of it: its project, tier, tags, date and names."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+
+from arp_desktop.errors import Problem
+from arp_desktop.notes.findings import Finding, Kind, digest, on_note
+from arp_desktop.notes.mark_words import plain, plain_set
+from arp_desktop.notes.marks import marks_in_properties
+from arp_desktop.notes.readers.fields import Field
+from arp_desktop.notes.readers.limits import refusal
+from arp_desktop.notes.tags import MAX_TAG_LENGTH, MAX_TAGS, checked_tags
+from arp_desktop.policy.projects import project_slug
+from arp_desktop.policy.tiers import OPEN_TIERS, Tier, strictest
+from arp_desktop.policy.wording import storable
+
+_SYNONYMS = {
+    "projectid": "project",
+    "dataclassification": "classification",
+    "securityclassification": "classification",
+    "tag": "tags",
+    "filetags": "tags",
+    "alias": "aliases",
+    "roamaliases": "aliases",
+    "createdat": "created",
+    "datecreated": "created",
+    "creationdate": "created",
+}
+_TIERS = {tier.value: tier for tier in Tier}
+# Plans, customers and games have tiers too.
+_RANK = re.compile(r"(?:tier |level |[a-z])?\d+|[a-z]|[iv]+")
+_PLANS = plain_set(
+    """free, basic, starter, standard, plus, pro, premium, ultimate, enterprise, business, core, paid, bronze,
+    silver, gold, platinum, one, two, three"""
+)
+_WIKI_LINK = re.compile(r"\[\[(?:[^\[\]|]*/)?([^\[\]|#/]*+)[^\[\]]*+\]\]")
+_PLACEHOLDER = re.compile(r"\{\{|<%")
+_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
+_NOTE_ID = re.compile(r"[0-9a-f-]{36}")
+
+
+class Stated:
+    def __init__(self, fields: list[Field]) -> None:
+        self._fields = fields
+        self._values: dict[str, list[str]] = {}
+        for key, value, of_note in fields:
+            if of_note and value.strip() and not _PLACEHOLDER.match(value):
+                self._values.setdefault(_name(key), []).append(storable(value).replace("\0", "").strip())
+        note_id = self.first("arpid")
+        self.arp_id = note_id if note_id and _NOTE_ID.fullmatch(note_id) else None
+        self.exported_private = bool(
+            self.arp_id and self.first("private") == "true" and not self.first("project")
+        )
+
+    def first(self, name: str) -> str | None:
+        return self._values[name][0] if name in self._values else None
+
+    def marks(self) -> tuple[Finding, ...]:
+        left_out = ("classification", "tier", "private" if self.exported_private else None)
+        return marks_in_properties(
+            (key, value) for key, value, _ in self._fields if _name(key) not in left_out
+        )
+
+    def project(self) -> tuple[str | None, list[Finding]]:
+        names = [name for value in self._values.get("project", ()) for name in _linked(value)]
+        try:
+            slugs = sorted({project_slug(name, ()) for name in names})
+        except Problem:
+            return None, [_doubt("has a project that is not a project's name", names)]
+        if len(slugs) > 1:
+            return None, [_doubt("names more than one project", slugs)]
+        return next(iter(names), None), []
+
+    def tier(self, strays: Iterable[Field]) -> tuple[Tier, list[Finding]]:
+        own: set[Tier] = set()
+        elsewhere: set[Tier] = set()
+        findings: list[Finding] = []
+        for key, value, of_note in (*self._fields, *strays):
+            name = _name(key)
+            if name not in ("classification", "tier"):
+                continue
+            said = plain(value)
+            if said in _TIERS:
+                (own if of_note else elsewhere).add(_TIERS[said])
+            elif said and not (name == "tier" and (_RANK.fullmatch(said) or said in _PLANS)):
+                findings.append(_doubt("has an unknown tier", [said]))
+        stated = strictest(own) if own else Tier.INTERNAL
+        tier = strictest([stated, *(elsewhere - OPEN_TIERS)])
+        if tier is not stated:
+            findings.append(on_note(f"marked classification: {tier}, but not as a field of its front matter"))
+        elif len(own) > 1:
+            findings.append(_doubt("names more than one tier", sorted(own)))
+        return tier, findings
+
+    def tags(self) -> tuple[str, ...]:
+        if "tags" not in self._values:
+            return ()
+        tags = [tag for value in self._values["tags"] for tag in _linked(value)]
+        if not self.arp_id:
+            tags = [
+                part for tag in tags for part in (tag.split(":") if tag.startswith(":") else tag.split(" #"))
+            ]
+        try:
+            return checked_tags(tags)
+        except Problem:
+            raise refusal(
+                f"has more than {MAX_TAGS} tags, or one unprintable or over {MAX_TAG_LENGTH} characters"
+            ) from None
+
+    def aliases(self) -> list[str]:
+        return [name for value in self._values.get("aliases", ()) for name in _linked(value)]
+
+    def created_at(self) -> float | None:
+        for written in filter(None, (self.first("created"), self.first("date"))):
+            with suppress(ValueError, OverflowError, OSError):
+                return max(datetime.fromisoformat(written).timestamp(), 0)
+            with suppress(ValueError, OverflowError, OSError):
+                if day := _DAY.search(written):
+                    return max(datetime(int(day[1]), int(day[2]), int(day[3])).astimezone().timestamp(), 0)
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _name(key: str) -> str:
+    name = plain(key.rpartition(".")[2]).replace(" ", "")
+    return _SYNONYMS.get(name, name)
+
+
+def _linked(value: str) -> list[str]:
+    """The pages that a value links to, or else the value."""
+    return (_WIKI_LINK.findall(value) if value.startswith(("[[", "#[[")) else None) or [value]
+
+
+def _doubt(reason: str, values: Iterable[str]) -> Finding:
+    """The values may be secrets, so only the key depends on them."""
+    return Finding(Kind.NOTE, reason, digest(reason, *values))
