@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from arp_desktop.errors import Problem as Problem
     from arp_desktop.guard.agent import ArpAgent as ArpAgent
     from arp_desktop.guard.agent import sharing as sharing
+    from arp_desktop.guard.bot import OWNER as OWNER
     from arp_desktop.guard.bot import KyberBotLike as KyberBotLike
     from arp_desktop.guard.bot import Message as Message
     from arp_desktop.guard.bot import ToolCall as ToolCall
@@ -20,6 +21,7 @@ else:
         "Problem": "errors",
         "ArpAgent": "guard.agent",
         "sharing": "guard.agent",
+        "OWNER": "guard.bot",
         "KyberBotLike": "guard.bot",
         "Message": "guard.bot",
         "ToolCall": "guard.bot",

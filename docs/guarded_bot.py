@@ -1,6 +1,6 @@
 import asyncio
 
-from arp_desktop import ToolCall, practice_agents, sharing, with_arp
+from arp_desktop import OWNER, ToolCall, practice_agents, sharing, with_arp
 
 
 class Bot:
@@ -28,13 +28,18 @@ class Bot:
         name = message.body["text"]  # A real bot asks its model which tool to use.
         return await self.middleware(ToolCall(name), self.tools.get(name))
 
+    async def morning_mail(self):
+        return await self.middleware(ToolCall("read_mail", connection_id=OWNER), self.tools["read_mail"])
+
 
 async def main():
-    async with practice_agents("atlas", "mythos") as (atlas, mythos), with_arp(Bot(), agent=atlas):
+    bot = Bot()
+    async with practice_agents("atlas", "mythos") as (atlas, mythos), with_arp(bot, agent=atlas):
         invitation = await atlas.invite("mythos", sharing(chat=True, tools=["weather"]))
         await mythos.accept(invitation.link)
         for name in Bot.tools:
             print(f"{name}: {await mythos.request('atlas', name)}")
+        print(f"For the owner: {await bot.morning_mail()}")
 
 
 asyncio.run(main())

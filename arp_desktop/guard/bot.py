@@ -2,9 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from enum import Enum
+from typing import Any, Final, Literal, Protocol
 
 Level = Literal["info", "warn", "error"]
+
+
+class Owner(Enum):
+    """Not a string, so that no JSON from a peer can spell it."""
+
+    OWNER = "owner"
+
+
+OWNER: Final = Owner.OWNER
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,8 +36,8 @@ class ToolCall:
 
     tool_name: str
     args: Mapping[str, Any] = field(default_factory=dict)
-    # Needed only where the call has left the task or thread that its message came on.
-    connection_id: str | None = None
+    # A peer's connection, or OWNER. Needed outside handle_message and as_owner().
+    connection_id: str | Owner | None = None
 
 
 class KyberBotLike(Protocol):

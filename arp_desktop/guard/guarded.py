@@ -6,17 +6,17 @@ import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NoReturn, Self, TypeVar
 from weakref import WeakSet
 
 from arp_desktop.control.approvals import Approval
 from arp_desktop.errors import Problem
 from arp_desktop.guard.agent import DEFAULT_DATA_DIR, ArpAgent, Place, call_of
-from arp_desktop.guard.bot import KyberBotLike, Message, field_of
+from arp_desktop.guard.bot import OWNER, KyberBotLike, Message, Owner, field_of
 from arp_desktop.guard.bot_log import BotLog
 from arp_desktop.guard.checks import Checks, Decision, Denied
 from arp_desktop.guard.loops import NotRunning, awaited
-from arp_desktop.guard.turns import Turns, Unclear, running_task
+from arp_desktop.guard.turns import Turns, running_task
 from arp_desktop.guard.waiting import Wait, has_async_method, run_hook
 from arp_desktop.policy.admission import Deny
 from arp_desktop.policy.requests import Chat
@@ -37,9 +37,9 @@ def denial(call: object, reason: str) -> dict[str, str]:
     return {"error": "denied_by_arp", "reason": reason}
 
 
-def connection_id_of(message: object) -> str | None:
+def connection_id_of(message: object) -> str | Owner | None:
     found = field_of(message, "connection_id") or field_of(field_of(message, "body"), "connection_id")
-    return str(found) if found else None
+    return OWNER if found is OWNER else str(found) if found else None
 
 
 def with_arp(
@@ -50,7 +50,7 @@ def with_arp(
     *,
     agent: ArpAgent | None = None,
     tool_mapping: ToolMapping | None = None,
-    resolve_connection_id: Callable[[Any], str | None] = connection_id_of,
+    resolve_connection_id: Callable[[Any], str | Owner | None] = connection_id_of,
     on_tool_denied: Callable[[Any, str], object] = denial,
     on_incoming: Callable[[Message], object] | None = None,
     on_approval: Callable[[Approval], object] | None = None,
@@ -76,7 +76,7 @@ class Guarded(Generic[B]):
         port: int | None,
         answer: Callable[[Message], object] | None,
         tool_mapping: ToolMapping | None,
-        resolve_connection_id: Callable[[Any], str | None],
+        resolve_connection_id: Callable[[Any], str | Owner | None],
         on_tool_denied: Callable[[Any, str], object],
     ) -> None:
         self.bot = bot
@@ -130,8 +130,8 @@ class Guarded(Generic[B]):
         await self.stop()
 
     def as_owner(self) -> AbstractContextManager[None]:
-        """Calls and responses inside this block are the owner's, whatever peers are being answered."""
-        return self._turns.during(None)
+        """This very task or thread works for the owner inside the block, unless it is answering a peer."""
+        return self._turns.as_owner()
 
     async def _call(self, method: Callable[[], object]) -> None:
         await awaited(method() if self._is_async else asyncio.wrap_future(on_thread(method)))
@@ -143,7 +143,7 @@ class Guarded(Generic[B]):
         self._admitted.add(message)
         filtered = self._filtered[message.connection_id] = []
         try:
-            with self._turns.answering(message.connection_id):
+            with self._turns.as_peer(message.connection_id):
                 reply = await self._answer(message)
         finally:
             del self._filtered[message.connection_id]
@@ -158,43 +158,48 @@ class Guarded(Generic[B]):
                 await self._check(wait, call, connection_id)
             return None
 
-        call, here = None, self._turns.peer_answered_here()
+        call, here = None, self._turns.current_peer()
         if isinstance(message, Message) and message in self._admitted:
             connection_id: str | None = message.connection_id
         else:
             sender = str(field_of(message, "sender", "from", "from_"))
             from_an_agent = sender.startswith("did:") and sender != self.agent.owner_did
-            connection_id = self._resolve_connection_id(message) or here
+            named = self._resolve_connection_id(message)
+            connection_id = here if named is OWNER else named or here
             connection_id = connection_id or (_NO_CONNECTION if from_an_agent else None)
             call = _call_for(message) if connection_id != here else None
-        if here is None or connection_id != here:
-            self._turns.take(connection_id)
+        if connection_id:
+            # An as_owner() around a loop over everyone's messages must not cover a peer's.
+            self._turns.leave_as_owner()
         return self._hook(admit, lambda reason: {"body": denial(message, reason)})
 
     def _use_tool(self, tool_call: object, run: Callable[[], Any]) -> Any:
         async def use(wait: Wait) -> object:
             name = str(field_of(tool_call, "tool_name", "name"))
             args = dict(field_of(tool_call, "args") or {})
-            connection_id = await self._whose(wait, tool_call, Call.of_tool(name, args))
-            if connection_id is None:
+            if isinstance(whose, Deny):
+                await self._refuse(wait, whose, Call.of_tool(name, args))
+            if whose is OWNER:
                 return await wait(run())
-            mapping = self._tool_mapping
+            connection_id, mapping = whose, self._tool_mapping
             call = _mapped(await wait(mapping(name, args))) if mapping else Call.of_tool(name, args)
             decision = await self._check(wait, call, connection_id)
-            in_its_turn = self._turns.peer_answered_here() == connection_id
-            with nullcontext() if in_its_turn else self._turns.during(connection_id):
+            in_its_turn = self._turns.current_peer() == connection_id
+            with nullcontext() if in_its_turn else self._turns.as_peer(connection_id):
                 result = await wait(run())
             return await self._ask(wait, lambda checks: checks.tool_result(result, connection_id, decision))
 
+        whose = self._whose(tool_call)
         awaits = inspect.iscoroutinefunction(run)
         return self._hook(use, lambda reason: self._on_tool_denied(tool_call, reason), awaits)
 
     def _filter_response(self, data: object, context: object = None) -> Any:
         async def meet(wait: Wait) -> object:
-            connection_id = await self._whose(wait, context, None)
-            if connection_id is None:
-                self._turns.owner_answered()
+            if isinstance(whose, Deny):
+                await self._refuse(wait, whose, None)
+            if whose is OWNER:
                 return data
+            connection_id = whose
             if (filtered := self._filtered.get(connection_id)) is None:
                 return await self._ask(wait, lambda checks: checks.egress(data, connection_id))
             met = await self._ask(wait, lambda checks: checks.preview(data, connection_id))
@@ -202,6 +207,7 @@ class Guarded(Generic[B]):
                 filtered.append((copy.deepcopy(met), data))
             return met
 
+        whose = self._whose(context)
         return self._hook(meet, lambda reason: denial(context, reason))
 
     def _hook(
@@ -218,11 +224,11 @@ class Guarded(Generic[B]):
 
         return run_hook(run, caller_awaits=running_task() is not None and (self._is_async or awaits))
 
-    async def _whose(self, wait: Wait, context: object, call: Call | None) -> str | None:
-        try:
-            return self._turns.whose(context if isinstance(context, str) else connection_id_of(context))
-        except Unclear as unclear:
-            refusal = Deny(str(unclear))
+    def _whose(self, context: object) -> str | Owner | Deny:
+        """Ask as the hook is called, since another task may be the one that awaits it."""
+        return self._turns.whose(context if isinstance(context, str | Owner) else connection_id_of(context))
+
+    async def _refuse(self, wait: Wait, refusal: Deny, call: Call | None) -> NoReturn:
         with suppress(_Refused):
             await self._ask(wait, lambda checks: checks.record(None, refusal, call=call))
         raise _Refused(refusal.reason)

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from arp_desktop import Problem
+from arp_desktop import OWNER, Problem
 from arp_desktop.protocol.grant import Obligation
 from tests.guard.bots import WATERMARK, WEATHER, SyncBot
 from tests.support.answers import is_denial
@@ -59,7 +59,7 @@ async def test_a_response_on_another_channel_is_filtered_and_recorded(scene):
     bot = await scene.start()
     connection = await scene.pair(CHAT, obligations=[WATERMARK])
     assert await bot.filter("Hello", {"connection_id": connection}) == f"Hello{MARK}"
-    assert await bot.filter("Hello") == "Hello"
+    assert await bot.filter("Hello", {"connection_id": OWNER}) == "Hello"
     assert [entry.allowed for entry in await scene.activity()] == [True]
 
 

@@ -37,7 +37,7 @@ def test_the_page_shows_the_example_and_what_it_prints(tmp_path):
     assert f"```python\n{example.read_text('utf-8')}```" in page
     shown = re.search(r"```text\n(.*?)```", page, re.DOTALL)[1].splitlines()
     printed = python(example, cwd=tmp_path).splitlines()
-    assert len(shown) == 4 and [line for line in printed if line in shown] == shown
+    assert len(shown) == 5 and [line for line in printed if line in shown] == shown
 
 
 def test_importing_the_package_loads_nothing_and_the_guard_no_qt(tmp_path):

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.guard.bots import WEATHER, SyncBot, mutating
+from arp_desktop import OWNER, with_arp
+from tests.guard.bots import WEATHER, AsyncBot, SyncBot, mutating
 from tests.support.answers import is_denial
 from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
@@ -50,86 +51,109 @@ async def test_so_do_those_of_a_sync_bot_which_blocks_no_loop(scene):
     assert await ask_both(scene) == [{"allowed": [True, False]}, {"allowed": [False, True]}]
 
 
-async def test_the_owners_calls_pass_before_during_and_after_a_peers_message(scene):
-    async def answer(message):
-        await done.wait()
-
-    async def owner_says(text):
-        assert await bot.admit(FROM_THE_OWNER) is None
-        return await bot.use(text)
-
+async def test_the_owners_calls_pass_while_a_peer_is_answered(scene):
     bot, done, seen = await scene.start(), asyncio.Event(), []
-    bot.answer = lambda message: seen.append(message) or answer(message)
+    bot.answer = lambda message: seen.append(message) or done.wait()
     await scene.pair(CHAT)
-    assert await asyncio.create_task(bot.use("before")) == "ran before"
     asking = asyncio.create_task(scene.ask("Hello"))
     await eventually(lambda: seen)
-    assert is_denial(await bot.use("unclear"), "unclear")
+    assert [await bot.use("a", OWNER), await bot.filter("b", OWNER)] == ["ran a", "b"]
     with scene.guarded.as_owner():
-        assert await asyncio.gather(bot.use("a"), bot.filter("b")) == ["ran a", "b"]
+        with scene.guarded.as_owner():
+            assert await bot.use("c") == "ran c"
+        assert await asyncio.gather(bot.use("d"), bot.filter("e")) == ["ran d", "e"]
+        assert is_denial(await bot.use("named", "mythos"), "terms")
+    assert is_denial(await bot.use("after"), "unclear")
     done.set()
     await asking
-    assert await owner_says("after") == "ran after"
-    assert [entry.project for entry in await scene.activity()] == ["unclear", None]
+    assert [entry.project for entry in await scene.activity()] == ["named", "after", None]
 
 
-async def test_a_peers_work_that_is_queued_for_the_main_task_is_not_the_owners(scene):
+async def test_a_job_saved_before_a_restart_is_not_the_owners(scene):
+    bot = await scene.start()
+    assert await bot.admit(FROM_THE_OWNER) is None
+    for result in (await bot.use("shell"), await bot.filter("A secret")):
+        assert is_denial(result, "connection_id=OWNER")
+    assert not bot.ran
+
+
+@pytest.mark.parametrize("spelled", ["owner", "OWNER", str(OWNER)])
+async def test_no_text_names_the_owner(scene, spelled):
+    assert is_denial(await (await scene.start()).use("shell", spelled))
+
+
+async def test_a_task_started_inside_as_owner_is_not_the_owners(scene):
+    async def work():
+        await jobs.get()
+        return [await bot.use("shell"), await bot.filter("A secret")]
+
     bot, jobs = await scene.start(), asyncio.Queue()
     bot.answer = jobs.put
-    await scene.pair(CHAT | WEATHER)
+    await scene.pair(CHAT)
+    with scene.guarded.as_owner():
+        worker = asyncio.create_task(work())
+        await scene.ask("Hello")
+        assert allowed(await worker) == [False, False]
+
+
+async def test_nor_is_a_thread_until_it_enters_the_block_itself(scene):
+    def work():
+        inherited = bot.use("shell")
+        with scene.guarded.as_owner():
+            return [inherited, bot.use("shell")]
+
+    bot = await scene.start(SyncBot())
+    with scene.guarded.as_owner():
+        assert allowed(await asyncio.to_thread(work)) == [False, True]
+
+
+async def test_a_peers_call_stays_theirs_when_the_owners_task_awaits_it(scene):
+    bot, jobs = await scene.start(), asyncio.Queue()
+    bot.answer = lambda message: jobs.put(bot.use("shell"))
+    await scene.pair(CHAT)
     await scene.ask("Hello")
-    message = await jobs.get()
-    assert allowed([await bot.use("shell"), await bot.filter("A secret")]) == [False, False]
-    assert await bot.admit(message) is None
-    assert allowed([await bot.use("shell"), await bot.use("weather")]) == [False, True]
+    with scene.guarded.as_owner():
+        assert is_denial(await (await jobs.get()), "terms")
 
 
-@pytest.mark.parametrize("peer_writes", ["after, answered at once", "after, and waits", "before, and waits"])
-async def test_a_worker_does_not_pass_a_peers_job_under_the_owners_last_message(scene, peer_writes):
+async def test_taking_up_a_peers_message_ends_as_owner(scene):
+    bot = await scene.start()
+    await scene.pair(CHAT | WEATHER)
+    with scene.guarded.as_owner():
+        assert await bot.admit({"connection_id": OWNER}) is None
+        assert await bot.use("shell") == "ran shell"
+        assert await bot.admit({"connection_id": "mythos"}) is None
+        results = [await bot.use("shell"), await bot.use("weather"), await bot.use("weather", "mythos")]
+    assert allowed(results) == [False, False, True]
+
+
+@pytest.mark.parametrize("late", [False, True])
+async def test_work_on_a_peers_message_cannot_claim_to_be_the_owners(scene, late):
+    async def work():
+        await go_on.wait()
+        with scene.guarded.as_owner():
+            return [await bot.use("shell"), await bot.use("shell", OWNER), await bot.filter("Secret", OWNER)]
+
     async def answer(message):
-        await jobs.put(message)
-        if "waits" in peer_writes:
-            await done.wait()
+        workers.append(asyncio.create_task(work()))
+        if not late:
+            go_on.set()
+            await workers[0]
 
-    bot, jobs, done = await scene.start(), asyncio.Queue(), asyncio.Event()
+    bot, go_on, workers = await scene.start(), asyncio.Event(), []
     bot.answer = answer
     await scene.pair(CHAT)
-    if "after" in peer_writes:
-        await bot.admit(FROM_THE_OWNER)
-    asking = asyncio.create_task(scene.ask("Hello"))
-    await jobs.get()
-    if "before" in peer_writes:
-        await bot.admit(FROM_THE_OWNER)
-    if "waits" not in peer_writes:
-        await asking
-    assert allowed([await bot.use("shell"), await bot.filter("A secret")]) == [False, False]
-    done.set()
-    await asking
-    await bot.admit(FROM_THE_OWNER)
-    assert await bot.use("shell") == "ran shell"
-
-
-async def test_a_job_left_in_a_queue_is_not_the_owners_once_the_owner_has_been_answered(scene):
-    bot, jobs = await scene.start(), asyncio.Queue()
-    bot.answer = jobs.put
-    await scene.pair(CHAT)
     await scene.ask("Hello")
-    await bot.admit(FROM_THE_OWNER)
-    assert [await bot.use("shell"), await bot.filter("Done")] == ["ran shell", "Done"]
-    await jobs.get()
-    assert allowed([await bot.use("shell"), await bot.filter("A secret")]) == [False, False]
+    go_on.set()
+    assert allowed(await workers[0]) == [False, False, False]
 
 
-async def test_the_owner_and_a_peer_on_the_bots_own_channels_work_side_by_side(scene):
-    async def receive(message):
-        await bot.admit(message)
-        await both_here.wait()
-        return await bot.use("shell")
-
-    bot, both_here = await scene.start(), asyncio.Barrier(2)
+async def test_a_peer_of_one_bot_is_not_the_owner_of_another(scene):
+    bot, other = await scene.start(), AsyncBot()
+    with_arp(other, scene.handoff, scene.folder / "other")
+    bot.answer = lambda message: other.use("shell", OWNER)
     await scene.pair(CHAT)
-    results = await asyncio.gather(receive(FROM_THE_OWNER), receive({"connection_id": "mythos"}))
-    assert allowed(results) == [True, False]
+    assert is_denial(await scene.ask("Hello"), "cannot be the owner's")
 
 
 @pytest.mark.parametrize("late", [False, True])
@@ -198,10 +222,9 @@ async def test_a_message_cannot_become_the_owners_or_another_peers(scene):
 async def test_messages_on_the_bots_own_channel_are_admitted_and_kept_apart(scene, options, message_on):
     def receive(name):
         refusal = bot.admit(message_on(name))
-        all_here.wait(20)
-        return [refusal is None, *allowed([bot.use("weather"), bot.use("book")])]
+        return [refusal is None, *allowed([bot.use("weather", name), bot.use("book", name)])]
 
-    bot, all_here = await scene.start(SyncBot(), **options), threading.Barrier(3)
+    bot = await scene.start(SyncBot(), **options)
     await pair_both(scene)
     results = await asyncio.gather(*(asyncio.to_thread(receive, n) for n in ("mythos", "hermes", "nobody")))
     assert results == [[True, True, False], [True, False, True], [False, False, False]]
