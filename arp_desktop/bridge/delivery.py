@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from sqlite3 import Connection as Sql
 
 import msgspec
@@ -13,6 +14,7 @@ from arp_desktop.bridge.judge import CHANGED, Judge
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
+from arp_desktop.cloud.gateway import Receipt, Refused
 from arp_desktop.control.activity import NOT_SENT, ActivityEntry
 from arp_desktop.control.events import Recorded
 from arp_desktop.errors import Problem
@@ -24,16 +26,28 @@ from arp_desktop.store import audit, outbox
 
 GIVE_UP_AFTER_S = 7 * 86400
 _POSTS_PER_PEER = 32
-# The gateway may take these later: the peer's owner can resume, and a quota starts afresh each month.
-# It also calls an agent unknown when its own database fails.
+# The gateway may take these later: the peer's owner can resume, a quota starts afresh each month, and a clock
+# can be set. It also calls an agent unknown when its own database fails.
 _RETRY_AFTER_S = {
     "connection_suspended": 60,
     "quota_exceeded": 3600,
+    "stale_envelope": 60,
     "unknown_agent": 300,
     "unknown_peer": 300,
 }
 _WHILE_PAUSED_S = 60
 _MAY_HAVE_LEFT = "The answer was given up, but may already have reached the gateway."
+_NOT_TOLD = "The peer was not told that it gets no answer."
+
+
+@dataclass(frozen=True)
+class _Done:
+    """The reply has left, or there is nothing left to send."""
+
+
+@dataclass(frozen=True)
+class _RetryAfter:
+    seconds: float
 
 
 def reply_to(entry: ActivityEntry, text: str) -> Message:
@@ -72,52 +86,51 @@ class Delivery:
             while True:
                 try:
                     async with self._lanes[entry.peer]:
-                        outcome = await self._attempt(entry, arrived)
+                        outcome = await self._try_to_send(entry, arrived)
                 except Problem as failure:
                     if isinstance(failure, Unreachable) and failure.retry_after_s:
                         self._not_before = time.monotonic() + failure.retry_after_s
                     await self.try_again.wait(backoff.next_wait_s())
                     continue
-                if outcome is None:
-                    return self._context.db.write_lazily(lambda sql: outbox.remove(sql, entry.id))
-                if not isinstance(outcome, Deny):
-                    await self.try_again.wait(outcome)
-                elif outcome.temporary:
-                    await self._context.changed.wait(_WHILE_PAUSED_S)
-                else:
-                    return await self._drop(entry, outcome)
+                match outcome:
+                    case _Done():
+                        return self._context.db.write_lazily(lambda sql: outbox.remove(sql, entry.id))
+                    case _RetryAfter(seconds):
+                        await self.try_again.wait(seconds)
+                    case Deny(temporary=True):
+                        await self._context.changed.wait(_WHILE_PAUSED_S)
+                    case Deny():
+                        return await self._drop(entry, outcome)
         finally:
             self.unsent[entry.peer] -= 1
             self._unconfirmed.discard(entry.id)
 
-    async def _attempt(self, entry: ActivityEntry, arrived: float) -> Deny | float | None:
-        """None once it is delivered; else why not, or the seconds to wait."""
+    async def _try_to_send(self, entry: ActivityEntry, arrived: float) -> _Done | _RetryAfter | Deny:
+        """Checks that the reply may still leave, then posts it to the gateway once."""
         if (slow_down_s := self._not_before - time.monotonic()) > 0:
-            return slow_down_s
+            return _RetryAfter(slow_down_s)
         await self._judge.catch_up(arrived)
         reply = outbox.load(self._context.db.reader, entry.id)
         if reply is None:
-            return CHANGED if entry.allowed else None
+            return CHANGED if entry.allowed else _Done()
         if time.time() - entry.at > GIVE_UP_AFTER_S:
-            return (
-                Deny("It could not be delivered within 7 days.", error="undelivered") if reply.basis else None
-            )
+            return Deny("It could not be delivered within 7 days.", error="undelivered")
         if reply.basis and (refusal := await self._judge_again(entry, reply.basis)):
             return refusal
+        # The gateway refuses an envelope over 5 minutes old. The id stays, so the peer can tell a repeat.
+        message = msgspec.structs.replace(reply.message, created_time=int(time.time()))
         try:
-            receipt = await self._context.gateway.post(entry.peer, seal(reply.message, self._key))
+            receipt = await self._context.gateway.post(entry.peer, seal(message, self._key))
         except Unreachable as failure:
             if not failure.never_taken:
                 self._unconfirmed.add(entry.id)
             raise
-        self._context.report(
-            f"quota of {entry.peer}", _over_quota(entry) if receipt.reason == "quota_exceeded" else None
-        )
-        if receipt.accepted or not reply.basis:
-            return None
-        return _RETRY_AFTER_S.get(receipt.reason) or Deny(
-            f"The gateway refused it ({receipt.reason}).", error="undelivered"
-        )
+        self._context.report(f"answers to {entry.peer}", _why_answers_wait(entry.peer, receipt))
+        if receipt.accepted:
+            return _Done()
+        if receipt.reason in _RETRY_AFTER_S:
+            return _RetryAfter(_RETRY_AFTER_S[receipt.reason])
+        return Deny(f"The gateway refused it ({receipt.reason}).", error="undelivered")
 
     async def _judge_again(self, entry: ActivityEntry, basis: outbox.Basis) -> Deny | None:
         verdict = await self._judge.recheck(
@@ -134,7 +147,8 @@ class Delivery:
         return None
 
     async def _drop(self, entry: ActivityEntry, refusal: Deny) -> None:
-        """Records that the answer was given up, and tells the peer where the gateway will carry that."""
+        """Records that the reply was given up, and tells the peer where the gateway will carry that."""
+        fate = _MAY_HAVE_LEFT if entry.id in self._unconfirmed else NOT_SENT
         tell = refusal.error != "undelivered"
         record = audit.Record(
             direction="in",
@@ -146,7 +160,7 @@ class Delivery:
             action=entry.action,
             project=entry.project,
             allowed=False,
-            reason=f"{_MAY_HAVE_LEFT if entry.id in self._unconfirmed else NOT_SENT} {refusal.reason}",
+            reason=f"{fate if entry.allowed else _NOT_TOLD} {refusal.reason}",
             answer=refusal.reply() if tell else "",
         )
 
@@ -163,9 +177,12 @@ class Delivery:
             self.send(dropped, time.monotonic())
 
 
-def _over_quota(entry: ActivityEntry) -> Problem:
-    return Problem(
-        f"{display_name(entry.peer)} has used up its plan's messages for this month, so answers to it wait.",
-        "Ask its owner to upgrade. Answers are kept for 7 days.",
-        code="quota",
-    )
+def _why_answers_wait(peer: str, receipt: Receipt) -> Problem | None:
+    """For the refusals that a person has to put right."""
+    if receipt.reason == "quota_exceeded":
+        return Problem(
+            f"{display_name(peer)} has used up its plan's messages for this month, so answers to it wait.",
+            "Ask its owner to upgrade. Answers are kept for 7 days.",
+            code="quota",
+        )
+    return Refused(receipt.reason) if receipt.reason == "stale_envelope" else None

@@ -120,6 +120,7 @@ _GATEWAY_REASONS = {
     "ambiguous_connection": "There are several connections with this peer, and none was named.",
     "connection_suspended": "The peer's owner has paused the connection.",
     "connection_revoked": "The connection was revoked.",
+    "stale_envelope": "This computer's clock is more than 5 minutes off, so the gateway refused it.",
     "unknown_agent": "The gateway knows no such agent.",
     "unknown_peer": "The gateway does not know this agent of yours.",
     "invalid_signature": "The gateway has another key for this agent of yours.",

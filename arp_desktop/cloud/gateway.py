@@ -21,12 +21,14 @@ from arp_desktop.protocol.names import domain
 # A POST returns only after the recipient's ack, for which the gateway waits 30 s.
 _POST_TIMEOUT_S = 40
 
+_WRONG_CLOCK = (
+    "This computer's clock is more than 5 minutes off, so the gateway refuses it.",
+    "Set the clock, or turn on automatic time.",
+    "clock",
+)
 _REFUSALS = {
-    "bearer_expired": (
-        "This computer's clock is more than 5 minutes off, so the gateway refuses it.",
-        "Set the clock, or turn on automatic time.",
-        "clock",
-    ),
+    "bearer_expired": _WRONG_CLOCK,
+    "stale_envelope": _WRONG_CLOCK,
     "bad_signature": (
         "This agent's key has been replaced in ARP Cloud.",
         "Import the newest handoff file.",
@@ -41,7 +43,7 @@ _REFUSALS = {
 
 
 class Refused(Problem):
-    """The gateway does not accept this agent's bearer."""
+    """The gateway does not accept this agent's bearer, or its time."""
 
     def __init__(self, reason: str) -> None:
         advice = "The checks may show why. `arpc doctor` runs them."

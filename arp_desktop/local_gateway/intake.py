@@ -13,6 +13,7 @@ from arp_desktop.local_gateway.records import Agent, Connection, connections_of,
 from arp_desktop.policy.cedar import Decision, policy_set
 from arp_desktop.policy.requests import TOOL_SCOPES
 from arp_desktop.policy.tools import Call, call_permitted
+from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.envelope import BadEnvelope, Message, read_envelope
 from arp_desktop.protocol.frames import InboundMessage
@@ -67,6 +68,9 @@ def _verified(sql: Sql, text: str, recipient: Agent) -> Message:
         raise _rejected("invalid_signature")
     if recipient.did not in envelope.message.to:
         raise _rejected("wrong_agent")
+    created = envelope.message.created_time
+    if created is not None and abs(time.time() - created) > MAX_CLOCK_SKEW_S:
+        raise _rejected("stale_envelope")
     return envelope.message
 
 

@@ -1,12 +1,14 @@
 """An answer that is ready but not yet sent is judged again."""
 
 import asyncio
+import time
 
 import pytest
 from aiohttp import web
 
 from arp_desktop.bridge import judge
 from arp_desktop.control.host import PauseSharing, ResumeSharing
+from arp_desktop.store import outbox
 from tests.support.answers import contents, is_denial
 from tests.support.hosts import CHAT, grant, search
 from tests.support.waiting import eventually
@@ -115,3 +117,46 @@ async def test_an_answer_whose_receipt_was_lost_is_not_called_unsent(stage):
     await eventually(lambda: attempts)
     await stage.connections.change("conn_test", hold="revoked")
     await eventually(lambda: "may already have reached the gateway" in stage.activity[-1].reason)
+
+
+@pytest.mark.parametrize("project", ["alpha", "beta"], ids=["an answer", "a denial"])
+async def test_a_reply_that_waited_an_hour_is_stamped_anew_under_the_same_id(stage, monkeypatch, project):
+    attempts = []
+    stage.gateway.overrides["/didcomm"] = lambda _: attempts.append(1) or web.Response(status=503)
+    await stage.pair()
+    thid = await stage.send(search(project))
+    await eventually(lambda: attempts)
+    waiting = outbox.load(stage.host.workspace.services.db.reader, stage.activity[0].id).message
+    await stage.stop_host()
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 3600)
+    let_through(stage)
+    await stage.start_host()
+    sent = await stage.gateway.next_on(thid, within_s=10)
+    assert (sent.id, sent.body) == (waiting.id, waiting.body)
+    assert sent.created_time >= waiting.created_time + 3600
+
+
+async def test_a_denial_that_the_gateway_refuses_is_recorded_too(stage):
+    stage.gateway.overrides["/didcomm"] = lambda _: web.json_response(
+        {"error": "connection_revoked"}, status=400
+    )
+    await stage.pair()
+    await stage.send(search("beta"))
+    await eventually(lambda: len(stage.activity) == 2, within_s=10)
+    assert stage.activity[1].reason == (
+        "The peer was not told that it gets no answer. The gateway refused it (connection_revoked)."
+    )
+    assert unsent(stage) == 0
+
+
+@pytest.mark.parametrize("project", ["alpha", "beta"], ids=["an answer", "a denial"])
+async def test_a_reply_that_is_called_stale_waits_and_the_clock_is_named(stage, project):
+    stage.gateway.overrides["/didcomm"] = lambda _: web.json_response({"error": "stale_envelope"}, status=400)
+    await stage.pair()
+    thid = await stage.send(search(project))
+    await eventually(lambda: [trouble.code for trouble in stage.status.troubles] == ["clock"], within_s=10)
+    let_through(stage)
+    await stage.gateway.sockets[stage.atlas.did].close()
+    assert (await stage.answer(thid))["ok"] is (project == "alpha")
+    await eventually(lambda: not stage.status.troubles)

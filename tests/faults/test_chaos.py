@@ -1,4 +1,4 @@
-"""Requests under `kill -9` of the host, the agent and the gateway, at seeded points.
+"""Requests under `kill -9` of the host, the agent and the gateway, at seeded points, and a long wait.
 
 ARP_CHAOS_REQUESTS=10000 pytest -s tests/faults/test_chaos.py
 """
@@ -7,9 +7,11 @@ import asyncio
 import json
 import os
 import random
+import sqlite3
 import sys
+import time
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import aiohttp
@@ -30,7 +32,10 @@ RETRY_S = 0.05
 
 
 class Asker:
-    """Mythos. It posts the same envelope until the gateway takes it, so some arrive twice."""
+    """Mythos. It posts the same envelope until the gateway takes it, so some arrive twice.
+
+    A stale twin goes before each, and would show as a chat that ran twice.
+    """
 
     def __init__(self, world):
         self._world = world
@@ -40,8 +45,12 @@ class Asker:
 
     async def ask(self, body):
         envelope = self._world.mythos.envelope(self._world.atlas, body)
+        stale = self._world.mythos.envelope(self._world.atlas, body, age_s=600)
         while True:
             with suppress(aiohttp.ClientError):
+                assert (await self._world.mythos.post(self._world.atlas, stale))[1][
+                    "error"
+                ] == "stale_envelope"
                 assert (await self._world.mythos.post(self._world.atlas, envelope))[1]["decision"] == "allow"
                 thid = read_envelope(envelope).message.thread
                 self.taken.add(thid)
@@ -75,8 +84,27 @@ async def paired_world(http):
     await anna.sign_up()
     await bob.sign_up()
     world = World(anna, bob, await anna.provision("atlas"), await bob.provision("mythos"))
-    await world.pair({"system.trusted.full_access": {}})
-    return world
+    return world, await world.pair({"system.trusted.full_access": {}})
+
+
+async def let_answers_grow_stale(world, connection, asker, host, database):
+    """Bob pauses until answers wait, and the host comes back to find them an hour old."""
+
+    def sql(statement):
+        with closing(sqlite3.connect(database)) as opened, opened:
+            return opened.execute(statement).fetchall()
+
+    await world.bob.expect("POST", f"/api/connections/{connection}/suspend", {})
+    threads = {await asker.ask(body) for body in (SEARCH, {"text": "chat that waits"})}
+    waiting = "SELECT json_extract(CAST(reply AS TEXT), '$.message.thid') FROM outbox"
+    await eventually(lambda: threads <= {thid for (thid,) in sql(waiting)})
+    await host.kill()
+    sql(
+        "UPDATE outbox SET reply = CAST(json_set(CAST(reply AS TEXT), '$.message.created_time',"
+        f" {time.time() - 3600}) AS BLOB)"
+    )
+    await world.bob.expect("POST", f"/api/connections/{connection}/resume", {})
+    await host.start()
 
 
 async def ask_under_fire(asker, victims, kills):
@@ -113,7 +141,7 @@ async def test_nothing_is_lost_and_nothing_runs_twice(tmp_path):
     gateway = Process(program("arpc"), "--home", tmp_path / "cloud", "gateway", "--port", port)
     session = aiohttp.ClientSession(f"http://127.0.0.1:{port}", cookie_jar=aiohttp.DummyCookieJar())
     async with agent, gateway, session as http:
-        world = await paired_world(http)
+        world, connection = await paired_world(http)
         asker, kills = Asker(world), Counter()
         listening = asyncio.create_task(asker.listen())
         async with host_process(tmp_path / "home", bot.root, world.atlas.handoff) as host:
@@ -121,6 +149,7 @@ async def test_nothing_is_lost_and_nothing_runs_twice(tmp_path):
             await eventually(lambda: both_have_dialled(http))
             await asker.ask(SEARCH)
             await eventually(lambda: not asker.unanswered)
+            await let_answers_grow_stale(world, connection, asker, host, tmp_path / "home" / "arp.db")
             await ask_under_fire(asker, {"host": host, "agent": agent, "gateway": gateway}, kills)
             with suppress(AssertionError):
                 await eventually(lambda: not asker.unanswered, within_s=60)

@@ -42,8 +42,9 @@ class Agent:
     def key(self):
         return PrivateKey.from_multibase(self.handoff["agent_private_key_multibase"])
 
-    def envelope(self, to, body, kind=REQUEST):
-        return seal(new_message(kind, self.did, to.did, body), self.key)
+    def envelope(self, to, body, kind=REQUEST, age_s=0):
+        message = new_message(kind, self.did, to.did, body)
+        return seal(msgspec.structs.replace(message, created_time=message.created_time - age_s), self.key)
 
     def post(self, to, envelope):
         return fetch(self.http, "POST", "/didcomm", params={"target": domain(to.did)}, data=envelope)

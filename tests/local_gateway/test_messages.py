@@ -162,3 +162,15 @@ async def test_an_envelope_must_be_from_its_signer_and_to_its_target(w):
 async def test_what_cedar_is_asked(w, scopes, body, expected):
     await w.pair(scopes)
     assert await outcome(w.mythos.ask(w.atlas, body)) == expected
+
+
+@pytest.mark.parametrize("kind", [REQUEST, RESPONSE])
+async def test_an_envelope_more_than_5_minutes_from_the_clock_is_refused_with_no_audit_entry(w, kind):
+    async def post(age_s):
+        return await outcome(w.mythos.post(w.atlas, w.mythos.envelope(w.atlas, SEARCH, kind, age_s)))
+
+    connection = await w.pair()
+    assert [await post(310), await post(-310)] == [(400, "stale_envelope")] * 2
+    assert [await post(290), await post(-290)] == [ALLOWED] * 2
+    audit = await w.anna.expect("GET", f"/api/connections/{connection}/audit")
+    assert len(audit["entries"]) == 2

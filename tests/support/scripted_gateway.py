@@ -239,6 +239,9 @@ class ScriptedGateway:
         return web.json_response({"revocations": [{"type": "connection", "id": each} for each in revoked]})
 
     async def _post(self, request):
+        created = read_envelope(await request.text()).message.created_time
+        if abs(created - time.time() - self.clock_offset_s) > MAX_CLOCK_SKEW_S:
+            return web.json_response({"error": "stale_envelope"}, status=400)
         if not self._take(await request.text()):
             return web.json_response({"error": "invalid_signature"}, status=400)
         return web.json_response(ALLOWED, status=202)
