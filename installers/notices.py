@@ -37,7 +37,7 @@ def _notices_of(package: Distribution) -> Iterator[str]:
     fields = package.metadata
     declared = fields.get_all("License-Expression") or fields.get_all("License") or []
     metadata = [file for file in _files(package) if ".dist-info" in str(file)]
-    texts = [_read(file) for file in metadata if re.match(r"LICEN[CS]E|COPYING|NOTICE", file.name.upper())]
+    texts = [_read(file) for file in metadata if _is_licence(file)]
     classifiers = [line for line in fields.get_all("Classifier") or [] if line.startswith("License ::")]
     if not (declared or texts or classifiers):
         raise SystemExit(f"{package.name} states no licence, so it cannot be bundled.")
@@ -47,6 +47,12 @@ def _notices_of(package: Distribution) -> Iterator[str]:
             for crate in json.loads(_read(file)).get("components", []):
                 terms = " ".join(licence.get("expression", "") for licence in crate.get("licenses", []))
                 yield f"Includes {crate['name']} {crate['version']}: {terms}"
+
+
+def _is_licence(file: Path) -> bool:
+    # A wheel keeps the licences of what is compiled into it, under any name, in a folder.
+    in_folder = ".dist-info/licenses/" in file.as_posix()
+    return in_folder or bool(re.match(r"LICEN[CS]E|COPYING|NOTICE", file.name.upper()))
 
 
 def _python_licence() -> str:

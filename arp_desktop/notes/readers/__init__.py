@@ -35,9 +35,30 @@ def _read_text(data: bytes, name: str) -> Document:
     return read_text(text, name)
 
 
+def _read_pdf(data: bytes, name: str) -> Document:
+    from arp_desktop.notes.readers.pdf import read_pdf
+
+    return read_pdf(data, name)
+
+
+def _read_word(data: bytes, name: str) -> Document:
+    from arp_desktop.notes.readers.word import read_word
+
+    return read_word(data, name)
+
+
+def _read_html(data: bytes, name: str) -> Document:
+    from arp_desktop.notes.readers.html import read_html
+
+    return read_html(data, name)
+
+
 _TEXT = Format(_read_text, limits.MAX_TEXT_BYTES)
 _FORMATS = {
     **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".org", ".mdx"), _TEXT),
+    **dict.fromkeys((".html", ".htm"), Format(_read_html, limits.MAX_HTML_BYTES)),
+    ".pdf": Format(_read_pdf, limits.MAX_DOCUMENT_BYTES),
+    ".docx": Format(_read_word, limits.MAX_DOCUMENT_BYTES),
 }
 SUFFIXES = frozenset(_FORMATS)
 

@@ -1,0 +1,229 @@
+"""A Word file, as it reads with every tracked change accepted."""
+
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from arp_desktop.notes.document import Document
+from arp_desktop.notes.findings import on_note
+from arp_desktop.notes.marks import marks_in_text
+from arp_desktop.notes.readers import limits, rendered
+from arp_desktop.notes.readers.word_parts import Parts, is_on, value_of
+from arp_desktop.notes.readers.word_styles import Setting, Styles, colour_of, is_seen
+
+# Text is taken only from within these, so that an unknown element gives none.
+_WRAPPERS = frozenset(
+    {"sdt", "sdtContent", "customXml", "smartTag", "ins", "moveTo", "hyperlink", "fldSimple", "dir", "bdo"}
+)
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_HEADING_STYLE = re.compile(r"title|heading (\d)", re.IGNORECASE)
+_MAX_COLUMNS = 63
+_PROPERTY_PARTS = ("core-properties", "custom-properties", "customProperties")
+
+
+def read_word(data: bytes, name: str) -> Document:
+    parts = Parts(data)
+    main = next(iter(parts.paths("", "officeDocument")), "")
+    root = parts.read(main)
+    if (body := root.find("body")) is None:
+        raise limits.refusal("is broken, or is not a Word file")
+    style_parts = list(parts.related(main, "styles"))
+    if any(part.tag == "missing" for part in style_parts):
+        raise limits.refusal("is broken: its styles are missing")
+
+    story = _Story(Styles(style_parts))
+    page = Setting(colour_of(value_of(root, "background", "color")) or rendered.WHITE)
+    blocks = list(story.blocks(body, page))
+    for part in parts.related(main, "footnotes", "endnotes"):
+        for note in part:
+            if number := story.note_numbers.get((note.tag, note.get("id"))):
+                blocks.append(f"[^{number}]: {' '.join(story.blocks(note, page))}")
+
+    properties = list(_properties(parts))
+    comments = [text for part in parts.related(main, "comments") for text in _all_text(part)]
+    findings = [mark for comment in comments for mark in marks_in_text(comment)]
+    if _has_unnamed_label(parts, properties):
+        findings.append(on_note("has a sensitivity label whose name is not in the file"))
+    margins = [text for part in parts.related(main, "header", "footer") for text in _all_text(part)]
+    return rendered.document_of(
+        rendered.join(blocks),
+        name,
+        properties=properties,
+        margins=[*margins, *_word_art(root)],
+        findings=findings,
+        created_at=rendered.time_of(dict(properties).get("created", "")),
+    )
+
+
+def _properties(parts: Parts) -> Iterator[tuple[str, str]]:
+    for part in parts.related("", *_PROPERTY_PARTS):
+        for each in part:
+            key = each.get("name") or each.tag.replace("contentStatus", "status")
+            if key != "ShareDoc":  # LibreOffice copies this here. It is about editing together.
+                yield key, "".join(each.itertext()).strip()
+
+
+def _has_unnamed_label(parts: Parts, properties: list[tuple[str, str]]) -> bool:
+    keys = {key.lower() for key, _ in properties}
+    return any(
+        label.get("removed") not in ("1", "true")
+        and f"msip_label_{label.get('id', '').strip('{}').lower()}_name" not in keys
+        for part in parts.related("", "classificationlabels")
+        for label in part.iter("label")
+    )
+
+
+def _all_text(part: Element) -> Iterator[str]:
+    for paragraph in part.iter("p"):
+        pieces = (each for run in paragraph.iter("r") for each in run)
+        yield "".join(
+            each.text or "" if each.tag == "t" else _CHARACTERS.get(each.tag, "") for each in pieces
+        )
+    yield from _word_art(part)
+
+
+def _word_art(part: Element) -> Iterator[str]:
+    """Watermarks are made of it."""
+    return (path.get("string", "") for path in part.iter("textpath"))
+
+
+def _children(parent: Element) -> Iterator[Element]:
+    for child in parent:
+        if child.tag in _WRAPPERS:
+            yield from _children(child)
+        elif child.tag == "AlternateContent":  # The same content, written for newer and older programs.
+            for version in child[:1]:
+                yield from _children(version)
+        else:
+            yield child
+
+
+def _text_boxes(drawing: Element) -> Iterator[Element]:
+    is_hidden = any(value_of(drawing, tag, "hidden") in ("1", "true") for tag in ("docPr", "cNvPr"))
+    if drawing.tag == "txbxContent":
+        yield drawing
+    elif not is_hidden and "visibility:hidden" not in drawing.get("style", "").replace(" ", ""):
+        for child in _children(drawing):
+            yield from _text_boxes(child)
+
+
+class _Story:
+    """Reads in order, since a field may span paragraphs and notes are numbered as they are met."""
+
+    def __init__(self, styles: Styles) -> None:
+        self._styles = styles
+        # For each open field, whether we are still in its code, which comes before its result.
+        self._in_code: list[bool] = []
+        # Word keeps a paragraph's large first letter in a paragraph of its own.
+        self._drop_cap = ""
+        self.note_numbers: dict[tuple[str, str | None], int] = {}
+
+    def blocks(self, parent: Element, setting: Setting) -> Iterator[str]:
+        for child in _children(parent):
+            if child.tag == "p":
+                yield from self._paragraph(child, setting)
+            elif child.tag == "tbl":
+                yield from self._table(child, setting)
+
+    def _paragraph(self, paragraph: Element, around: Setting) -> Iterator[str]:
+        styles = self._styles.lineage(value_of(paragraph.find("pPr"), "pStyle"), "paragraph")
+        formats = [each for source in (paragraph, *styles) for each in source.findall("pPr")]
+        setting = around.within(styles, (each.find("shd") for each in formats))
+        boxes: list[Element] = []
+        text = "".join(self._inline(paragraph, setting, boxes)).replace("~~~~", "")
+        text, self._drop_cap = self._drop_cap + text, ""
+        if value_of(paragraph, "pPr/framePr", "dropCap") in ("drop", "margin"):
+            self._drop_cap = text
+        elif text := "\n".join(filter(None, map(rendered.one_line, text.splitlines()))):
+            yield _shaped(text, styles, formats)
+        for box in boxes:
+            yield from self.blocks(box, around)
+
+    def _inline(self, parent: Element, setting: Setting, boxes: list[Element]) -> Iterator[str]:
+        for child in _children(parent):
+            if child.tag == "r":
+                yield self._run(child, setting, boxes)
+            elif child.tag in ("oMath", "oMathPara"):
+                yield from self._formula(child, setting)
+
+    def _formula(self, formula: Element, setting: Setting) -> Iterator[str]:
+        for child in formula:
+            if child.tag == "r":
+                yield self._run(child, setting, [])
+            elif child.tag not in ("del", "moveFrom"):
+                # A space keeps a fraction's or a power's numbers from reading as one.
+                yield " " + "".join(self._formula(child, setting))
+
+    def _run(self, run: Element, setting: Setting, boxes: list[Element]) -> str:
+        look = self._styles.look_of(run, setting)
+        seen, text = is_seen(look, setting.ground), ""
+        for child in _children(run):
+            if child.tag == "fldChar":
+                self._follow_field(child.get("fldCharType"))
+            elif not seen or any(self._in_code):
+                continue
+            elif child.tag == "t":
+                text += (child.text or "").replace("\n", " ")
+            elif child.tag in ("footnoteReference", "endnoteReference"):
+                note = (child.tag.removesuffix("Reference"), child.get("id"))
+                text += f"[^{self.note_numbers.setdefault(note, len(self.note_numbers) + 1)}]"
+            elif child.tag in ("drawing", "pict"):
+                boxes += _text_boxes(child)
+            elif child.tag == "ruby":
+                text += "".join(
+                    t for base in child.findall("rubyBase") for t in self._inline(base, setting, [])
+                )
+            else:
+                text += _CHARACTERS.get(child.tag, "")
+        if "vertAlign" in look and look["vertAlign"].get("val") == "superscript":
+            text = rendered.raised(text)
+        is_struck = is_on(look.get("strike")) or is_on(look.get("dstrike"))
+        return f"~~{text}~~" if is_struck and text.strip() else text
+
+    def _follow_field(self, step: str | None) -> None:
+        if step == "begin":
+            self._in_code.append(True)
+        else:
+            self._in_code[-1:] = [False] if step == "separate" else []
+
+    def _table(self, table: Element, around: Setting) -> Iterator[str]:
+        styles = self._styles.lineage(value_of(table, "tblPr/tblStyle"), "table")
+        setting = around.within(styles, (each.find("tblPr/shd") for each in (table, *styles)))
+        # A style can also format some rows or columns only. If that hides text, we do not work out where.
+        if any(is_on(each) for style in styles for each in style.findall("tblStylePr/rPr/vanish")):
+            return
+        header_shades = [style.find("tblStylePr[@type='firstRow']/tcPr/shd") for style in styles]
+        rows: list[list[list[str]]] = []
+        for row in _children(table):
+            if row.tag == "tr" and row.find("trPr/del") is None and not is_on(row.find("trPr/hidden")):
+                in_row = setting if rows else setting.within(shades=header_shades)
+                cells = [cell for cell in _children(row) if cell.tag == "tc"]
+                rows.append(_empty_cells(value_of(row, "trPr/gridBefore") or "0"))
+                rows[-1] += (each for cell in cells for each in self._cell(cell, in_row))
+        if any(len(row) > 1 for row in rows):
+            yield rendered.table([" ".join(cell) for cell in row] for row in rows)
+        else:  # A frame around ordinary text.
+            yield from (block for row in rows for cell in row for block in cell)
+
+    def _cell(self, cell: Element, in_row: Setting) -> Iterator[list[str]]:
+        is_deleted = cell.find("tcPr/cellDel") is not None
+        yield [] if is_deleted else list(self.blocks(cell, in_row.within(shades=[cell.find("tcPr/shd")])))
+        yield from _empty_cells(value_of(cell, "tcPr/gridSpan") or "1")[1:]
+
+
+def _empty_cells(count: str) -> list[list[str]]:
+    return [[]] * min(int(count), _MAX_COLUMNS)
+
+
+def _shaped(text: str, styles: list[Element], formats: list[Element]) -> str:
+    def first(path: str) -> int | None:
+        return next((int(value) for each in formats if (value := value_of(each, path))), None)
+
+    if (level := first("outlineLvl")) is not None:
+        if level < 9:  # 9 is body text.
+            return rendered.heading(level + 1, text)
+    elif named := styles and _HEADING_STYLE.fullmatch(value_of(styles[0], "name") or ""):
+        return rendered.heading(int(named[1] or 1), text)
+    if first("numPr/numId"):
+        return f"{'  ' * min(first('numPr/ilvl') or 0, 8)}- {text}"
+    return text
