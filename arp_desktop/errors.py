@@ -2,13 +2,17 @@
 
 
 class Problem(Exception):
-    """Names a cause and its remedy, in whole sentences and with no secret. `code` is for programs."""
+    """Names a cause and its remedy, in whole sentences and with no secret. `code` is for programs.
 
-    def __init__(self, cause: str, remedy: str = "", *, code: str = "error") -> None:
+    `page` is the page of the owner's console where the remedy is applied. The window offers it as a button.
+    """
+
+    def __init__(self, cause: str, remedy: str = "", *, code: str = "error", page: str = "") -> None:
         super().__init__(f"{cause} {remedy}".strip())
         self.cause = cause
         self.remedy = remedy
         self.code = code
+        self.page = page
 
 
 def fault(error: BaseException, remedy: str = "host.log has the details.") -> Problem:

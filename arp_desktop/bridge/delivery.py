@@ -182,7 +182,7 @@ def _why_answers_wait(peer: str, receipt: Receipt) -> Problem | None:
     if receipt.reason == "quota_exceeded":
         return Problem(
             f"{display_name(peer)} has used up its plan's messages for this month, so answers to it wait.",
-            "Ask its owner to upgrade. Answers are kept for 7 days.",
+            "The count starts afresh each month. Answers are kept for 7 days.",
             code="quota",
         )
     return Refused(receipt.reason) if receipt.reason == "stale_envelope" else None

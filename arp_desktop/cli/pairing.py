@@ -22,6 +22,8 @@ from arp_desktop.control.pairing import (
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 
+_SHORT_FORM = "The same link, short enough for any mail or chat: "
+
 
 def define_pair(parser: ArgumentParser) -> None:
     runs(
@@ -66,6 +68,8 @@ def send_invitation(command: Invite, arguments: Namespace, session: Session) -> 
     elif outcome.link:
         warn(*draft.direction.lines(), *draft.notes, outcome.summary)
         say(outcome.link)
+        if outcome.short_link:
+            warn(_SHORT_FORM + outcome.short_link)
     else:
         warn(*filter(None, (outcome.summary, outcome.left_to_do, outcome.browser_url)))
     if outcome.signed_out:
@@ -150,6 +154,8 @@ def _list(arguments: Namespace, session: Session) -> None:
     for each in () if arguments.json else invitations:
         say(f"{each.connection_id}  {domain(each.agent)} invites {domain(each.peer)}  {each.expiry}")
         say(*(f"  {line}" for line in (*each.direction.lines(), each.link or "Not sent to the cloud yet.")))
+        if each.short_link:
+            say(f"  {_SHORT_FORM}{each.short_link}")
 
 
 def _cancel(arguments: Namespace, session: Session) -> None:

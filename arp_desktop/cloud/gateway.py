@@ -15,6 +15,7 @@ from arp_desktop.protocol.bearer import make_bearer
 from arp_desktop.protocol.encoding import Json, too_deep
 from arp_desktop.protocol.envelope import MEDIA_TYPE
 from arp_desktop.protocol.frames import ListedConnection
+from arp_desktop.protocol.handoff import GET_A_NEW_KEY
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import domain
 
@@ -36,7 +37,7 @@ _REFUSALS = {
     ),
     "unknown_agent": (
         "The gateway does not know this agent.",
-        "Provision it again in ARP Cloud, and import the new handoff file.",
+        f"Check that the name is still yours. {GET_A_NEW_KEY}",
         "unknown_agent",
     ),
 }

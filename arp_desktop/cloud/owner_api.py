@@ -4,8 +4,9 @@ import asyncio
 import re
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 import msgspec
 
@@ -17,6 +18,7 @@ from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
 from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.links import is_short_link
 from arp_desktop.protocol.proposal import Proposal
 
 T = TypeVar("T")
@@ -24,6 +26,8 @@ T = TypeVar("T")
 SESSION_COOKIE = "arp_cloud_session"
 # The same key signs pairings, and no JSON looks like this.
 _NONCE = re.compile(r"[A-Za-z0-9_-]{16,128}")
+# A nonce lives in one server's memory, and the proof may reach another server.
+_SIGN_IN_TRIES = 5
 _PAGE_ROWS = 100
 _MOST_PAGES = 10
 
@@ -32,9 +36,27 @@ class Declined(Problem):
     """The cloud understood, and said no. Its code is the cloud's."""
 
     def __init__(self, what: str, reply: Reply) -> None:
-        why = one_line(" ".join(str(reply.body.get(name) or "") for name in ("reason", "detail")))
+        why = one_line(" ".join(str(reply.body.get(name) or "") for name in ("message", "reason", "detail")))
         cause = f"The cloud refused {what} ({one_line(reply.error)}{f': {why}' if why else ''})."
         super().__init__(cause, code=reply.error)
+
+
+class NeedsSubscription(Problem):
+    def __init__(self, reply: Reply) -> None:
+        page = urljoin(reply.url, "/billing")
+        super().__init__(
+            "ARP Cloud needs its Connect subscription to invite, accept, change scopes or renew.",
+            f"Subscribe at {page} and try again. Standing connections go on without it.",
+            code="connect_required",
+            page=page,
+        )
+
+
+@dataclass(frozen=True)
+class NewInvitation:
+    id: str
+    # An older console gives none.
+    short_link: str | None
 
 
 class CloudConnection(msgspec.Struct, frozen=True, rename="camel"):
@@ -103,6 +125,19 @@ class OwnerApi:
         self._not_before: dict[str, float] = {}
 
     async def sign_in(self) -> None:
+        for _ in range(_SIGN_IN_TRIES):
+            reply = await self._prove_key()
+            if SESSION_COOKIE in reply.cookies:
+                self._session = reply.cookies[SESSION_COOKIE].value
+                return
+            if reply.error != "unknown_or_expired_nonce":
+                raise Declined("the sign-in", reply)
+        raise Unreachable(
+            f"{self.console} kept losing track of the sign-in.", "Try again in a moment.", never_taken=True
+        )
+
+    async def _prove_key(self) -> Reply:
+        """Signs a new nonce, and returns the console's verdict."""
         owner = {"principalDid": self.key.owner_did}
         challenge = await self._send("the sign-in", "POST", "/api/auth/challenge", json=owner)
         nonce = _field(_accepted("the sign-in", challenge), "nonce", str)
@@ -113,10 +148,7 @@ class OwnerApi:
                 code="bad_console",
             )
         proof = owner | {"nonce": nonce, "signature": self.key.sign(nonce.encode())}
-        reply = await self._send("the sign-in", "POST", "/api/auth/verify", json=proof)
-        if SESSION_COOKIE not in reply.cookies:
-            raise Declined("the sign-in", reply)
-        self._session = reply.cookies[SESSION_COOKIE].value
+        return await self._send("the sign-in", "POST", "/api/auth/verify", json=proof)
 
     async def catalog(self) -> Catalog:
         return (await self._ask("the catalog", "GET", "/api/pairing/scope-catalog-list")).read(Catalog)
@@ -128,11 +160,11 @@ class OwnerApi:
         compiled = _field(reply, "compiled", _Compiled)
         return Grant(compiled.policies, compiled.obligations, tuple(scopes))
 
-    async def invite(self, proposal: Proposal) -> str:
-        """Returns the invitation's id."""
+    async def invite(self, proposal: Proposal) -> NewInvitation:
         body = {"proposal": msgspec.to_builtins(proposal)}
         reply = await self._ask("the invitation", "POST", "/api/pairing/invitations", json=body)
-        return _field(reply, "invitationId", str)
+        short = str(reply.body.get("shortUrl"))
+        return NewInvitation(_field(reply, "invitationId", str), short if is_short_link(short) else None)
 
     async def invitations(self) -> dict[str, str]:
         """The id of each that is open, by its proposal's id."""
@@ -222,7 +254,7 @@ class OwnerApi:
 async def resolve_short_link(http: Http, console: str, token: str) -> str | None:
     """The invitation's payload. It needs no sign-in."""
     reply = await call(http, "POST", f"{console}/api/pairing/invitations/resolve", json={"token": token})
-    return None if reply.status >= 400 else _field(reply, "payload", str)
+    return None if reply.status in (400, 404) else _field(_accepted("the link", reply), "payload", str)
 
 
 async def provision_new_owner(http: Http, origin: str, owner: PrivateKey, domain: str, name: str) -> str:
@@ -252,6 +284,8 @@ def _path(connection_id: str) -> str:
 
 
 def _accepted(what: str, reply: Reply) -> Reply:
+    if reply.error == "connect_required":
+        raise NeedsSubscription(reply)
     if reply.status >= 400:
         raise Declined(what, reply)
     if reply.status >= 300:

@@ -55,8 +55,9 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     connection_id: str = ""
     # What happened, in sentences.
     summary: str
-    # An invitation's link, to copy.
+    # An invitation's link, to copy, and the short form of it where the console gave one.
     link: str = ""
+    short_link: str = ""
     # The invited agent is in this app too, so the link need not be sent to anyone.
     approve_here: bool = False
     # What is left to do, in sentences, and the page of our own console for it.
@@ -103,6 +104,7 @@ class OpenInvitation(msgspec.Struct, frozen=True, kw_only=True):
     expiry: str
     # Empty for a change of scopes that has not reached the cloud yet.
     link: str
+    short_link: str
     approve_here: bool
     replaces: str | None
 

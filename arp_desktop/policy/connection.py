@@ -39,7 +39,9 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     narrowed_to: Grant | None = None
     replaces: str | None = None
     invitation_id: str | None = None
+    # The long link holds the signed invitation. The short one only names it at the console.
     invitation_link: str | None = None
+    short_link: str | None = None
 
     # From the gateway.
     listed: bool = False

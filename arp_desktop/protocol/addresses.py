@@ -4,6 +4,8 @@ import ipaddress
 from urllib.parse import urlsplit
 
 ARP_CLOUD = "https://cloud.agentid.dev"
+# Older handoffs name these. The consoles beside them are gone, with no redirect.
+_FORMER_GATEWAYS = ("gateway.arp.run", "arp-cloud-gateway-production.up.railway.app")
 
 
 def is_loopback(url: str) -> bool:
@@ -37,5 +39,7 @@ def console_origin(gateway_ws_url: str) -> str | None:
     """None when only the owner can say."""
     if is_loopback(gateway_ws_url):
         return gateway_origin(gateway_ws_url)
+    if urlsplit(gateway_ws_url).hostname in _FORMER_GATEWAYS:
+        return ARP_CLOUD
     host = urlsplit(gateway_ws_url).netloc
     return f"https://cloud.{host.removeprefix('gateway.')}" if host.startswith("gateway.") else None

@@ -13,6 +13,12 @@ MAX_HANDOFF_BYTES = 64 * 1024
 
 _KEY = "agent_private_key_multibase"
 _TOKEN = "bootstrap_token"
+# ARP Cloud gives a key out once, and keeps no copy.
+GET_A_NEW_KEY = (
+    "In ARP Cloud, set the name up again, which drops its connections. "
+    "Choose Export key, and import the file."
+)
+REPLACE_LOST_KEY = f"Import a backup of the handoff. If you have none, it needs a new key. {GET_A_NEW_KEY}"
 _DOWNLOAD_AGAIN = "Use the file as ARP Cloud gave it to you, or a backup of it."
 
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import msgspec
 
 from arp_desktop.errors import Problem
+from arp_desktop.protocol.addresses import is_private_channel
 from arp_desktop.protocol.encoding import b64, too_deep, unb64
 from arp_desktop.protocol.proposal import Proposal
 
@@ -53,6 +54,11 @@ def long_link(console: str | None, proposal: Proposal) -> str:
     """With no console, the bare payload, which `read_link` takes too."""
     payload = b64(msgspec.json.encode(proposal))
     return f"{console}/pair/accept#{payload}" if console else payload
+
+
+def is_short_link(url: str) -> bool:
+    """Whether it is one and nothing else, and so fit to pass on."""
+    return bool(re.fullmatch(r"\S+/i#[A-Za-z0-9_-]{16,64}", url)) and is_private_channel(url, "http")
 
 
 def _tokens(pieces: list[str]) -> tuple[str, ...]:

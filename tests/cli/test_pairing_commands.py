@@ -22,7 +22,8 @@ async def test_two_owners_sign_in_pair_and_manage_the_connection(town):
     invite = ("pair", "invite", "mythos", "--preset", "project_collaboration", "--project", "alpha")
     (link,) = (await anna.shell.ok(*invite)).splitlines()
     assert "/pair/accept#" in link
-    assert link in await anna.shell.ok("pair")
+    listed = await anna.shell.ok("pair")
+    assert link in listed and "/i#" in listed
     accept = (
         "pair",
         "accept",

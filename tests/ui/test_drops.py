@@ -208,7 +208,7 @@ async def test_get_an_agent_opens_the_cloud_and_lists_the_steps(app, monkeypatch
     opened = []
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url) or True)
     await click(app.window, "Get an agent")
-    await screenshot(await dialog("Claim a name"), "get-an-agent")
+    await screenshot(await dialog("choose Export key"), "get-an-agent")
     assert opened == [QUrl("https://cloud.agentid.dev")]
 
 

@@ -20,7 +20,7 @@ from arp_desktop.owner.agents.import_plan import Import, Plan, plan_import
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.protocol.handoff import Identity
+from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Identity
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.system.files import write_text
 from arp_desktop.system.keychain import NoKeychain
@@ -149,7 +149,7 @@ async def _move_key(workspace: Workspace, plan: Plan) -> None:
     else:
         raise Problem(
             f"{plan.file.name if plan.file else 'It'} has no key in it, and the keychain has none for it.",
-            "Import a backup, or download a new handoff from ARP Cloud.",
+            REPLACE_LOST_KEY,
             code="bad_handoff",
         )
 

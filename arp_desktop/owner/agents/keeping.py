@@ -17,7 +17,7 @@ from arp_desktop.owner.agents.importing import carry_out
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.protocol.handoff import Handoff, Secrets
+from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import agent_did, display_name, domain
 
@@ -51,7 +51,7 @@ async def export_handoff(workspace: Workspace, command: ExportHandoff) -> str:
     secrets = handoff.secrets or await keys.load_agent(workspace.services, handoff.identity)
     if secrets is None:
         name = display_name(handoff.identity.did)
-        raise Problem(f"The keychain has no key for {name}.", "Download a new handoff from ARP Cloud.")
+        raise Problem(f"The keychain has no key for {name}.", REPLACE_LOST_KEY)
     return handoff.text(secrets)
 
 

@@ -19,6 +19,7 @@ from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S
+from arp_desktop.protocol.handoff import REPLACE_LOST_KEY
 from arp_desktop.protocol.keys import PrivateKey
 
 # A locked keychain waits on its prompt for ever.
@@ -65,8 +66,7 @@ async def _keychain(services: Services, hosted: Hosted, registered: bool) -> tup
     else:
         if stored:
             return Check("keychain", "ok", "It holds the key."), stored.key
-        remedy = "Import a backup of the handoff, or download a new one from ARP Cloud."
-        problem = Problem(f"The keychain has no key for {hosted.name}.", remedy, code="key_missing")
+        problem = Problem(f"The keychain has no key for {hosted.name}.", REPLACE_LOST_KEY, code="key_missing")
     return failed("keychain", problem), None
 
 

@@ -73,7 +73,9 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
         later = "The link will be among your open invitations once the cloud has it."
         outcome = Outcome(connection_id=invitation.id, summary=problem.cause, left_to_do=later)
     except Problem as problem:
-        raise Problem(problem.cause, narrowed + problem.remedy, code=problem.code) from None
+        raise Problem(
+            problem.cause, narrowed + problem.remedy, code=problem.code, page=problem.page
+        ) from None
     return replace(outcome, summary=narrowed + outcome.summary)
 
 
@@ -88,6 +90,7 @@ async def _send(workspace: Workspace, hosted: Hosted, invitation: Connection) ->
         connection_id=invitation.id,
         summary=await _what_next(workspace, hosted, invitation.peer),
         link=invitation.invitation_link or "",
+        short_link=invitation.short_link or "",
         approve_here=sibling(workspace, hosted, invitation.peer) is not None,
     )
 
@@ -108,6 +111,7 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
             expires_at=each.expires_at,
             expiry=expiry_words(each.expires_at, now),
             link=each.invitation_link or "",
+            short_link=each.short_link or "",
             approve_here=sibling(workspace, hosted, each.peer) is not None,
             replaces=each.replaces,
         )

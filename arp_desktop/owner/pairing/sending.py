@@ -45,9 +45,13 @@ async def issue(workspace: Workspace, hosted: Hosted, api: OwnerApi, invitation:
         created_at=iso_time(time.time()),
         replaces=invitation.replaces or UNSET,
     ).signed(api.key)
-    invitation_id, link = await api.invite(proposal), long_link(api.console, proposal)
+    made = await api.invite(proposal)
     return replace(
-        current(hosted, invitation), terms=grant, invitation_id=invitation_id, invitation_link=link
+        current(hosted, invitation),
+        terms=grant,
+        invitation_id=made.id,
+        invitation_link=long_link(api.console, proposal),
+        short_link=made.short_link,
     )
 
 

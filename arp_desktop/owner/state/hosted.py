@@ -21,7 +21,7 @@ from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.frames import ListedConnection
-from arp_desktop.protocol.handoff import Handoff, Secrets
+from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets
 from arp_desktop.protocol.names import display_name
 from arp_desktop.system.keychain import NoKeychain
 
@@ -76,7 +76,7 @@ class Hosted:
         if self._secrets is None:
             raise Problem(
                 f"{self.name}'s key is neither in the keychain nor in its handoff file.",
-                "Import a backup of the handoff, or download a new one from ARP Cloud.",
+                REPLACE_LOST_KEY,
                 code="key_missing",
             )
         return self._secrets

@@ -26,8 +26,9 @@ _TITLES = {
 }
 _STEPS = (
     "Sign up at ARP Cloud, and keep your 12-word phrase.",
-    "Claim a name for your agent, such as atlas.agent.",
-    "Download its handoff file. Then press Done, and drop the file on the window.",
+    "Buy a name for your agent, such as atlas.agent. Pairing also needs the Connect subscription.",
+    "On the name's page, choose Export key. It gives the handoff file, only once.",
+    "Press Done, and drop the file on the window.",
 )
 
 

@@ -50,7 +50,7 @@ class InvitationDetail(QWidget):
             self._link = invitation.link
             clear(self._link_place)
             if invitation.link:
-                self._link_place.addWidget(LinkBox(invitation.link))
+                self._link_place.addWidget(LinkBox(invitation.link, invitation.short_link))
 
     def _preview(self) -> None:
         command = PreviewConnection(

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QFileDialog, QPushButton, QWidget
 from shiboken6 import isValid
 
@@ -47,6 +48,7 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(one_line(title, 60))
         self.heading, self.problem, self.busy = Text(title, "heading"), Banner(), Busy()
+        self._open_page: QPushButton | None = None
         self.body = column(gap=12)
         if text:
             self.add_text(text)
@@ -88,10 +90,19 @@ class Dialog(QDialog):
             if not (isValid(self) and self.isVisible()):
                 raise
             self.problem.show_problem(problem)
+            self._offer_page(problem.page)
             if focused and isValid(focused):
                 focused.setFocus()
             return False
         return isValid(self)
+
+    def _offer_page(self, page: str) -> None:
+        if self._open_page:
+            self._open_page.deleteLater()
+        self._open_page = None
+        if page and (beside := self.problem.layout()):
+            self._open_page = button("Open the page", lambda: QDesktopServices.openUrl(QUrl(page)))
+            beside.addWidget(self._open_page)
 
     async def submit(self, work: Awaitable[object]) -> None:
         """Closes the dialog once `work` has succeeded."""

@@ -1,6 +1,6 @@
 """What is left to do after a command: a link to send, or a step in the browser."""
 
-from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
 
 from arp_desktop.control.pairing import Outcome
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
@@ -12,24 +12,32 @@ from arp_desktop.ui.session import Session
 
 
 class LinkBox(QWidget):
-    def __init__(self, link: str, kind: ButtonKind = "normal") -> None:
+    """Offers the short link where there is one, since mail and chat cut long ones."""
+
+    def __init__(self, long_link: str, short_link: str, kind: ButtonKind = "normal") -> None:
         super().__init__()
-        self._link = link
+        link = short_link or long_link
         shown = QLineEdit(readOnly=True, maxLength=max(len(link), 1))
         shown.setAccessibleName("Link")
         shown.setText(link)
         shown.setCursorPosition(0)
-        self.copy = button("Copy link", self._copy, kind)
-        self.copy.setMinimumWidth(self.copy.sizeHint().width())
-        self.setLayout(row(shown, self.copy, grow=shown))
+        self.copy = _copy_button("Copy link", link, kind)
+        long_form = [_copy_button("Copy long form", long_link, "link")] if short_link else []
+        self.setLayout(row(shown, self.copy, *long_form, grow=shown))
 
-    def _copy(self) -> None:
-        QApplication.clipboard().setText(self._link)
-        self.copy.setText("Copied")
+
+def _copy_button(label: str, text: str, kind: ButtonKind) -> QPushButton:
+    def copy() -> None:
+        QApplication.clipboard().setText(text)
+        made.setText("Copied")
+
+    made = button(label, copy, kind)
+    made.setMinimumWidth(made.sizeHint().width())
+    return made
 
 
 async def show_outcome(session: Session, title: str, outcome: Outcome) -> None:
-    dialog = Dialog(session.window, title, outcome.summary, width=540)
+    dialog = Dialog(session.window, title, outcome.summary, width=600)
     if outcome.left_to_do:
         dialog.body.addWidget(Text(outcome.left_to_do))
     if outcome.browser_url:
@@ -37,7 +45,7 @@ async def show_outcome(session: Session, title: str, outcome: Outcome) -> None:
     done = dialog.add_button("Done", dialog.accept, default=not outcome.link)
     done.setFocus()
     if outcome.link:
-        link = LinkBox(outcome.link, "primary")
+        link = LinkBox(outcome.link, outcome.short_link, "primary")
         dialog.body.addWidget(link)
         link.copy.setDefault(True)
         link.copy.setFocus()

@@ -114,6 +114,8 @@ async def test_an_open_invitation_can_be_copied_and_cancelled(session, anna, bob
     await says(page, "has not approved it yet")
     await screenshot(page, "connections-invitation")
     await click(page, "Copy link")
+    assert "/i#" in QApplication.clipboard().text()
+    await click(page, "Copy long form")
     assert QApplication.clipboard().text() == link
     await click(page, "What can they see?")
     await click(await dialog("would get 1 of your 3 notes"), "Close")

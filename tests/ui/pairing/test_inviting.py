@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QDesktopServices, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QScrollArea
 
@@ -14,6 +14,7 @@ from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
 from arp_desktop.policy.catalog import Catalog, CatalogParameter
 from arp_desktop.policy.own_catalog import entry, permit
 from arp_desktop.ui.pairing.flows import open_link, pair
+from tests.support.console import without_subscription
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
 from tests.ui.pairing.owners import LONG_PURPOSE, choose, field, fill, notes_of, press, tab_to, take_keyboard
@@ -206,7 +207,7 @@ async def test_an_offline_cloud_is_reported_and_the_form_can_be_sent_again(form,
     await screenshot(form, "invite-offline")
     await cloud.start()
     await click(form, "Invite")
-    assert "/pair/accept#" in await copied_link()
+    assert "/i#" in await copied_link()
 
 
 async def test_a_silent_cloud_shows_progress_that_can_be_cancelled(session, anna, bob, cloud):
@@ -278,3 +279,18 @@ async def test_undoing_a_change_of_scopes_allows_again_what_it_took_away(anna, b
     await click(await dialog("Whatever it took away is allowed again."), "Undo the change")
     await eventually(lambda: page.listing.count() == 1)
     assert await bob.search(anna, "alpha") == ["Hiring: a lead joined"]
+
+
+async def test_without_the_subscription_the_form_stays_and_opens_the_billing_page(
+    form, bob, cloud, monkeypatch
+):
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    without_subscription(monkeypatch)
+    fill(form, "Peer", "mythos")
+    fill(form, "Project", "alpha")
+    await click(form, "Invite")
+    await says(form, "Connect subscription")
+    await screenshot(form, "invite-subscription")
+    await click(form, "Open the page")
+    assert [url.toString() for url in opened] == [f"{cloud.origin}/billing"]
