@@ -1,6 +1,7 @@
 """Meeting obligations on an answer."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -15,6 +16,11 @@ from arp_desktop.protocol.encoding import Json
 MAX_ANSWER_BYTES = 2 * 1024 * 1024
 
 _IDENTIFIERS = {"id", "source_path", "timestamp", "date", "project_id", "classification"}
+# These names hide nothing, and a peer needs them to read an answer.
+_OWN_FIELDS = _IDENTIFIERS | {
+    *("ok", "error", "reason", "result", "redactions_applied"),
+    *("answer", "sources", "items", "item", "content", "title", "heading"),
+}
 _WORD = re.compile(r"\S+")
 
 
@@ -61,7 +67,7 @@ def _on_data(whole: Json, duties: Sequence[Duty], recipient: str) -> str:
         contents = [source.get("content") for source in sources if isinstance(source, dict)]
         answer = answer | {"answer": "\n\n".join(str(content) for content in contents if content)}
     if of_kind(duties, duty.RedactPattern):
-        answer = _each_text(answer, lambda _, text: _redact_patterns(text, duties))
+        answer = _redact_data(answer, duties)
     if of_kind(duties, duty.Summarize):
         answer = _each_text(
             answer, lambda name, text: text if name in _IDENTIFIERS else _shorten(text, duties)
@@ -121,6 +127,33 @@ def _shorten(text: str, duties: Sequence[Duty]) -> str:
             first_extra = next(islice(_WORD.finditer(text), summary.max_words, None), None)
             text = text[: first_extra.start()].rstrip() + "…" if first_extra else text
     return text
+
+
+def _redact_data(value: Any, duties: Sequence[Duty]) -> Any:
+    """Redacts texts, field names and numbers. A number with a match becomes text."""
+    if isinstance(value, list):
+        return [_redact_data(item, duties) for item in value]
+    if isinstance(value, dict):
+        names = _distinct([name if name in _OWN_FIELDS else _redact_patterns(name, duties) for name in value])
+        return {name: _redact_data(item, duties) for name, item in zip(names, value.values(), strict=True)}
+    if value is None or isinstance(value, bool):
+        return value
+    written = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    redacted = _redact_patterns(written, duties)
+    return value if redacted == written else redacted
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Numbers the repeats, so that fields which were redacted to one name keep their values."""
+    taken, times, distinct = set(names), Counter[str](), []
+    for name in names:
+        times[name] += 1
+        if times[name] > 1:
+            while f"{name} ({times[name]})" in taken:
+                times[name] += 1
+            name = f"{name} ({times[name]})"
+        distinct.append(name)
+    return distinct
 
 
 def _redact_patterns(text: str, duties: Sequence[Duty]) -> str:

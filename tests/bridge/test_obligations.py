@@ -135,6 +135,13 @@ async def test_redact_regex_takes_its_replacement_as_text(stage, bot):
     assert await stage.ask(HELLO) == r"Ask the \1."
 
 
+async def test_redact_regex_leaves_the_shape_of_a_typed_answer(stage):
+    await pair_with(stage, "redact_regex", pattern="[a-z]+", replacement="*")
+    answer = await stage.ask(search())
+    assert contents(answer) == ["H*: * ML * *"]
+    assert not [name for name in (*answer, *answer["items"][0]) if "*" in name]
+
+
 async def test_summarize_only_binds_chat(stage):
     await pair_with(stage, "summarize_only", max_words=2)
     assert await stage.ask(HELLO) == "Hello from…"
