@@ -1,6 +1,9 @@
 import asyncio
+from collections import deque, namedtuple
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
+import pydantic
 import pytest
 
 from arp_desktop import OWNER, Problem
@@ -19,6 +22,19 @@ BRACKETS = Obligation("redact_regex", {"pattern": "x", "replacement": "[x]"})
 class Person:
     name: str
     email: str
+
+
+class Model(pydantic.BaseModel):
+    name: str
+    email: str
+
+
+class Markup(str):
+    pass
+
+
+class Celsius(float):
+    pass
 
 
 @pytest.mark.parametrize(
@@ -53,6 +69,43 @@ async def test_fields_are_redacted_from_results_and_replies(scene):
     assert await scene.ask("Hello") == {"said": "[{'name': 'Anna'}]", "person": {"name": "Anna"}}
     bot.answer = lambda message: anna.email
     assert is_denial(await scene.ask("Hello"), "free text")
+
+
+@pytest.mark.parametrize(
+    "record", [Model, Person, pydantic.dataclasses.dataclass(Person), namedtuple("Row", "name email")]
+)
+async def test_every_kind_of_record_is_an_answer_with_fields(scene, record):
+    bot = await scene.start(SyncBot())
+    await scene.pair(CHAT | WEATHER, obligations=[NO_EMAIL])
+    anna = record(name="Anna", email="anna@example.org")
+    bot.answer = lambda message: anna
+    assert await scene.ask("Hello") == {"name": "Anna"}
+    bot.answer = lambda message: Person(bot.use("weather", result=deque([anna])), "")
+    assert await scene.ask("Hello") == {"name": [{"name": "Anna"}]}
+
+
+async def test_a_record_may_hold_paths_and_subclasses(scene):
+    bot = await scene.start(SyncBot())
+    await scene.pair(CHAT)
+    bot.answer = lambda message: Person([PurePosixPath("a/b"), Celsius(21.5)], Markup("<b>"))
+    assert await scene.ask("Hello") == {"name": ["a/b", 21.5], "email": "<b>"}
+
+
+async def test_a_pattern_is_redacted_from_names_and_numbers(scene):
+    bot = await scene.start(SyncBot())
+    secrets = Obligation("redact_regex", {"pattern": r"\w+@[\w.]+|\d{16}|true|null", "replacement": "*"})
+    await scene.pair(CHAT, obligations=[secrets])
+    card = 4111111111111111
+    bot.answer = lambda message: {
+        "anna@example.org": [{"cards": [card, -card, float(card)], card: True}],
+        "bob@example.org": 7,
+        "* (2)": None,
+    }
+    assert await scene.ask("Hello") == {
+        "*": [{"cards": ["*", "-*", "*.0"], "*": True}],
+        "* (3)": 7,
+        "* (2)": None,
+    }
 
 
 async def test_a_response_on_another_channel_is_filtered_and_recorded(scene):
