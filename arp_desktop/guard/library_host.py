@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from urllib.parse import urlsplit
 
 from arp_desktop.control.approvals import Approval, Choice
 from arp_desktop.control.events import Event, StatusChanged
@@ -16,7 +17,8 @@ from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.owner.state.hosted import Hosted
-from arp_desktop.protocol.handoff import Handoff
+from arp_desktop.protocol.addresses import is_loopback
+from arp_desktop.protocol.handoff import Handoff, Identity
 from arp_desktop.protocol.names import display_name
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain
@@ -48,7 +50,7 @@ async def open_library_host(
     home: Home, handoff: Handoff, keychain: Keychain | None, incoming: Incoming, tell: Tell, approve: Approver
 ) -> AsyncIterator[LibraryHost]:
     """Enters once the first dial has worked or failed. An agent that is offline goes on dialling."""
-    await _refuse_if_running(handoff.identity.did)
+    await _refuse_if_running(handoff.identity)
     async with AsyncExitStack() as stack:
         try:
             host = await stack.enter_async_context(open_host(home, "library", keychain=keychain))
@@ -100,16 +102,24 @@ class _Watcher:
             await self._bridge.approvals.decide(approval.id, choice)
 
 
-async def _refuse_if_running(did: str) -> None:
+async def _refuse_if_running(identity: Identity) -> None:
     """Dialling would displace the user's own host at the gateway."""
+    did, gateway = identity.did, _which_gateway(identity.gateway_ws_url)
     try:
         status = await asyncio.wait_for(host_of(did, Home()), _OTHER_HOST_WITHIN_S)
     except TimeoutError:
         return
-    if status:
+    if status and any(
+        (each.did, _which_gateway(each.gateway_ws_url)) == (did, gateway) for each in status.agents
+    ):
         where = "ARP Desktop" if status.kind == "tray" else f"another host (pid {status.pid})"
         raise Problem(
             f"{display_name(did)} already runs in {where}, and an agent can have only one bridge.",
             "Remove it there with `arpc host remove`, which keeps its key, or quit that program.",
             code="already_running",
         )
+
+
+def _which_gateway(url: str) -> str:
+    """One gateway can have several addresses, so only those on this computer are told apart."""
+    return f"local port {urlsplit(url).port}" if is_loopback(url) else "remote"

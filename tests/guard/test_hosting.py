@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from arp_desktop import ArpAgent, Problem
+from arp_desktop import ArpAgent, Problem, practice_agents
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.agents import ImportHandoff, RemoveAgent
 from arp_desktop.control.client import send_command
@@ -48,6 +48,15 @@ async def test_an_agent_that_a_host_runs_is_refused_before_dialling(scene, kind,
         with pytest.raises(Problem, match=f"Atlas already runs in {named}"):
             await scene.start()
         assert scene.gateway.dials == 1 and not scene.bot.running
+
+
+async def test_a_namesake_on_another_gateway_runs_beside_the_hosts_agent(scene):
+    async with open_host(Home(), "tray", keychain=MemoryKeychain()) as host:
+        await host.run(ImportHandoff(str(scene.handoff), keep_file=True))
+        await eventually(lambda: scene.gateway.sockets)
+        async with practice_agents("atlas") as (atlas,):
+            assert atlas.did == scene.atlas.did and await atlas.connections() == ()
+        assert scene.gateway.dials == 1
 
 
 async def test_a_data_dir_holds_one_program(scene):
