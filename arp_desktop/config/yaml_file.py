@@ -4,10 +4,13 @@ import io
 import re
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedBase, CommentedMap
+from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import ScalarNode
 
 from arp_desktop.errors import Problem
 from arp_desktop.system.files import read_text, write_text
@@ -62,8 +65,19 @@ def write_yaml(path: Path, document: CommentedMap) -> None:
     write_text(path, text.getvalue())
 
 
+class _NamesAsTyped(RoundTripConstructor):
+    """A key is a name, where YAML would read 007 as 7 and null as nothing."""
+
+    def construct_mapping(self, node: Any, *args: Any, **options: Any) -> Any:
+        for key, _ in node.value:
+            if isinstance(key, ScalarNode) and key.value != "<<":
+                key.tag = "tag:yaml.org,2002:str"
+        return super().construct_mapping(node, *args, **options)
+
+
 def _yaml() -> YAML:
     yaml = YAML()
+    yaml.Constructor = _NamesAsTyped
     yaml.preserve_quotes = True
     yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)

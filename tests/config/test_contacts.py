@@ -30,11 +30,20 @@ def test_any_name_that_is_set_is_read_back(tmp_path, name):
     assert read_contacts(tmp_path) == {name: MYTHOS}
 
 
+@pytest.mark.parametrize("name", ["007", "0x1f", "1_000", "1.10", "1e3", "true", "null", "2026-02-30"])
+def test_a_name_typed_into_the_file_stays_as_typed(path, name):
+    path.write_text(f"{name}: {MYTHOS}  # Bob's\n7: atlas\n")
+    add_peer(path.parent, "did:web:hermes.agent")
+    assert list(read_contacts(path.parent)) == [name, "7", "hermes"] and "# Bob's" in path.read_text()
+    assert remove_contact(path.parent, name)
+    assert list(read_contacts(path.parent)) == ["7", "hermes"]
+
+
 def test_setting_a_name_again_replaces_it_in_any_spelling(path):
     path.write_text("Bob: did:web:old.agent\n2026: did:web:old.agent\n")
     set_contact(path.parent, "bob", MYTHOS)
     set_contact(path.parent, "2026", MYTHOS)
-    assert path.read_text() == f"Bob: {MYTHOS}\n2026: {MYTHOS}\n"
+    assert path.read_text() == f"Bob: {MYTHOS}\n'2026': {MYTHOS}\n"
 
 
 def test_removing_ignores_case_and_keeps_the_rest(path):
