@@ -7,11 +7,13 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
 from typing import NoReturn
 
 from arp_desktop import __version__
 from arp_desktop.cli.session import Session
-from arp_desktop.cli.terminal import prepare_streams, say, say_json, warn
+from arp_desktop.cli.terminal import prepare_streams, say, say_json, say_problem_json, warn
 from arp_desktop.errors import Problem
 from arp_desktop.system.home import Home
 
@@ -60,7 +62,7 @@ _EXIT_CODES = {"usage": 2, "no_reply": 2, "denied": 3}
 _INTERRUPTED = 130
 
 _OVERVIEW = """\
-usage: arpc [--home DIR] COMMAND [ARGUMENTS]
+usage: arpc COMMAND [ARGUMENTS] [--home DIR]
 
 Puts your local agent on the ARP network. `arpc COMMAND --help` says more.
 
@@ -91,13 +93,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if any("\ud800" <= letter <= "\udfff" for word in words for letter in word):
             raise Problem("An argument is not UTF-8 text.", "Retype it, or rename the file.", code="usage")
+        _take_home(words)
         name = _take_command(words)
         program = f"arpc {name}"
         return _run(name, words)
     except Problem as problem:
-        lead = "denied" if problem.code == "denied" else program
-        warn(f"{lead}: {problem.cause}", *filter(None, [problem.remedy]))
-        return _EXIT_CODES.get(problem.code, 1)
+        return _report(problem, program, words)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -105,19 +106,38 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        warn(f"{program}: {error}")
-        return 1
+        return _report(Problem(str(error)), program, words)
+
+
+def _report(problem: Problem, program: str, words: list[str]) -> int:
+    """Says what went wrong, and returns the exit code."""
+    lead = "denied" if problem.code == "denied" else program
+    warn(f"{lead}: {problem.cause}", *filter(None, [problem.remedy]))
+    if "--json" in _before_double_dash(words):
+        with suppress(OSError):  # Standard output may be what failed.
+            say_problem_json(problem)
+    return _EXIT_CODES.get(problem.code, 1)
+
+
+def _before_double_dash(words: list[str]) -> list[str]:
+    return list(takewhile("--".__ne__, words))
+
+
+def _take_home(words: list[str]) -> None:
+    """Takes --home out of `words`, wherever it stands, and puts it in the environment."""
+    parser = _Parser("arpc", add_help=False, allow_abbrev=False)
+    parser.add_argument("--home", nargs="?", const="")
+    options = _before_double_dash(words)
+    found, others = parser.parse_known_args(options)
+    words[: len(options)] = others
+    if found.home == "":
+        raise Problem("--home needs a folder.", code="usage")
+    if found.home:
+        os.environ["ARP_HOME"] = os.path.abspath(os.path.expanduser(found.home))  # noqa: PTH100, PTH111
 
 
 def _take_command(words: list[str]) -> str:
     """Leaves the command's own arguments in `words`."""
-    if words and words[0].startswith("--home="):
-        words[:1] = words[0].split("=", 1)
-    if words[:1] == ["--home"]:
-        if not any(words[1:2]):
-            raise Problem("--home needs a folder.", code="usage")
-        os.environ["ARP_HOME"] = os.path.abspath(os.path.expanduser(words[1]))  # noqa: PTH100, PTH111
-        del words[:2]
     # The official arpc also takes a command's flags before it.
     at = 0
     while at < len(words) and words[at].startswith("-") and words[at] not in _ALIASES:

@@ -9,7 +9,7 @@ import msgspec
 from arp_desktop.cli.options import add_as_and_json, add_json, chosen_agent, count, runs, text_or_piped
 from arp_desktop.cli.parameters import read_parameters
 from arp_desktop.cli.session import Session
-from arp_desktop.cli.terminal import say, say_json, say_text
+from arp_desktop.cli.terminal import say, say_json, say_problem_json, say_text
 from arp_desktop.control.contacts import ResolveNames
 from arp_desktop.control.messages import Ask, ListThreads, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
@@ -123,20 +123,31 @@ def _wait(arguments: Namespace, session: Session) -> None:
 
 
 def _report(arguments: Namespace, session: Session, thread: Thread) -> None:
+    try:
+        answer = _answer_in(thread, session, arguments.timeout)
+    except Problem as problem:
+        if arguments.json:
+            say_problem_json(problem, _as_json(thread))
+        raise
     if arguments.json:
         say_json(_as_json(thread))
+    else:
+        say(f"reply from {thread.peer}:")
+        say_text(answer)
+
+
+def _answer_in(thread: Thread, session: Session, waited_s: float) -> str:
+    """Raises Problem if there is none yet, or it is a denial."""
     if thread.answer is None:
         raise Problem(
-            f"The gateway accepted it (msgId={thread.thid}), but no reply within {arguments.timeout:g}s.",
+            f"The gateway accepted it (msgId={thread.thid}), but no reply within {waited_s:g}s.",
             f"A later answer is kept: arpc wait {thread.thid}",
             code="no_reply",
         )
     if (reason := _refusal_in(thread.answer)) is not None:
         cause = f"{display_name(thread.peer)}'s machine refused it, and says: {reason}"
         raise _denied(session, thread.agent, thread.peer, cause)
-    if not arguments.json:
-        say(f"reply from {thread.peer}:")
-        say_text(thread.answer)
+    return thread.answer
 
 
 def _as_json(thread: Thread) -> Json:

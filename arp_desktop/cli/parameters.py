@@ -28,10 +28,11 @@ def read_parameters(pairs: list[str]) -> Json:
 
 
 def _value(typed: str) -> Any:
+    """Digits with a leading zero are a code, such as 02134, and stay text."""
     with suppress(ValueError, RecursionError):
-        if re.fullmatch(r"-?[0-9]+", typed):
+        if re.fullmatch(r"-?(0|[1-9][0-9]*)", typed):
             return int(typed)
-        if re.fullmatch(r"-?[0-9]{1,300}\.[0-9]+", typed):
+        if re.fullmatch(r"-?(0|[1-9][0-9]{0,299})\.[0-9]+", typed):
             return float(typed)
         if typed in ("true", "false", "null") or typed.startswith(("[", "{")):
             return msgspec.json.decode(typed)

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import sys
+from collections.abc import Mapping
 
 import msgspec
 
@@ -12,9 +13,13 @@ from arp_desktop.errors import Problem
 # Control characters, those that reorder or break a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_said_json = False
+
 
 def prepare_streams() -> None:
     """Programs get UTF-8, as from the official arpc. A terminal gets what it can show."""
+    global _said_json
+    _said_json = False
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
@@ -31,7 +36,15 @@ def say_text(text: str, indent: str = "") -> None:
 
 
 def say_json(value: object) -> None:
+    global _said_json
+    _said_json = True
     print(json.dumps(msgspec.to_builtins(value), indent=2), flush=True)
+
+
+def say_problem_json(problem: Problem, result: Mapping[str, object] | None = None) -> None:
+    """Prints nothing if JSON was printed already, since a program expects one document."""
+    if not _said_json:
+        say_json({**(result or {}), "error": problem.code, "cause": problem.cause, "remedy": problem.remedy})
 
 
 def warn(*lines: str) -> None:

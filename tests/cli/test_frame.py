@@ -47,6 +47,8 @@ def test_version(words, capsys):
         ("host restart", "invalid choice"),
         ("version 2", "unrecognized"),
         ("--home", "needs a folder"),
+        ("retention --home=", "needs a folder"),
+        ("retention --home --json", "needs a folder"),
     ],
 )
 def test_bad_usage_is_exit_2_and_starts_nothing(words, said, capsys, user_home):
@@ -87,6 +89,31 @@ async def test_home_option_wins(shell, tmp_path):
     await shell.ok("--home", tmp_path / "other", "retention", "7")
     assert await shell.json(f"--home={tmp_path / 'other'}", "retention") == {"days": 7}
     assert await shell.json("retention") == {"days": 90}
+
+
+async def test_home_option_stands_anywhere_before_a_double_dash(stage, shell):
+    home = stage.home.path
+    await shell.ok("retention", "--home", home, "7")
+    assert await shell.json("retention", f"--home={home}") == {"days": 7}
+    assert (await shell.json("host", "--home", home, "status"))["running"]
+    await shell.ok("remember", "--home", home, "--", "--home")
+    assert [note["text"] for note in (await stage.shell.json("recall"))["notes"]] == ["--home"]
+    assert not shell.home.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "error"),
+    [
+        ("--json sned", 2, "usage"),
+        ("send mythos --json", 2, "usage"),
+        ("recall --json", 1, "sender_not_supervised"),
+    ],
+)
+async def test_json_is_printed_for_an_error_too(shell, words, code, error):
+    ran = await shell.run(*words.split())
+    printed = json.loads(ran.out)
+    assert (ran.code, printed["error"]) == (code, error)
+    assert ran.err.endswith(f"{printed['cause']}\n{printed['remedy']}\n")
 
 
 async def test_commands_take_turns_with_the_lock(shell):

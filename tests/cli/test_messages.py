@@ -28,6 +28,9 @@ async def answered(stage, text, *words):
     [
         ("limit=10", 10),
         ("x=-1.5", -1.5),
+        ("x=0", 0),
+        ("x=0.5", 0.5),
+        ("zip=02134", "02134"),
         ("x=true", True),
         ("x=null", None),
         ('tags=["a"]', ["a"]),
@@ -165,3 +168,16 @@ async def test_a_peers_failure_is_listed_as_neither_answered_nor_denied(stage, e
     await stage.list_only(CHAT)
     await answered(stage, json.dumps({"ok": False, "error": error}), "send", "mythos", "hi")
     assert "failed. The peer's agent failed" in await stage.shell.ok("audit", "--failed")
+
+
+async def test_json_is_one_document_for_every_denial_and_for_no_reply(stage):
+    await stage.list_only(CHAT)
+    words = ("send", "mythos", "hi", "--json")
+    by_peer, _ = await answered(stage, json.dumps({"ok": False, "error": "denied_by_arp"}), *words)
+    unanswered = await stage.shell.run(*words, "--timeout", "0.05")
+    denial = {"decision": "deny", "reason": "policy_denied"}
+    stage.gateway.overrides["/didcomm"] = lambda _: web.json_response(denial, status=202)
+    by_gateway = await stage.shell.run(*words)
+    outcomes = [(ran.code, json.loads(ran.out)["error"]) for ran in (by_peer, by_gateway, unanswered)]
+    assert outcomes == [(3, "denied"), (3, "denied"), (2, "no_reply")]
+    assert "reply" in json.loads(by_peer.out) and "thid" in json.loads(unanswered.out)
