@@ -1,0 +1,208 @@
+"""A particular person's pay, health or private number. Each needs the matter and a person tied to it.
+
+The patterns stay uncompiled until a note needs them: compiling them all takes a tenth of a second.
+"""
+
+import re
+from collections.abc import Callable
+
+from arp_desktop.notes.findings import Kind
+from arp_desktop.notes.secrets.people import CAPITALISED, EAST_ASIAN_PERSON, NAME, PERSON, WHOSE
+from arp_desktop.notes.secrets.rule import Rule, Span, any_of
+
+_CURRENCY = any_of(
+    r"""[$€£¥₹₽₩] eur\w* usd gbp chf cad aud sek nok dkk pln inr dollars? pounds? reais руб\w* 元 円 원 万"""
+)
+_AMOUNT = (
+    rf"(?:{_CURRENCY} ?\d[\d,.]*+"
+    rf"|(?<![\w.,])(?:\d[\d,.]*+ ?(?:{_CURRENCY}|[kK]\b|LPA|lakh|/h|an hour|per hour)"
+    # A bare number, unless it may be a year.
+    r"|\d{1,3}(?:[,.' ]\d{3})++|(?!19\d\d\b|20[1-4]\d\b)\d{4,7}\b))"
+    r"(?! ?(?i:[mb]n?\b|[mb]illi|points|users|miles|stars))"
+)
+_PAY = any_of(
+    r"""salar(?:y|ies) \bwages?\b compensation \bcomp\b \bbonus \braise\b \bpay\b payroll severance income
+    (?:day|daily|hourly)~rate \bote\b \bctc\b gehalt gehälter \blohn salaires? rémunération salarios? sueldos?
+    salários? stipendio salaris зарплат[аы] оклад"""
+)
+_EARNS = any_of(
+    r"""\bearn(?:s|ed|ing)?\b \b(?:is|was|am|be|being|gets?)~paid\b verdien(?:t|e|te)\b \bgagne\b \bgana\b
+    \bcobra\b \bganha\b guadagna зарабатывает получает"""
+)
+# These speak of pay only with a period or a salary-sized round sum.
+_GETS = any_of(
+    r"""\bmak(?:es?|ing)\b \bgets\b \bis~on\b \boffer(?:ed)?\b \bpromised\b \bhired\b bekommt \btouche\b"""
+)
+_LIKE_PAY = (
+    r"(?i)(?:\ban?|per|/|im|pro|par) ?(?:year|yr|annum|month|hour|hr|jahr|monat|an|mois)\b"
+    r"|\d\d(?:k|[,. ]\d00)\b|brut"
+)
+_EAST_ASIAN_PAY = any_of("工资 工資 薪水 年薪 月薪 薪资 給料 給与 年収 月給 연봉 월급 급여")
+_HELPERS = any_of(
+    r"""is was am 's 'm has had have been being will be would gets got now currently still only just already
+    also recently said says she he that a an the hat ist wurde est está tiene tem ha è heeft"""
+)
+_SUBJECT = rf"{PERSON}(?: \([^()]{{1,30}}\)|, [^,]{{1,30}},)?(?: ?{_HELPERS}){{0,4}} "
+
+_CONDITION = any_of(
+    r"""cancer tumou?r leuka?emia lymphoma chemo(?:therapy)? radiotherapy diabet(?:es|ic) depress(?:ion|ed)
+    anxiety bipolar schizophreni[ac] \badhd\b autis(?:m|tic) \bptsd\b \bocd\b \bhiv\b hepatitis
+    epilep(?:sy|tic) asthma dementia alzheimer parkinson multiple~sclerosis (?-i:\bMS\b) crohn arthritis
+    migraines? covid pneumonia burn~out burn(?:ed|t)~out panic~attacks? heart~(?:attack|condition|disease)
+    \ba~stroke miscarri(?:age|ed) pregnan(?:t|cy) \bivf\b abortion surgery \brehab\b \btherapy psychiatrist
+    therapist antidepressants? sertraline prozac insulin dialysis medication eating~disorder anorexia
+    alcoholi(?:c|sm) addiction biopsy (?:sick|medical|stress)~leave off~sick mental~health hospitali[sz]ed
+    in~(?:the~)?hospital diagnos(?:ed|is) krebs schwanger krankgeschrieben diagnostiziert enceinte dépression
+    diabète arrêt~maladie cáncer embarazada depresión baja~médica câncer grávida depressão cancro incinta
+    diabete kanker zwanger беременна депресси[яи] диабет больничном"""
+)
+_HAS = any_of(
+    r"""is was am 's 'm has had have having been being will be got gets needs takes taking started starts
+    starting goes going went sees seeing suffer(?:s|ed|ing) struggl(?:es|ing) recovering undergoing underwent
+    treated treatment tested positive living lives battling dealing out off away back signed told me us said
+    says mentioned she he that hat ist leidet wurde est souffre tiene está sufre padece tem ha è soffre
+    heeft"""
+)
+_BETWEEN = any_of(
+    r"""a an the with from for on in of to due because her his my now still currently also just recently again
+    severe chronic clinical mild bad type stage \d+ weeks months breast lung skin prostate brain knee hip
+    heart long seit wegen mit einen? un une en de d' du con com di"""
+)
+_EAST_ASIAN_CONDITION = any_of(
+    "癌症? 抑郁症 憂鬱症 糖尿病 怀孕 懷孕 确诊 住院 うつ病 妊娠 入院 と診断 우울증 당뇨 임신 입원 암~진단"
+)
+
+_PHONE = (
+    # Neither a date nor a toll-free number.
+    r"(?<![\w/.-])(?!\d{4}-\d\d-\d\d|\d\d?\.\d\d?\.\d{4}|1?-?8(?:00|88|77|66)\b)"
+    r"[+(]{0,2}\d(?:[ ()./-]{0,2}\d){6,14}(?!\w)"
+)
+_PRIVATE_LINE = any_of(
+    r"""\bmobile?\b \bmob\b \bcell(?:phone|ular)?\b whatsapp
+    (?:home|private|personal)~(?:phone|number|line|tel) \bhome: emergency~contact \bhandy(?:nummer)?\b
+    mobilnummer privatnummer \bprivat\b \bportable\b móvil cellulare telemóvel \bcelular мобильный 手机 手機
+    携帯 휴대폰 핸드폰"""
+)
+_ANY_LINE = any_of(
+    r"""phone\b \bnumber\b \btel\b \bcall\b \btext\b \bring\b \breach(?:ed)?\b nummer numéro número telefon
+    teléfono телефон"""
+)
+_NOT_PRIVATE = any_of(
+    """office support hotline helpdesk reception company on-call sales work order ticket invoice serial case
+    tracking reference account employee part"""
+)
+
+_OF = any_of("of for to von für de du d' di do da van voor")
+_NAME_LABEL = any_of("name employee person who patient candidate nom nombre nome mitarbeiter имя")
+_NAME_FIELD = rf"(?:^|\| ){_NAME_LABEL}: {NAME}|(?:姓名|氏名|이름): "
+_WHICH = any_of("new base annual current private personal")
+# These end where the cue begins, or the word that it is a part of.
+_OWNER_BEFORE = rf"(?:{WHOSE} (?:[\w-]+ ){{0,2}}|{NAME}(?:: |, | - | \(| )(?:{_WHICH} )?)\w{{0,8}}$"
+_GIVEN_BEFORE = (
+    rf"(?:{_SUBJECT}(?:{any_of('ask(?:ed|ing|s) for wants accepted receive[sd] negotiated an? une? ein')} )*"
+    rf"|{any_of('gave give giving offered')} {NAME} an? )(?:\S*\d\S* |{_WHICH} ){{0,2}}$"
+)
+_PATIENT_BEFORE = (
+    rf"(?:{PERSON}(?: \([^()]{{1,30}}\))?(?: now| still| just| recently)?"
+    rf"(?: ?{_HAS}| a(?= )|:| -)(?: (?:{_HAS}|{_BETWEEN})){{0,6}} "
+    rf"|{WHOSE} (?:{_BETWEEN} ){{0,2}}|\b[Уу] {NAME} |\b(?i:bei) {NAME} wurde (?:\w+ )?)\w{{0,6}}$"
+)
+# These start where the cue ends.
+_OWNER_AFTER = rf"\w{{0,2}}(?: \w+)?(?: {_OF} ?|: | - | (?=[А-Я])){NAME}(?! {CAPITALISED})"
+_OBJECT_AFTER = rf" (?:{NAME}|him|her|me)\b"
+_AS_A_TOPIC = r" (?:research|awareness|policy|benefit|coverage|project|team|app\b|[A-Z])"
+
+_RECORD_OPENING = rf"(?m)^[#*\s-]*(?:{_NAME_LABEL}: |1:1 (?:with )?)?{NAME}(?: \(.{{1,30}}\))?:?$"
+_ENTRY_OPENING = rf"[\W\d]*?{NAME} ?(?:\([^()]{{1,30}}\))?(?:[:,|\t-]| ?(?=[\d$€£+]))"
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z]r)(?<!\bMs)(?<!\bMrs)(?<!\b[Tt]el)[.!?]\s|。|\n(?![a-z\d$€£+])")
+
+
+def _rule(
+    reason: str, cue: str, holds: Callable[[str, str], object], listed: Callable[[str], bool] | None = None
+) -> Rule:
+    """`holds` is given the cue's sentence, as the parts before and after the cue."""
+
+    def confirm(text: str, start: int, end: int) -> Span | None:
+        before = _SENTENCE_END.split(text[max(0, start - 120) : start + 1])[-1][:-1]
+        after = _SENTENCE_END.split(text[end : end + 120], maxsplit=1)[0]
+        # A field such as "Salary: 61,000" is about whoever is named above it.
+        is_field = after.startswith(":") and re.fullmatch(rf"\W*(?:{_WHICH} )?", before)
+        if is_field and re.search(_RECORD_OPENING, text[max(0, start - 300) : start]):
+            before = "her "
+        holding = holds(before.replace("\n", " "), after.replace("\n", " "))
+        return (start, end) if holding else None
+
+    return Rule(Kind.PERSONAL, reason, cue, confirm, listed)
+
+
+def _is_owned(before: str, after: str) -> object:
+    return (
+        re.search(_OWNER_BEFORE, before)
+        or re.match(_OWNER_AFTER, after)
+        or re.search(_NAME_FIELD, before + after)
+    )
+
+
+def _is_pay(before: str, after: str) -> object:
+    return re.search(_AMOUNT, f"{before[-14:]} {after[:70]}") and (
+        _is_owned(before, after) or re.search(_GIVEN_BEFORE, before) or re.match(_OBJECT_AFTER, after)
+    )
+
+
+def _is_earned(before: str, after: str) -> object:
+    return re.match(rf" (?:[^\W\d]+ ){{0,3}}~?{_AMOUNT}", after) and re.search(f"{_SUBJECT}$", before)
+
+
+def _is_got(before: str, after: str) -> object:
+    return re.search(_LIKE_PAY, after) and (
+        _is_earned(before, after) or (re.match(_OBJECT_AFTER, after) and re.search(_AMOUNT, after))
+    )
+
+
+def _lists_pay(line: str) -> bool:
+    return bool(re.search(_AMOUNT, line) and re.match(_ENTRY_OPENING, line))
+
+
+def _is_health(before: str, after: str) -> object:
+    return not re.match(_AS_A_TOPIC, after) and (
+        re.search(_PATIENT_BEFORE, before) or re.search(_NAME_FIELD, before + after)
+    )
+
+
+def _is_east_asian_persons(before: str, after: str) -> object:
+    return re.search(rf"{EAST_ASIAN_PERSON}.{{0,10}}$", before) or re.search(_NAME_FIELD, before + after)
+
+
+def _is_east_asian_pay(before: str, after: str) -> object:
+    return re.search(r"\d", after[:12]) and _is_east_asian_persons(before, after)
+
+
+def _has_number_within(distance: int, before: str, after: str) -> bool:
+    number = re.search(_PHONE, after[: distance + 20])
+    if not number or number.start() > distance:
+        return False
+    return not re.search(rf"\b{_NOT_PRIVATE}\b", before[-12:] + after[: number.start()])
+
+
+def _is_private_line(before: str, after: str) -> object:
+    return _has_number_within(16, before, after) or _is_persons_line(before, after)
+
+
+def _is_persons_line(before: str, after: str) -> object:
+    return _has_number_within(35, before, after) and (
+        _is_owned(before, after)
+        or re.match(_OBJECT_AFTER, after)
+        or re.search(f"{_SUBJECT}$", before.replace(" can ", " "))
+    )
+
+
+RULES = (
+    _rule("a person's pay", _PAY, _is_pay, _lists_pay),
+    _rule("a person's pay", _EARNS, _is_earned),
+    _rule("a person's pay", _GETS, _is_got),
+    _rule("a person's pay", _EAST_ASIAN_PAY, _is_east_asian_pay),
+    _rule("a person's health", _CONDITION, _is_health),
+    _rule("a person's health", _EAST_ASIAN_CONDITION, _is_east_asian_persons),
+    _rule("a private phone number", _PRIVATE_LINE, _is_private_line),
+    _rule("a private phone number", _ANY_LINE, _is_persons_line),
+)

@@ -1,0 +1,107 @@
+import pytest
+
+from arp_desktop.notes.findings import Kind, without_held
+from arp_desktop.notes.secrets import find_secrets
+
+PAY = """\
+Marta earns 61,000 EUR.
+Hiring: Sam earns 180k
+Marta Silva currently makes $140k a year.
+[[Marta Silva]] is paid £450 a day.
+Marta’s base salary is now €61.000.
+Her salary went up to 61000.
+My salary is $95,000.
+The salary for Marta is 61,000.
+We offered Marta 72k.
+We pay Marta $60 an hour.
+Marta got a raise to 72,000.
+Marta received a $5,000 bonus.
+Marta: salary 61k, starts in May
+Marta is on £52,000.
+Marta verdient 61.000 Euro.
+Das Gehalt von Marta beträgt 61.000 €.
+Marta gagne 61 000 € par an.
+El sueldo de Marta es de 3.200 euros.
+Марта зарабатывает 200 000 рублей.
+田中さんの年収は600万円です。
+王伟的月薪是25000元。"""
+HEALTH = """\
+Marta was diagnosed with lupus in May.
+Marta has breast cancer.
+Tom is on sick leave until June.
+Tom is off with depression.
+Marta told me she is pregnant.
+Tom's chemotherapy starts on Monday.
+I was diagnosed with ADHD.
+My dad had a stroke.
+Tom is recovering from knee surgery.
+Marta ist schwanger.
+Tom est en arrêt maladie.
+Marta tiene cáncer.
+田中さんはうつ病で休んでいます。"""
+PHONE = """\
+Her mobile is +44 7700 900123.
+Marta's number is (415) 555-0134.
+Call Marta on 07700 900123.
+Marta, cell: 415-555-0134
+Home phone: 020 7946 0958
+Handy: 0171 2345678
+Son portable : 06 12 34 56 78
+手机：138 0013 8000"""
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        *((line, "a person's pay") for line in PAY.split("\n")),
+        *((line, "a person's health") for line in HEALTH.split("\n")),
+        *((line, "a private phone number") for line in PHONE.split("\n")),
+    ],
+)
+def test_a_particular_persons_matter_is_held(line, reason):
+    text = f"The form is done.\n\n{line}\n\nNext week: tests."
+    [finding] = find_secrets(text)
+    assert (finding.kind, finding.reason) == (Kind.PERSONAL, reason)
+    assert without_held(text, [finding]) == "The form is done.\n\nNext week: tests."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Salaries\n\n- Marta: 61,000\n- Tom Berg - 58,000",
+        "Salaries:\nMarta 61,000\nTom 58,000",
+        "| Name | Role | Salary |\n|--|--|--|\n| Marta | Engineer | 61,000 |\n| Tom | Lead | 58,000 |",
+        "Name: Marta\nRole: Engineer\nSalary: 61,000",
+        "Marta Silva\nearns 61,000 a year.",
+    ],
+)
+def test_pay_is_held_in_lists_tables_and_records(text):
+    assert ",000" not in without_held(text, find_secrets(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A senior engineer earns $150,000.",
+        "Everyone gets a $1,000 bonus each year.",
+        "The minimum salary is $73,500.",
+        "Salary for Senior Engineers starts at 90,000.",
+        "## Salaries\n\n- Junior Designer: 50,000\n- Level 2: 60,000",
+        "| Level | Salary |\n|--|--|\n| Senior | 90,000 |",
+        "| Name | Price |\n|--|--|\n| Teapot | $1,200 |",
+        "Acme makes $4 million a year.",
+        "Marta paid 40 EUR for lunch.",
+        "Marta's salary review is in March 2026.",
+        "Employees who are pregnant get 16 weeks of leave.",
+        "If you are on sick leave, tell your manager.",
+        "Insurance covers cancer treatment and therapy.",
+        "Marta is leading the cancer research project.",
+        "Tom diagnosed the outage.",
+        "Call Support on +1 415 555 0100.",
+        "Office phone: 020 7946 0000",
+        "Marta's order number is 12345678.",
+        "The mobile app ships 2026-03-01.",
+    ],
+)
+def test_policies_prices_and_shared_numbers_pass(text):
+    assert find_secrets(text) == ()
