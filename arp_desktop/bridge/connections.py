@@ -1,5 +1,8 @@
 """One agent's connections: in memory for the gate, on disk for the next start."""
 
+from operator import attrgetter
+from sqlite3 import Connection as Sql
+from sqlite3 import OperationalError
 from typing import Any, Literal
 
 import msgspec
@@ -8,12 +11,19 @@ from arp_desktop.bridge.context import Context
 from arp_desktop.control.events import ConnectionChanged
 from arp_desktop.policy.connection import Connection
 from arp_desktop.store import connections as stored
+from arp_desktop.store.unsaved import Unsaved
+
+_NOT_SAVED = "The disk was full when this connection last changed, so the change may be lost. Check it."
+# What the gateway cannot tell us again.
+_decisions = attrgetter("hold", "terms", "narrowed_to", "granted_tiers", "allowances")
 
 
 class Connections:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._by_id = {each.id: each for each in stored.load_all(context.db.reader, context.did)}
+        self._unsaved = Unsaved(context.db.path)
+        self._on_disk = {each.id: each for each in stored.load_all(context.db.reader, context.did)}
+        self._by_id = {each.id: self._with_unsaved_hold(each) for each in self._on_disk.values()}
 
     def get(self, connection_id: str | None) -> Connection | None:
         return self._by_id.get(connection_id or "")
@@ -25,16 +35,56 @@ class Connections:
         await self.save(msgspec.structs.replace(self._by_id[connection_id], **changes))
 
     async def save(self, connection: Connection) -> None:
-        """In force at once, and on disk when this returns. Build on `get` with no await in between."""
+        """In force at once. Build on `get` with no await in between.
+
+        It does not wait out a full disk. A restart before there is room finds it paused or revoked.
+        """
         before = self._by_id.get(connection.id)
+        if before is None:
+            connection = self._with_unsaved_hold(connection)
         if connection == before:
+            if connection != self._on_disk.get(connection.id):
+                await self._write(connection.id)
             return
         self._by_id[connection.id] = connection
         context = self._context
         context.changed.fire()
-        await context.commit(lambda sql: stored.save(sql, context.did, self._by_id[connection.id]))
-        change = _change(before, connection)
-        context.events.publish(ConnectionChanged(context.did, connection.peer, connection.id, change))
+        try:
+            await self._write(connection.id)
+        finally:
+            change = _change(before, connection)
+            context.events.publish(ConnectionChanged(context.did, connection.peer, connection.id, change))
+
+    async def save_again(self) -> None:
+        """Writes what the disk had no room for."""
+        for connection_id in list(self._by_id):
+            await self.save(self._by_id[connection_id])
+
+    async def _write(self, connection_id: str) -> None:
+        def write(sql: Sql) -> Connection:
+            stored.save(sql, self._context.did, latest := self._by_id[connection_id])
+            return latest
+
+        try:
+            self._on_disk[connection_id] = await self._context.try_commit(write)
+        except OperationalError:
+            connection = self._by_id[connection_id]
+            on_disk = self._on_disk.get(connection_id) or Connection(id=connection_id, peer=connection.peer)
+            if _decisions(connection) != _decisions(on_disk):
+                self._unsaved.add(self._subject(connection_id), "revoked" if connection.is_over else "paused")
+        else:
+            self._unsaved.clear(self._subject(connection_id))
+
+    def _with_unsaved_hold(self, connection: Connection) -> Connection:
+        hold = self._unsaved.hold_on(self._subject(connection.id))
+        if hold is None or connection.is_over:
+            return connection
+        if hold == "revoked":
+            return msgspec.structs.replace(connection, hold=hold, hold_reason="", unsent_change="revoke")
+        return msgspec.structs.replace(connection, hold=hold, hold_reason=_NOT_SAVED)
+
+    def _subject(self, connection_id: str) -> str:
+        return f"{self._context.did} {connection_id}"
 
 
 def _change(before: Connection | None, after: Connection) -> Literal["paired", "ended", "updated"]:

@@ -84,6 +84,7 @@ class Listing:
                 if connection.listed and connection.id not in listed:
                     await self._connections.change(connection.id, listed=False)
             await self._read_revocations()
+            await self._connections.save_again()
             self._fetched_at, self._fetched_at_wall = began, began_wall
             self._refreshed.fire()
             return rows

@@ -1,14 +1,18 @@
 """Small named values, kept as JSON."""
 
 from sqlite3 import Connection as Sql
+from sqlite3 import OperationalError
 from typing import Any, TypeVar
 
 import msgspec
 
 from arp_desktop.control.host import Settings
 from arp_desktop.store.database import Database
+from arp_desktop.store.unsaved import Unsaved
 
 T = TypeVar("T")
+
+_SHARING = "sharing"
 
 
 def load(db: Database, name: str, shape: type[T]) -> T | None:
@@ -32,9 +36,21 @@ def put(sql: Sql, name: str, value: object) -> None:
 class StoredSettings:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._unsaved = Unsaved(db.path)
         self.now = load(db, "settings", Settings) or Settings()
+        if self._unsaved.hold_on(_SHARING):
+            self.now = msgspec.structs.replace(self.now, sharing_paused=True)
 
     async def change(self, **changes: Any) -> None:
-        """In force at once, even if the disk is full."""
+        """In force at once. On a full disk a pause lasts, across a restart too, and all else is undone."""
+        before = {name: getattr(self.now, name) for name in changes}
         self.now = msgspec.structs.replace(self.now, **changes)
-        await save(self._db, "settings", self.now)
+        try:
+            await save(self._db, "settings", self.now)
+        except OperationalError:
+            if not changes.get("sharing_paused"):
+                self.now = msgspec.structs.replace(self.now, **before)
+                raise
+            self._unsaved.add(_SHARING, "paused")
+        else:
+            self._unsaved.clear(_SHARING)

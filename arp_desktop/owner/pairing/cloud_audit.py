@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from sqlite3 import Connection as Sql
+from sqlite3 import OperationalError
 
 import msgspec
 
@@ -65,8 +66,10 @@ async def record_denials(hosted: Hosted, api: OwnerApi, connection: Connection, 
         new = [each for each in reversed(denials) if each.seq > done and each.timestamp > recent]
         return [audit.append(sql, hosted.did, _record(connection, each)) for each in new]
 
-    for entry in await context.commit(write):
-        context.events.publish(Recorded(entry))
+    # On a full disk the next poll reads them again. Waiting would hang the command that polls.
+    with suppress(OperationalError):
+        for entry in await context.try_commit(write):
+            context.events.publish(Recorded(entry))
 
 
 def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
