@@ -24,7 +24,8 @@ _HOLD_IF_FALSE = plain_set(
 )
 # Whatever these say holds the note, unless it is known to be open.
 _AUDIENCE_KEYS = plain_set(
-    "visibility, sensitivity, confidentiality, privacy, access, classification, tlp, sichtbarkeit, visibilité"
+    """visibility, sensitivity, sensitivity label, confidentiality, privacy, access, classification, tlp,
+    sichtbarkeit, visibilité"""
 )
 # These have other uses too, and hold only when they give a label.
 _STATUS_KEYS = plain_set(
@@ -43,7 +44,9 @@ _INLINE_TAG = re.compile(
     r"(?<![^\s,;(*_~=>%、。，])(?<!\]\()[#＃](?:\[\[([^\[\]\n]{1,80})\]\]|([^\s#,;]{1,80}))"
 )
 _URL_OR_CODE = re.compile(r"`[^`\n]*`|://\S*")
-_PROPERTY_LINE = re.compile(r"[\W_]{0,12}(\w[\w .-]{0,40}?)[\"'*_ ]{0,4}[:=：](.{1,60})")
+_PROPERTY_LINE = re.compile(r"[\W_]{0,12}(\w[\w .-]{0,40}?)[\"'*_ ]{0,4}[:=：|](.{1,60})")
+_INLINE_FIELD = re.compile(r"[\[(]([\w -]{1,40}::[^\[\]()]{1,60})[\])]")
+_SPACED_OUT = re.compile(r"\b(?:[A-Z] ){4,}[A-Z]\b")
 _BETWEEN_PARTS = re.compile(r"\s-+\s|--|[.!:;,|/()\[\]{}–—·•。，、：！（）【】]")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|\|)")
 _DECORATION = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|\[!\w+\]|^:::\w+|:[a-z_]+:")
@@ -97,6 +100,7 @@ def marks_in_name(stem: str) -> tuple[Finding, ...]:
 
 def marks_in_text(text: str) -> tuple[Finding, ...]:
     """Banners, inline tags, and lines such as `private: true` that stand outside any front matter."""
+    text = _SPACED_OUT.sub(lambda found: found[0].replace(" ", ""), text)
     if text.isascii() and _TELLING.isdisjoint(words_of(text)):
         return ()
     lines = [line for line in _URL_OR_CODE.sub(" code ", text).splitlines() if any(map(str.isalnum, line))]
@@ -108,6 +112,7 @@ def marks_in_text(text: str) -> tuple[Finding, ...]:
         reasons += (
             _inline_tag_reasons(line)
             or _stray_property_reasons(line)
+            or [reason for field in _INLINE_FIELD.findall(line) for reason in _stray_property_reasons(field)]
             or [f'headed "{label.name.upper()}"' for label in _banner_labels(line, place)[:1]]
         )
     return _findings(reasons)
@@ -245,6 +250,9 @@ def _banner_labels(line: str, place: _Place) -> list[Label]:
         return _clear(whole) or [label for label in whole if label.force is Force.LIKELY and not is_item]
     # A label beside other words: "CONFIDENTIAL: pay review", "Pay review (confidential)".
     found = []
+    # A company's own: "Acme Confidential".
+    if place is _Place.EDGE and not is_item and len(words := line.split()) <= 4 and line.istitle():
+        found += _clear(labels_in(words_of(words[-1])))
     for part in parts if len(line) <= _MAX_LABEL_LENGTH else parts[:1]:
         for label in labels_in(words_of(part)):
             shouted = part.isupper() and (label.force is Force.CLEAR or label.name not in ("nda", "pii"))

@@ -21,8 +21,11 @@ class Field(NamedTuple):
 
 
 _KEY = r"""["'“”‘’]?+(\w[\w .$/-]{0,63}+)["'“”‘’]?+[ \t]*+(?:::|:(?!//)|=|：)"""
-FIELD_LINE = re.compile(rf"(?:[-*] ++|\#\+|:)?{_KEY}[ \t]*+(.*)")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
+# These items of a list have a colon, and no key: `- "Re: tea"`, `- 10:30`.
+_MERE_ITEM = rf"- ++(?:(?:{_QUOTED})(?! *+:)|[^:=]*+[:=]:?+\S)"
+FIELD_LINE = re.compile(rf"(?!{_MERE_ITEM})(?:[-*] ++|\#\+|:)?{_KEY}[ \t]*+(.*)")
+_COLON_LEFT_OUT = re.compile(r"([\w-]++) ++(true|false|yes|no)$", re.IGNORECASE)
 _QUOTED_VALUE = re.compile(rf"({_QUOTED})[ \t]*+,?[ \t]*+(?:#.*)?")
 _ITEM = re.compile(rf"{_QUOTED}|\[\[[^\[\]]*+\]\]|[^\s,\[\]{{}}][^,\[\]{{}}]*+")
 _INNER_FIELD = re.compile(rf"[{{,]\s*+{_KEY}\s*+(\[[^\[\]]*+\]|[^,{{}}\[]*+)")
@@ -59,6 +62,9 @@ class _Entry(NamedTuple):
     def fields(self) -> Iterator[Field]:
         first, *rest = self.lines
         written = " ".join(self.lines).strip()
+        if self.key.lower() == "tags" and first[:1].isalpha() and "," not in first:
+            # One tag to us, but several to Jekyll, and any of them may be a mark.
+            yield from (Field(self.key, word, False) for word in first.split())
         if _LONG_TEXT.fullmatch(first):
             values = [" ".join(rest)]
         elif written.startswith(("[", "{")) and not written.startswith("{{"):
@@ -77,6 +83,7 @@ class _Entry(NamedTuple):
 def _entries(block: str) -> list[_Entry]:
     entries: list[_Entry] = []
     parents: list[_Entry] = []
+    remarks: list[_Entry] = []
     table = ""
     for line in block.split("\n"):
         written = line.strip()
@@ -86,7 +93,7 @@ def _entries(block: str) -> list[_Entry]:
         last = entries[-1] if entries else None
         if last and indent > last.indent and _LONG_TEXT.fullmatch(last.lines[0]):
             last.lines.append(written)
-        elif field := FIELD_LINE.match(written):
+        elif field := FIELD_LINE.match(written) or _COLON_LEFT_OUT.match(written):
             # YAML lets a list stand level with its key.
             indent += 2 * written.startswith("- ")
             while parents and parents[-1].indent >= indent:
@@ -99,7 +106,10 @@ def _entries(block: str) -> list[_Entry]:
             table = header[1][-64:]
         elif last and (indent or written[0] in "-]") and not written.startswith("# "):
             last.lines.append(written)
-    return entries
+        else:
+            # A comment or a line with no key may be a banner.
+            remarks.append(_Entry("label", 0, [written.lstrip("# ")]))
+    return entries + remarks
 
 
 def _items(written: str) -> list[str]:
@@ -120,4 +130,6 @@ def _scalar(written: str) -> str:
         except ValueError:
             return quoted[1][1:-1]
     written = f" {written}".partition(" # ")[0].strip()
+    if written.startswith(("“", "‘")):
+        return written.strip("“”‘’")
     return "" if written in ("~", "null", "Null", "NULL") else written

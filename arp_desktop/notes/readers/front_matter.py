@@ -17,7 +17,7 @@ _HEADINGS = re.compile(r"(?:\s*+(?:#{1,6} .*+|.++\n[=~-]{3,}+(?=\n))){0,2}\s*+")
 # What tells front matter from prose with a colon in it.
 _USUAL_KEY = re.compile(
     r"^\W{0,8}(?:title|tags?|keywords|alias(?:es)?|project(?:_id)?|classification|tier|private|draft|publish"
-    r"|layout|slug)[\"' ]{0,8}[:=]",
+    r"|layout|slug)[\"' ]{0,8}(?:[:=]|(?<= )(?:true|false)$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _PROSE_PARAGRAPH = re.compile(r"\n\n[^\W\d][^:=\n]*+$", re.MULTILINE)
@@ -57,7 +57,9 @@ def take_misplaced(text: str, suffix: str) -> tuple[list[Field], str]:
         is_first = at_top and not text[: opening.start()].strip()
         if closing and (
             (is_first and _may_be_fields(block))
-            or (only_fields and (at_top or _USUAL_KEY.search(block) or run[:1].islower()))
+            or (
+                only_fields and (_USUAL_KEY.search(block) or run[:1].islower() or (at_top and run[0] != "\n"))
+            )
         ):
             searched = closing.end()
         elif run and (is_first or (at_top and _USUAL_KEY.search(run))):

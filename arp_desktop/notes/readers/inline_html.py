@@ -3,7 +3,7 @@
 import html
 import re
 
-_TAG = re.compile(r"""<(/?)([a-zA-Z][\w.-]*+)((?:[\s/](?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?)>""")
+_TAG = re.compile(r"""<(/?)([a-zA-Z][\w.-]*+)((?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?)>""")
 _INSTRUCTION = re.compile(r"<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.DOTALL)
 _HIDING_STYLE = re.compile(
     r"""display["':\s]++none|visibility["':\s]++(?:hidden|collapse)|[^-]color["':\s]++transparent
@@ -25,9 +25,14 @@ def without_html(text: str) -> str:
     kept: list[str] = []
     position = 0
     hidden, depth = "", 0
-    for tag in _TAG.finditer(text):
+    tags = list(_TAG.finditer(text))
+    closed = {tag[2].lower() for tag in tags if tag[1]}
+    for tag in tags:
         closes, name, attributes = tag[1], tag[2].lower(), tag[3]
         is_empty = name in _EMPTY or (attributes.endswith("/") and tag[2][0].isupper())
+        # As in "run tool <script>".
+        if name in _NEVER_SHOWN and name not in closed and text[tag.start() - 1] == " " and not attributes:
+            continue
         if depth:
             if name == hidden and not is_empty:
                 depth += -1 if closes else 1

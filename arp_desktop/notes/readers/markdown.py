@@ -14,6 +14,7 @@ _COMMENT_ENDS = {
     "{/*": re.compile(r"\*/\s*+\}"),
     "{{/*": re.compile(r"\*/[ -]*+\}\}"),
     "{%comment%}": re.compile(r"\{%-?\s*+endcomment\s*+-?%\}"),
+    "{{<comment>}}": re.compile(r"\{\{<\s*+/comment\s*+>\}\}"),
     "{::comment}": re.compile(r"\{:/(?:comment)?\}"),
     "{>>": re.compile(r"<<\}"),
     "{--": re.compile(r"--\}"),
@@ -22,8 +23,8 @@ _COMMENT_ENDS = {
 # Editors turn two hyphens into a dash.
 _COMMENT_ENDS["<!—"] = _COMMENT_ENDS["<!–"] = _COMMENT_ENDS["<!--"]
 _OPENING = re.compile(
-    r"\\[\\`]|``*+|~~~++|<!(?:--|[–—])|%%|\{\{?\s*+/\*|\{%-?\s*+comment\s*+-?%\}|\{::comment\}|\{>>|\{--"
-    r"|#\+(?i:begin_comment)"
+    r"\\[\\`]|``*+|~~~++|<!(?:--|[–—])|%%|\{\{?\s*+/\*|\{%-?\s*+comment\s*+-?%\}|\{::comment\}|\{>>"
+    r"|\{--(?![a-z-]++\|)|\{\{<\s*+comment\s*+>\}\}|#\+(?i:begin_comment)"
 )
 _BEFORE_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?")
 _LINE = re.compile(r"\n([ \t>]*+)(.*)")
@@ -48,7 +49,7 @@ _LOGSEQ_BOOKKEEPING = re.compile(
     r"|logseq\.[\w.-]++|file-path):: .*|:LOGBOOK:(?:\n[ \t]*+(?:CLOCK:|\* State).*+)*+\s*+:END:)\n?",
     re.MULTILINE,
 )
-_MDX_SCRIPT = re.compile(r"^(?:import|export) .*+(?:\n.++)*+", re.MULTILINE)
+_MDX_SCRIPT = re.compile(r"^(?:import|export) .*+(?:\n.++)*+|\{(?:\s*+//.*+)++\s*+\}?", re.MULTILINE)
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w.*+)\n(?:(={3,}+)|-{3,}+)[ \t]*+$", re.MULTILINE)
 _INDENTED_CODE = re.compile(r"^(?![-*+] |\d++[.)] )(\S.*:\n\n++)((?:(?: {4}|\t).*+\n*+)++)", re.MULTILINE)
 
@@ -58,7 +59,7 @@ def without_code_and_comments(text: str, page: Page) -> str:
     kept: list[str] = []
     position = searched = 0
     # After a fence or a backtick that nothing closes, it is unclear which of the next ones open and close.
-    fences_from = spans_from = 0
+    fences_are_clear, spans_from = True, 0
     while opening := _OPENING.search(text, searched):
         start, searched = opening.span()
         sign = opening[0]
@@ -71,13 +72,12 @@ def without_code_and_comments(text: str, page: Page) -> str:
             page.comments.append(text[searched : closing.start() if closing else None])
             end, replacement = closing.end() if closing else len(text), ""
         elif (indent := _fence_indent(text, opening)) is not None:
-            if start < fences_from:
+            end = _fence_end(text, opening, indent) if fences_are_clear else 0
+            if not end:
+                fences_are_clear = False
                 continue
-            end, closed = _fence_end(text, opening, indent)
-            if not closed:
-                fences_from = end
-                continue
-            code = text[start:end]
+            info, _, code = text[start:end].partition("\n")
+            code = f"{re.split('[<%]', info)[0]}\n{code}"
             is_diagram = text.startswith("mermaid", searched)
             replacement = page.set_aside(_DIAGRAM_COMMENT.sub("", code) if is_diagram else code)
         elif sign[0] == "~" or start < spans_from:
@@ -94,7 +94,7 @@ def without_code_and_comments(text: str, page: Page) -> str:
 
 def rendered(text: str, page: Page, suffix: str) -> str:
     if suffix == ".mdx":
-        text = _MDX_SCRIPT.sub("", text)
+        text = _MDX_SCRIPT.sub(page.hide, text)
     if "]" in text:
         text = _DEFINITION.sub(page.hide, text)
         text = _WIKI_LINK.sub(_wiki_link, text)
@@ -149,15 +149,17 @@ def _fence_indent(text: str, opening: re.Match[str]) -> str | None:
     return before if following and following[0] == "\n" else None
 
 
-def _fence_end(text: str, opening: re.Match[str], indent: str) -> tuple[int, bool]:
-    """Where it ends, and whether a fence closed it rather than the end of its list, quote or note."""
+def _fence_end(text: str, opening: re.Match[str], indent: str) -> int:
+    """0 if its list, its quote or the note ends before a fence closes it."""
+    quotes = indent.count(">")
     for line in _LINE.finditer(text, opening.end()):
         margin, written = line[1], line[2].rstrip()
-        if indent and not margin and (written or ">" in indent):
-            return line.end(), False
-        if written.startswith(opening[0]) and not written.strip(opening[0][0]):
-            return line.end(), True
-    return len(text), False
+        if margin.count(">") < quotes or (written and len(margin) < len(indent)):
+            break
+        is_level = margin.count(">") == quotes and len(margin) < len(indent) + 4
+        if is_level and written.startswith(opening[0]) and not written.strip(opening[0][0]):
+            return line.end()
+    return 0
 
 
 def _span_end(text: str, opening: re.Match[str]) -> int | None:

@@ -20,7 +20,7 @@ _LINK = re.compile(r"\[\[([^\[\]]++)\](?:\[([^\[\]]++)\])?\]")
 
 def rendered(text: str, page: Page) -> str:
     def without_block(block: re.Match[str]) -> str:
-        if not block[1] or block[1].lower() == "comment":
+        if not block[1] or block[1].lower() == "comment" or ":exports none" in block[0].partition("\n")[0]:
             return page.hide(block)
         return page.set_aside(block[0]) if block[2] else block[0]
 

@@ -36,7 +36,7 @@ _PLANS = plain_set(
     """free, basic, starter, standard, plus, pro, premium, ultimate, enterprise, business, core, paid, bronze,
     silver, gold, platinum, one, two, three"""
 )
-_WIKI_LINK = re.compile(r"\[\[(?:[^\[\]|]*/)?([^\[\]|#/]*+)[^\[\]]*+\]\]")
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|#]*+)[^\[\]]*+\]\]")
 _PLACEHOLDER = re.compile(r"\{\{|<%")
 _DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _NOTE_ID = re.compile(r"[0-9a-f-]{36}")
@@ -65,7 +65,8 @@ class Stated:
         )
 
     def project(self) -> tuple[str | None, list[Finding]]:
-        names = [name for value in self._values.get("project", ()) for name in _linked(value)]
+        names = [name for value in self._values.get("project", ()) for name in _listed(value)]
+        names = [name.partition(" #")[0] for name in names]
         try:
             slugs = sorted({project_slug(name, ()) for name in names})
         except Problem:
@@ -90,7 +91,7 @@ class Stated:
         stated = strictest(own) if own else Tier.INTERNAL
         tier = strictest([stated, *(elsewhere - OPEN_TIERS)])
         if tier is not stated:
-            findings.append(on_note(f"marked classification: {tier}, but not as a field of its front matter"))
+            findings.append(on_note(f"marked classification: {tier}, in an unusual place"))
         elif len(own) > 1:
             findings.append(_doubt("names more than one tier", sorted(own)))
         return tier, findings
@@ -98,8 +99,9 @@ class Stated:
     def tags(self) -> tuple[str, ...]:
         if "tags" not in self._values:
             return ()
-        tags = [tag for value in self._values["tags"] for tag in _linked(value)]
+        tags = self._values["tags"]
         if not self.arp_id:
+            tags = [tag for value in tags for tag in _listed(value)]
             tags = [
                 part for tag in tags for part in (tag.split(":") if tag.startswith(":") else tag.split(" #"))
             ]
@@ -111,7 +113,7 @@ class Stated:
             ) from None
 
     def aliases(self) -> list[str]:
-        return [name for value in self._values.get("aliases", ()) for name in _linked(value)]
+        return [name for value in self._values.get("aliases", ()) for name in _listed(value)]
 
     def created_at(self) -> float | None:
         for written in filter(None, (self.first("created"), self.first("date"))):
@@ -129,9 +131,10 @@ def _name(key: str) -> str:
     return _SYNONYMS.get(name, name)
 
 
-def _linked(value: str) -> list[str]:
-    """The pages that a value links to, or else the value."""
-    return (_WIKI_LINK.findall(value) if value.startswith(("[[", "#[[")) else None) or [value]
+def _listed(value: str) -> list[str]:
+    """`tea, [[Drinks/Coffee|beans]]` gives tea and Coffee."""
+    unlinked = _WIKI_LINK.sub(lambda link: f",{link[1].rpartition('/')[2]},", value)
+    return [name.strip() for name in unlinked.split(",") if name.strip(" #")]
 
 
 def _doubt(reason: str, values: Iterable[str]) -> Finding:

@@ -16,7 +16,7 @@ _STRAY_TIER = re.compile(
     r"^[^\w\n]*+(?:classification|tier)[^\w\n:=]*+[:=][^\w\n]*+(confidential|pii)[^\w\n]*+$",
     re.IGNORECASE | re.MULTILINE,
 )
-_FILE_ADDRESS = re.compile(r"\bfile:/[^\s<>]*+", re.IGNORECASE)
+_FILE_ADDRESS = re.compile(r"(?<=<)file:/[^\n<>]*+|\bfile:/[^\s<>]*+", re.IGNORECASE)
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*+\n)++")
 
 

@@ -1,0 +1,152 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from arp_desktop.notes.readers.text import read_text
+
+NEVER_SEEN = {
+    "a.md": [
+        "%%floor%%",
+        "%%\nfloor\n\n```\nfloor\n```\n%%",
+        "<!-- floor\n\n`floor` %% -->",
+        "<!— floor —>",
+        "[//]: # (floor)",
+        "[//]: # floor and more",
+        "[comment]: <> (floor\nfloor (twice))",
+        '[ref]: /floor.md\n  "floor"',
+        "{% comment %}floor{% endcomment %}",
+        "{{/* floor */}}",
+        "{{< comment >}}floor{{< /comment >}}",
+        "{>>floor<<}{--floor--}",
+        "#+BEGIN_COMMENT\nfloor\n#+END_COMMENT",
+        "<div hidden><div>floor</div>\n\nfloor</div>",
+        "<SPAN Style='color: red; DISPLAY : none'>floor</span>",
+        '<p title="a > b" class="note hidden">floor</p>',
+        '<p title="a < b" hidden>floor</p>',
+        '<span style="font-size:0px">floor</span>',
+        "<script>floor</script><style>floor</style><?php floor ?>",
+        '<img src="/home/anna/floor.png">',
+        "![](/Users/anna/floor.png)![[floor.png|300]]",
+        "id:: floor\n:LOGBOOK:\nCLOCK: floor\n:END:",
+    ],
+    "a.txt": ["%%floor%%", "<!-- floor -->"],
+    "a.mdx": ["{/* floor */}", "{\n  // floor\n}", "import X from './floor'", '<Chart\n  max="floor"\n/>'],
+    "a.org": [
+        "# floor",
+        "#+OPTIONS: floor",
+        "@@comment:floor@@",
+        "#+begin_comment\nfloor\n#+end_comment",
+        ":PROPERTIES:\n:ID: floor\n:END:",
+        ":LOGBOOK:\n- floor\n:END:",
+        "#+begin_src sh :exports none\nfloor\n#+end_src",
+        "#+html: <!-- floor -->",
+    ],
+    "a.rst": [
+        ".. floor",
+        "..\n   floor\n\n   floor",
+        ".. _ref: /home/anna/floor",
+        ".. image:: /home/anna/floor.png",
+        ".. note::\n\n   .. floor",
+        ".. todo:: floor",
+    ],
+}
+
+
+def visible(text, name="a.md"):
+    return read_text(text, name).visible
+
+
+@pytest.mark.parametrize(
+    ("name", "hidden"), [(name, each) for name in NEVER_SEEN for each in NEVER_SEEN[name]]
+)
+def test_what_a_reader_does_not_see_stays_with_the_owner(name, hidden):
+    note = read_text(f"Before.\n\n{hidden}\n\nAfter.", name)
+    assert note.visible == "Before.\n\nAfter."
+    assert hidden in note.text
+
+
+@pytest.mark.parametrize("opening", ["%%", "<!--", "<div hidden>", "<script async>", "{/*"])
+def test_what_is_never_closed_hides_the_rest(opening):
+    assert visible(f"Before. {opening} floor\n\nfloor") == "Before."
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "```\nnever closed\n\n<!-- floor -->",
+        "- ```\n  code\n\nText <!-- floor -->\n\n```\ncode\n```",
+        "> ```\n> code\n\n<!-- floor -->\n\n```",
+        "A `span over\ntwo lines` <!-- floor --> and `another`",
+        "A \\` tick <!-- floor --> and \\` another",
+        "Text\n\n    ```\n\n <!-- floor -->\n\n    ```",
+        "<!-- %% --> a %% floor %%",
+        "50%% off <!-- floor -->",
+    ],
+)
+def test_doubtful_code_shields_no_comment(written):
+    assert "floor" not in visible(written)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Write `%%` or `<!--` to start a comment. The rest stays.",
+        "```html\n<!-- shown -->\n<p hidden>too</p>\n```\n\nThe rest stays.",
+        "````\n```\n%% shown\n```\n````",
+        "> - Step\n>   ```\n>   %% shown\n>   ```",
+        "Up 50%% since May.\n\nThe rest stays.",
+        "If a < b and c > d, use List<String> or <your name>.",
+        "Run tool <script> to start. The rest stays.",
+        "Use tool {--fast|--slow}. The rest stays.",
+        "See prices[0](net), [[Plan]], <https://example.com> and [docs](https://example.com/a_(b)).",
+        "[Anna]: I said hello\n\n[^1]: Footnote",
+    ],
+)
+def test_what_a_reader_sees_is_kept(written):
+    assert visible(written) == written
+
+
+@pytest.mark.parametrize(
+    ("name", "link"),
+    [
+        ("a.md", "[plan](file:///Users/anna/My%20Notes/plan.md)"),
+        ("a.md", "[plan](<C:\\Users\\anna\\My Notes (old)\\plan.md>)"),
+        ("a.md", '[plan](../anna/plan.md "tip")'),
+        ("a.md", "[![plan](/home/anna/a.png)](obsidian://open?vault=anna)"),
+        ("a.md", '<a href="/home/anna/plan">plan</a>'),
+        ("a.md", "<file:///home/anna/My Notes/plan>"),
+        ("a.md", "[[/home/anna/plan]]"),
+        ("a.md", "[[anna/Layoffs|plan]]"),
+        ("a.txt", "file:///home/anna/plan"),
+        ("a.org", "[[file:~/anna/x.org][plan]]"),
+        ("a.rst", "`plan </home/anna/x.rst>`_"),
+    ],
+)
+def test_a_link_keeps_its_words_and_loses_its_path(name, link):
+    assert visible(link, name).strip("[]<>") == "plan"
+
+
+def test_org_leaves_out_sections_that_are_not_exported():
+    written = "* One\nA\n** COMMENT floor\nfloor\n*** floor\n** Two :work:\nB\n* floor :noexport:\nfloor"
+    assert visible(written, "a.org") == "# One\nA\n## Two\nB"
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.rst"])
+def test_underlined_headings_get_a_hash(name):
+    assert visible("Plan\n====\n\nA\n\nCosts\n-----\n\nB", name) == "# Plan\n\nA\n\n## Costs\n\nB"
+
+
+PIECES = ["`", "``", "```", "~~~", "\n", "\n", "\n\n", "- ", "> ", "  ", "    ", "\\", "a", "<!-- floor -->"]
+
+
+@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=20))
+def test_a_comment_that_commonmark_hides_is_hidden(pieces):
+    written = "Start\n\n" + "".join(pieces)
+    assert visible(written).count("floor") <= MarkdownIt().render(written).count("&lt;!-- floor")
+
+
+@pytest.mark.parametrize("name", NEVER_SEEN)
+def test_a_note_of_blank_lines(name):
+    assert visible("A" + "\n" * 200_000 + "B", name) == "A\n\nB"
