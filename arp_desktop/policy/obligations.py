@@ -119,6 +119,8 @@ def duties_for(action: str, source: Source, defaults: Json) -> tuple[Duty, ...]:
             if found is not None:
                 unexplained.remove(found)
                 duties += [_duty(filled, counts=action)] if scope.id == action else []
+    if source.both_directions:
+        unexplained = _less_other_scopes(unexplained, action)
     for obligation in unexplained:
         forcers = _forcers(obligation) if source.both_directions else set()
         if not forcers or action in forcers:
@@ -128,6 +130,24 @@ def duties_for(action: str, source: Source, defaults: Json) -> tuple[Duty, ...]:
 
 def of_kind(duties: Iterable[Duty], kind: type[D]) -> list[D]:
     return [duty for duty in duties if isinstance(duty, kind)]
+
+
+def _less_other_scopes(obligations: list[Obligation], action: str) -> list[Obligation]:
+    """Leaves out what the scopes of the unlisted half forced, known by the trace that each leaves.
+
+    That trace is the scope's own obligations in a row, with those of the scopes that it implies somewhere
+    in the list. A single obligation is no trace: an owner may have added it to bind everything.
+    """
+    left = list(obligations)
+    for scope, own in sorted(FORCES.items(), key=lambda each: -len(each[1])):
+        trace = [each for s in with_implied([ScopeSelection(scope)]) for each in FORCES.get(s.id, ())]
+        if len(trace) < 2 or not all(each in obligations for each in trace):
+            continue
+        for start in range(len(left)):
+            if tuple(left[start : start + len(own)]) == own:
+                left[start : start + len(own)] = [each for each in own if each in FORCES.get(action, ())]
+                break
+    return left
 
 
 def _forcers(obligation: Obligation) -> set[str]:
