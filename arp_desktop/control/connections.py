@@ -8,7 +8,7 @@ from arp_desktop.control.command import Command
 from arp_desktop.control.consent import Direction, GuardedTier, Sharing
 from arp_desktop.control.pairing import Outcome
 
-# "waiting" is to be finished in the browser. "ended" is no longer listed: paused or revoked in the cloud.
+# "waiting" is to be finished in the browser. "ended" is no longer listed, for a reason not known.
 ConnectionState = Literal["active", "waiting", "paused", "ended", "expired", "revoked"]
 
 

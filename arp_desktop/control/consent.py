@@ -143,5 +143,7 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
     direction: Direction
     # For "What can they see?".
     preview: PreviewInvitation
+    # For an invitation whose owner gives none.
+    purpose: str
     # Sentences: a project with no notes, a likely typo, the tiers that may leave.
     notes: tuple[str, ...] = ()

@@ -8,6 +8,8 @@ from arp_desktop.control.contacts import Parties, ResolveNames
 from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.pairing.polling import catch_up
+from arp_desktop.owner.pairing.records import successor
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
@@ -38,15 +40,19 @@ async def ask(workspace: Workspace, command: Ask) -> Thread:
         raise Problem("There is nothing to send.", "Give some text, or an action.", code="usage")
     key = (await hosted.secrets()).key
     body = request_body(command.text, command.action, command.params)
-    if not _usable(hosted, peer):
+    if not _usable(hosted, peer) or _awaits_replacement(hosted, peer):
         await hosted.refresh_listing()
-    connection = _connection_for(hosted, peer, command.connection_id, body)
-    body = addressed(body, connection) | (
-        {"connection_id": command.connection_id} if command.connection_id else {}
-    )
-    thread, receipt = await hosted.bridge.threads.ask(key, peer, body, command.wait_s)
+    sent = _on_connection(hosted, peer, command.connection_id, body)
+    thread, receipt = await hosted.bridge.threads.ask(key, peer, sent, command.wait_s)
+    if receipt.reason == "connection_revoked":
+        # A renewal revokes the old connection, and nothing is pushed.
+        await catch_up(workspace, [hosted])
+        again = _on_connection(hosted, peer, command.connection_id, body)
+        if again.get("connection_id") not in (None, sent.get("connection_id")):
+            thread, receipt = await hosted.bridge.threads.ask(key, peer, again, command.wait_s)
     if not receipt.accepted:
-        raise NotDelivered(thread, receipt, "" if connection else suggest_peer(hosted, command.peer))
+        is_known = any(each.peer == peer for each in hosted.bridge.connections.all())
+        raise NotDelivered(thread, receipt, "" if is_known else suggest_peer(hosted, command.peer))
     return _as_read(workspace, thread)
 
 
@@ -90,6 +96,23 @@ def _usable(hosted: Hosted, peer: str) -> list[Connection]:
         for each in hosted.bridge.connections.all()
         if not standing(each, peer, now, sharing_paused=False)
     ]
+
+
+def _awaits_replacement(hosted: Hosted, peer: str) -> bool:
+    """Whether a renewal or a rescope may have been accepted since the last poll."""
+    return any(
+        each.peer == peer and each.replaces and not (each.was_accepted or each.is_over)
+        for each in hosted.bridge.connections.all()
+    )
+
+
+def _on_connection(hosted: Hosted, peer: str, chosen: str | None, body: Json) -> Json:
+    """The body as it is sent. A chosen connection that was replaced stands for the one that replaced it."""
+    for each in hosted.bridge.connections.all():
+        if each.id == chosen and (newer := successor(hosted, each)):
+            chosen = newer.id
+    connection = _connection_for(hosted, peer, chosen, body)
+    return addressed(body, connection) | ({"connection_id": chosen} if chosen else {})
 
 
 def _connection_for(hosted: Hosted, peer: str, chosen: str | None, body: Json) -> Connection | None:

@@ -46,6 +46,8 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # From the gateway.
     listed: bool = False
     ever_listed: bool = False
+    # Why it is no longer listed, once a poll has found out. "gone" may also be a pause that we cannot tell.
+    why_unlisted: Literal["paused", "gone"] | None = None
     listed_scopes: tuple[ScopeSelection, ...] = ()
     seen_obligations: tuple[Obligation, ...] | None = None
     # The peer has our owner. The gateway then lists the connection for only one of the two agents.
@@ -58,7 +60,7 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     granted_tiers: dict[str, tuple[Tier, ...]] = {}
     allowances: tuple[Allowance, ...] = ()
     # What the owner last heard of it, or did themselves.
-    announced: Literal["paired", "ended"] | None = None
+    announced: Literal["paired", "paused", "ended"] | None = None
     expiry_warned: bool = False
 
     def tiers(self, project: str) -> frozenset[Tier]:
@@ -74,6 +76,11 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def was_accepted(self) -> bool:
         return self.ever_listed or self.same_owner
+
+    @property
+    def is_paused(self) -> bool:
+        """Here, or in the cloud."""
+        return (self.hold or self.why_unlisted) == "paused"
 
     @property
     def is_over(self) -> bool:

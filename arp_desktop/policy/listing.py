@@ -24,6 +24,7 @@ def with_listing(known: Connection | None, row: ListedConnection, now: float) ->
         connection,
         listed=True,
         ever_listed=True,
+        why_unlisted=None,
         listed_scopes=scopes,
         purpose=connection.purpose or row.purpose or "",
         expires_at=min(expiries, default=None),

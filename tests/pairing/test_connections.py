@@ -120,8 +120,8 @@ async def test_a_pause_made_in_the_browser_is_announced_and_can_be_resumed_here(
     connection = await signed_in.pair()
     await anna.browser.expect("POST", f"/api/connections/{connection}/suspend", {})
     await anna.poll()
-    assert ((await anna.view()).state, (await anna.view()).can_resume) == ("ended", True)
-    assert "connection with Mythos has ended" in anna.notices[-1]
+    assert ((await anna.view()).state, (await anna.view()).can_resume) == ("paused", True)
+    assert "connection with Mythos is paused" in anna.notices[-1]
     await anna.run(ResumeConnection(connection_id=connection))
     assert await signed_in.bob.search(anna) == [ENGINEERS]
 

@@ -151,7 +151,7 @@ async def _keep_as_inviter(hosted: Hosted, proposal: Proposal, review: Review, *
     if known is None or known.terms is None:
         more |= {"terms": as_terms(proposal.grant), "invitation_link": review.link}
         if old := hosted.bridge.connections.get(proposal.replaces or None):
-            more |= {"hold": "paused"} if old.hold == "paused" and known is None else {}
+            more |= {"hold": "paused"} if old.is_paused and known is None else {}
             await narrow(hosted, old, more["terms"], {})
     return await _keep(hosted, proposal, proposal.audience, role="inviter", **more)
 

@@ -1,6 +1,7 @@
 """What a signed-in owner's account says of connections that were made or changed elsewhere."""
 
 import time
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -43,6 +44,23 @@ async def learn_row(hosted: Hosted, row: CloudConnection) -> None:
         as_listed = ListedConnection(row.connection_id, peer, purpose=row.purpose, expires_at=row.expires_at)
         learned = with_listing(known, as_listed, time.time())
         await connections.save(replace(learned, listed=False, ever_listed=not shared, same_owner=shared))
+
+
+async def learn_pauses(hosted: Hosted, rows: Iterable[CloudConnection]) -> None:
+    """Which connections the account has paused, and which it no longer has. `rows` are all of its rows."""
+    statuses, connections = {row.connection_id: row.status for row in rows}, hosted.bridge.connections
+    if any(each.listed and statuses.get(each.id) == "suspended" for each in connections.all()):
+        await hosted.refresh_listing()
+    for each in connections.all():
+        now = current(hosted, each)
+        if not now.was_accepted or now.listed or now.is_over:
+            continue
+        if each.id in statuses:
+            await connections.change(
+                each.id, why_unlisted="paused" if statuses[each.id] == "suspended" else None
+            )
+        elif now.ever_listed:
+            await connections.change(each.id, why_unlisted="gone")
 
 
 def issued_invitations(hosted: Hosted) -> list[Connection]:

@@ -25,7 +25,7 @@ from arp_desktop.policy.invitations import check_grant
 from arp_desktop.policy.projects import similar_project
 from arp_desktop.policy.sharing import settle
 from arp_desktop.policy.tiers import Tier
-from arp_desktop.policy.wording import tier_words
+from arp_desktop.policy.wording import one_line, tier_words
 from arp_desktop.protocol.grant import Grant
 from arp_desktop.protocol.names import is_agent_did
 
@@ -87,7 +87,13 @@ async def prepare(
     tiers = dict.fromkeys(direction.projects, sharing.tiers)
     preview = PreviewInvitation(agent=hosted.did, peer=peer, grant=grant, tiers={**tiers})
     draft = Draft(
-        agent=hosted.did, peer=peer, sharing=sharing, direction=direction, preview=preview, notes=notes
+        agent=hosted.did,
+        peer=peer,
+        sharing=sharing,
+        direction=direction,
+        preview=preview,
+        purpose=_usual_purpose(direction.projects, old, half),
+        notes=notes,
     )
     return Prepared(draft, grant)
 
@@ -107,6 +113,13 @@ async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, g
 def _not_as_shown(cause: str) -> Problem:
     remedy = "Start again, and read what would be granted."
     return Problem(f"{cause}, so nothing was signed.", remedy, code="compiled_differently")
+
+
+def _usual_purpose(projects: tuple[str, ...], old: Connection | None, half: Half) -> str:
+    """The purpose of the connection that is replaced, as long as the projects stay the same."""
+    if old and old.purpose and old.terms and set(half.describe(old.terms).projects) == set(projects):
+        return one_line(old.purpose)
+    return one_line(f"Project {' and '.join(projects)}") if projects else "Pairing"
 
 
 def _lapsing_tiers(old: Connection, direction: Direction, sharing: Sharing) -> list[str]:

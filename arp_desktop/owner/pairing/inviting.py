@@ -40,11 +40,11 @@ async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
     hosted, prepared = await _prepare(workspace, command)
     draft, now = prepared.draft, time.time()
     expiry = expiry_words(now + command.days * DAY_S, now)
-    purpose = [f"Purpose: {one_line(command.purpose)}"] if command.purpose else []
+    purpose = f"Purpose: {one_line(command.purpose) or draft.purpose}"
     doing = "Change the scopes of" if command.replaces else "Invite"
     return InviteConfirmation(
         f"{doing} {domain(draft.peer)}, for {domain(hosted.did)}?",
-        (*draft.direction.lines(), *draft.notes, *purpose, expiry),
+        (*draft.direction.lines(), *draft.notes, purpose, expiry),
         "Change scopes" if command.replaces else "Invite",
         replace(command, agent=hosted.did, peer=draft.peer, sharing=draft.sharing),
         draft=draft,
@@ -186,19 +186,18 @@ async def _prepare(workspace: Workspace, command: Invite) -> tuple[Hosted, Prepa
 
 
 def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None) -> Connection:
-    now, projects = time.time(), prepared.draft.direction.projects
-    usual_purpose = f"Project {' and '.join(projects)}" if projects else "Pairing"
+    now = time.time()
     return Connection(
         id=f"conn_{secrets.token_urlsafe(12)}",
         peer=prepared.draft.peer,
-        purpose=one_line(command.purpose) or one_line(old.purpose if old else "") or usual_purpose,
+        purpose=one_line(command.purpose) or prepared.draft.purpose,
         created_at=now,
         expires_at=int(now) + command.days * DAY_S,
         role="inviter",
         terms=prepared.grant,
         replaces=old.id if old else None,
         # Or the peer could end a pause by accepting.
-        hold="paused" if old and old.hold == "paused" else None,
+        hold="paused" if old and old.is_paused else None,
         granted_tiers=prepared.tiers,
         expiry_warned=command.days * DAY_S <= WARN_BEFORE_EXPIRY_S,
     )

@@ -87,13 +87,19 @@ async def _news(workspace: Workspace, hosted: Hosted, connection: Connection) ->
         title = f"{hosted.name} is paired with {peer}"
         return title, f"See what {domain(connection.peer)} can ask under Connections."
     unlisted = connection.hold is None and not connection.known_to_gateway
-    if connection.announced == "paired" and (unlisted or connection.is_over):
+    if connection.announced == "paired" and connection.is_paused and not connection.hold:
+        await connections.change(connection.id, announced="paused")
+        title = f"{hosted.name}'s connection with {peer} is paused"
+        return title, "It was paused in the cloud. Resume it there, or under Connections."
+    # Until a poll has found out why it is unlisted, there is nothing true to say.
+    gone = unlisted and connection.why_unlisted == "gone"
+    if connection.announced in ("paired", "paused") and (gone or connection.is_over):
         await connections.change(connection.id, announced="ended")
         if connection.expired(now) or was_replaced(hosted, connection):
             return None
-        why = connection.hold_reason or "It was revoked or paused in the cloud."
+        why = connection.hold_reason or "It was replaced, paused or removed in the cloud."
         return f"{hosted.name}'s connection with {peer} has ended", why
-    if connection.hold or unlisted:
+    if connection.hold or unlisted or connection.is_paused:
         return None
     await connections.change(connection.id, announced="paired")
     if expires_soon(connection, now) and not connection.expiry_warned:

@@ -12,12 +12,19 @@ from arp_desktop.control.events import ConnectionChanged, Event
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.pairing.cloud_audit import record_denials
-from arp_desktop.owner.pairing.cloud_terms import issued_invitations, learn_cancelled, learn_row, learn_terms
+from arp_desktop.owner.pairing.cloud_terms import (
+    issued_invitations,
+    learn_cancelled,
+    learn_pauses,
+    learn_row,
+    learn_terms,
+)
 from arp_desktop.owner.pairing.news import announce
-from arp_desktop.owner.pairing.records import current
+from arp_desktop.owner.pairing.records import current, may_have_been_replaced
 from arp_desktop.owner.pairing.sending import REVOKED_IN_CLOUD, send_changes
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.names import domain
 
 Arguments = TypeVarTuple("Arguments")
@@ -33,7 +40,7 @@ async def poll_cloud(workspace: Workspace) -> None:
     look_now, poll = workspace.accounts.look_now, Poll(workspace)
 
     def on_event(event: Event) -> None:
-        if isinstance(event, ConnectionChanged) and event.change == "paired":
+        if isinstance(event, ConnectionChanged) and event.change in ("paired", "ended"):
             look_now.set()
 
     unsubscribe = workspace.services.events.subscribe(on_event)
@@ -98,6 +105,7 @@ class Poll:
             if invitation.invitation_id not in still_open:
                 await learn_cancelled(hosted, invitation)
         for hosted in agents:
+            await _tried(learn_pauses, hosted, everything)
             await _tried(send_changes, workspace, hosted, api)
         for hosted, row in rows:
             await _tried(self._read_connection, hosted, api, row)
@@ -128,9 +136,21 @@ async def _read_revocations(hosted: Hosted) -> None:
         for each in watched:
             if each.id in revoked and did in (each.peer, hosted.did) and not current(hosted, each).is_over:
                 await hosted.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
+        if did == hosted.did:
+            await _infer_pauses(
+                hosted, [each for each in watched if not each.listed and each.id not in revoked]
+            )
 
     dids = {each.peer for each in watched} | {hosted.did for each in watched if not each.listed}
     await asyncio.gather(*(_tried(read, did) for did in dids))
+
+
+async def _infer_pauses(hosted: Hosted, unrevoked: Sequence[Connection]) -> None:
+    """With no sign-in needed: one that left the listing, neither revoked nor replaced, was paused."""
+    for each in unrevoked:
+        if not (now := current(hosted, each)).listed and now.why_unlisted is None:
+            why = "gone" if may_have_been_replaced(hosted, now) else "paused"
+            await hosted.bridge.connections.change(each.id, why_unlisted=why)
 
 
 async def _tried(work: Callable[[*Arguments], Awaitable[object]], *arguments: *Arguments) -> bool:

@@ -39,9 +39,22 @@ def open_rescopes(hosted: Hosted, connection_id: str) -> list[Connection]:
     return [each for each in everything if each.replaces == connection_id and each.is_open_invitation]
 
 
+def successor(hosted: Hosted, connection: Connection) -> Connection | None:
+    """The accepted connection that replaced this one."""
+    accepted = (each for each in hosted.bridge.connections.all() if each.was_accepted)
+    return next(
+        (each for each in accepted if (each.replaces, each.peer) == (connection.id, connection.peer)), None
+    )
+
+
 def was_replaced(hosted: Hosted, connection: Connection) -> bool:
-    return any(
-        each.replaces == connection.id and each.peer == connection.peer and each.was_accepted
+    return successor(hosted, connection) is not None
+
+
+def may_have_been_replaced(hosted: Hosted, connection: Connection) -> bool:
+    """Also by a later one whose invitation we have not seen, and which does not say what it replaced."""
+    return was_replaced(hosted, connection) or any(
+        each.peer == connection.peer and each.created_at > connection.created_at and each.role is None
         for each in hosted.bridge.connections.all()
     )
 

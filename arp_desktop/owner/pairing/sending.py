@@ -108,6 +108,8 @@ async def _send(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection:
                     await connections.change(connection.id, hold="revoked", hold_reason=REVOKED_IN_CLOUD)
                 elif declined.code != "not_found":
                     raise
+            if change == "resume":
+                await connections.change(connection.id, why_unlisted=None)
             with suppress(Problem):
                 await hosted.refresh_listing()
     # The owner may have decided otherwise while this was on its way.

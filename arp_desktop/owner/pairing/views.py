@@ -60,6 +60,8 @@ def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now
     if accounts.is_signed_in(hosted):
         return "", ""
     page = accounts.page(hosted, f"/connections/{connection.id}")
+    if state == "paused" and not connection.hold:
+        return "To resume it, do so in the browser, or sign in here.", page
     if state in ("paused", "revoked") and connection.known_to_gateway:
         verb = "Pause" if state == "paused" else "Revoke"
         return f"This computer denies its requests. {verb} it in the browser too, or sign in here.", page
@@ -101,7 +103,7 @@ def _state(connection: Connection, now: float) -> ConnectionState:
         return "revoked"
     if connection.expired(now):
         return "expired"
-    if connection.hold == "paused":
+    if connection.is_paused:
         return "paused"
     return "active" if connection.known_to_gateway else "ended" if connection.ever_listed else "waiting"
 
@@ -116,8 +118,8 @@ def _view(
     state_words = {
         "active": "Active.",
         "waiting": "Not listed by the gateway yet.",
-        "paused": f"Paused. {connection.hold_reason}".strip(),
-        "ended": "Paused or revoked in the cloud.",
+        "paused": f"Paused. {connection.hold_reason}".strip() if connection.hold else "Paused in the cloud.",
+        "ended": "The gateway no longer lists it: it was replaced, paused or removed in the cloud.",
         "expired": "Expired.",
         "revoked": connection.hold_reason or "Revoked.",
     }

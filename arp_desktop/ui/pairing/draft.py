@@ -49,7 +49,7 @@ class Granted(QWidget):
 
 
 class LiveDraft(Granted):
-    described = Signal(Direction)
+    described = Signal(Draft)
     unfinished = Signal()
 
     def __init__(self, session: Session, question: Callable[[], DescribeSharing]) -> None:
@@ -75,7 +75,7 @@ class LiveDraft(Granted):
                 raise asyncio.CancelledError
             if question == self._question():
                 self.show_direction(draft.direction, draft.preview, draft.notes)
-                self.described.emit(draft.direction)
+                self.described.emit(draft)
                 return draft
 
     async def _catch_up(self) -> None:

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from arp_desktop.control.connections import ConnectionView
-from arp_desktop.control.consent import PROJECT_NOTES, Direction, Offer, Sharing
+from arp_desktop.control.consent import PROJECT_NOTES, Draft, Offer, Sharing
 from arp_desktop.control.pairing import DEFAULT_DAYS, Account, DescribeSharing, Invite, Outcome
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name, domain
@@ -44,9 +44,8 @@ class InviteDialog(Dialog):
         self._peer = Suggesting("A name, such as mythos")
         self._days = Choice(_EXPIRIES)
         self._days.setCurrentIndex(self._days.findData(DEFAULT_DAYS))
-        self._purpose = QLineEdit(old.purpose if old else "", placeholderText="Optional")
+        self._purpose = QLineEdit(placeholderText="Optional")
         self._purpose.setMaxLength(_MAX_PURPOSE)
-        self._purpose.setCursorPosition(0)
         self._picker_place = column()
         self._draft = LiveDraft(session, self._question)
         sign_in_button = button("Sign in…", lambda: session.start(self._sign_in(), self))
@@ -114,10 +113,11 @@ class InviteDialog(Dialog):
         self.problem.hide()
         self._draft.follow()
 
-    def _on_described(self, direction: Direction) -> None:
-        self._heading.show_direction(direction)
+    def _on_described(self, draft: Draft) -> None:
+        self._purpose.setPlaceholderText(draft.purpose)
+        self._heading.show_direction(draft.direction)
         self._heading.show()
-        self._explain_return(display_name(direction.asker))
+        self._explain_return(display_name(draft.peer))
 
     def _explain_return(self, peer: str) -> None:
         in_return = (
