@@ -21,6 +21,7 @@ Box = tuple[float, float, float, float]
 
 _PIXELS_PER_POINT = 1.5
 _MAX_PIXELS = 8_000_000
+_PIXEL_BYTES = 3
 # Text that lies over this many other texts counts as unseen.
 _MAX_LAYERS = 8
 # Latin, Greek and Cyrillic come before this.
@@ -56,9 +57,12 @@ def characters_of(page: Any, redactions: list[Box]) -> list[Character]:
     characters, runs = _extract(page.get_textpage())
     if not characters:
         return []
+    # Some programs embolden text by drawing it again. PDFium extracts it once, and the copies would mask it.
+    for each_object in page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT]):
+        pdfium.FPDFPageObj_SetIsActive(each_object.raw, ctypes.addressof(each_object.raw.contents) in runs)
     canvas = _Canvas(page)
     whole = canvas.draw(without=[])
-    for layer in _layers((run for run in runs if run.points >= MIN_POINTS), canvas):
+    for layer in _layers((run for run in runs.values() if run.points >= MIN_POINTS), canvas):
         bare = canvas.draw(without=layer)
         for run in layer:
             for each in run.characters:
@@ -67,7 +71,8 @@ def characters_of(page: Any, redactions: list[Box]) -> list[Character]:
     return characters
 
 
-def _extract(text_page: Any) -> tuple[list[Character], Iterable[Run]]:
+def _extract(text_page: Any) -> tuple[list[Character], dict[int, Run]]:
+    """The runs are by the address of their text object."""
     handle = text_page.raw
     characters: list[Character] = []
     runs: dict[int, Run] = {}
@@ -88,7 +93,7 @@ def _extract(text_page: Any) -> tuple[list[Character], Iterable[Run]]:
         characters.append(Character("-" if text == "\2" else text, box, run, baseline, follows_space))
         run.characters.append(characters[-1])
         follows_space = False
-    return characters, runs.values()
+    return characters, runs
 
 
 def _run_at(text_page: Any, index: int, text_object: Any) -> Run:
@@ -131,7 +136,7 @@ def _layers(runs: Iterable[Run], canvas: "_Canvas") -> list[list[Run]]:
 
 
 class _Canvas:
-    """The page in shades of grey, one byte to a pixel."""
+    """In colour, since in grey PDFium moves each glyph to a whole pixel."""
 
     def __init__(self, page: Any) -> None:
         page.set_rotation(0)
@@ -145,9 +150,9 @@ class _Canvas:
     def draw(self, *, without: list[Run]) -> bytes:
         for run in without:
             pdfium.FPDFPageObj_SetIsActive(run.handle, False)
-        pixels = (ctypes.c_ubyte * (self._width * self._height))()
+        pixels = (ctypes.c_ubyte * (self._width * self._height * _PIXEL_BYTES))()
         size = (self._width, self._height)
-        bitmap = pdfium.FPDFBitmap_CreateEx(*size, pdfium.FPDFBitmap_Gray, pixels, self._width)
+        bitmap = pdfium.FPDFBitmap_CreateEx(*size, pdfium.FPDFBitmap_BGR, pixels, self._width * _PIXEL_BYTES)
         pdfium.FPDFBitmap_FillRect(bitmap, 0, 0, *size, 0xFFFFFFFF)
         # With annotations, since one may cover text.
         pdfium.FPDF_RenderPageBitmap(bitmap, self._page, 0, 0, *size, 0, pdfium.FPDF_ANNOT)
@@ -165,7 +170,8 @@ class _Canvas:
     def differs(self, one: bytes, other: bytes, box: Box) -> bool:
         columns, rows = self.pixels(box)
         for row in rows:
-            line = slice(row * self._width + columns.start, row * self._width + columns.stop)
+            start = (row * self._width + columns.start) * _PIXEL_BYTES
+            line = slice(start, start + len(columns) * _PIXEL_BYTES)
             if columns and max(map(abs, map(sub, one[line], other[line]))) >= MIN_CONTRAST:
                 return True
         return False
@@ -173,8 +179,6 @@ class _Canvas:
 
 def _span(start: float, end: float, limit: int) -> range:
     first, last = round(start), round(end)
-    if (
-        last - first < 3
-    ):  # PDFium moves each glyph by up to a pixel, which can take a thin one out of its box.
+    if last - first < 3:  # PDFium moves glyphs a little, which can take a thin one out of its box.
         first, last = first - 1, last + 1
     return range(min(max(first, 0), limit), min(last, limit))
