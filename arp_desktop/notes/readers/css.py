@@ -4,6 +4,7 @@ A rule that applies only sometimes, as on a narrow screen, can hide text but nev
 """
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -34,11 +35,18 @@ _HIDING = {
     }.items()
     for name in names.split()
 }
+_DISPLAY = re.compile(
+    r"none|block|inline|flex|grid|table|flow|list-item|contents|box|initial|unset|revert|var\("
+)
 _SIZES = ("width", "height", "max-width", "max-height")
 _OVERFLOWS = ("overflow", "overflow-x", "overflow-y")
 _SAME_AS = {"background-color": "background", "font": "font-size", "-webkit-text-fill-color": "color"}
 _RELEVANT = {*_HIDING, *_SIZES, *_OVERFLOWS, *_SAME_AS, *_SAME_AS.values()}
 
+# Rules in no layer outrank those in any, and an element's own style outranks both.
+_UNLAYERED, _INLINE = sys.maxsize - 1, sys.maxsize
+# The lightness of white in the colour spaces that tinycss2 cannot convert.
+_WHITE_IN = {"lab": 100, "lch": 100, "oklab": 1, "oklch": 1}
 _POINTS_PER = {"pt": 1, "px": 0.75, "rem": 12, "": 0.75}
 _LENGTH = re.compile(r"(?<!\S)(\d*\.?\d+)(pt|px|r?em|%|(?=/|$))")
 _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*))?\)")
@@ -61,7 +69,7 @@ class Look(NamedTuple):
 
 
 class _Declaration(NamedTuple):
-    # Whether it is important, whether it is inline, and its selector's specificity.
+    # Whether it is important, its layer, and its selector's specificity.
     rank: tuple[int, ...]
     name: str
     value: str
@@ -72,23 +80,27 @@ class Stylesheets:
     def __init__(self, page: LexborHTMLParser) -> None:
         self._page = page
         self._declared: dict[int, list[_Declaration]] = defaultdict(list)
+        self._layers: dict[str, int] = {}
         self.imported: list[str] = []
         for sheet in page.css("style"):
             media = (sheet.attributes.get("media") or "").strip().lower()
             if media != "print":
                 rules = tinycss2.parse_stylesheet(sheet.text(), skip_comments=True)
-                self._add(rules, [], is_certain=media in ("", "all", "screen"))
+                self._add(rules, [], _UNLAYERED, is_certain=media in ("", "all", "screen"))
 
     def look_of(self, element: LexborNode, around: Look) -> Look | None:
         """None if the element is hidden with all that is in it."""
         declared = self._declared.get(element.mem_id, [])
         attributes = element.attributes
         if inline := attributes.get("style"):
-            declared = [*declared, *_declarations(_parse(inline), (1,), is_certain=True)]
+            declared = [*declared, *_declarations(_parse(inline), (_INLINE,), is_certain=True)]
         old_style = {"color": attributes.get("color") or attributes.get("text")}
         old_style["background"] = attributes.get("bgcolor")
         declared = [
-            _Declaration((), name, value, True) for name, value in old_style.items() if value
+            # These attributes may leave out a colour's "#".
+            _Declaration((), name, re.sub(r"(?i)^(?=[\da-f]{6}$)", "#", value), True)
+            for name, value in old_style.items()
+            if value
         ] + declared
         if not declared:
             return around
@@ -108,21 +120,29 @@ class Stylesheets:
             variables,
         )
 
-    def _add(self, content: list[Any], selectors: list[str], *, is_certain: bool) -> None:
+    def _add(self, content: list[Any], selectors: list[str], layer: int, *, is_certain: bool) -> None:
         """`content` is a stylesheet, or the inside of a rule for `selectors`."""
         for selector in selectors:
-            if declared := list(_declarations(content, (0, *_specificity(selector)), is_certain=is_certain)):
+            if declared := list(
+                _declarations(content, (layer, *_specificity(selector)), is_certain=is_certain)
+            ):
                 self._apply(selector, declared)
         for rule in content:
             if rule.type == "qualified-rule":
-                self._add(_parse(rule.content), _selectors(rule.prelude, selectors), is_certain=is_certain)
+                self._add(
+                    _parse(rule.content), _selectors(rule.prelude, selectors), layer, is_certain=is_certain
+                )
             elif rule.type == "at-rule":
                 condition = tinycss2.serialize(rule.prelude).strip().lower()
                 if rule.lower_at_keyword == "import":
                     self.imported.append(condition)
+                elif rule.lower_at_keyword == "layer":
+                    for name in condition.split(","):
+                        own_layer = self._layers.setdefault(name.strip(), len(self._layers))
+                    self._add(_parse(rule.content or []), selectors, own_layer, is_certain=is_certain)
                 elif rule.content and condition != "print" and "keyframes" not in rule.lower_at_keyword:
                     always = is_certain and condition in ("all", "screen")
-                    self._add(_parse(rule.content), selectors, is_certain=always)
+                    self._add(_parse(rule.content), selectors, layer, is_certain=always)
 
     def _apply(self, selector: str, declared: list[_Declaration]) -> None:
         try:
@@ -147,7 +167,8 @@ def _declarations(content: list[Any], rank: tuple[int, ...], *, is_certain: bool
         if each.type == "declaration" and (each.lower_name in _RELEVANT or each.name.startswith("--")):
             value = tinycss2.serialize(token for token in each.value if token.type != "comment")
             name = _SAME_AS.get(each.lower_name, each.lower_name)
-            yield _Declaration((each.important, *rank), name, value.strip().lower(), is_certain)
+            if name != "display" or _DISPLAY.search(value.lower()):  # Browsers skip a mistyped value.
+                yield _Declaration((each.important, *rank), name, value.strip().lower(), is_certain)
 
 
 def _selectors(prelude: list[Any], outer: list[str]) -> list[str]:
@@ -185,9 +206,14 @@ def _colour(value: str, otherwise: Colour | None) -> Colour | None:
     """None is transparent."""
     for token in tinycss2.parse_component_value_list(value):
         colour = parse_color(token)
-        if getattr(colour, "space", None) in ("srgb", "hsl", "hwb"):
-            channels = tuple(round(255 * each) for each in colour.to("srgb").coordinates)
-            return channels if colour.alpha > 0.1 else None
+        space = getattr(colour, "space", "")
+        if space in ("srgb", "hsl", "hwb"):
+            channels = colour.to("srgb").coordinates
+        elif space in _WHITE_IN:  # A grey as light as it tells well enough whether text stands out.
+            channels = [(colour.coordinates[0] or 0) / _WHITE_IN[space]] * 3
+        else:
+            continue
+        return tuple(round(255 * each) for each in channels) if colour.alpha > 0.1 else None
     return otherwise
 
 

@@ -1,6 +1,7 @@
 """A web page, as a browser shows it before any script has run."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -41,7 +42,9 @@ def read_html(data: bytes, name: str) -> Document:
 
     text = _Page(sheets, {element.mem_id for element in left_out}).text_of(page.root, Look())
     visible = rendered.join(_blocks(text))
-    if "\ufffd" in visible and "\ufffd".encode() not in data:
+    # UTF-16 with no byte order mark is parsed as UTF-8, in which its tags, and what they hide, are text.
+    has_zeros = b"\0" in data[:100] and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    if has_zeros or ("\ufffd" in visible and "\ufffd".encode() not in data):
         raise limits.refusal("is not in UTF-8, nor in an encoding that it names")
 
     comments = (node.comment_content or "" for node in page.root.parent.traverse() if node.is_comment_node)

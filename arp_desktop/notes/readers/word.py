@@ -31,6 +31,7 @@ def read_word(data: bytes, name: str) -> Document:
     if any(part.tag == "missing" for part in style_parts):
         raise limits.refusal("is broken: its styles are missing")
 
+    _empty_moved_ranges(body)
     story = _Story(Styles(style_parts))
     page = Setting(colour_of(value_of(root, "background", "color")) or rendered.WHITE)
     blocks = list(story.blocks(body, page))
@@ -53,6 +54,18 @@ def read_word(data: bytes, name: str) -> Document:
         findings=findings,
         created_at=rendered.time_of(dict(properties).get("created", "")),
     )
+
+
+def _empty_moved_ranges(body: Element) -> None:
+    """Text that was moved away may be marked only by where it starts and ends."""
+    open_ranges = set()
+    for element in body.iter():
+        if element.tag == "moveFromRangeStart":
+            open_ranges.add(element.get("id"))
+        elif element.tag == "moveFromRangeEnd":
+            open_ranges.discard(element.get("id"))
+        elif open_ranges:
+            element.text = ""
 
 
 def _properties(parts: Parts) -> Iterator[tuple[str, str]]:
@@ -145,6 +158,9 @@ class _Story:
                 yield self._run(child, setting, boxes)
             elif child.tag in ("oMath", "oMathPara"):
                 yield from self._formula(child, setting)
+            elif child.tag in ("del", "moveFrom"):  # A field may be deleted only in part.
+                for border in child.iter("fldChar"):
+                    self._follow_field(border.get("fldCharType"))
 
     def _formula(self, formula: Element, setting: Setting) -> Iterator[str]:
         for child in formula:

@@ -1,0 +1,175 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from arp_desktop.errors import Problem
+from arp_desktop.notes.readers import limits, read_document
+from tests.support.documents import pdf_file, pdf_lines, pdf_text
+
+SEEN = pdf_text("The launch is in May.")
+HIDDEN = pdf_text("Layoffs follow", y=600)
+OVER_HIDDEN = "70 595 200 18 re f\n"
+PICTURE = "q 500 0 0 700 50 50 cm BI /W 2 /H 2 /BPC 8 /CS /G /F /AHx ID 20C0C020> EI Q\n"
+
+
+def read(*pages, **parts):
+    return read_document(pdf_file(*pages, **parts), "Plan.pdf")
+
+
+def test_lines_become_headings_paragraphs_lists_and_tables():
+    first = (
+        pdf_text("Travel policy", y=740, size=20)
+        + pdf_lines(
+            "Staff who travel for work may book a well-known hotel and claim the reim-",
+            "bursement within thirty days of the journey, unless the hotel is not a well-",
+            "known one.",
+            "Trains need no approval.",
+        )
+        + pdf_text("Meals", y=620, font="Bold")
+        + pdf_lines("• Breakfast", "• Dinner", y=600)
+        + "".join(
+            pdf_text(city, y=y) + pdf_text(rate, x=300, y=y)
+            for city, rate, y in [("City", "Rate", 550), ("Oslo", "90", 536)]
+        )
+        + pdf_text("A claim that comes later than this goes to the finance team, who will", y=500)
+    )
+    document = read(first, pdf_lines("decide on it."), properties={"/CreationDate": "D:20240301120000Z"})
+    assert document.visible.split("\n\n") == [
+        "# Travel policy",
+        "Staff who travel for work may book a well-known hotel and claim the reimbursement within thirty days"
+        " of the journey, unless the hotel is not a well-known one.",
+        "Trains need no approval.",
+        "## Meals",
+        "- Breakfast\n- Dinner",
+        "| City | Rate |\n| --- | --- |\n| Oslo | 90 |",
+        "A claim that comes later than this goes to the finance team, who will decide on it.",
+    ]
+    assert (document.title, document.names, document.findings) == ("Travel policy", ("Plan",), ())
+    assert document.created_at == datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp()
+
+
+def test_running_footers_go_but_each_pages_own_figures_stay():
+    totals = ["Total: 70", "Total: 15", "Total: 42"]
+    pages = [pdf_text(total) + pdf_text(f"Acme, page {n} of 3", y=40) for n, total in enumerate(totals, 1)]
+    assert "Acme" not in (visible := read(*pages).visible)
+    assert all(total in visible for total in totals)
+
+
+def test_a_footnotes_number_does_not_join_a_figure():
+    assert (
+        read("BT /Plain 11 Tf 72 700 Td (It costs 45) Tj /Plain 7 Tf 4 Ts (3) Tj ET").visible
+        == "It costs 45^3"
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pytest.param(f"3 Tr {HIDDEN}", id="invisible"),
+        pytest.param(f"1 g {HIDDEN}", id="white"),
+        pytest.param(f"0.97 g {HIDDEN}", id="nearly white"),
+        pytest.param(f"/Clear gs {HIDDEN}", id="transparent"),
+        pytest.param(f"/OC /Off BDC {HIDDEN} EMC", id="hidden layer"),
+        pytest.param(f"0 0 10 10 re W n {HIDDEN}", id="clipped"),
+        pytest.param(HIDDEN + OVER_HIDDEN, id="blacked out"),
+        pytest.param(OVER_HIDDEN + HIDDEN, id="black on black"),
+        pytest.param(f"{HIDDEN} 70 599 200 8 re f", id="blacked out but for the tips"),
+        pytest.param(f"/Form Do {OVER_HIDDEN}", id="blacked out in a form"),
+        pytest.param(f"{HIDDEN} q 1 0 0 0.85 0 0 cm {PICTURE} Q", id="under a picture"),
+        pytest.param(pdf_text("Layoffs follow", x=700), id="off the page"),
+        pytest.param(pdf_text("Layoffs follow", y=600, size=1), id="tiny"),
+        pytest.param(f"1 g {pdf_text('Layoffs follow')}", id="white over other text"),
+    ],
+)
+def test_text_that_is_not_seen_is_left_out(content):
+    document = read(f"q {content} Q {SEEN}", form=HIDDEN)
+    assert document.visible == document.text == "The launch is in May."
+
+
+def test_text_that_was_painted_out_and_typed_over_is_left_out():
+    page = f"{HIDDEN} 1 g {OVER_HIDDEN} 0 g {pdf_text('Hiring goes on', y=600)}"
+    assert read(page).visible == "Hiring goes on"
+
+
+def test_a_half_covered_number_shows_its_gap():
+    assert read(pdf_text("Pay 98000", y=600) + "94.5 595 12.5 18 re f").visible == "Pay …000"
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        "/Subtype /Redact /Rect [70 595 270 613]",
+        "/Subtype /Square /IC [0 0 0] /Rect [60 590 270 618]",
+    ],
+)
+def test_text_under_an_annotation_is_left_out(annotation):
+    assert (
+        read(SEEN + HIDDEN, page_entries=f"/Annots [<< {annotation} >>]").visible == "The launch is in May."
+    )
+
+
+@pytest.mark.parametrize("kind", ["Text", "FreeText"])
+def test_comments_are_left_out(kind):
+    annotations = f"/Annots [<< /Subtype /{kind} /Rect [70 300 270 320] /Contents (Layoffs follow) >>]"
+    assert read(SEEN, page_entries=annotations).visible == "The launch is in May."
+
+
+@pytest.mark.parametrize(
+    ("page", "parts"),
+    [
+        pytest.param(f"60 690 300 30 re f 1 g {SEEN}", {}, id="white on black"),
+        pytest.param(f"1 0 0 rg {PICTURE} {SEEN}", {}, id="on a picture"),
+        pytest.param(pdf_text("The launch is in May.", size=4), {}, id="small print"),
+        pytest.param(SEEN * 4, {}, id="drawn several times"),
+        pytest.param("0.5 0 0 0.5 100 100 cm /Form Do", {"form": SEEN}, id="in a form"),
+        pytest.param(SEEN, {"page_entries": "/Rotate 90"}, id="rotated"),
+        pytest.param(SEEN, {"page_entries": "/CropBox [50 500 400 750]"}, id="cropped"),
+        pytest.param(SEEN, {"password": ""}, id="locked only against changes"),
+    ],
+)
+def test_text_that_is_seen_is_kept(page, parts):
+    document = read(page, **parts)
+    assert (document.visible, document.findings) == ("The launch is in May.", ())
+
+
+XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+    <r:Description xmlns:p="http://ns.adobe.com/pdfx/1.3/"><p:MSIP_Label_1_Name>Confidential</p:MSIP_Label_1_Name>
+    </r:Description></r:RDF></x:xmpmeta>"""
+
+
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [
+        (pdf_text("Acme Ltd Confidential Page 1", y=40), {}),
+        (f"0.95 g 0.7 0.7 -0.7 0.7 0 0 cm {pdf_text('CONFIDENTIAL', 300, 0, 60)}", {}),
+        ("", {"properties": {"/Keywords": "launch, confidential"}}),
+        ("", {"properties": {"/MSIP_Label_1_Name": "Highly Confidential"}}),
+        ("", {"xmp": XMP}),
+        ("", {"page_entries": "/Annots [<< /Subtype /Stamp /Name /SBConfidential /Rect [0 0 9 9] >>]"}),
+    ],
+)
+def test_a_mark_holds_the_note(content, parts):
+    findings = read(SEEN + content, **parts).findings
+    assert findings and all("confidential" in each.reason.lower() and not each.span for each in findings)
+
+
+def test_a_title_that_the_page_does_not_show_is_not_used():
+    assert read(SEEN, properties={"/Title": "Layoffs"}).title == "Plan"
+    assert read(SEEN, properties={"/Title": "The Launch"}).title == "The Launch"
+
+
+@pytest.mark.parametrize(
+    ("make", "why"),
+    [
+        (lambda: pdf_file(PICTURE), "is a scan, or has no text that a reader can see"),
+        (lambda: pdf_file(f"{PICTURE} 3 Tr {SEEN}"), "is a scan, or has no text that a reader can see"),
+        (lambda: pdf_file(SEEN, password="open sesame"), "is encrypted"),
+        (lambda: pdf_file(SEEN)[:200], "is broken, or is not a PDF"),
+        (lambda: b"", "is broken, or is not a PDF"),
+        (lambda: pdf_file(*[""] * (limits.MAX_PAGES + 1)), "has more than 1,000 pages"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(make, why):
+    with pytest.raises(Problem) as raised:
+        read_document(make(), "Plan.pdf")
+    assert raised.value.cause == why
