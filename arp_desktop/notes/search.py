@@ -4,25 +4,27 @@ Both hold each note's labels as tokens, so that a filter is part of the query.
 """
 
 import hashlib
-import math
 import sqlite3
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from arp_desktop.notes import passages
-from arp_desktop.notes.words import question_terms, quoted, terms
+from arp_desktop.notes.ranking import POSITION_BITS, ranked
+from arp_desktop.notes.words import any_of, is_english, question_terms, quoted, terms
+from arp_desktop.policy.tiers import Tier
 
 SCHEMA = """
 CREATE VIRTUAL TABLE passage_search USING fts5(
-    terms, labels, heading UNINDEXED, text UNINDEXED, tokenize = ascii, detail = none, columnsize = 0);
+    titles, terms, labels, heading UNINDEXED, text UNINDEXED,
+    tokenize = ascii, detail = none, columnsize = 0);
 CREATE VIRTUAL TABLE owner_search USING fts5(names, terms, held, labels, tokenize = ascii);
 """
 
-# A passage's rowid is its note's number, then its position in this many bits.
-_POSITION_BITS = 24
 _MERGE_PAGES = 64
+# Each passage repeats its note's names.
+_NAME_CHARACTERS = 1000
 
 
 class Entry(NamedTuple):
@@ -42,7 +44,7 @@ class Entry(NamedTuple):
 
 class Prepared(NamedTuple):
     owner_row: tuple[str, str, str, str]
-    passage_rows: list[tuple[str, str, str, str]]
+    passage_rows: list[tuple[str, str, str, str, str]]
 
 
 class Match(NamedTuple):
@@ -54,19 +56,36 @@ class Match(NamedTuple):
 
 def prepare(entry: Entry) -> Prepared:
     """The slow part of indexing, which needs no database."""
-    labels = [_label("tag", tag.casefold()) for tag in entry.tags]
-    if entry.project is not None:
-        labels += [_label("project", entry.project), _label("place", entry.project, entry.tier)]
-    if entry.folder is not None:
-        labels.append(_label("folder", entry.folder))
-    if entry.shareable is None:
-        labels.append(_label("held"))
-    labelled = " ".join(labels)
-    names = _indexed(" ".join((entry.title, *entry.names, *entry.tags)))
-    leaving = passages.split(entry.shareable) if entry.shareable and entry.project is not None else []
+    labelled = " ".join(_labels(entry))
+    names = " ".join(dict.fromkeys((entry.title, *entry.names, *entry.tags)))
+    english = is_english(entry.text)
+    owner_row = (
+        terms(names, english=english),
+        terms(entry.text, english=english),
+        terms(entry.held_text, english=english),
+        labelled,
+    )
+    if entry.project is None or entry.shareable is None:
+        return Prepared(owner_row, [])
+    leaving = passages.split(entry.shareable)
+    if not leaving and not entry.held_text:
+        # A note may be no more than its name.
+        leaving = passages.split(entry.title)
+    if entry.shareable != entry.text:
+        # What is held back must not decide how the rest is indexed.
+        english = is_english(entry.shareable)
     return Prepared(
-        (names, _indexed(entry.text), _indexed(entry.held_text), labelled),
-        [(f"{names} {_indexed(f'{each.heading} {each.text}')}", labelled, *each) for each in leaving],
+        owner_row,
+        [
+            (
+                terms(" ".join((names[:_NAME_CHARACTERS], *headings)), english=english),
+                terms(text, english=english),
+                labelled,
+                headings[-1] if headings else "",
+                text,
+            )
+            for headings, text in leaving
+        ],
     )
 
 
@@ -78,8 +97,8 @@ def put(db: sqlite3.Connection, note: int, prepared: Prepared) -> None:
         (note, *prepared.owner_row),
     )
     db.executemany(
-        "INSERT INTO passage_search (rowid, terms, labels, heading, text) VALUES (?, ?, ?, ?, ?)",
-        ((rowid, *row) for rowid, row in enumerate(prepared.passage_rows, note << _POSITION_BITS)),
+        "INSERT INTO passage_search (rowid, titles, terms, labels, heading, text) VALUES (?, ?, ?, ?, ?, ?)",
+        ((rowid, *row) for rowid, row in enumerate(prepared.passage_rows, note << POSITION_BITS)),
     )
 
 
@@ -88,7 +107,7 @@ def remove(db: sqlite3.Connection, notes: Iterable[int]) -> None:
         if db.execute("DELETE FROM owner_search WHERE rowid = ?", (note,)).rowcount:
             db.execute(
                 "DELETE FROM passage_search WHERE rowid >= ? AND rowid < ?",
-                (note << _POSITION_BITS, (note + 1) << _POSITION_BITS),
+                (note << POSITION_BITS, (note + 1) << POSITION_BITS),
             )
 
 
@@ -103,19 +122,16 @@ def best_passages(
     limit: int,
 ) -> list[Match]:
     """Best first. Only passages that pass these filters shape the order."""
-    if not tiers:
+    words = question_terms(question)
+    if not words or not tiers:
         return []
-    within = _narrowed(_places(project, tiers), tags, without_folders)
-    query = "SELECT rowid FROM passage_search WHERE passage_search MATCH ? ORDER BY rowid DESC LIMIT 1000"
-    scores: Counter[int] = Counter()
-    for term in question_terms(question):
-        rows = db.execute(query, (f'"{term}" AND {within}',)).fetchall()
-        for (rowid,) in rows:
-            scores[rowid] += round(100 * math.log(1 + 1000 / len(rows)))
+    within = _tagged(any_of(_label("place", project, tier) for tier in tiers), tags)
+    if without_folders:
+        within = f"({within} NOT {any_of(_label('folder', project, folder) for folder in without_folders)})"
+    best = ranked(db, words, within, limit)
     query = "SELECT heading, text FROM passage_search WHERE rowid = ?"
     return [
-        Match(*divmod(rowid, 1 << _POSITION_BITS), *db.execute(query, (rowid,)).fetchone())
-        for rowid, _ in scores.most_common(limit)
+        Match(*divmod(rowid, 1 << POSITION_BITS), *db.execute(query, (rowid,)).fetchone()) for rowid in best
     ]
 
 
@@ -129,20 +145,21 @@ def count_withheld(
     without_folders: Collection[int] = (),
 ) -> int:
     """The project's notes that match and were kept back: in another tier, held, or by a held paragraph."""
-    if not (wanted := quoted(question_terms(question), "OR")):
+    if not (words := question_terms(question)):
         return 0
-    in_project = _any_of([_label("project", project)])
-    kept = [f"({in_project} NOT {_places(project, tiers)})" if tiers else in_project]
-    kept.append(_any_of([_label("held"), *(_label("folder", folder) for folder in without_folders)]))
-    matching = f"((({wanted}) AND ({' OR '.join(kept)})) OR held: ({wanted})) AND {in_project}"
+    wanted = any_of(chain(*words))
+    whole = [_label("place", project, tier) for tier in Tier if tier not in tiers]
+    whole += [_label("held", project), *(_label("folder", project, folder) for folder in without_folders)]
+    partly = any_of([_label("partly held", project)])
+    kept = f"(({any_of(whole)} AND {wanted}) OR ({partly} AND held: {wanted}))"
     query = "SELECT count(*) FROM owner_search WHERE owner_search MATCH ?"
-    return int(db.execute(query, (_narrowed(matching, tags, ()),)).fetchone()[0])
+    return int(db.execute(query, (_tagged(kept, tags),)).fetchone()[0])
 
 
 def owner_matches(question: str) -> tuple[str, tuple[str, ...]]:
     """A query for the columns `note` and `rank`, where lower is better, and its parameters."""
     query = "SELECT rowid AS note, rank FROM owner_search WHERE owner_search MATCH ?"
-    return query, (quoted(question_terms(question) or [""], "OR"),)
+    return query, (quoted(chain(*question_terms(question)), "OR") or '""',)
 
 
 def merge_some(db: sqlite3.Connection) -> bool:
@@ -155,27 +172,25 @@ def merge_some(db: sqlite3.Connection) -> bool:
     return False
 
 
-def _indexed(text: str) -> str:
-    return " ".join(terms(text))
-
-
 @lru_cache(maxsize=1024)
 def _label(*parts: str | int) -> str:
     """A token that no text can hold, since terms have no private-use letters."""
     return "\ue000" + hashlib.blake2s(repr(list(map(str, parts))).encode(), digest_size=10).hexdigest()
 
 
-def _any_of(tokens: Iterable[str]) -> str:
-    return f"({quoted(tokens, 'OR')})"
+def _labels(entry: Entry) -> Iterator[str]:
+    if (project := entry.project) is None:
+        return
+    yield _label("place", project, entry.tier)
+    yield from (_label("tag", tag.casefold()) for tag in entry.tags)
+    if entry.folder is not None:
+        yield _label("folder", project, entry.folder)
+    if entry.shareable is None:
+        yield _label("held", project)
+    elif entry.held_text:
+        yield _label("partly held", project)
 
 
-def _places(project: str, tiers: Iterable[str]) -> str:
-    return _any_of(_label("place", project, tier) for tier in tiers)
-
-
-def _narrowed(condition: str, tags: Collection[str], without_folders: Collection[int]) -> str:
-    if tags:
-        condition += f" AND {_any_of(_label('tag', tag.casefold()) for tag in tags)}"
-    if without_folders:
-        condition = f"({condition}) NOT {_any_of(_label('folder', folder) for folder in without_folders)}"
-    return f"({condition})"
+def _tagged(condition: str, tags: Collection[str]) -> str:
+    """Narrowed to notes with any of the tags, if there are some."""
+    return f"({condition} AND {any_of(_label('tag', tag.casefold()) for tag in tags)})" if tags else condition

@@ -1,14 +1,46 @@
-"""The words of a question, as full-text search needs them."""
+"""The words of a note or a question, as full-text search needs them.
+
+Neither says what language it is in. So a word is known by its English stem and, unless its text is plainly
+English, by its roots: how its stem begins in each language that uses its script.
+"""
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from operator import add
+
+from Stemmer import Stemmer
 
 from arp_desktop.errors import Problem
 from arp_desktop.policy.projects import project_slug
 
 MAX_WORDS = 24
+# Scripts without spaces give two terms for each letter.
+_MAX_QUESTION_TERMS = 96
+_LONGEST_WORD = 48
+_ROOT_LETTERS = 6
+# The terms of this many words are kept, in about 3 MiB.
+_REMEMBERED, _LONGEST_REMEMBERED = 20_000, 24
+# Keeps roots apart from stems. Folding drops it, so no word has it.
+_ROOT = "·"
 
+# With no cache of its own, a stemmer holds the interpreter's lock throughout, so threads can share it.
+_ENGLISH_STEMMER = Stemmer("english", 0)
+_LANGUAGES = {
+    "LATIN": (
+        *("german", "dutch", "swedish", "french", "spanish", "portuguese", "italian", "romanian"),
+        *("turkish", "finnish", "indonesian"),
+    ),
+    "CYRILLIC": ("russian",),
+    "GREEK": ("greek",),
+    "ARABIC": ("arabic",),
+    "DEVANAGARI": ("hindi",),
+    "TAMIL": ("tamil",),
+    "ARMENIAN": ("armenian",),
+}
+# Hebrew joins "and", "the", "in" and the like to the front of a word.
+_HEBREW_PREFIX = re.compile("^[והבלמשכ]{1,2}(?=...)")
 # In capitals, as in IT or WHO, they name things and count.
 _FILLER = frozenset(
     re.findall(
@@ -19,27 +51,61 @@ _FILLER = frozenset(
         would you your""",
     )
 )
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-# Thai, Japanese and Chinese put no spaces between words.
-_UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+)")
-_NOT_PLAIN = re.compile(r"[^\w\s]|_")
+# A third of English prose is filler. Other languages share a few of these words, and most of the letters.
+_ENGLISH = frozenset(word for word in _FILLER if len(word) > 1)
+_LEAST_ENGLISH = 0.15
+
+# Accents, the optional vowels of Hebrew and Arabic, and characters that do not show.
+_OPTIONAL = re.compile("[\xad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u0640\u064b-\u065f\u200d\ufe00-\ufe0f]")
+_DIGIT = re.compile(r"\d")
+_STROKED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+# Vowel signs and the like belong to their word, though `\w` leaves them out.
+_MARKS = "".join(mark for mark in map(chr, range(0x3100)) if unicodedata.category(mark)[0] == "M")
+_NOT_PLAIN = re.compile(rf"[^\w\s{_MARKS}]|_")
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, nor Korean before particles.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+    "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
+)
+_UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
+_FIRST_IDEOGRAPH = "\u3400"
+_LETTER_WITH_MARKS = re.compile(r".\W*")
 
 
 def question_words(question: str) -> list[str]:
     """Without punctuation, and without filler unless there is nothing else."""
-    words = _unpunctuated(unicodedata.normalize("NFC", question)).split()
+    words = _NOT_PLAIN.sub(" ", unicodedata.normalize("NFC", question)).split()
     shouted = question.isupper()
     telling = [w for w in words if w.lower() not in _FILLER or (len(w) > 1 and w.isupper() and not shouted)]
     return list(dict.fromkeys(word.lower() for word in telling or words))[:MAX_WORDS]
 
 
+def question_terms(question: str) -> list[tuple[str, ...]]:
+    """For each word of a question, the terms that find it. The first is the surest."""
+    found: dict[str, tuple[str, ...]] = {}
+    for word in _words(" ".join(question_words(_OPTIONAL.sub("", question)))):
+        if _UNSPACED_RUN.match(word):
+            letters = _LETTER_WITH_MARKS.findall(word[:_MAX_QUESTION_TERMS])
+            # Two letters are one word. More may be several, some of a single letter.
+            found |= {term: (term,) for term in ([word] if len(letters) == 2 else _with_pairs(letters))}
+        else:
+            found.setdefault(_stem(word), (_stem(word), *_roots(word)))
+    return list(found.values())[:_MAX_QUESTION_TERMS]
+
+
+def terms(text: str, *, english: bool = False) -> str:
+    """What is indexed for a text, between spaces."""
+    return " ".join(map(_KNOWN[english].__getitem__, text.split()))
+
+
+def is_english(text: str) -> bool:
+    words = text[:20_000].lower().split()
+    return sum(map(_ENGLISH.__contains__, words)) > _LEAST_ENGLISH * len(words)
+
+
 def folded(text: str) -> str:
     """Without case, accents or punctuation. A script with no spaces becomes overlapping pairs of letters."""
-    if text.isascii():
-        return _NOT_PLAIN.sub(" ", text.lower())
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKED)
-    return _UNSPACED.sub(_pairs, _unpunctuated(unicodedata.normalize("NFC", bare)))
+    return _UNSPACED_RUN.sub(_pairs, _plain(text))
 
 
 def project_named(query: str, existing: Collection[str]) -> str | None:
@@ -55,18 +121,73 @@ def quoted(words: Iterable[str], operator: str) -> str:
     return f" {operator} ".join(f'"{word}"' for word in words)
 
 
-def _unpunctuated(text: str) -> str:
-    return _NOT_PLAIN.sub(lambda found: found[0] if unicodedata.category(found[0])[0] == "M" else " ", text)
+def any_of(words: Iterable[str]) -> str:
+    return f"({quoted(words, 'OR')})"
+
+
+class _Terms(dict[str, str]):
+    """The terms for what stands between two spaces. Most of a text has been seen before."""
+
+    def __init__(self, *, english: bool) -> None:
+        self._english = english
+
+    def __missing__(self, written: str) -> str:
+        found = []
+        for word in _words(written):
+            if _UNSPACED_RUN.match(word):
+                found += _with_pairs(_LETTER_WITH_MARKS.findall(word))
+            else:
+                found += [_stem(word), *(() if self._english and word.isascii() else _roots(word))]
+        joined = " ".join(found)
+        if len(written) <= _LONGEST_REMEMBERED:
+            if len(self) >= _REMEMBERED:
+                self.clear()
+            self[written] = joined
+        return joined
+
+
+_KNOWN = {english: _Terms(english=english) for english in (False, True)}
+
+
+def _words(text: str) -> list[str]:
+    """A stretch of a script without spaces counts as one."""
+    if text.isascii():
+        return [text.lower()] if text.isalnum() else _NOT_PLAIN.sub(" ", text.lower()).split()
+    return " ".join(_UNSPACED_RUN.split(_plain(text))).split()
+
+
+def _plain(text: str) -> str:
+    # The Russian stemmer needs й, which is a letter of its own.
+    bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", text).casefold().replace("и\u0306", "й"))
+    for letter, plain in _STROKED.items():
+        bare = bare.replace(letter, plain)
+    return _NOT_PLAIN.sub(" ", unicodedata.normalize("NFC", bare))
 
 
 def _pairs(run: re.Match[str]) -> str:
     return "".join(f" {run[0][start : start + 2]} " for start in range(max(len(run[0]) - 1, 1)))
 
 
-def terms(text: str) -> list[str]:
-    """What is indexed for a text. The forms of a word give the same term."""
-    return [word[:5] for word in folded(text).split()]
+def _with_pairs(letters: list[str]) -> list[str]:
+    """A kana, or a bare letter of Thai or its neighbours, is in every text and is no word."""
+    alone = [letter for letter in letters if len(letter) > 1 or letter >= _FIRST_IDEOGRAPH]
+    return [*map(add, letters, letters[1:]), *alone] or letters
 
 
-def question_terms(question: str) -> list[str]:
-    return list(dict.fromkeys(terms(" ".join(question_words(question)))))[:48]
+def _stem(word: str) -> str:
+    return str(_ENGLISH_STEMMER.stemWord(word[:_LONGEST_WORD]))
+
+
+def _roots(word: str) -> list[str]:
+    if not 2 < len(word) <= _LONGEST_WORD or _DIGIT.search(word):
+        return []
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    # Without its accents the Portuguese stemmer does not know this plural.
+    word = word.removesuffix("oes") + "ao" if word.endswith("oes") and len(word) > 5 else word
+    stems = {stem(word) for stem in _stemmers(script)} or {word, _HEBREW_PREFIX.sub("", word)}
+    return sorted({_ROOT + stem[:_ROOT_LETTERS] for stem in stems if len(stem) > 2})
+
+
+@cache
+def _stemmers(script: str) -> list[Callable[[str], str]]:
+    return [Stemmer(language, 0).stemWord for language in _LANGUAGES.get(script, ())]
