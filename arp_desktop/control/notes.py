@@ -7,6 +7,7 @@ import msgspec
 
 from arp_desktop.control.command import Command
 from arp_desktop.control.events import Event
+from arp_desktop.control.folders import FollowedFolder, LeftOut
 
 TierName = Literal["public", "internal", "confidential", "pii"]
 
@@ -23,6 +24,18 @@ class NoteFilter(msgspec.Struct, frozen=True, kw_only=True):
     # Only what this peer said, or what was said under this connection.
     peer: str | None = None
     connection_id: str | None = None
+    # Only notes that need a look: those in a project, with something held back.
+    held: bool = False
+
+
+class Held(msgspec.Struct, frozen=True):
+    """One reason why a note, or a paragraph of it, is held back."""
+
+    reason: str
+    # For `Release.keys`. Empty where it cannot be shared anyway, as while its file cannot be read.
+    key: str
+    # Empty when the whole note is held.
+    paragraph: str
 
 
 class NoteView(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +51,11 @@ class NoteView(msgspec.Struct, frozen=True, kw_only=True):
     seen_by: tuple[str, ...]
     # The same in short, such as "Mythos can see it." or "Nobody can see it: it is in no project."
     audience: str
+    title: str = ""
+    # The file that it was read from. A followed note changes with its file, and cannot be edited here.
+    file: str | None = None
+    followed: bool = False
+    held: tuple[Held, ...] = ()
 
 
 class NotePage(msgspec.Struct, frozen=True):
@@ -72,6 +90,9 @@ class NotesOverview(msgspec.Struct, frozen=True, kw_only=True):
     can_edit: bool
     # What this kind of agent cannot do, in sentences for the page.
     limits: tuple[str, ...]
+    # How many notes need a look.
+    held: int = 0
+    folders: tuple[FollowedFolder, ...] = ()
 
 
 class DescribeNotes(Command[NotesOverview], frozen=True):
@@ -167,20 +188,65 @@ class NotesImported(msgspec.Struct, frozen=True, kw_only=True):
     added: int
     updated: int
     unchanged: int
-    # For each file that was left out, a sentence that names it and the cause.
+    # For each file that could not be read, a sentence that names it and the cause.
     skipped: tuple[str, ...]
     gains: tuple[Gain, ...]
     hint: str = ""
+    # How many need a look, and how many stay in another project or none, where the owner had put them.
+    held: int = 0
+    retagged: int = 0
+    # What is no note by rule, such as hidden files.
+    left_out: tuple[LeftOut, ...] = ()
 
 
 class ImportNotes(Command[NotesImported], frozen=True):
     """Files or folders. `labels` is one choice for the batch. Its project wins over front matter's, but it
-    never opens a file marked `private: true`, nor lowers a confidential or personal one.
+    never opens a marked file, lowers a confidential or personal one, or undoes a retag.
     """
 
     agent: str
     paths: tuple[str, ...]
     labels: Relabel = Relabel()
+
+
+class Followed(msgspec.Struct, frozen=True, kw_only=True):
+    folder: FollowedFolder
+    left_out: tuple[LeftOut, ...]
+    gains: tuple[Gain, ...]
+    hint: str = ""
+
+
+class FollowFolder(Command[Followed], frozen=True):
+    """Give `project` for all of it, or the names of the `subfolders` that are each a project; the rest is
+    then private. For a folder that is followed already, it changes that choice. It reports ImportProgress.
+    """
+
+    agent: str
+    folder: str
+    project: str | None = None
+    subfolders: tuple[str, ...] | None = None
+
+
+class Released(msgspec.Struct, frozen=True):
+    notes: tuple[NoteView, ...]
+    gains: tuple[Gain, ...]
+
+
+class Release(Command[Released], frozen=True):
+    """Shares anyway what is held in these notes, or in all for this reason, until the finding changes."""
+
+    agent: str
+    ids: tuple[str, ...] = ()
+    reason: str | None = None
+    # The holds that the owner was shown, so that one which came since stays.
+    keys: tuple[str, ...] | None = None
+
+
+class Unforget(Command[None], frozen=True):
+    """Lets a file whose note was forgotten be followed or imported again."""
+
+    agent: str
+    file: str
 
 
 class ExportNotes(Command[int], frozen=True):
@@ -198,7 +264,7 @@ class Foreseen(msgspec.Struct, frozen=True):
 
 
 class ForeseeRetag(Command[Foreseen], frozen=True):
-    """Who would see more. Like the three below, it changes nothing."""
+    """Who would see more. Like those below, it changes nothing."""
 
     command: Retag
 
@@ -213,6 +279,14 @@ class ForeseeEdit(Command[Foreseen], frozen=True):
 
 class ForeseeImport(Command[Foreseen], frozen=True):
     command: ImportNotes
+
+
+class ForeseeFollow(Command[Foreseen], frozen=True):
+    command: FollowFolder
+
+
+class ForeseeRelease(Command[Foreseen], frozen=True):
+    command: Release
 
 
 @dataclass(frozen=True)

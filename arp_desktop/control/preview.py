@@ -13,11 +13,13 @@ Limit = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 
 class PreviewNote(msgspec.Struct, frozen=True, kw_only=True):
     id: str
+    # What the peer would get of it or, if it is held back, all of it.
     text: str
     project: str | None
     tier: TierName
     # A sentence: how the peer can get it, why the owner is asked first, or why it is held back.
     why: str
+    title: str = ""
 
 
 class Section(msgspec.Struct, frozen=True):

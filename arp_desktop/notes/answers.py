@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from arp_desktop.notes.passages import excerpt
 from arp_desktop.notes.source import Passage, PermittedNotes
 from arp_desktop.policy.access import Answer
 from arp_desktop.policy.egress import fulfil
+from arp_desktop.policy.obligations import RedactFields, of_kind
 from arp_desktop.policy.requests import Lookup, Query, Read
 from arp_desktop.protocol.encoding import Json
 
@@ -12,7 +16,21 @@ from arp_desktop.protocol.encoding import Json
 async def answer_lookup(request: Lookup, notes: PermittedNotes) -> Answer:
     """Raises Unmeetable when an obligation cannot be met."""
     passages = await notes.find(request)
-    return notes.answer(fulfil(_shaped(request, passages), notes.access.obligations, notes.access.peer))
+    access, question = notes.access, "" if isinstance(request, Read) else request.query
+    if any(
+        "content" in path.split(".")
+        for each in of_kind(access.obligations, RedactFields)
+        for path in each.fields
+    ):
+        # A title and a heading are part of the note's text.
+        passages = [replace(passage, title="", heading="") for passage in passages]
+
+    def cut(text: str, max_words: int) -> str:
+        return excerpt(text, question, max_words=max_words)
+
+    return notes.answer(
+        fulfil(_shaped(request, passages), access.obligations, access.peer, cut if question else None)
+    )
 
 
 def _shaped(request: Lookup, passages: Sequence[Passage]) -> Json:

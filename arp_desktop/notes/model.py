@@ -11,10 +11,20 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.tiers import Placement, Tier
 
 
-class Labels(msgspec.Struct, frozen=True):
+class Labels(msgspec.Struct, frozen=True, omit_defaults=True):
     project: str | None = None
     tier: Tier = Tier.INTERNAL
     tags: tuple[str, ...] = ()
+
+
+class Hold(msgspec.Struct, frozen=True):
+    """One reason why a note, or a paragraph of it, is held back."""
+
+    reason: str
+    # What `Library.release` takes. Empty where the owner cannot share it anyway.
+    key: str = ""
+    # Empty when the whole note is held.
+    paragraph: str = ""
 
 
 # With its Placement, kept from the garbage collector, which would stall the window over 100,000 of them.
@@ -29,6 +39,14 @@ class Note(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     # Set on what a peer said.
     source_did: str | None
     connection_id: str | None
+    title: str = ""
+    names: tuple[str, ...] = ()
+    # The file that it was read from, and whether it still follows that.
+    file: str | None = None
+    followed: bool = False
+    holds: tuple[Hold, ...] = ()
+    # What a peer who may see it gets.
+    shareable: str = ""
 
     @property
     def labels(self) -> Labels:
@@ -57,6 +75,9 @@ class Library(Protocol):
 
     async def relabel(self, labels: Mapping[str, Labels]) -> None:
         """By id."""
+
+    async def release(self, keys: Mapping[str, Collection[str]]) -> None:
+        """By id, the keys of the holds to share anyway."""
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
         """Returns every source path under which their text may have left."""

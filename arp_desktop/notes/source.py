@@ -4,8 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
+from arp_desktop.notes.passages import excerpt
 from arp_desktop.policy.access import Access, Answer, NoteRef
+from arp_desktop.policy.egress import redact_patterns
 from arp_desktop.policy.requests import Lookup, Query, Read
 from arp_desktop.policy.tiers import Placement
 
@@ -59,7 +62,7 @@ class PermittedNotes:
             passage.note.path for passage in permitted
         )
         self._withheld += found.held_back + len(refused)
-        chosen = _fitting(request, permitted)
+        chosen = _fitting(request, permitted, self.access)
         self._handed_out |= dict.fromkeys(passage.note for passage in chosen)
         return chosen
 
@@ -73,7 +76,7 @@ class PermittedNotes:
         return set(notes) <= {note for note, placement in current.values() if self.access.permits(placement)}
 
 
-def _fitting(request: Lookup, passages: list[Passage]) -> list[Passage]:
+def _fitting(request: Lookup, passages: list[Passage], access: Access) -> list[Passage]:
     if isinstance(request, Read):
         return [passage for passage in passages if passage.note.path == request.source_path][:1]
     if not isinstance(request, Query):
@@ -81,7 +84,20 @@ def _fitting(request: Lookup, passages: list[Passage]) -> list[Passage]:
     room = request.max_tokens * _CHARACTERS_PER_TOKEN
     chosen: list[Passage] = []
     for passage in passages:
-        if len(passage.text) <= room and len(chosen) < MOST_QUERY_PASSAGES:
+        if len(passage.text) > room and not chosen:
+            # Half of an address or a number would get past the patterns that redact them.
+            whole = redact_patterns(passage.text, access.obligations)
+            passage = replace(passage, text=excerpt(whole, request.query, max_characters=room))
+        if 0 < len(passage.text) <= room and len(chosen) < MOST_QUERY_PASSAGES:
             chosen.append(passage)
             room -= len(passage.text) + len("\n\n")
     return chosen
+
+
+def redacted_part(part: str, whole: str, access: Access) -> str:
+    """`part`, unless a pattern to redact reaches beyond it: then the same place in the redacted whole."""
+    if (redacted := redact_patterns(whole, access.obligations)) == whole:
+        return part
+    if "".join(redact_patterns(part, access.obligations).split()) in "".join(redacted.split()):
+        return part
+    return excerpt(redacted, part, max_characters=len(part))

@@ -1,263 +1,238 @@
-"""The built-in agent's notes, in SQLite."""
+"""The built-in agent's notes in SQLite. Each function runs on a connection that its caller holds."""
 
-import asyncio
 import json
-import re
+import os
 import sqlite3
-import time
-import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import msgspec
 
 from arp_desktop.control.notes import NoteFilter
-from arp_desktop.notes import index
-from arp_desktop.notes.model import Labels, Note, Page, no_such_note
-from arp_desktop.notes.words import folded, project_named
-from arp_desktop.policy.tiers import Placement, Tier
-from arp_desktop.store.database import Database
+from arp_desktop.notes import search, traces
+from arp_desktop.notes.labelling import Labelling, Retags
+from arp_desktop.notes.model import Labels
+from arp_desktop.notes.record import Details, File, Record, Screened, origin_of
+from arp_desktop.notes.words import project_named
+from arp_desktop.policy.tiers import Tier
 
-_MIGRATIONS = [
-    f"""
-    CREATE TABLE notes (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so a stale id cannot retag another note
-        source_path TEXT NOT NULL UNIQUE,
-        project TEXT,
-        tier TEXT NOT NULL,
-        tags TEXT NOT NULL,
-        created_at REAL NOT NULL,
-        source_did TEXT,
-        connection_id TEXT,
-        origin TEXT UNIQUE,
-        stated TEXT,
-        text TEXT NOT NULL
-    );
-    CREATE INDEX notes_by_project ON notes (project);
-    {index.SCHEMA}"""
-]
-_COLUMNS = "id, source_path, project, tier, tags, created_at, source_did, connection_id, text"
+_COLUMNS = """id, source_path, created_at, source_did, connection_id, folder, text, visible, details,
+    project, tier, tags, origin, stated"""
 _IN = "IN (SELECT value FROM json_each(?))"
-# Writes run on the loop, so a long job goes in pieces of about this much text.
-_BATCH_LETTERS = 100_000
-_ROW_LETTERS = 500
+_decode_details = msgspec.json.Decoder(Details).decode
 
 
-class Draft(msgspec.Struct, frozen=True, kw_only=True):
-    """A new note or, with an id, new text and labels for an old one."""
+class Prepared(NamedTuple):
+    """A record with the slow part of saving it done, so that writing it holds up nothing."""
 
-    text: str
-    labels: Labels = Labels()
-    id: str | None = None
-    # The file that it was imported from, and the labels that its front matter gave.
-    origin: str | None = None
-    stated: Labels | None = None
-    marked_private: bool = False
-    source_path: str | None = None
-    created_at: float | None = None
-    source_did: str | None = None
-    connection_id: str | None = None
+    record: Record
+    row: tuple[object, ...]
+    words: search.Prepared
+    wording: Sequence[int]
 
 
-class NoteStore:
-    def __init__(self, data_folder: Path) -> None:
-        self.database = Database(data_folder / "notes.db", _MIGRATIONS)
-        self.changing = asyncio.Lock()
+class Former(NamedTuple):
+    # Without text or file.
+    record: Record
+    forgotten: bool
 
-    async def search(
-        self, question: str, project: str, tiers: Collection[Tier], tags: Collection[str], limit: int
-    ) -> tuple[list[Note], int]:
-        """The best notes in these tiers of a project, and how many match in its other tiers."""
-        words = index.search_words(question)
-        tagged = [index.any_of(_tag_label(tag) for tag in tags)] if tags else []
 
-        def within(some: Iterable[Tier]) -> list[str]:
-            return [index.any_of(index.label("place", project, tier) for tier in some), *tagged]
+def prepare(record: Record) -> Prepared:
+    if not record.screened:
+        record = record.with_text(record.text)
+    # A release ends with its finding, so that one which comes back is held again.
+    if record.details.released:
+        keys = {finding.key for finding in record.all_findings()}
+        record = record.with_details(released=tuple(key for key in record.details.released if key in keys))
+    screened, details = Screened(record), record.details
+    row = (
+        record.id,
+        record.source_path,
+        record.created_at,
+        record.source_did,
+        record.connection_id,
+        record.folder,
+        record.text,
+        None if record.visible == record.text else record.visible,
+        msgspec.json.encode(details).decode(),
+        screened.labels.project,
+        screened.labels.tier,
+        json.dumps(screened.labels.tags),
+        details.file and origin_of(details.file.path),
+        None,
+        screened.held or bool(screened.findings),
+    )
+    return Prepared(record, row, search.prepare(screened.entry()), _telling_wording(record))
 
-        def run(db: sqlite3.Connection) -> tuple[list[Note], int]:
-            db.execute("BEGIN")
-            others = set(Tier).difference(tiers)
-            held_back = index.count(db, [index.any_of(words), *within(others)]) if others else 0
-            return _load(db, islice(index.ranked(db, words, within(tiers)), limit)), held_back
 
-        return await self.database.scan(run) if words and tiers else ([], 0)
+def save(db: sqlite3.Connection, notes: Sequence[Prepared]) -> list[int]:
+    """Adds or replaces each, and gives their ids."""
+    insert = f"INSERT OR REPLACE INTO notes ({_COLUMNS}, has_holds) VALUES ({', '.join('?' * 15)})"
+    ids = [db.execute(insert, note.row).lastrowid or 0 for note in notes]
+    for number, (record, _, _, wording) in zip(ids, notes, strict=True):
+        if record.id:
+            db.execute("DELETE FROM former_notes WHERE id = ?", (number,))
+            if not wording:
+                traces.wipe(db, number)
+        # A followed file with no retag needs no trace until it goes.
+        if record.details.file and (wording or not record.folder):
+            traces.leave(db, number, record.details.file, wording)
+    # The index comes last: a change to another table between its rows would make it write a part for each.
+    for number, note in zip(ids, notes, strict=True):
+        search.put(db, number, note.words)
+    return ids
 
-    def at(self, source_paths: Collection[str]) -> list[Note]:
-        query = f"SELECT {_COLUMNS} FROM notes WHERE source_path {_IN}"
-        return [_note(row) for row in self.database.reader.execute(query, (json.dumps(list(source_paths)),))]
 
-    async def projects(self) -> Mapping[str, int]:
-        return await self.database.scan(_projects)
-
-    async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
-        words = index.search_words(wanted.query)
-        filters = _filters(wanted)
-
-        def run(db: sqlite3.Connection) -> Page:
-            db.execute("BEGIN")
-            if words:
-                slug = project_named(wanted.query, ())
-                also = [index.label("project", name) for name in {wanted.query.strip(), slug} if name]
-                numbers = islice(index.ranked(db, words, filters, also), offset, offset + limit)
-                return Page(_load(db, numbers), index.count(db, [index.any_of([*words, *also]), *filters]))
-            if filters:
-                return Page(_load(db, index.newest(db, filters, limit, offset)), index.count(db, filters))
-            rows = db.execute(
-                f"SELECT {_COLUMNS} FROM notes ORDER BY id DESC LIMIT ? OFFSET ?", (limit, offset)
+def remove(db: sqlite3.Connection, records: Sequence[Record], *, forgotten: bool) -> None:
+    """Of a note with a file, enough stays to know the file again."""
+    for record in records:
+        if record.id and (file := record.details.file):
+            details = record.details
+            kept = Details(labelling=details.labelling, doubts=details.doubts, released=details.released)
+            kept_json = msgspec.json.encode(Details() if forgotten else kept).decode()
+            db.execute(
+                "INSERT OR REPLACE INTO former_notes VALUES (?, ?, ?, ?, ?)",
+                (record.id, record.source_path, record.created_at, kept_json, forgotten),
             )
-            return Page([_note(row) for row in rows], db.execute("SELECT count(*) FROM notes").fetchone()[0])
-
-        return Page([], 0) if wanted.query.strip() and not words else await self.database.scan(run)
-
-    async def get(self, ids: Collection[str]) -> Sequence[Note]:
-        numbers = dict.fromkeys(_number(note_id) for note_id in ids)
-        notes = await self.database.scan(lambda db: _load(db, numbers))
-        if missing := set(ids).difference(note.id for note in notes):
-            raise no_such_note(min(missing))
-        return notes
-
-    async def imported(self, drafts: Sequence[Draft]) -> list[tuple[Note, Labels | None] | None]:
-        """For each, the note that it was exported from or imported as, and what its file stated then."""
-
-        def earlier(db: sqlite3.Connection, draft: Draft) -> tuple[Note, Labels | None] | None:
-            query = f"""SELECT {_COLUMNS}, stated FROM notes WHERE source_path = ?1 OR origin = ?2
-                ORDER BY source_path = ?1 DESC LIMIT 1"""
-            row = db.execute(query, (draft.source_path, draft.origin)).fetchone()
-            return (_note(row[:-1]), row[-1] and msgspec.json.decode(row[-1], type=Labels)) if row else None
-
-        return await self.database.scan(lambda db: [earlier(db, draft) for draft in drafts])
-
-    async def remember(self, text: str, response: str, labels: Labels) -> Note:
-        ids = await self.save([Draft(text=f"{text}\n\n{response}".strip(), labels=labels)])
-        return (await self.get(ids))[0]
-
-    async def save(self, drafts: Sequence[Draft]) -> list[str]:
-        """Returns their ids."""
-        ids: list[str] = []
-        for batch in _batches(drafts):
-            ids += await self.database.write(partial(_save_all, batch))
-        return ids
-
-    async def relabel(self, labels: Mapping[str, Labels]) -> None:
-        await self.save([Draft(id=n.id, text=n.text, labels=labels[n.id]) for n in await self.get(labels)])
-
-    async def forget(self, ids: Collection[str]) -> Collection[str]:
-        notes = await self.get(ids)
-        for batch in _batches([Draft(id=note.id, text=note.text) for note in notes]):
-            await self.database.write(partial(_delete_all, batch))
-        return [path for note in notes for path in note.source_paths]
-
-    async def scrub(self) -> None:
-        """Removes the last bytes of forgotten notes. It needs as much free disk space as the notes take."""
-        while await self.database.write(index.merge_some):
-            pass
-        await self.database.scrub()
+            wording = traces.wording_of(record.text) if forgotten else _telling_wording(record)
+            traces.leave(db, record.id, file, wording)
+    ids = [record.id for record in records if record.id]
+    db.execute(f"DELETE FROM notes WHERE id {_IN}", (json.dumps(ids),))
+    search.remove(db, ids)
 
 
-def _save_all(drafts: Sequence[Draft], db: sqlite3.Connection) -> list[str]:
-    # The index comes last: a change to `notes` between its rows would make it write a part for each.
-    saved = [(draft, row) for draft in drafts if (row := _save_row(db, draft))]
-    for draft, (number, source_did, connection_id) in saved:
-        project, tier, tags = msgspec.structs.astuple(draft.labels)
-        labels = [
-            index.label("place", project, tier) if project else index.label("private"),
-            index.label("tier", tier),
-            *map(_tag_label, tags),
-        ]
-        stamps = {"project": project, "peer": source_did, "connection": connection_id}
-        labels += [index.label(kind, value) for kind, value in stamps.items() if value]
-        index.put(db, number, folded(" ".join((draft.text, *tags))), labels)
-    return [str(row[0]) for _, row in saved]
+def former(db: sqlite3.Connection, number: int) -> Former | None:
+    query = "SELECT source_path, created_at, details, forgotten FROM former_notes WHERE id = ?"
+    if not (row := db.execute(query, (number,)).fetchone()):
+        return None
+    record = Record(id=number, source_path=row[0], created_at=row[1], details=_decode_details(row[2]))
+    return Former(record, bool(row[3]))
 
 
-def _save_row(db: sqlite3.Connection, draft: Draft) -> tuple[int, str | None, str | None] | None:
-    """None for a note that was forgotten meanwhile."""
-    stated = draft.stated and msgspec.json.encode(draft.stated).decode()
-    changing = (draft.text, draft.labels.project, draft.labels.tier, json.dumps(draft.labels.tags), stated)
-    if draft.id:
-        query = "UPDATE notes SET (text, project, tier, tags) = (?, ?, ?, ?), stated = coalesce(?, stated)"
-        query += " WHERE id = ?"
-        rest: tuple[object, ...] = (draft.id,)
-    else:
-        query = """INSERT INTO notes (text, project, tier, tags, stated, source_path, created_at, source_did,
-            connection_id, origin) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-        source_path = draft.source_path or f"note://{uuid.uuid4()}"
-        rest = (
-            source_path,
-            draft.created_at or time.time(),
-            draft.source_did,
-            draft.connection_id,
-            draft.origin,
-        )
-    rows = db.execute(f"{query} RETURNING id, source_did, connection_id", changing + rest).fetchall()
-    return rows[0] if rows else None
+def drop_former(db: sqlite3.Connection, number: int) -> None:
+    db.execute("DELETE FROM former_notes WHERE id = ?", (number,))
+    traces.wipe(db, number)
 
 
-def _delete_all(drafts: Sequence[Draft], db: sqlite3.Connection) -> None:
-    numbers = json.dumps([int(draft.id or 0) for draft in drafts])
-    db.execute(f"DELETE FROM notes WHERE id {_IN}", (numbers,))
-    db.execute(f"DELETE FROM note_index WHERE rowid {_IN}", (numbers,))
+def by_id(db: sqlite3.Connection, numbers: Iterable[int]) -> list[Record]:
+    """In order, without those that do not exist."""
+    order = list(numbers)
+    found = {record.id: record for record in _where(db, f"id {_IN}", json.dumps(order))}
+    return [found[number] for number in order if number in found]
 
 
-def _batches(drafts: Sequence[Draft]) -> Iterator[list[Draft]]:
-    batch: list[Draft] = []
-    letters = 0
-    for draft in drafts:
-        batch.append(draft)
-        if (letters := letters + len(draft.text) + _ROW_LETTERS) >= _BATCH_LETTERS:
-            yield batch
-            batch, letters = [], 0
-    if batch:
-        yield batch
+def by_source_path(db: sqlite3.Connection, paths: Collection[str]) -> list[Record]:
+    return _where(db, f"source_path {_IN}", json.dumps(list(paths)))
 
 
-def _filters(wanted: NoteFilter) -> list[str]:
-    values = {
-        "project": wanted.project,
-        "tier": wanted.tier,
-        "tag": wanted.tag and wanted.tag.casefold(),
-        "peer": wanted.peer,
-        "connection": wanted.connection_id,
-    }
-    labels = [index.label(kind, value) for kind, value in values.items() if value is not None]
-    return [index.any_of([label]) for label in labels + ([index.label("private")] if wanted.private else [])]
+def existing(db: sqlite3.Connection, source_paths: Collection[str]) -> set[str]:
+    rows = db.execute(
+        f"SELECT source_path FROM notes WHERE source_path {_IN}", (json.dumps(list(source_paths)),)
+    )
+    return {path for (path,) in rows}
 
 
-def _tag_label(tag: str) -> str:
-    return index.label("tag", tag.casefold())
+def any_followed(db: sqlite3.Connection, source_paths: Collection[str]) -> bool:
+    query = f"SELECT 1 FROM notes WHERE source_path {_IN} AND +folder NOT NULL"
+    return bool(db.execute(query, (json.dumps(list(source_paths)),)).fetchone())
 
 
-def _projects(db: sqlite3.Connection) -> dict[str, int]:
+def by_file(db: sqlite3.Connection, path: str) -> Record | None:
+    return next(iter(_where(db, "origin = ?", origin_of(path))), None)
+
+
+def imported_from(db: sqlite3.Connection, folder: str) -> dict[str, int]:
+    """The ids of the notes that were imported from below a folder, by origin."""
+    start = origin_of(folder).rstrip("/")
+    query = "SELECT origin, id FROM notes WHERE origin > ?1 || '/' AND origin < ?1 || '0' AND folder IS NULL"
+    return dict(db.execute(query, (start,)))
+
+
+def unscreened(db: sqlite3.Connection, limit: int) -> list[Record]:
+    return _where(db, "details IS NULL LIMIT ?", limit)
+
+
+def projects(db: sqlite3.Connection) -> dict[str, int]:
     return dict(db.execute("SELECT project, count(*) FROM notes WHERE project NOT NULL GROUP BY project"))
 
 
-def _number(note_id: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", note_id):
-        raise no_such_note(note_id)
-    return int(note_id)
+def page(db: sqlite3.Connection, wanted: NoteFilter, offset: int, limit: int) -> tuple[list[Record], int]:
+    """Some of the notes that fit, best or newest first, and how many do."""
+    db.create_function("casefold", 1, str.casefold, deterministic=True)
+    conditions, values = _conditions(wanted)
+    rows, order = "notes", "id DESC"
+    if query := wanted.query.strip():
+        matches, terms = search.owner_matches(query)
+        named = "SELECT id, 1e99 FROM notes WHERE project IN (?, ?)"
+        both = f"SELECT note, rank FROM ({matches}) UNION ALL {named}"
+        rows = f"(SELECT note, min(rank) AS best FROM ({both}) GROUP BY note) CROSS JOIN notes ON id = note"
+        order, values = "best, id DESC", [*terms, query, project_named(query, ()), *values]
+    fitting = f"FROM {rows} WHERE {' AND '.join(conditions)}" if conditions else f"FROM {rows}"
+    db.execute("BEGIN")
+    if query:
+        ids = [number for (number,) in db.execute(f"SELECT id {fitting} ORDER BY {order}", values)]
+        return by_id(db, ids[offset : offset + limit]), len(ids)
+    some = db.execute(
+        f"SELECT {_COLUMNS} {fitting} ORDER BY {order} LIMIT ? OFFSET ?", [*values, limit, offset]
+    )
+    return list(map(_record, some)), db.execute(f"SELECT count(*) {fitting}", values).fetchone()[0]
 
 
-def _load(db: sqlite3.Connection, numbers: Iterable[int]) -> list[Note]:
-    order = list(numbers)
-    rows = {
-        row[0]: row
-        for row in db.execute(f"SELECT {_COLUMNS} FROM notes WHERE id {_IN}", (json.dumps(order),))
+def _conditions(wanted: NoteFilter) -> tuple[list[str], list[object]]:
+    tagged = "EXISTS (SELECT 1 FROM json_each(tags) WHERE casefold(value) = ?)"
+    compared = {
+        "project = ?": wanted.project,
+        "tier = ?": wanted.tier,
+        f"tags != '[]' AND {tagged}": wanted.tag and wanted.tag.casefold(),
+        "source_did = ?": wanted.peer,
+        "connection_id = ?": wanted.connection_id,
     }
-    return [_note(rows[number]) for number in order if number in rows]
+    given = {condition: value for condition, value in compared.items() if value is not None}
+    flags = {"project IS NULL": wanted.private, "has_holds AND +project NOT NULL": wanted.held}
+    return [*given, *(condition for condition, on in flags.items() if on)], list(given.values())
 
 
-def _note(row: Sequence[Any]) -> Note:
-    number, source_path, project, tier, tags, created_at, source_did, connection_id, text = row
-    return Note(
-        id=str(number),
-        text=text,
-        source_paths=(source_path,),
-        placement=Placement(project, Tier.of(tier)),
-        tags=tuple(json.loads(tags)),
+def _telling_wording(record: Record) -> list[int]:
+    """Nothing, unless the owner decided something that a changed copy of the file must not escape."""
+    decided = record.details.labelling.retags != Retags() or record.details.doubts
+    return traces.wording_of(record.text) if decided and record.details.file else []
+
+
+def _where(db: sqlite3.Connection, condition: str, *values: object) -> list[Record]:
+    return list(map(_record, db.execute(f"SELECT {_COLUMNS} FROM notes WHERE {condition}", values)))
+
+
+def _record(row: Sequence[Any]) -> Record:
+    number, source_path, created_at, source_did, connection_id, folder, text, visible, details = row[:9]
+    return Record(
+        id=number,
+        source_path=source_path,
         created_at=created_at,
         source_did=source_did,
         connection_id=connection_id,
+        folder=folder,
+        text=text,
+        visible=text if visible is None else visible,
+        details=_decode_details(details) if details else _version_1_details(*row[9:]),
+        screened=bool(details),
     )
+
+
+def _version_1_details(
+    project: str | None, tier: str, tags: str, origin: str | None, said: str | None
+) -> Details:
+    """Version 1 did not tell a retag from an import's choice, so what may be a retag counts as one."""
+    labels = Labels(project, Tier.of(tier), tuple(json.loads(tags)))
+    if not origin:
+        return Details(labelling=Labelling(given=labels))
+    stated = msgspec.json.decode(said, type=Labels) if said else Labels()
+    labelling = Labelling(stated, stated).retagged(labels)
+    if not project:
+        labelling = msgspec.structs.replace(
+            labelling, retags=msgspec.structs.replace(labelling.retags, private=True)
+        )
+    address = urlsplit(origin)
+    path = url2pathname(f"//{address.netloc}{address.path}" if address.netloc else address.path)
+    return Details(labelling=labelling, file=File(os.fsencode(path)))

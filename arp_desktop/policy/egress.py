@@ -23,6 +23,9 @@ _OWN_FIELDS = _IDENTIFIERS | {
 }
 _WORD = re.compile(r"\S+")
 
+# Picks the part of a text to keep, within a number of words.
+Cut = Callable[[str, int], str]
+
 
 def check_meetable(duties: Sequence[Duty], *, on_text: bool) -> None:
     """So that a model is not run for an answer that could never leave."""
@@ -33,13 +36,13 @@ def check_meetable(duties: Sequence[Duty], *, on_text: bool) -> None:
             _compile(each.pattern)
 
 
-def fulfil(answer: Json | str, duties: Sequence[Duty], recipient: str) -> str:
-    """The text that may be sent. Raises Unmeetable."""
+def fulfil(answer: Json | str, duties: Sequence[Duty], recipient: str, cut: Cut | None = None) -> str:
+    """The text that may be sent. Raises Unmeetable. Without `cut`, a long text keeps its start."""
     check_meetable(duties, on_text=isinstance(answer, str))
     text = (
         _on_text(answer, duties, recipient)
         if isinstance(answer, str)
-        else _on_data(answer, duties, recipient)
+        else _on_data(answer, duties, recipient, cut)
     )
     if any(len(text.encode()) > limit.max * 1_000_000 for limit in of_kind(duties, duty.MaxSize)):
         raise Unmeetable("The answer is larger than the obligation max_size_mb allows.")
@@ -52,10 +55,10 @@ def _on_text(text: str, duties: Sequence[Duty], recipient: str) -> str:
     marks = f"\n\n[Shared with {recipient} over ARP]" if of_kind(duties, duty.Watermark) else ""
     marks += "\n\n[Not to be shared further]" if of_kind(duties, duty.NoSharing) else ""
     # A bot may have built the text from one that was marked already.
-    return _shorten(_redact_patterns(text.replace(marks, ""), duties), duties) + marks
+    return _shorten(redact_patterns(text.replace(marks, ""), duties), duties) + marks
 
 
-def _on_data(whole: Json, duties: Sequence[Duty], recipient: str) -> str:
+def _on_data(whole: Json, duties: Sequence[Duty], recipient: str, cut: Cut | None) -> str:
     answer = whole
     for redaction in of_kind(duties, duty.RedactFields):
         for path in redaction.fields:
@@ -70,7 +73,7 @@ def _on_data(whole: Json, duties: Sequence[Duty], recipient: str) -> str:
         answer = _redact_data(answer, duties)
     if of_kind(duties, duty.Summarize):
         answer = _each_text(
-            answer, lambda name, text: text if name in _IDENTIFIERS else _shorten(text, duties)
+            answer, lambda name, text: text if name in _IDENTIFIERS else _shorten(text, duties, cut)
         )
     if of_kind(duties, duty.Aggregate) and whole.get("ok", True):
         rows = next((value for value in whole.values() if isinstance(value, list)), [whole])
@@ -121,11 +124,12 @@ def _each_text(value: Any, change: Callable[[str, str], str], name: str = "") ->
     return value
 
 
-def _shorten(text: str, duties: Sequence[Duty]) -> str:
+def _shorten(text: str, duties: Sequence[Duty], cut: Cut | None = None) -> str:
     for summary in of_kind(duties, duty.Summarize):
         if len(text) > summary.max_words:
             first_extra = next(islice(_WORD.finditer(text), summary.max_words, None), None)
-            text = text[: first_extra.start()].rstrip() + "…" if first_extra else text
+            if first_extra:
+                text = cut(text, summary.max_words) if cut else text[: first_extra.start()].rstrip() + "…"
     return text
 
 
@@ -134,12 +138,12 @@ def _redact_data(value: Any, duties: Sequence[Duty]) -> Any:
     if isinstance(value, list):
         return [_redact_data(item, duties) for item in value]
     if isinstance(value, dict):
-        names = _distinct([name if name in _OWN_FIELDS else _redact_patterns(name, duties) for name in value])
+        names = _distinct([name if name in _OWN_FIELDS else redact_patterns(name, duties) for name in value])
         return {name: _redact_data(item, duties) for name, item in zip(names, value.values(), strict=True)}
     if value is None or isinstance(value, bool):
         return value
     written = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-    redacted = _redact_patterns(written, duties)
+    redacted = redact_patterns(written, duties)
     return value if redacted == written else redacted
 
 
@@ -156,7 +160,7 @@ def _distinct(names: list[str]) -> list[str]:
     return distinct
 
 
-def _redact_patterns(text: str, duties: Sequence[Duty]) -> str:
+def redact_patterns(text: str, duties: Sequence[Duty]) -> str:
     for redaction in of_kind(duties, duty.RedactPattern):
         text = _compile(redaction.pattern).sub(lambda _, r=redaction: r.replacement, text)
     return text

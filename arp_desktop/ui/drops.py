@@ -11,7 +11,7 @@ from PySide6.QtCore import QMimeData, QUrl
 from arp_desktop.config.agent_folder import MANIFEST, find_handoff, is_kyberbot_folder
 from arp_desktop.control.agents import AddFolder, ImportHandoff, ImportHandoffText
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.importing import SUFFIXES
+from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.system.files import read_text
 from arp_desktop.ui.agents.adding import add_agent
 from arp_desktop.ui.session import Session

@@ -7,11 +7,12 @@ from arp_desktop.control.answerers import NotesAnswerer
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
 from arp_desktop.notes.model import Labels
-from arp_desktop.notes.store import Draft
+from arp_desktop.notes.source import PermittedNotes
 from arp_desktop.policy.requests import Query, Read, Search
 from arp_desktop.policy.tiers import Tier
 from tests.agents.asking import MYTHOS, access_to, leaving
 from tests.support.disk import bytes_in
+from tests.support.notes import typed
 
 ALPHA = Labels("alpha")
 
@@ -22,7 +23,7 @@ def agent(opened):
 
 
 async def add(agent, *texts, labels=ALPHA):
-    return await agent.library.save([Draft(text=text, labels=labels) for text in texts])
+    return list(map(str, await agent.library.storage.save([typed(text, labels) for text in texts])))
 
 
 @pytest.mark.parametrize(
@@ -59,8 +60,9 @@ async def test_reading_needs_the_project_and_the_tier(agent):
     (path,) = note.source_paths
     assert await leaving(agent, Read(project="alpha", source_path=path), set(Tier)) == ["Salary?\n\nL6"]
     for project, held_back in (("alpha", 1), ("beta", 0)):
-        found = await agent.source.find(Read(project=project, source_path=path), access_to(project))
-        assert (found.passages, found.held_back) == ([], held_back)
+        notes = PermittedNotes(agent.source, access_to(project))
+        assert await notes.find(Read(project=project, source_path=path)) == []
+        assert notes.answer("").withheld == held_back
 
 
 async def test_an_old_note_with_the_telling_word_beats_many_new_ones_with_a_common_word(agent):
@@ -85,7 +87,7 @@ async def test_a_long_note_is_found_by_its_matching_part_and_read_whole(agent):
     (note,) = await agent.library.get(await add(agent, text))
     (excerpt,) = await leaving(agent, "Anna")
     assert "We hired Anna" in excerpt and len(excerpt) < 2100
-    assert await leaving(agent, Read(project="alpha", source_path=note.source_paths[0])) == [text]
+    assert await leaving(agent, Read(project="alpha", source_path=note.source_paths[0])) == [text.strip()]
 
 
 async def test_what_a_peer_says_is_kept_stamped_and_private(agent):
@@ -106,7 +108,8 @@ async def test_a_query_that_names_a_project_finds_its_notes(agent):
 async def test_forgetting_leaves_no_byte_of_any_version(agent, tmp_path):
     await add(agent, *(f"note {number} word{number}" for number in range(3000)))
     (note_id,) = await add(agent, "xylophonist " * 900)
-    await agent.library.save([Draft(id=note_id, text="quokka", labels=Labels(tags=("jabberwock",)))])
+    (record,) = await agent.library.records([note_id])
+    await agent.library.storage.save([record.with_text("quokka").retagged(Labels(tags=("jabberwock",)))])
 
     def traces():
         stored = bytes_in(tmp_path / "ours")

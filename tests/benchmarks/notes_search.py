@@ -13,9 +13,9 @@ from arp_desktop.agents.built_in import NotesAgent
 from arp_desktop.cloud.agent_calls import Asker
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.notes.model import Labels
-from arp_desktop.notes.store import Draft
 from arp_desktop.policy.requests import Search
 from arp_desktop.policy.tiers import OPEN_TIERS, Tier
+from tests.support.notes import typed
 
 NOTES = 100_000
 TARGET_MS = 20
@@ -35,7 +35,7 @@ def drafts(dice, words):
         )
         project = dice.choices(["alpha", None, "beta", "small"], [50, 30, 19, 1])[0]
         tier = dice.choices(list(Tier), [10, 75, 10, 5])[0]
-        yield Draft(text=" ".join(text), labels=Labels(project, tier, (dice.choice(COMMON),)))
+        yield typed(" ".join(text), Labels(project, tier, (dice.choice(COMMON),)))
 
 
 async def measure(search, questions):
@@ -54,7 +54,7 @@ async def main(folder):
     ]
     agent, asker = NotesAgent(folder), Asker("did:web:mythos.agent", "conn_1", "thread")
     notes, started = list(drafts(dice, words)), time.perf_counter()
-    ids = await agent.library.save(notes)
+    ids = await agent.library.storage.save(notes)
     print(f"stored {NOTES:,} notes in {time.perf_counter() - started:.1f} s")
     searches = {
         "peer, large project": lambda text: agent.find(Search("alpha", text), asker, OPEN_TIERS),

@@ -113,7 +113,7 @@ async def activity(stage, session, dice):
 
 async def notes(stage, session, dice):
     run = stage.host.run
-    await stage.hosted.bridge.agent.library.save(
+    await stage.hosted.bridge.agent.library.storage.save(
         list(drafts(dice, COMMON + [f"word{n}" for n in range(20_000)]))
     )
     await measure("Notes: a page at any depth", lambda: run(ListNotes("", offset=dice.randrange(ROWS))))

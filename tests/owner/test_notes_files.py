@@ -13,71 +13,10 @@ from arp_desktop.control.notes import (
     Retag,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.markdown import read_note
-from arp_desktop.notes.model import Labels
-from arp_desktop.policy.tiers import Tier
 from tests.support.hosts import CHAT, Stage
+from tests.support.notes import found
 
 CLEAN = "---\nproject: alpha\nclassification: confidential\ntags: [hiring, people]\n---\nZoë joins.\n"
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        CLEAN.encode(),
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.replace("\n", "\r\n").encode("utf-16"),
-        CLEAN.replace("\n", "\r").encode(),
-        ("\n\n" + CLEAN.replace("\n", "  \n")).encode(),
-        "---\nProject: Project Alpha\nTier: Confidential\nTags: hiring, people\n...\n\nZoë joins.".encode(),
-        CLEAN.replace("[hiring, people]", "\n  - hiring\n  - '#people'\nauthor: {name: Anna}").encode(),
-    ],
-)
-def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
-    (tmp_path / "note.md").write_bytes(saved)
-    draft = read_note(tmp_path / "note.md", ())
-    assert (draft.text, draft.labels) == (
-        "Zoë joins.",
-        Labels("alpha", Tier.CONFIDENTIAL, ("hiring", "people")),
-    )
-
-
-@pytest.mark.parametrize(
-    ("written", "text", "project"),
-    [
-        ("---\nBetween rules.\n---\nMore", "---\nBetween rules.\n---\nMore", None),
-        ("---\ntitle: Plan\nproject: 2026.10\n---\nGo", "Plan\n\nGo", "2026-10"),
-        ("---\nproject: alpha\nprivate: true\n---\nGo", "Go", None),
-        ("---\nproject: null\n---\nGo", "Go", None),
-        ("# Project alpha\nproject: alpha", "# Project alpha\nproject: alpha", None),
-    ],
-)
-def test_only_front_matter_gives_a_project(tmp_path, written, text, project):
-    (tmp_path / "note.md").write_text(written)
-    draft = read_note(tmp_path / "note.md", ())
-    assert (draft.text, draft.labels.project) == (text, project)
-
-
-@pytest.mark.parametrize(
-    ("written", "cause"),
-    [
-        ("---\nproject: alpha\nclassification: secret\n---\nGo", "line 3: The tier must be"),
-        ("---\ntier: pii\nclassification: public\n---\nGo", "line 3: `classification` is given twice"),
-        ("---\nproject: [alpha, beta]\n---\nGo", "line 2: `project` takes one value"),
-        ("---\nclassification:confidential\n---\nGo", "line 2: Expected front matter"),
-        ("---\nproject: alpha\n\tclassification: pii\n---\nGo", "line 3: The front matter is not valid"),
-        ("---\nproject: alpha\nclassification: pii\nGo", "line 3: This tier is outside"),
-        ('+++\nclassification = "pii"\n+++\nGo', "line 2: This tier is outside"),
-        ("---\ntags: " + "[" * 2000 + "\n---\nGo", "not valid YAML"),
-        ("---\nproject: alpha\n---\n", "empty"),
-        ("PK\3\4 a zip file\0", "not plain text"),
-    ],
-    ids=lambda value: repr(value[:40]),
-)
-def test_a_doubtful_file_is_refused_by_name(tmp_path, written, cause):
-    (tmp_path / "note.md").write_text(written)
-    with pytest.raises(Problem, match=rf"note\.md.*{cause}"):
-        read_note(tmp_path / "note.md", ())
 
 
 @pytest.fixture
@@ -102,22 +41,23 @@ async def notes(stage):
 
 
 async def test_a_folder_imports_with_progress_and_a_bad_file_stops_nothing(stage, folder):
-    for number in range(150):
+    for number in range(250):
         (folder / f"{number}.txt").write_text(f"note {number}")
     (folder / "salary.MD").write_text(CLEAN, encoding="utf-8")
     (folder / "diary.md").write_text("---\nprivate: true\n---\nDear diary")
     (folder / "empty.md").touch()
+    (folder / "broken.pdf").write_text("not a PDF")
     (folder / "photo.png").write_text("not a note")
     (folder / ".git" / "hidden.md").write_text("not a note")
-    assert await imported(stage, folder, project="Q2 Launch", tier="public") == (152, 0, 0, 1)
+    assert await imported(stage, folder, project="Q2 Launch", tier="public") == (252, 0, 0, 1)
     assert {(note.project, note.tier) for note in await notes(stage)} == {
         ("q2-launch", "public"),
-        (None, "public"),
         ("q2-launch", "confidential"),
     }
+    assert [note.text for note in await notes(stage) if note.held] == ["Dear diary"]
     assert [(e.done, e.total) for e in stage.events if isinstance(e, ImportProgress)] == [
-        (100, 153),
-        (153, 153),
+        (200, 253),
+        (253, 253),
     ]
 
 
@@ -155,3 +95,64 @@ async def test_an_export_gives_it_all_back_to_another_agent(stage, folder, tmp_p
         shutil.copy(next(folder.glob("2-*")), folder / "a copy.md")
         assert await imported(other, folder) == (1, 0, 2, 0)
         assert await imported(other, folder) == (0, 0, 3, 0)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.replace("\n", "\r").encode(),
+        ("\n\n" + CLEAN.replace("\n", "  \n")).encode(),
+        "---\nProject: Project Alpha\nTier: Confidential\nTags: hiring, people\n...\n\nZoë joins.".encode(),
+        CLEAN.replace("[hiring, people]", "\n  - hiring\n  - '#people'\nauthor: {name: Anna}").encode(),
+    ],
+)
+async def test_a_file_as_people_save_it_imports_like_a_clean_one(stage, folder, saved):
+    (folder / "note.md").write_bytes(saved)
+    await imported(stage, folder)
+    (note,) = await notes(stage)
+    assert (note.text, note.project, note.tier, note.tags) == (
+        "Zoë joins.",
+        "alpha",
+        "confidential",
+        ("hiring", "people"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "project"),
+    [
+        ("---\ntitle: Plan\nproject: 2026.10\n---\nGo", "2026-10"),
+        ("---\nproject: null\n---\nGo", None),
+        ("# Project alpha\nproject: alpha", None),
+    ],
+)
+async def test_only_front_matter_gives_a_project(stage, folder, written, project):
+    (folder / "note.md").write_text(written)
+    await imported(stage, folder)
+    assert [note.project for note in await notes(stage)] == [project]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "---\nproject: alpha\nclassification: whatever\n---\nGo",
+        "---\ntier: pii\nclassification: public\n---\nGo",
+        "---\nproject: [alpha, beta]\n---\nGo",
+        "---\nclassification:confidential\n---\nGo",
+        "---\nproject: alpha\n\tclassification: pii\n---\nGo",
+        "---\nproject: alpha\nclassification: pii\nGo",
+        '+++\nclassification = "pii"\n+++\nGo',
+    ],
+    ids=repr,
+)
+async def test_a_file_that_has_become_doubtful_no_longer_leaves(stage, folder, written):
+    await stage.pair()
+    (folder / "note.md").write_text("Go")
+    await imported(stage, folder, project="alpha")
+    assert await found(stage, "Go") == ["Go"]
+    (folder / "note.md").write_text(written)
+    await imported(stage, folder, project="alpha")
+    assert await found(stage, "Go") == []

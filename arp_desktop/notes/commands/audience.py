@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.notes import Foreseen, Gain, NoteView
+from arp_desktop.control.notes import Foreseen, Gain, Held, NoteView
 from arp_desktop.notes.model import Labels, Note
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.policy.admission import standing
@@ -50,6 +50,8 @@ class Audience:
 
     def view(self, note: Note) -> NoteView:
         seeing = self._seeing(note.placement)
+        paragraphs = len({hold.paragraph for hold in note.holds})
+        less = f", but for {counted(paragraphs, 'held paragraph')}" if paragraphs else ""
         return NoteView(
             id=note.id,
             text=note.text,
@@ -60,7 +62,11 @@ class Audience:
             source_did=note.source_did,
             connection_id=note.connection_id,
             seen_by=tuple(dict.fromkeys(connection.peer for connection in seeing)),
-            audience=f"{_names(seeing)} can see it." if seeing else self._why_nobody(note.placement),
+            audience=f"{_names(seeing)} can see it{less}." if seeing else self._why_nobody(note),
+            title=note.title,
+            file=note.file,
+            followed=note.followed,
+            held=tuple(Held(hold.reason, hold.key, hold.paragraph) for hold in note.holds),
         )
 
     def foresee(self, changes: Iterable[tuple[Labels, Labels]], hint: str = "") -> Foreseen:
@@ -85,8 +91,10 @@ class Audience:
             if not why_withheld(placement, project, each.tiers(project))
         ]
 
-    def _why_nobody(self, placement: Placement) -> str:
-        project = placement.project or ""
+    def _why_nobody(self, note: Note) -> str:
+        placement, project = note.placement, note.placement.project or ""
+        if project and (reasons := [hold.reason for hold in note.holds if not hold.paragraph]):
+            return f"Nobody can see it: it is held back ({'; '.join(reasons)})."
         readers = self.readers(project)
         if project and not readers:
             return f"Nobody can see it: {project} is not shared."
@@ -95,7 +103,7 @@ class Audience:
 
 
 def confirmation(foreseen: Foreseen, question: str, verb: str) -> Confirmation | None:
-    return Confirmation(question, foreseen.warnings, verb) if foreseen.gains else None
+    return Confirmation(question, foreseen.warnings, verb) if foreseen.warnings else None
 
 
 def _names(connections: list[Connection]) -> str:

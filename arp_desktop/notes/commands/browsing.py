@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
+from arp_desktop.notes.commands.following import described
 from arp_desktop.notes.commands.shelf import shelf_of
-from arp_desktop.notes.store import NoteStore
+from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
@@ -40,7 +41,12 @@ async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesO
     shelf = shelf_of(workspace, command.agent)
     counts = await shelf.library.projects()
     total = (await shelf.library.page(NoteFilter(), 0, 1)).total
-    built_in = isinstance(shelf.library, NoteStore)
+    built_in, folders = False, []
+    if isinstance(notebook := shelf.library, Notebook):
+        built_in, folders = (
+            True,
+            [await described(notebook, each) for each in list(notebook.followers.values())],
+        )
     return NotesOverview(
         kind="notes" if built_in else "kyberbot",
         total=total,
@@ -51,4 +57,6 @@ async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesO
         ),
         can_edit=built_in,
         limits=() if built_in else KYBERBOT_LIMITS,
+        held=(await shelf.library.page(NoteFilter(held=True), 0, 1)).total,
+        folders=tuple(folders),
     )

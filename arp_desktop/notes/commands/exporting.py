@@ -1,17 +1,22 @@
 """Exporting notes as files."""
 
 import asyncio
+import json
+import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import ExportNotes, NoteFilter
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.markdown import file_name, note_text
 from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.notes.model import Note
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.policy.tiers import OPEN_TIERS, why_withheld
 
 
 async def _revealing(workspace: Workspace, command: ExportNotes) -> Confirmation:
@@ -35,10 +40,41 @@ def _write(folder: Path, notes: Sequence[Note]) -> None:
                 f"{folder} is not empty.", "Choose a new or empty folder, so that nothing is replaced."
             )
         for note in notes:
-            file = folder / file_name(note)
+            file = folder / _file_name(note)
             file.touch(mode=0o600, exist_ok=False)
-            file.write_bytes(note_text(note).encode())
+            file.write_bytes(_as_markdown(note).encode())
     except OSError as error:
         raise Problem(
             f"{folder} cannot be written: {error.strerror}.", "Check its permissions and the free disk space."
         ) from None
+
+
+def _as_markdown(note: Note) -> str:
+    project, tier = note.placement.project, note.placement.tier
+    # A replaced memory would come alive again in the agent that imports it.
+    if why_withheld(replace(note.placement, held=False), project or "", {*OPEN_TIERS, tier}):
+        project = None
+    # What is hidden in another format would show in Markdown.
+    other_format = note.file and not note.file.lower().endswith((".md", ".markdown"))
+    path = note.source_paths[0]
+    fields = {
+        "title": note.title,
+        "aliases": note.names,
+        "project": project,
+        "private": not project or note.placement.held or bool(other_format and note.shareable != note.text),
+        "classification": tier,
+        "tags": note.tags,
+        "created": datetime.fromtimestamp(note.created_at, UTC).isoformat(),
+        "source_did": note.source_did,
+        "connection_id": note.connection_id,
+        "arp_id": path.removeprefix("note://") if path.startswith("note://") else None,
+    }
+    lines = "".join(
+        f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items() if value
+    )
+    return f"---\n{lines}---\n{note.text}\n"
+
+
+def _file_name(note: Note) -> str:
+    """From what may leave, since the name is searched once the file is imported."""
+    return "-".join([note.id, *re.findall(r"[^\W_]+", (note.title or note.shareable)[:40].lower())]) + ".md"

@@ -7,7 +7,7 @@ from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, NotesChange
 from arp_desktop.errors import Problem
 from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.notes.model import Note
-from arp_desktop.notes.store import NoteStore
+from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
@@ -52,7 +52,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     notes: Sequence[Note] = ()
     sources: Collection[str] = ()
     if library:
-        async with library.changing:
+        async with shelf_of(workspace, command.agent).changing():
             notes = (
                 await library.get(command.ids)
                 if command.ids
@@ -70,11 +70,11 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
         hosted.bridge.context.changed.fire()
         workspace.services.events.publish(NotesChanged(hosted.did))
         await db.scrub()
-    if isinstance(library, NoteStore):
+    if isinstance(library, Notebook):
         await library.scrub()
     count = len(notes)
     activity = f"the content of {counted(entries, 'Activity entry', 'Activity entries')}"
-    if library is None or isinstance(library, NoteStore):
+    if library is None or isinstance(library, Notebook):
         return Forgotten(count, f"Erased {counted(count, 'note')} and {activity}.")
     return Forgotten(
         count,

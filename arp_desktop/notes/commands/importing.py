@@ -1,53 +1,174 @@
-"""Importing files as notes."""
+"""Importing files as notes, once."""
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+import sqlite3
+from collections.abc import AsyncGenerator, Collection, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
-from msgspec.structs import astuple, replace
-
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.notes import ForeseeImport, Foreseen, ImportNotes, ImportProgress, NotesImported
+from arp_desktop.control.folders import LeftOut
+from arp_desktop.control.notes import (
+    ForeseeImport,
+    Foreseen,
+    ImportNotes,
+    ImportProgress,
+    NotesImported,
+    Relabel,
+)
 from arp_desktop.errors import Problem
+from arp_desktop.notes import store
 from arp_desktop.notes.commands.audience import confirmation
-from arp_desktop.notes.commands.markdown import read_note
 from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.notes.folders.walk import MAX_FILES, on_disk, walk
+from arp_desktop.notes.intake import FORGOTTEN, Arrival, Intake, StaysForgotten, Taken, reading_order
 from arp_desktop.notes.labels import hint_for, relabelled
 from arp_desktop.notes.model import Labels
-from arp_desktop.notes.store import Draft
+from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.readers import SUFFIXES
+from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
+from arp_desktop.notes.record import Record, Screened, origin_of
+from arp_desktop.notes.storage import in_steps
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.tiers import OPEN_TIERS, strictest
 from arp_desktop.policy.wording import storable
 
-SUFFIXES = (".md", ".markdown", ".txt", ".text")
-MAX_FILES = 200_000
-_FILES_PER_STEP = 100
 _CANNOT = "import files into it"
+_KINDS = "Markdown, text, PDF, Word or HTML"
+_FOLLOWED = "is in a followed folder, and so a note already"
 
 
 @dataclass
-class _Step:
-    """What some of the files come to."""
+class _Found:
+    """What the owner's paths hold."""
 
-    done: int
-    total: int
-    drafts: list[Draft] = field(default_factory=list)
-    # Labels before and after. New text counts as private before.
-    changes: list[tuple[Labels, Labels]] = field(default_factory=list)
+    # Each file, with the names of the folders that lead to it.
+    files: dict[str, Sequence[str]] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class _Tally:
+    added: int = 0
+    updated: int = 0
     unchanged: int = 0
-    skipped: list[str] = field(default_factory=list)
+    held: int = 0
+    retagged: int = 0
+    # Labels before and after. New text counts as private before, and a held note as private.
+    changes: list[tuple[Labels, Labels]] = field(default_factory=list)
+
+    def count(self, before: Record | None, after: Record) -> None:
+        was, now = before and Screened(before), Screened(after)
+        same_text = was and (was.record.text.strip(), was.shareable) == (after.text.strip(), now.shareable)
+        if was is None:
+            self.added += 1
+        elif same_text and was.labels == now.labels:
+            self.unchanged += 1
+        else:
+            self.updated += 1
+        self.held += bool(now.labels.project and (now.held or now.findings))
+        self.retagged += now.labels.project != after.details.labelling.given.project
+        if not now.held:
+            self.changes.append((was.labels if was and same_text else Labels(), now.labels))
+
+
+class _Import:
+    def __init__(self, shelf: Shelf, command: ImportNotes, projects: Collection[str]) -> None:
+        relabelled(Labels(), command.labels, projects)
+        self._shelf = shelf
+        self._notebook = shelf.built_in(_CANNOT)
+        self._command = command
+        self._projects = projects
+        self.found = _Found()
+        self.tally = _Tally()
+
+    async def steps(self, *, saving: bool) -> AsyncGenerator[int, None]:
+        """A few files at a time, so that a large folder is never in memory whole. Yields the count."""
+        storage = self._notebook.storage
+        self.found = await asyncio.to_thread(_find, self._command.paths, self._notebook)
+        known = await storage.database.scan(self._imported_before)
+        if not (self.found.files or known):
+            raise _nothing_to_import(self.found)
+        # New files go before known ones, whose old wording may be what gives a new one away.
+        paths = sorted(
+            self.found.files, key=lambda path: (bool(known) and origin_of(path) in known, reading_order(path))
+        )
+        place = partial(_placed, self._command.labels, self._projects)
+        intake, done = Intake(self._projects, place, self.found.files), 0
+        async with aclosing(storage.read_files([(path, "") for path in paths])) as reading:
+            async for outcomes in reading:
+                files = list(zip(paths[done : (done := done + len(outcomes))], outcomes, strict=True))
+                async with storage.changing:
+                    notes, forgotten = await storage.database.scan(partial(self._plan, intake=intake, files=files))
+                    if saving:
+                        await self._shelf.save(self._notebook, notes)
+                        for each in forgotten:
+                            await storage.database.write(each.leave_traces)
+                yield done
+
+    async def hold_what_has_gone(self) -> None:
+        storage = self._notebook.storage
+        known = await storage.database.scan(self._imported_before)
+        for path in self.found.files if known else ():
+            known.pop(origin_of(path), None)
+        for ids in in_steps(list(known.values())):
+            async with storage.changing:
+                gone = [
+                    note.with_details(unreadable=self._why_missed(note)) for note in await storage.load(ids)
+                ]
+                await storage.save(gone)
+            self.tally.held += sum(bool(note.labels.project and Screened(note).held) for note in gone)
+
+    def _why_missed(self, note: Record) -> str:
+        path = note.details.file.path if note.details.file else ""
+        if why := self.found.left_out.get(path):
+            return why
+        return "is left out now, or cannot be reached" if os.path.lexists(path) else "has gone"
+
+    def _imported_before(self, db: sqlite3.Connection) -> dict[str, int]:
+        return {
+            origin: n for each in self.found.folders for origin, n in store.imported_from(db, each).items()
+        }
+
+    def _plan(
+        self, db: sqlite3.Connection, intake: Intake, files: Sequence[tuple[str, Outcome]]
+    ) -> tuple[list[Record], list[StaysForgotten]]:
+        notes, forgotten = [], []
+        for path, outcome in files:
+            if isinstance(outcome, Unreadable):
+                self.found.unreadable[path] = outcome.why
+                if note := store.by_file(db, path):
+                    notes.append(note.with_details(unreadable=outcome.why))
+                    self.tally.held += bool(note.labels.project)
+            elif isinstance(outcome, FileRead):
+                match intake.take(db, Arrival(path, outcome, self.found.files[path])):
+                    case StaysForgotten() as taken:
+                        self.found.left_out[path] = FORGOTTEN
+                        forgotten.append(taken)
+                    case Taken(before, _) if before and before.folder:
+                        self.found.left_out[path] = "is the export of a followed note"
+                    case Taken(before, after):
+                        after = _kept_private(after) if self._command.labels.private else after
+                        self.tally.count(before, after)
+                        notes += [after] if after != before else []
+        return notes, forgotten
 
 
 @handler()
 async def foresee_import(workspace: Workspace, command: ForeseeImport) -> Foreseen:
     shelf = await fresh_shelf(workspace, command.command.agent)
     projects = await shelf.projects()
-    changes = [change async for step in _steps(shelf, command.command, projects) for change in step.changes]
-    return shelf.audience.foresee(changes, hint_for(command.command.labels.project, projects))
+    importing = _Import(shelf, command.command, projects)
+    async with aclosing(importing.steps(saving=False)) as steps:
+        async for _ in steps:
+            pass
+    return shelf.audience.foresee(importing.tally.changes, hint_for(command.command.labels.project, projects))
 
 
 async def _sharing_files(workspace: Workspace, command: ImportNotes) -> Confirmation | None:
@@ -58,113 +179,76 @@ async def _sharing_files(workspace: Workspace, command: ImportNotes) -> Confirma
 @handler(widening=_sharing_files)
 async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImported:
     shelf = shelf_of(workspace, command.agent)
-    store, projects = shelf.built_in(_CANNOT), await shelf.projects()
-    added = updated = unchanged = 0
-    changes: list[tuple[Labels, Labels]] = []
-    skipped: list[str] = []
+    projects = await shelf.projects()
+    importing = _Import(shelf, command, projects)
     try:
-        async with store.changing:
-            async for step in _steps(shelf, command, projects):
-                await shelf.save(store, step.drafts)
-                new = sum(draft.id is None for draft in step.drafts)
-                added, updated = added + new, updated + len(step.drafts) - new
-                unchanged += step.unchanged
-                changes += step.changes
-                skipped += step.skipped
-                workspace.services.events.publish(ImportProgress(shelf.hosted.did, step.done, step.total))
+        async with aclosing(importing.steps(saving=True)) as steps:
+            async for done in steps:
+                workspace.services.events.publish(
+                    ImportProgress(shelf.hosted.did, done, len(importing.found.files))
+                )
+        await importing.hold_what_has_gone()
     finally:
         shelf.announce()
-    foreseen = shelf.audience.foresee(changes, hint_for(command.labels.project, projects))
+    found, tally = importing.found, importing.tally
+    foreseen = shelf.audience.foresee(tally.changes, hint_for(command.labels.project, projects))
     return NotesImported(
-        added=added,
-        updated=updated,
-        unchanged=unchanged,
-        skipped=tuple(skipped),
+        added=tally.added,
+        updated=tally.updated,
+        unchanged=tally.unchanged,
+        held=tally.held,
+        retagged=tally.retagged,
+        skipped=tuple(storable(f"{path} {why}.") for path, why in found.unreadable.items()),
+        left_out=tuple(LeftOut(storable(path), why) for path, why in sorted(found.left_out.items())),
         gains=foreseen.gains,
         hint=foreseen.hint,
     )
 
 
-async def _steps(shelf: Shelf, command: ImportNotes, projects: Collection[str]) -> AsyncIterator[_Step]:
-    """A few files at a time, so that a large folder is never in memory whole."""
-    store = shelf.built_in(_CANNOT)
-    relabelled(Labels(), command.labels, projects)
-    files, unreadable = await asyncio.to_thread(_find, command.paths)
-    claimed: set[str] = set()
-    for start in range(0, len(files), _FILES_PER_STEP):
-        some = files[start : start + _FILES_PER_STEP]
-        step = _Step(start + len(some), len(files), skipped=[] if start else unreadable)
-        drafts = await asyncio.to_thread(_read, some, projects, step.skipped)
-        for position, draft in enumerate(drafts):
-            # A copy of an exported file is a note of its own.
-            if draft.source_path in claimed:
-                drafts[position] = replace(draft, source_path=None)
-            elif draft.source_path:
-                claimed.add(draft.source_path)
-        for draft, earlier in zip(drafts, await store.imported(drafts), strict=True):
-            note, stated = earlier or (None, None)
-            kept = _merged(note.labels, stated, draft.labels) if note and stated else draft.labels
-            labels = _no_wider(relabelled(kept, command.labels, projects), kept, draft)
-            same_text = note is not None and note.text.strip() == draft.text.strip()
-            if note and same_text and labels == note.labels and stated in (None, draft.stated):
-                step.unchanged += 1
-                continue
-            step.drafts.append(replace(draft, id=note.id if note else None, labels=labels))
-            step.changes.append((note.labels if note and same_text else Labels(), labels))
-        yield step
-
-
-def _merged(now: Labels, stated_before: Labels, stated: Labels) -> Labels:
-    """Only what has changed in the file changes the note, so a retag made in the app survives."""
-    parts = zip(astuple(now), astuple(stated_before), astuple(stated), strict=True)
-    return Labels(*(current if old == new else new for current, old, new in parts))
-
-
-def _no_wider(chosen: Labels, kept: Labels, draft: Draft) -> Labels:
+def _placed(batch: Relabel, projects: Collection[str], _: Arrival, labels: Labels) -> Labels:
     """One choice for the batch must not open the few files that are marked as sensitive."""
-    tier = chosen.tier if kept.tier in OPEN_TIERS else strictest((chosen.tier, kept.tier))
-    return Labels(None if draft.marked_private else chosen.project, tier, chosen.tags)
+    chosen = relabelled(labels, batch, projects)
+    tier = chosen.tier if labels.tier in OPEN_TIERS else strictest((chosen.tier, labels.tier))
+    return Labels(chosen.project, tier, chosen.tags)
 
 
-def _find(paths: Sequence[str]) -> tuple[list[Path], list[str]]:
-    """The files, and a sentence for each link or unreadable folder that was left out."""
-    unreadable: list[str] = []
-
-    def note_error(error: OSError) -> None:
-        unreadable.append(storable(f"{error.filename} cannot be read: {error.strerror}."))
-
-    def within(path: Path) -> Iterator[Path]:
-        if not path.exists():
-            raise Problem(f"{path} does not exist.", "Check its name.", code="bad_note")
-        if not path.is_dir():
-            if path.suffix.lower() not in SUFFIXES:
-                raise Problem(f"{path} is not a Markdown or text file.", "Its name must end in .md or .txt.")
-            yield path.resolve()
-        for folder, folders, names in os.walk(path.resolve(), onerror=note_error) if path.is_dir() else ():
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-                if file.suffix.lower() in SUFFIXES:
-                    if file.is_symlink():
-                        unreadable.append(storable(f"{file} is a link. Import what it points to by name."))
-                    else:
-                        yield file
-
-    files = list(
-        dict.fromkeys(islice((file for path in paths for file in within(Path(path))), MAX_FILES + 1))
-    )
-    if len(files) > MAX_FILES:
-        raise Problem(f"There are more than {MAX_FILES:,} files.", "Import one folder at a time.")
-    if not files:
-        cause = unreadable[0] if unreadable else "There are no Markdown or text files there."
-        raise Problem(cause, "Choose files whose names end in .md or .txt.", code="bad_note")
-    return files, unreadable
+def _kept_private(note: Record) -> Record:
+    return note.retagged(Labels(None, note.labels.tier, note.labels.tags))
 
 
-def _read(files: Sequence[Path], projects: Collection[str], skipped: list[str]) -> list[Draft]:
-    drafts = []
-    for file in files:
-        try:
-            drafts.append(read_note(file, projects))
-        except Problem as problem:
-            skipped.append(storable(str(problem)))
-    return drafts
+def _find(paths: Sequence[str], notebook: Notebook) -> _Found:
+    found = _Found()
+    for typed in map(Path, paths):
+        if not typed.exists():
+            raise Problem(f"{typed} does not exist.", "Check its name.", code="bad_note")
+        path = typed.resolve()
+        if path.is_dir():
+            # Several paths are likely `folder/*`, which must not open what `folder` would hold back.
+            _add_folder(found, str(path), [path.name] if len(paths) > 1 else [])
+        elif path.suffix.lower() in SUFFIXES:
+            found.files.setdefault(str(path), ())
+        elif len(paths) > 1:
+            found.left_out[str(path)] = f"is not {_KINDS}"
+        else:
+            raise Problem(
+                f"{typed} is not a {_KINDS} file.", "Check the ending of its name.", code="bad_note"
+            )
+        if len(found.files) > MAX_FILES:
+            raise Problem(f"There are more than {MAX_FILES:,} files.", "Import one folder at a time.")
+    for path_on_disk in [each for each in found.files if notebook.follower_of(each)]:
+        del found.files[path_on_disk]
+        found.left_out[path_on_disk] = _FOLLOWED
+    return found
+
+
+def _add_folder(found: _Found, root: str, leading: Sequence[str]) -> None:
+    listing = walk(root)
+    found.folders.append(root)
+    found.files |= {on_disk(root, path): (*leading, *path.split("/")[:-1]) for path in listing.files}
+    found.left_out |= {on_disk(root, path): why for path, why in listing.left_out.items()}
+    found.unreadable |= {on_disk(root, path): why for path, why in listing.unreadable.items()}
+
+
+def _nothing_to_import(found: _Found) -> Problem:
+    reasons = (storable(f"{path} {why}.") for path, why in (found.unreadable | found.left_out).items())
+    return Problem(f"There are no {_KINDS} files to import there.", next(reasons, ""), code="bad_note")

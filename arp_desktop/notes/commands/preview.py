@@ -143,7 +143,12 @@ def _sections(notes: Sequence[Note], fates: Mapping[Placement, Fate], limit: int
         if len(listed[fate.reach]) < limit:
             listed[fate.reach].append(
                 PreviewNote(
-                    id=note.id, text=note.text, project=place.project, tier=place.tier.value, why=fate.why
+                    id=note.id,
+                    text=note.text if fate.reach is Reach.HELD_BACK else note.shareable,
+                    project=place.project,
+                    tier=place.tier.value,
+                    why=fate.why,
+                    title=note.title,
                 )
             )
     return {

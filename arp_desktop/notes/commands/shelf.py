@@ -1,15 +1,15 @@
 """One agent's notes, as a handler needs them."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from arp_desktop.control.notes import NotesChanged
 from arp_desktop.errors import Problem
 from arp_desktop.notes.commands.audience import Audience
 from arp_desktop.notes.model import Library
-from arp_desktop.notes.store import Draft, NoteStore
+from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.record import Record
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store import audit
@@ -27,8 +27,16 @@ class Shelf:
     async def projects(self) -> set[str]:
         return self.audience.projects().union(await self.library.projects())
 
-    def built_in(self, cannot: str) -> NoteStore:
-        if not isinstance(self.library, NoteStore):
+    @asynccontextmanager
+    async def changing(self) -> AsyncIterator[None]:
+        """The library's lock. Catching up needs it too, so that comes first."""
+        if isinstance(self.library, Notebook):
+            await self.library.caught_up()
+        async with self.library.changing:
+            yield
+
+    def built_in(self, cannot: str) -> Notebook:
+        if not isinstance(self.library, Notebook):
             raise Problem(
                 f"{self.hosted.name} is a KyberBot, and ARP Desktop cannot {cannot}.",
                 "Remember the text anew, and forget the old memory.",
@@ -36,20 +44,16 @@ class Shelf:
             )
         return self.library
 
-    async def save(self, store: NoteStore, drafts: Sequence[Draft]) -> list[str]:
-        """Under `store.changing`. The host's own copies of a note must follow a change of its text."""
-        texts = {draft.id: draft.text for draft in drafts if draft.id}
-        old = [note for note in await store.get(texts) if note.text != texts[note.id]]
-        ids = await store.save(drafts)
-        if said := {note.source_paths[0]: note.text for note in old if note.source_did}:
+    async def save(self, notebook: Notebook, notes: Sequence[Record]) -> None:
+        """Under `notebook.changing`. The host's own copies of a note must follow a change of its text."""
+        texts = {note.id: note.text for note in notes if note.id and note.source_did}
+        old = await notebook.storage.load(list(texts))
+        if said := {note.source_path: note.text for note in old if note.text != texts[note.id or 0]}:
             await self.hosted.bridge.context.db.write(lambda sql: audit.notes_reworded(sql, said))
-        return ids
+        await notebook.storage.save(notes)
 
     def announce(self) -> None:
-        """To the window, and to waiting prompts and answers, which may hold a note that changed."""
-        context = self.hosted.bridge.context
-        context.changed.fire()
-        context.events.publish(NotesChanged(self.hosted.did))
+        self.hosted.announce_notes()
 
 
 def shelf_of(workspace: Workspace, agent: str) -> Shelf:

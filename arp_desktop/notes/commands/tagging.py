@@ -1,5 +1,6 @@
 """Remembering, editing and retagging notes."""
 
+import asyncio
 from dataclasses import dataclass
 
 from arp_desktop.control.command import Confirmation
@@ -23,7 +24,6 @@ from arp_desktop.notes.commands.audience import confirmation
 from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
 from arp_desktop.notes.labels import checked_text, hint_for, relabelled
 from arp_desktop.notes.model import Labels, Note
-from arp_desktop.notes.store import Draft
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.tiers import Tier
@@ -44,7 +44,7 @@ async def remember(workspace: Workspace, command: Remember) -> Remembered:
     given = Relabel(project=command.project, tier=command.tier, tags=command.tags)
     text, labels = checked_text(command.text), relabelled(Labels(), given, projects)
     checked_text(text + command.response)
-    async with shelf.library.changing:
+    async with shelf.changing():
         note = await shelf.library.remember(text, command.response.strip(), labels)
     shelf.announce()
     return Remembered(shelf.audience.view(note), hint_for(command.project, projects))
@@ -67,10 +67,18 @@ async def foresee(workspace: Workspace, command: ForeseeRetag | ForeseeUndo | Fo
 @handler(widening=_sharing_more)
 async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
     shelf = shelf_of(workspace, command.agent)
-    store, text = shelf.built_in("edit its memories"), checked_text(command.text)
-    async with store.changing:
+    notebook, text = shelf.built_in("edit its memories"), checked_text(command.text)
+    async with shelf.changing():
         ((note, labels),) = (await _plan(shelf, command)).changes
-        (edited,) = await store.get(await shelf.save(store, [Draft(id=note.id, text=text, labels=labels)]))
+        (record,) = await notebook.records([note.id])
+        if text != note.text.strip("\n").rstrip():
+            if note.followed:
+                raise Problem(f"This note follows {note.file}.", "Edit that file.", code="unsupported")
+            record = await asyncio.to_thread(record.retagged(labels).with_text, text)
+        else:
+            record = record.retagged(labels)
+        await shelf.save(notebook, [record])
+        (edited,) = await notebook.get([note.id])
     shelf.announce()
     return shelf.audience.view(edited)
 
@@ -78,7 +86,7 @@ async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
 @handler(widening=_sharing_more)
 async def relabel(workspace: Workspace, command: Retag | UndoRetag) -> Retagged:
     shelf = shelf_of(workspace, command.agent)
-    async with shelf.library.changing:
+    async with shelf.changing():
         plan = await _plan(shelf, command)
         try:
             await shelf.library.relabel({n.id: labels for n, labels in plan.changes if labels != n.labels})
@@ -98,6 +106,7 @@ async def _plan(shelf: Shelf, command: Relabelling) -> _Plan:
         changes, hint = await _undoing(shelf, command), ""
     else:
         changes, hint = await _changing(shelf, command)
+    # A held note counts too, since its mark may go without anyone being asked.
     return _Plan(changes, shelf.audience.foresee(((note.labels, to) for note, to in changes), hint))
 
 

@@ -42,7 +42,12 @@ class Memories:
         notes = await self._read(_all_notes)
         return Counter(note.placement.project for note in notes if note.placement.project)
 
+    async def release(self, keys: Mapping[str, Collection[str]]) -> None:
+        raise Problem("Nothing of a KyberBot's is held back.", code="not_held")
+
     async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
+        if wanted.held:
+            return Page([], 0)
         """A first page reads every memory afresh. Later ones go on from it, so that scrolling is quick."""
         if offset and self._listing and self._listing[0] == wanted:
             notes = self._listing[1]
@@ -160,6 +165,7 @@ def _notes(snapshot: Snapshot, memory: Memory) -> list[Note]:
         Note(
             id=_id(rows[0]),
             text=_text(rows),
+            shareable=_text(rows),
             source_paths=tuple(row.path for row in rows),
             placement=placement,
             tags=tuple(dict.fromkeys(tag for row in rows for tag in _tags(row))),

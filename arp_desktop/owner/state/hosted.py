@@ -15,8 +15,10 @@ from arp_desktop.cloud.http import Http
 from arp_desktop.cloud.link import LinkState
 from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer, framework_of
 from arp_desktop.control.events import StatusChanged
+from arp_desktop.control.notes import NotesChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
+from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.addresses import console_origin, is_loopback
@@ -57,6 +59,13 @@ class Hosted:
 
     def start(self) -> None:
         self.bridge.context.spawn(self._start_with_key())
+        if isinstance(notebook := self.bridge.agent.library, Notebook):
+            self.bridge.context.spawn(notebook.keep_current(self.announce_notes))
+
+    def announce_notes(self) -> None:
+        """To the window, and to waiting prompts and answers, which may hold a note that changed."""
+        self.bridge.context.changed.fire()
+        self._services.events.publish(NotesChanged(self.did))
 
     async def first_dial(self) -> None:
         """Returns once it has worked or failed, or there is no key to dial with."""

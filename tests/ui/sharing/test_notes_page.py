@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QDialog
 
 from arp_desktop.control.connections import ListConnections, RevokeConnection
 from arp_desktop.control.notes import ListNotes, NoteFilter, Remember
-from arp_desktop.notes.store import Draft
+from arp_desktop.notes.record import Record
 from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.page import NotesPage
 from tests.support.answers import contents
@@ -127,7 +127,7 @@ async def test_a_new_note_does_not_shift_which_one_is_forgotten(stage, filled):
 
 async def test_rows_load_as_they_come_into_view_and_unseen_ones_can_be_retagged(stage, page):
     library = stage.hosted.bridge.agent.library
-    await library.save([Draft(text=f"Note {number}") for number in range(1000)])
+    await library.storage.save([Record().with_text(f"Note {number}") for number in range(1000)])
     page.refresh_soon()
     await says(page, "1,000 notes")
     await eventually(page.list.verticalScrollBar().maximum)
@@ -135,7 +135,7 @@ async def test_rows_load_as_they_come_into_view_and_unseen_ones_can_be_retagged(
     assert (await eventually(lambda: page.notes.note(999))).text == "Note 0"
     assert len(page.notes.loaded()) < 500
     page.list.selectAll()
-    await library.save([Draft(text="One that the page has not heard of")])
+    await library.storage.save([Record().with_text("One that the page has not heard of")])
     await click(page, "Retag…")
     await click(await dialog("The notes changed"), "OK")
     await says(page, "1,001 notes")

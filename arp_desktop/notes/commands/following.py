@@ -1,0 +1,203 @@
+"""Following folders."""
+
+import asyncio
+import sqlite3
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.folders import (
+    FolderContents,
+    FollowedFolder,
+    LeftOut,
+    ListLeftOut,
+    LookAtFolder,
+    Subfolder,
+    UnfollowFolder,
+)
+from arp_desktop.control.notes import Followed, FollowFolder, ForeseeFollow, Foreseen, ImportProgress
+from arp_desktop.errors import Problem
+from arp_desktop.notes.commands.audience import confirmation
+from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.notes.folders import records
+from arp_desktop.notes.folders.follower import Follower
+from arp_desktop.notes.folders.records import Folder
+from arp_desktop.notes.folders.walk import Listing, walk
+from arp_desktop.notes.labels import hint_for
+from arp_desktop.notes.marks import marks_in_folders
+from arp_desktop.notes.model import Labels
+from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.words import project_named
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.policy.projects import project_slug
+from arp_desktop.policy.sentences import counted
+from arp_desktop.policy.wording import storable
+from arp_desktop.protocol.names import domain
+from arp_desktop.system.tasks import to_the_end
+
+_CANNOT = "make it follow a folder"
+
+
+@handler()
+async def look_at_folder(workspace: Workspace, command: LookAtFolder) -> FolderContents:
+    shelf = await fresh_shelf(workspace, command.agent)
+    notebook, projects = shelf.built_in(_CANNOT), await shelf.projects()
+    path, listing = await _listed(notebook, command.folder)
+    files = Counter(each.partition("/")[0] for each in listing.files if "/" in each)
+    follower = notebook.follower_of(path)
+    return FolderContents(
+        path=storable(path),
+        files=len(listing.files),
+        subfolders=tuple(
+            Subfolder(
+                name=storable(name),
+                project=(project := project_named(storable(name), projects)),
+                files=files[name],
+                marked=bool(marks_in_folders([name])),
+                shared_with=tuple(sorted({each.peer for each in shelf.audience.readers(project)})),
+            )
+            for name in sorted(_top_folders(listing), key=str.casefold)
+        ),
+        left_out=_left_out(sorted(listing.left_out.items())),
+        followed=await described(notebook, follower) if follower else None,
+    )
+
+
+@handler()
+async def foresee_follow(workspace: Workspace, command: ForeseeFollow) -> Foreseen:
+    shelf = await fresh_shelf(workspace, command.command.agent)
+    return (await _plan(shelf, command.command))[1]
+
+
+async def _sharing_a_folder(workspace: Workspace, command: FollowFolder) -> Confirmation | None:
+    shelf = await fresh_shelf(workspace, command.agent)
+    folder, foreseen = await _plan(shelf, command)
+    asked = confirmation(foreseen, f"Let {shelf.hosted.name} share {storable(folder.path)}?", "Follow")
+    return asked and replace(asked, settled=replace(command, folder=folder.path))
+
+
+@handler(widening=_sharing_a_folder)
+async def follow_folder(workspace: Workspace, command: FollowFolder) -> Followed:
+    """If this is cancelled, the folder stays followed and is read to its end."""
+    shelf = shelf_of(workspace, command.agent)
+    notebook = shelf.built_in(_CANNOT)
+    folder, foreseen = await _plan(shelf, command)
+    follower = await to_the_end(notebook.follow(folder.path, folder.project, folder.subfolders))
+    events, did = workspace.services.events, shelf.hosted.did
+    await follower.first_look(lambda done, total: events.publish(ImportProgress(did, done, total)))
+    shelf.announce()
+    return Followed(
+        folder=await described(notebook, follower),
+        left_out=await _left_out_of(notebook, follower),
+        gains=foreseen.gains,
+        hint=foreseen.hint,
+    )
+
+
+@handler()
+async def unfollow_folder(workspace: Workspace, command: UnfollowFolder) -> int:
+    shelf = shelf_of(workspace, command.agent)
+    notebook = shelf.built_in(_CANNOT)
+    follower = await _follower(notebook, command.folder)
+    try:
+        return await to_the_end(notebook.unfollow(follower))
+    finally:
+        shelf.announce()
+
+
+@handler()
+async def list_left_out(workspace: Workspace, command: ListLeftOut) -> tuple[LeftOut, ...]:
+    notebook = shelf_of(workspace, command.agent).built_in(_CANNOT)
+    await notebook.caught_up()
+    return await _left_out_of(notebook, await _follower(notebook, command.folder))
+
+
+async def described(notebook: Notebook, follower: Follower) -> FollowedFolder:
+    folder = follower.folder
+    notes, held, left_out = await notebook.storage.database.scan(partial(records.counts, folder=folder.id))
+    return FollowedFolder(
+        path=storable(folder.path),
+        project=folder.project,
+        subfolders=dict(folder.subfolders),
+        notes=notes,
+        held=held,
+        left_out=left_out,
+        reading=follower.busy,
+        trouble=storable(follower.trouble),
+    )
+
+
+async def _plan(shelf: Shelf, command: FollowFolder) -> tuple[Folder, Foreseen]:
+    if (command.project is None) == (command.subfolders is None):
+        raise Problem(
+            "It is unclear which project the folder is.", "Give a project, or subfolders.", code="usage"
+        )
+    notebook, projects = shelf.built_in(_CANNOT), await shelf.projects()
+    path, listing = await _listed(notebook, command.folder)
+    project = None if command.project is None else project_slug(command.project, projects)
+    folder = Folder(0, path, project, _ticked(command.subfolders or (), listing, projects), "")
+    follower = notebook.follower_of(path)
+    old = follower.folder if follower else Folder(0, path, None, {}, "")
+    changes = [(Labels(old.project_of(each)), Labels(folder.project_of(each))) for each in listing.files]
+    # A folder that is empty today shares whatever is put there tomorrow.
+    opened = {slug for name, slug in folder.subfolders.items() if old.project_of(f"{name}/") != slug}
+    opened |= {project} if project and project != old.project else set()
+    peers = {each.peer for slug in opened for each in shelf.audience.readers(slug)}
+    foreseen = shelf.audience.foresee(changes, hint_for(command.project, projects))
+    notes = dict.fromkeys(sorted(peers), 0) | {gain.peer: gain.notes for gain in foreseen.gains}
+    warnings = tuple(
+        f"{domain(peer)} will be able to see up to {counted(count, 'more note')}, and those that you add."
+        for peer, count in notes.items()
+    )
+    return folder, replace(foreseen, warnings=warnings)
+
+
+def _ticked(names: Collection[str], listing: Listing, projects: Collection[str]) -> Mapping[str, str]:
+    there = {unicodedata.normalize("NFC", name) for name in _top_folders(listing)}
+    ticked = {unicodedata.normalize("NFC", name) for name in names}
+    if missing := ticked - there:
+        raise Problem(
+            f"There is no subfolder {min(missing)[:80]!r} to follow.", "Check its name.", code="bad_note"
+        )
+    return {name: project_slug(name, projects) for name in sorted(ticked)}
+
+
+def _top_folders(listing: Listing) -> list[str]:
+    return [name for name in listing.entered if name and "/" not in name]
+
+
+async def _listed(notebook: Notebook, typed: str) -> tuple[str, Listing]:
+    path = str(await asyncio.to_thread(Path(typed).resolve))
+    notebook.check_followable(path)
+    listing = await asyncio.to_thread(walk, path)
+    if "" not in listing.entered:
+        why = listing.unreadable.get("", "is not a folder")
+        raise Problem(storable(f"{typed} {why}."), "Check its name and permissions.", code="bad_note")
+    return path, listing
+
+
+async def _follower(notebook: Notebook, typed: str) -> Follower:
+    names = {typed, str(await asyncio.to_thread(Path(typed).resolve))}
+    for follower in notebook.followers.values():
+        if not names.isdisjoint({follower.folder.path, storable(follower.folder.path)}):
+            return follower
+    raise Problem(
+        storable(f"{typed} is not followed."), "`arpc notes` lists the followed folders.", code="bad_note"
+    )
+
+
+async def _left_out_of(notebook: Notebook, follower: Follower) -> tuple[LeftOut, ...]:
+    def read(db: sqlite3.Connection) -> tuple[LeftOut, ...]:
+        return _left_out(records.left_out(db, follower.folder.id))
+
+    return await notebook.storage.database.scan(read)
+
+
+def _left_out(reasons: Iterable[tuple[str, str]]) -> tuple[LeftOut, ...]:
+    return tuple(LeftOut(storable(path), storable(why)) for path, why in reasons)

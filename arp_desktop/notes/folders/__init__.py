@@ -1,0 +1,1 @@
+"""Following the owner's folders, which are only ever read."""

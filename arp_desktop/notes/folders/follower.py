@@ -1,0 +1,191 @@
+"""Keeping up with one folder: when to look at it, and whether a note is still what its file says."""
+
+import asyncio
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Collection
+from functools import partial
+
+from arp_desktop.errors import Problem
+from arp_desktop.notes.files import has_digest
+from arp_desktop.notes.folders import records
+from arp_desktop.notes.folders.changes import changes_in
+from arp_desktop.notes.folders.records import Folder
+from arp_desktop.notes.folders.updating import Progress, Update
+from arp_desktop.notes.folders.walk import is_ignored, on_disk, parent_of
+from arp_desktop.notes.folders.watch import WATCHES_EACH_FOLDER, Watch
+from arp_desktop.notes.record import Record
+from arp_desktop.notes.storage import Storage
+
+log = logging.getLogger(__name__)
+
+# No system tells of a drive that was unplugged, nor of what another computer changed on a network drive.
+_CHECK_DRIVE_S = 2
+_LOOK_ANYWAY_S = 600
+# Without a watch it looks this often, or less often where looking would take over a tenth of the time.
+_POLL_S = 1
+# The system may drop events from a burst of this many.
+_BURST = 1_000
+
+
+class Follower:
+    def __init__(self, storage: Storage, folder: Folder) -> None:
+        self.folder = folder
+        # Why all its notes are held, or "".
+        self.trouble = ""
+        self._progress: Progress | None = None
+        self._storage = storage
+        self._looking = asyncio.Lock()
+        self._entered: set[str] = set()
+        self._touched: set[str] = set()
+        self._needs_new_watch = False
+        self._woken = asyncio.Event()
+        self._watch: Watch | None = None
+        self._looked = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return not self._looked.is_set()
+
+    def start(self, *, watching: bool) -> None:
+        """Looks once and, if `watching`, again whenever something changes."""
+        self._task = asyncio.create_task(self._follow() if watching else self._look(()))
+        self._task.add_done_callback(self._ended)
+
+    async def first_look(self, progress: Progress | None = None) -> None:
+        """Waits for it, and meanwhile tells how many files are read, of how many."""
+        self._progress = progress or self._progress
+        await self._looked.wait()
+
+    async def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def look_again(self, notes: Collection[Record] = ()) -> None:
+        """At the files of these notes, whatever their stamps say, and at all else that has changed."""
+        files = filter(None, (note.details.file for note in notes))
+        await self._look({self.folder.below(file.path) or "" for file in files}, everything=True)
+
+    def vouches_for(self, note: Record) -> bool:
+        """Whether its file, read now, is the one that the note was made from. It blocks."""
+        file = note.details.file
+        if not file or not (path := self.folder.below(file.path)):
+            return False
+        return (
+            note.details.labelling.given.project in (None, self.folder.project_of(path))
+            and has_digest(file.path, file.size, file.digest)
+            and not is_ignored(self.folder.path, path)
+        )
+
+    async def _follow(self) -> None:
+        self._entered = {
+            "",
+            *await self._storage.database.scan(partial(records.subfolders, folder=self.folder.id)),
+        }
+        try:
+            while True:
+                watched = await self._watch_anew()
+                started = time.monotonic()
+                await self._look(self._take_touched(), everything=True)
+                if self.trouble or not self._watch:
+                    await asyncio.sleep(max(_POLL_S, min(10 * (time.monotonic() - started), 60)))
+                else:
+                    await self._follow_events(watched)
+        finally:
+            if self._watch:
+                self._watch.stop()
+
+    async def _follow_events(self, watched: set[str]) -> None:
+        """Returns when the watch may be missing something."""
+        until = time.monotonic() + _LOOK_ANYWAY_S
+        while not (self.trouble or self._needs_new_watch or time.monotonic() > until):
+            if WATCHES_EACH_FOLDER and not self._entered <= watched:
+                return
+            if self._touched:
+                await self._look(self._take_touched())
+                continue
+            self._woken.clear()
+            try:
+                await asyncio.wait_for(self._woken.wait(), _CHECK_DRIVE_S)
+            except TimeoutError:
+                if await asyncio.to_thread(records.identity_of, self.folder.path) != self.folder.identity:
+                    return
+
+    async def _watch_anew(self) -> set[str]:
+        """Gives the folders that it was meant to watch."""
+        wanted = set(self._entered) if WATCHES_EACH_FOLDER else {""}
+        paths = (on_disk(self.folder.path, each) for each in wanted if each)
+        self._needs_new_watch = False
+        old, self._watch = self._watch, Watch(self._heard, self._doubt_watch)
+        try:
+            await self._watch.start(
+                [self.folder.path, *await asyncio.to_thread(list, filter(os.path.isdir, paths))]
+            )
+        except (OSError, RuntimeError, UnicodeError):
+            self._watch = None
+        finally:
+            if old:
+                old.stop()
+        return wanted
+
+    def _heard(self, changed: set[str]) -> None:
+        paths = {path for each in changed if (path := self.folder.below(each)) is not None}
+        self._touched |= {path for path in paths if parent_of(path) in self._entered}
+        # A folder that was removed and made again has lost its watch.
+        if len(changed) > _BURST or (WATCHES_EACH_FOLDER and not paths.isdisjoint(self._entered)):
+            self._needs_new_watch = True
+        self._woken.set()
+
+    def _doubt_watch(self) -> None:
+        self._needs_new_watch = True
+        self._woken.set()
+
+    def _take_touched(self) -> set[str]:
+        touched, self._touched = self._touched, set()
+        return touched
+
+    async def _look(self, touched: Collection[str], *, everything: bool = False) -> None:
+        database = self._storage.database
+        async with self._looking:
+            try:
+                changes = await database.scan(
+                    partial(changes_in, folder=self.folder, touched=touched, everything=everything)
+                )
+                await Update(self._storage, self.folder, changes).run(self._tell_progress)
+                if changes.entered is not None:
+                    self._entered = changes.entered
+                    await self._keep_identity(changes.identity)
+                self._report("")
+            except Problem as problem:
+                self._report(problem.cause)
+            except sqlite3.Error as error:
+                self._report(f"Its notes cannot be saved: {error}.")
+        if self.busy:
+            self._looked.set()
+            self._storage.announce()
+
+    def _tell_progress(self, done: int, total: int) -> None:
+        if self._progress and self.busy:
+            self._progress(done, total)
+
+    async def _keep_identity(self, identity: str) -> None:
+        if identity != self.folder.identity:
+            await self._storage.database.write(
+                partial(records.set_identity, folder=self.folder.id, identity=identity)
+            )
+            self.folder = self.folder._replace(identity=identity)
+
+    def _report(self, trouble: str) -> None:
+        if trouble != self.trouble:
+            self.trouble = trouble
+            self._storage.announce()
+
+    def _ended(self, task: "asyncio.Task[None]") -> None:
+        self._looked.set()
+        if not task.cancelled() and (error := task.exception()):
+            log.error("Following a folder failed", exc_info=error)
+            self._report("Following it failed. Restart the app; host.log has the details.")

@@ -1,0 +1,134 @@
+"""The followed folders in notes.db, and what each held when it was last looked at."""
+
+import json
+import os
+import sqlite3
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from arp_desktop.notes.folders.walk import parent_of
+
+
+class Folder(NamedTuple):
+    id: int
+    path: str
+    # One project for all of it or, with none, the project of each ticked subfolder.
+    project: str | None
+    subfolders: Mapping[str, str]
+    identity: str
+
+    def project_of(self, path: str) -> str | None:
+        first, slash, _ = path.partition("/")
+        return self.project or (self.subfolders.get(unicodedata.normalize("NFC", first)) if slash else None)
+
+    def below(self, path: str) -> str | None:
+        """A path on the disk as the folder's listing has it, or None for one outside."""
+        if path == self.path:
+            return ""
+        start = self.path.rstrip(os.sep) + os.sep
+        return path.removeprefix(start).replace(os.sep, "/") if path.startswith(start) else None
+
+
+class Seen(NamedTuple):
+    """A file or subfolder. While the stamp stays the same, it is not read again."""
+
+    stamp: str = ""
+    digest: str = ""
+    note: int | None = None
+    left_out: str | None = None
+
+
+def identity_of(path: str) -> str:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return ""
+    return f"{status.st_dev} {status.st_ino}"
+
+
+def folders(db: sqlite3.Connection) -> list[Folder]:
+    rows = db.execute("SELECT id, path, project, subfolders, identity FROM folders ORDER BY id")
+    return [Folder(row[0], os.fsdecode(row[1]), row[2], json.loads(row[3]), row[4]) for row in rows]
+
+
+def put_folder(
+    db: sqlite3.Connection, path: str, project: str | None, subfolders: Mapping[str, str]
+) -> Folder:
+    """Adds it or changes its projects. Either way each of its files is then read."""
+    identity = identity_of(path)
+    ((number,),) = db.execute(
+        """INSERT INTO folders VALUES (NULL, ?1, ?2, ?3, ?4)
+        ON CONFLICT (path) DO UPDATE SET (project, subfolders, identity) = (?2, ?3, ?4) RETURNING id""",
+        (os.fsencode(path), project, json.dumps(dict(subfolders)), identity),
+    ).fetchall()
+    read_all_again(db, number)
+    return Folder(number, path, project, subfolders, identity)
+
+
+def set_identity(db: sqlite3.Connection, folder: int, identity: str) -> None:
+    db.execute("UPDATE folders SET identity = ? WHERE id = ?", (identity, folder))
+
+
+def drop_folder(db: sqlite3.Connection, folder: int) -> None:
+    db.execute("DELETE FROM folders WHERE id = ?", (folder,))
+
+
+def seen(db: sqlite3.Connection, folder: int, parents: Collection[str] | None) -> dict[str, Seen]:
+    """All of it or, given `parents`, what lies directly in those."""
+    query = "SELECT path, stamp, digest, note, left_out FROM files WHERE folder = ?"
+    if parents is None:
+        rows = db.execute(query, (folder,)).fetchall()
+    else:
+        query += " AND parent = ?"
+        rows = [row for parent in parents for row in db.execute(query, (folder, os.fsencode(parent)))]
+    return {os.fsdecode(row[0]): Seen._make(row[1:]) for row in rows}
+
+
+def subfolders(db: sqlite3.Connection, folder: int) -> set[str]:
+    query = "SELECT path FROM files WHERE folder = ? AND note IS NULL AND left_out IS NULL"
+    return {os.fsdecode(path).rstrip("/") for (path,) in db.execute(query, (folder,))}
+
+
+def put_seen(db: sqlite3.Connection, folder: int, rows: Mapping[str, Seen]) -> None:
+    query = "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)"
+    db.executemany(query, [(*_key(folder, path), *row) for path, row in rows.items()])
+
+
+def drop_seen(db: sqlite3.Connection, folder: int, paths: Iterable[str]) -> None:
+    query = "DELETE FROM files WHERE folder = ? AND parent = ? AND path = ?"
+    db.executemany(query, [_key(folder, path) for path in paths])
+
+
+def leave_out(db: sqlite3.Connection, notes: Iterable[int], why: str) -> None:
+    db.executemany("UPDATE files SET left_out = ? WHERE note = ?", [(why, note) for note in notes])
+
+
+def read_again(db: sqlite3.Connection, note: int) -> None:
+    db.execute("UPDATE files SET stamp = '', digest = '' WHERE note = ?", (note,))
+
+
+def read_all_again(db: sqlite3.Connection, folder: int) -> None:
+    db.execute("UPDATE files SET stamp = '', digest = '' WHERE folder = ?", (folder,))
+
+
+def left_out(db: sqlite3.Connection, folder: int) -> list[tuple[str, str]]:
+    rows = db.execute("SELECT path, left_out FROM files WHERE folder = ? AND left_out NOT NULL", (folder,))
+    return sorted((os.fsdecode(path), why) for path, why in rows)
+
+
+def note_ids(db: sqlite3.Connection, folder: int) -> list[int]:
+    return [number for (number,) in db.execute("SELECT id FROM notes WHERE folder = ?", (folder,))]
+
+
+def counts(db: sqlite3.Connection, folder: int) -> tuple[int, int, int]:
+    """Its notes, those of them that need a look, and what is left out."""
+    query = """SELECT (SELECT count(*) FROM notes WHERE folder = ?1),
+        (SELECT count(*) FROM notes WHERE has_holds AND +folder = ?1 AND +project NOT NULL),
+        (SELECT count(*) FROM files WHERE folder = ?1 AND left_out NOT NULL)"""
+    notes, held, left = db.execute(query, (folder,)).fetchone()
+    return notes, held, left
+
+
+def _key(folder: int, path: str) -> tuple[int, bytes, bytes]:
+    return folder, os.fsencode(parent_of(path)), os.fsencode(path)

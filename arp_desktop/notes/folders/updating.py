@@ -1,0 +1,132 @@
+"""Bringing a followed folder's notes in line with its files."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from functools import partial
+
+from msgspec.structs import replace
+
+from arp_desktop.notes import store
+from arp_desktop.notes.folders import records
+from arp_desktop.notes.folders.changes import Changes, inode_in, written
+from arp_desktop.notes.folders.records import Folder, Seen
+from arp_desktop.notes.folders.walk import on_disk
+from arp_desktop.notes.intake import FORGOTTEN, Arrival, Intake, StaysForgotten, reading_order
+from arp_desktop.notes.model import Labels
+from arp_desktop.notes.readers.process import FileRead, Outcome, Unchanged, Unreadable
+from arp_desktop.notes.record import Record
+from arp_desktop.notes.storage import Storage, in_steps
+
+Progress = Callable[[int, int], None]
+
+
+class Update:
+    """Notes are saved before their files' rows, so an update that is cut off is done again."""
+
+    def __init__(self, storage: Storage, folder: Folder, changes: Changes) -> None:
+        self._storage = storage
+        self._folder = folder
+        self._changes = changes
+        self._intake = Intake({folder.project or "", *folder.subfolders.values()}, self._place)
+        self._gone_by_inode_or_name: dict[str, list[int]] = defaultdict(list)
+
+    async def run(self, progress: Progress) -> None:
+        changes = self._changes
+        # What has gone goes first, so that a renamed file finds its note free.
+        for paths in in_steps(list(changes.gone)):
+            await self._remove(paths)
+        for paths in in_steps(list(changes.listed)):
+            await self._put({path: changes.listed[path] for path in paths})
+        for paths in in_steps(list(changes.out_of_reach)):
+            away = {path: changes.out_of_reach[path] for path in paths}
+            await self._take([(path, last, Unreadable(why, None)) for path, (last, why) in away.items()])
+        # New files go before edited ones, whose old wording may be what gives a new one away.
+        order = sorted(
+            changes.to_read, key=lambda path: (bool(changes.to_read[path].note), reading_order(path))
+        )
+        files = [(on_disk(self._folder.path, path), changes.to_read[path].digest) for path in order]
+        done = 0
+        async with aclosing(self._storage.read_files(files)) as steps:
+            async for outcomes in steps:
+                paths = order[done : (done := done + len(outcomes))]
+                await self._take(
+                    list(zip(paths, map(changes.to_read.__getitem__, paths), outcomes, strict=True))
+                )
+                progress(done, len(order))
+
+    def _place(self, arrival: Arrival, labels: Labels) -> Labels:
+        return replace(labels, project=self._folder.project_of(self._folder.below(arrival.path) or ""))
+
+    async def _remove(self, paths: Sequence[str]) -> None:
+        gone = {last.note: path for path in paths if (last := self._changes.gone[path]).note}
+        for note, path in gone.items():
+            for sign in (inode_in(self._changes.gone[path].stamp), path.rpartition("/")[2]):
+                self._gone_by_inode_or_name[sign].append(note)
+        async with self._storage.changing:
+            await self._storage.remove(
+                [r for r in await self._storage.load(list(gone)) if self._is_at(r, gone)]
+            )
+            await self._storage.database.write(
+                partial(records.drop_seen, folder=self._folder.id, paths=paths)
+            )
+        self._storage.announce()
+
+    def _is_at(self, record: Record, paths: dict[int, str]) -> bool:
+        file = record.details.file
+        return bool(file and record.id and file.path == on_disk(self._folder.path, paths[record.id]))
+
+    async def _take(self, files: Sequence[tuple[str, Seen, Outcome]]) -> None:
+        rows: dict[str, Seen] = {}
+        notes: dict[str, Record] = {}
+        forgotten: list[StaysForgotten] = []
+
+        def plan(db: sqlite3.Connection) -> None:
+            for path, last, outcome in files:
+                stamp, where = written(outcome.stamp), on_disk(self._folder.path, path)
+                match outcome:
+                    case Unchanged() if stamp != last.stamp:
+                        # `last` is from before the lock, and the note may have been forgotten since.
+                        rows[path] = last._replace(stamp=stamp, left_out=_if_forgotten(db, last))
+                    case Unreadable(why):
+                        record = store.by_file(db, where)
+                        rows[path] = Seen(stamp, "", record.id if record else last.note, why)
+                        if record and record.details.unreadable != why:
+                            notes[path] = replace(record, folder=self._folder.id).with_details(unreadable=why)
+                    case FileRead():
+                        taken = self._intake.take(db, self._arrival(path, last, outcome))
+                        if isinstance(taken, StaysForgotten):
+                            rows[path] = Seen(stamp, outcome.digest, taken.note, FORGOTTEN)
+                            forgotten.append(taken)
+                        else:
+                            rows[path], notes[path] = Seen(stamp, outcome.digest), taken.after
+
+        async with self._storage.changing:
+            await self._storage.database.scan(plan)
+            for path, note in zip(notes, await self._storage.save(list(notes.values())), strict=True):
+                rows[path] = rows[path]._replace(note=note)
+            await self._put(rows, forgotten)
+
+    def _arrival(self, path: str, last: Seen, read: FileRead) -> Arrival:
+        *below, name = path.split("/")
+        signs = () if last.note else (str(read.stamp.inode), name)
+        # A name that many files had, such as README.md, says nothing.
+        replaced = [
+            notes[0] for sign in signs if len(notes := self._gone_by_inode_or_name.get(sign, [])) == 1
+        ]
+        return Arrival(on_disk(self._folder.path, path), read, below, self._folder.id, replaced)
+
+    async def _put(self, rows: dict[str, Seen], forgotten: Sequence[StaysForgotten] = ()) -> None:
+        def write(db: sqlite3.Connection) -> None:
+            records.put_seen(db, self._folder.id, rows)
+            for each in forgotten:
+                each.leave_traces(db)
+
+        if rows:
+            await self._storage.database.write(write)
+            self._storage.announce()
+
+
+def _if_forgotten(db: sqlite3.Connection, last: Seen) -> str | None:
+    return FORGOTTEN if last.note and store.former(db, last.note) else None

@@ -1,0 +1,194 @@
+"""What a file that was just read comes to: a new note, a known one, or one that stays forgotten."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from arp_desktop.errors import Problem
+from arp_desktop.notes import store, traces
+from arp_desktop.notes.document import Document
+from arp_desktop.notes.findings import Finding, Kind, digest, on_note
+from arp_desktop.notes.folders.leaving_out import numbered_original
+from arp_desktop.notes.marks import marks_in_folders
+from arp_desktop.notes.model import Labels
+from arp_desktop.notes.readers.process import FileRead
+from arp_desktop.notes.record import File, Record
+from arp_desktop.notes.traces import Sign
+from arp_desktop.policy.projects import project_slug
+
+FORGOTTEN = "was forgotten"
+_MAY_BE_KEPT_BACK = "it resembles a note that you retagged or forgot"
+
+
+class Arrival(NamedTuple):
+    path: str
+    read: FileRead
+    # The names of the folders between the one that the owner chose and the file.
+    below: Sequence[str] = ()
+    # The followed folder that it is in.
+    folder: int | None = None
+    # Notes whose file went as this one came, with its inode or its name.
+    may_replace: Collection[int] = ()
+
+    @property
+    def file(self) -> File:
+        return File(os.fsencode(self.path), self.read.stamp.size, self.read.digest)
+
+
+class Taken(NamedTuple):
+    # None for a note that is new, or has come back.
+    before: Record | None
+    after: Record
+
+
+class StaysForgotten(NamedTuple):
+    note: int
+    file: File
+    wording: Sequence[int]
+
+    def leave_traces(self, db: sqlite3.Connection) -> None:
+        """So that this version of the file is known again too."""
+        traces.leave(db, self.note, self.file, self.wording)
+
+
+# Gives a file's labels from those that it had, with any change to its front matter applied.
+Placing = Callable[[Arrival, Labels], Labels]
+
+
+class Intake:
+    """One import of the files at `paths`, or one scan of a followed folder."""
+
+    def __init__(self, projects: Collection[str], place: Placing, paths: Collection[str] = ()) -> None:
+        self._projects = projects
+        self._paths = paths
+        self._place = place
+        # A note is at most one file. A second file that fits it is a copy.
+        self._claimed: set[int | str] = set()
+
+    def take(self, db: sqlite3.Connection, arrival: Arrival) -> Taken | StaysForgotten:
+        """Only reads the database."""
+        document = arrival.read.document
+        signs = traces.find(db, arrival.file, document.text)
+        exported = self._exported_path(db, arrival)
+        named = store.by_source_path(db, [exported]) if exported else []
+        before = named[0] if named else store.by_file(db, arrival.path)
+        earlier, certain = before, True
+        if not before:
+            for note, shared in sorted(signs.items(), key=lambda item: _strength(item[1]), reverse=True):
+                former = store.former(db, note)
+                if former and former.forgotten and self._is_forgotten_file(db, note, shared):
+                    self._claimed.add(note)
+                    return StaysForgotten(note, arrival.file, traces.wording_of(document.text))
+                if note in self._claimed or (former and former.forgotten):
+                    continue
+                before = None if former else _moved_import(db, note)
+                if earlier := (former.record if former else before):
+                    certain = Sign.BYTES in shared or len(shared) > 1
+                    break
+        record = self._updated(earlier or _new(document, exported), arrival, _copy_findings(db, arrival))
+        if not certain:
+            record = record.with_details(labelling=record.details.labelling.only_narrowing())
+        self._claimed |= {record.source_path, record.id or 0}
+        resembled = {note for note, shared in signs.items() if shared != {Sign.PATH}}
+        if doubts := _doubts(db, record, earlier, resembled.union(arrival.may_replace)):
+            record = record.with_details(doubts=tuple(dict.fromkeys((*record.details.doubts, *doubts))))
+        return Taken(before, record)
+
+    def _exported_path(self, db: sqlite3.Connection, arrival: Arrival) -> str | None:
+        """The source path that an imported export names. A copy of one is a note of its own."""
+        arp_id = arrival.read.document.arp_id
+        path = f"note://{arp_id}"
+        if not arp_id or arrival.folder or path in self._claimed:
+            return None
+        files = (note.details.file for note in store.by_source_path(db, [path]))
+        is_copy = any(file and file.path != arrival.path and file.path in self._paths for file in files)
+        return None if is_copy else path
+
+    def _is_forgotten_file(self, db: sqlite3.Connection, note: int, shared: Collection[Sign]) -> bool:
+        """Wording alone counts only where the forgotten file has gone, since templates share it too."""
+        if Sign.PATH in shared or Sign.BYTES in shared:
+            return True
+        return (
+            note not in self._claimed
+            and not db.execute("SELECT 1 FROM files WHERE note = ?", (note,)).fetchone()
+        )
+
+    def _updated(self, record: Record, arrival: Arrival, findings: Sequence[Finding]) -> Record:
+        document, labelling = arrival.read.document, record.details.labelling
+        try:
+            project = document.project and project_slug(document.project, self._projects)
+        except Problem:
+            project, findings = None, [*findings, on_note("its `project` is not a project's name")]
+        stated = Labels(project, document.tier, document.tags)
+        given = self._place(arrival, labelling.restated(stated))
+        labelling = labelling.read_again(
+            stated, replace(given, project=None) if document.exported_private else given
+        )
+        file = arrival.file
+        date = document.created_at or max(arrival.read.stamp.modified_ns / 1e9, 0)
+        if record.details.file and record.details.file.digest == file.digest:
+            date = record.created_at
+        updated = record.with_document(document, *marks_in_folders(arrival.below), *findings)
+        return replace(updated, folder=arrival.folder, created_at=date).with_details(
+            labelling=labelling, file=file
+        )
+
+
+def reading_order(path: str) -> tuple[bool, str]:
+    """A file that may be a copy comes after the one that it will be compared with."""
+    return numbered_original(path) is not None, path
+
+
+def _new(document: Document, source_path: str | None) -> Record:
+    record = Record(source_did=document.source_did, connection_id=document.connection_id)
+    return replace(record, source_path=source_path or record.source_path)
+
+
+def _strength(shared: Collection[Sign]) -> tuple[bool, int, bool]:
+    return Sign.BYTES in shared, len(shared), Sign.PATH in shared
+
+
+def _moved_import(db: sqlite3.Connection, note: int) -> Record | None:
+    """The imported note, if its file is no longer where it was."""
+    for record in store.by_id(db, [note]):
+        if not record.folder and record.details.file and not os.path.lexists(record.details.file.raw_path):
+            return record
+    return None
+
+
+def _copy_findings(db: sqlite3.Connection, arrival: Arrival) -> list[Finding]:
+    """iCloud names a conflict "Plan 2.md", and so do people their second plan. Only the text can tell."""
+    path = numbered_original(arrival.path)
+    original = path and store.by_file(db, path)
+    if original and traces.resembles(arrival.read.document.text, original.text):
+        return [on_note("it looks like a sync conflict's copy of the file beside it")]
+    return []
+
+
+def _doubts(
+    db: sqlite3.Connection, record: Record, earlier: Record | None, others: set[int]
+) -> list[Finding]:
+    """One for each other note that the owner kept back, and that this file has come to resemble."""
+    others.discard(record.id or 0)
+    if others and earlier and earlier.text:
+        others.difference_update(traces.resembled_by(db, earlier.text))
+    return [
+        Finding(Kind.NOTE, _MAY_BE_KEPT_BACK, digest(_MAY_BE_KEPT_BACK, str(note)))
+        for note in sorted(others)
+        if _was_kept_back(db, note, record.labels)
+    ][:1]
+
+
+def _was_kept_back(db: sqlite3.Connection, note: int, than: Labels) -> bool:
+    former = store.former(db, note)
+    if former and former.forgotten:
+        return True
+    for other in [former.record] if former else store.by_id(db, [note]):
+        details = other.details
+        if any(doubt.key not in details.released for doubt in details.doubts):
+            return True
+        return details.labelling.retags.restrict and other.labels != than
+    return False

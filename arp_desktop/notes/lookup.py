@@ -1,0 +1,123 @@
+"""The built-in agent's notes as a source of answers. A followed note counts only while its file agrees."""
+
+import asyncio
+import sqlite3
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from arp_desktop.notes import search, store
+from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.record import Record, Screened
+from arp_desktop.notes.source import MOST_QUERY_PASSAGES, Found, Passage, redacted_part
+from arp_desktop.policy.access import Access, NoteRef
+from arp_desktop.policy.requests import Lookup, Read, Search
+from arp_desktop.policy.tiers import Placement
+from arp_desktop.protocol.encoding import iso_time
+
+# How long a request waits for files to be read, before it is answered from the rest.
+_LONGEST_WAIT_S = 10
+
+
+class _Look(NamedTuple):
+    found: Found
+    # Notes that fit, and were passed over since their files have changed.
+    stale: Sequence[Record]
+
+
+class NotebookSource:
+    def __init__(self, notebook: Notebook) -> None:
+        self._notebook = notebook
+        self._database = notebook.storage.database
+
+    async def find(self, request: Lookup, access: Access) -> Found:
+        await self._notebook.caught_up(_LONGEST_WAIT_S)
+        look = await self._database.scan(lambda db: self._look(db, request, access))
+        if look.stale:
+            await self._read_again(look.stale)
+            look = await self._database.scan(lambda db: self._look(db, request, access))
+        # A note that was forgotten during the search must not reach Activity after that was erased.
+        remaining = store.existing(self._database.reader, {each.note.path for each in look.found.passages})
+        return look.found._replace(
+            passages=[each for each in look.found.passages if each.note.path in remaining]
+        )
+
+    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
+        if not store.any_followed(self._database.reader, paths):
+            notes = store.by_source_path(self._database.reader, paths)
+        else:
+            vouched = await self._database.scan(
+                lambda db: {
+                    n.id: n.details.file for n in store.by_source_path(db, paths) if self._is_fresh(n)
+                }
+            )
+            # Read once more, for a retag that was made while the files were checked.
+            notes = store.by_source_path(self._database.reader, paths)
+            notes = [note for note in notes if note.id in vouched and vouched[note.id] == note.details.file]
+        return {
+            each.record.source_path: (each.ref, each.placement)
+            for each in map(self._notebook.screened, notes)
+        }
+
+    def _look(self, db: sqlite3.Connection, request: Lookup, access: Access) -> _Look:
+        db.execute("BEGIN")
+        if isinstance(request, Read):
+            notes = [
+                n
+                for n in store.by_source_path(db, [request.source_path])
+                if n.labels.project == request.project
+            ]
+            fresh = [self._notebook.screened(note) for note in notes if self._is_fresh(note)]
+            passages = [_passage(each, each.shareable) for each in fresh]
+            return _Look(Found(passages, len(notes) - len(fresh)), [] if fresh else notes)
+        tags, limit = (
+            (request.tags, request.most_results) if isinstance(request, Search) else ((), MOST_QUERY_PASSAGES)
+        )
+        project, tiers = request.project, access.projects[request.project]
+        away = [number for number, each in list(self._notebook.followers.items()) if each.trouble]
+        matches = search.best_passages(
+            db, request.query, project=project, tiers=tiers, tags=tags, without_folders=away, limit=limit
+        )
+        withheld = search.count_withheld(
+            db, request.query, project=project, tiers=tiers, tags=tags, without_folders=away
+        )
+        notes = store.by_id(db, dict.fromkeys(match.note for match in matches))
+        screened = {note.id: self._notebook.screened(note) for note in notes if self._is_fresh(note)}
+        passages = [
+            _passage(note, redacted_part(match.text, note.shareable, access), match.heading, match.position)
+            for match in matches
+            if (note := screened.get(match.note))
+        ]
+        stale = [note for note in notes if note.id not in screened]
+        return _Look(Found(passages, withheld + len(stale)), stale)
+
+    def _is_fresh(self, note: Record) -> bool:
+        if note.folder is None:
+            return True
+        follower = self._notebook.followers.get(note.folder)
+        return follower is not None and follower.vouches_for(note)
+
+    async def _read_again(self, stale: Sequence[Record]) -> None:
+        followers = [
+            each
+            for each in self._notebook.followers.values()
+            if any(n.folder == each.folder.id for n in stale)
+        ]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_WAIT_S):
+                for follower in followers:
+                    await follower.look_again([note for note in stale if note.folder == follower.folder.id])
+
+
+def _passage(note: Screened, text: str, heading: str = "", position: int = 0) -> Passage:
+    """The id is not the note's number, which would tell a peer how many notes it does not see."""
+    name = note.record.source_path.removeprefix("note://")
+    return Passage(
+        id=f"{name}#{position}" if position else name,
+        note=note.ref,
+        placement=note.placement,
+        text=text,
+        title=note.title,
+        heading=heading,
+        timestamp=iso_time(note.record.created_at),
+    )

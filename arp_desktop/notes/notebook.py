@@ -1,0 +1,193 @@
+"""The built-in agent's notes as the owner sees and changes them: typed, imported and followed."""
+
+import asyncio
+import re
+import sqlite3
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from arp_desktop.control.notes import NoteFilter
+from arp_desktop.errors import Problem
+from arp_desktop.notes import search, store, upgrade
+from arp_desktop.notes.folders import records
+from arp_desktop.notes.folders.follower import Follower
+from arp_desktop.notes.folders.records import Folder
+from arp_desktop.notes.intake import FORGOTTEN
+from arp_desktop.notes.labelling import Labelling
+from arp_desktop.notes.model import Labels, Note, Page, no_such_note
+from arp_desktop.notes.record import Details, Record, Screened
+from arp_desktop.notes.storage import Storage, in_steps
+
+# After a start the owner waits this long for complete lists, and then sees them fill.
+_OWNER_WAIT_S = 3
+_ANNOUNCE_EVERY_S = 0.25
+
+
+class Notebook:
+    def __init__(self, data_folder: Path) -> None:
+        self.storage = Storage(data_folder)
+        self.changing = self.storage.changing
+        known = records.folders(self.storage.database.reader)
+        self.followers = {folder.id: Follower(self.storage, folder) for folder in known}
+        self._following = asyncio.Lock()
+        self._catching_up: asyncio.Task[None] | None = None
+        # When a host began to keep it current. A single command only catches up once.
+        self._kept_since: float | None = None
+
+    async def keep_current(self, changed: Callable[[], None]) -> None:
+        """Follows the folders until cancelled, and calls `changed` when notes change without a command."""
+        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        self._kept_since, self.storage.announce = loop.time(), news.set
+        catching_up = self._catch_up_soon()
+        catching_up.add_done_callback(lambda _: news.set() if self.followers else None)
+        while await news.wait():
+            news.clear()
+            changed()
+            await asyncio.sleep(_ANNOUNCE_EVERY_S)
+
+    async def caught_up(self, longest_s: float | None = None) -> None:
+        """Waits for what changed while the app was stopped, but no longer than `longest_s`."""
+        if longest_s is None and self._kept_since is not None:
+            longest_s = max(self._kept_since + _OWNER_WAIT_S - asyncio.get_running_loop().time(), 0)
+        catching_up = self._catch_up_soon()
+        if not catching_up.done():
+            await asyncio.wait([catching_up], timeout=longest_s)
+
+    def screened(self, record: Record) -> Screened:
+        follower = self.followers.get(record.folder or 0)
+        return Screened(record, folder_away=bool(record.folder and (not follower or follower.trouble)))
+
+    async def projects(self) -> Mapping[str, int]:
+        await self.caught_up()
+        return await self.storage.database.scan(store.projects)
+
+    async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
+        def run(db: sqlite3.Connection) -> Page:
+            found, total = store.page(db, wanted, offset, limit)
+            return Page([self.screened(record).note() for record in found], total)
+
+        await self.caught_up()
+        return await self.storage.database.scan(run)
+
+    async def get(self, ids: Collection[str]) -> Sequence[Note]:
+        found = await self.records(ids)
+        return await asyncio.to_thread(lambda: [self.screened(record).note() for record in found])
+
+    async def records(self, ids: Collection[str]) -> list[Record]:
+        """In order. An unknown id is a Problem."""
+        found = await self.storage.load(list(dict.fromkeys(map(_number, ids))))
+        if missing := set(ids).difference(str(record.id) for record in found):
+            raise no_such_note(min(missing))
+        return await upgrade.screened(self.storage, found) if not all(r.screened for r in found) else found
+
+    async def remember(self, text: str, response: str, labels: Labels) -> Note:
+        record = Record(details=Details(labelling=Labelling(given=labels)))
+        (number,) = await self.add_typed(record, f"{text}\n\n{response}".strip())
+        return (await self.get([str(number)]))[0]
+
+    async def add_typed(self, record: Record, text: str) -> list[int]:
+        return await self.storage.save([await asyncio.to_thread(record.with_text, text)])
+
+    async def relabel(self, labels: Mapping[str, Labels]) -> None:
+        await self.storage.save(
+            [record.retagged(labels[str(record.id)]) for record in await self.records(labels)]
+        )
+
+    async def release(self, keys: Mapping[str, Collection[str]]) -> None:
+        await self.storage.save(
+            [
+                record.with_details(released=tuple({*record.details.released, *keys[str(record.id)]}))
+                for record in await self.records(keys)
+            ]
+        )
+
+    async def forget(self, ids: Collection[str]) -> Collection[str]:
+        found = await self.records(ids)
+        await self.storage.remove(found, forgotten=True)
+        for some in in_steps([record.id for record in found if record.id and record.folder]):
+            await self.storage.database.write(partial(records.leave_out, notes=some, why=FORGOTTEN))
+        return [record.source_path for record in found]
+
+    async def scrub(self) -> None:
+        """Removes the last bytes of forgotten notes. It needs as much free disk space as the notes take."""
+        while await self.storage.database.write(search.merge_some):
+            pass
+        await self.storage.database.scrub()
+
+    def follower_of(self, path: str) -> Follower | None:
+        """The one whose folder is, or holds, this resolved path."""
+        return next((each for each in self.followers.values() if each.folder.below(path) is not None), None)
+
+    def check_followable(self, path: str) -> None:
+        for each in self.followers.values():
+            theirs = Path(each.folder.path)
+            if theirs != Path(path) and (theirs.is_relative_to(path) or Path(path).is_relative_to(theirs)):
+                raise Problem(
+                    f"{path} overlaps {theirs}, which is followed already.",
+                    "Stop following that folder first.",
+                    code="bad_note",
+                )
+
+    async def follow(self, path: str, project: str | None, subfolders: Mapping[str, str]) -> Follower:
+        """Begins to follow the folder, or changes its projects. Its files are read from then on."""
+        await asyncio.shield(self._catch_up_soon())
+        async with self._following:
+            self.check_followable(path)
+            folder: Folder | None = None
+            if old := self.follower_of(path):
+                await old.stop()
+                folder = old.folder
+            try:
+                put = partial(records.put_folder, path=path, project=project, subfolders=subfolders)
+                folder = await self.storage.database.write(put)
+            finally:
+                if folder:
+                    self.followers[folder.id] = Follower(self.storage, folder)
+                    self.followers[folder.id].start(watching=self._kept_since is not None)
+            return self.followers[folder.id]
+
+    async def unfollow(self, follower: Follower) -> int:
+        """Removes its notes, and says how many. The owner's retags wait for the files to come back."""
+        folder, database = follower.folder.id, self.storage.database
+        async with self._following:
+            follower.trouble = "It is being removed."
+            await follower.stop()
+            async with self.changing:
+                # Should this be cut off, the next start finds the folder still followed, and reads it anew.
+                await database.write(partial(records.read_all_again, folder=folder))
+                ids = await database.scan(partial(records.note_ids, folder=folder))
+                for some in in_steps(ids):
+                    await self.storage.remove(await self.storage.load(some))
+                await database.write(partial(records.drop_folder, folder=folder))
+            self.followers.pop(folder, None)
+        return len(ids)
+
+    async def close(self) -> None:
+        if self._catching_up:
+            self._catching_up.cancel()
+            await asyncio.wait([self._catching_up])
+        for follower in list(self.followers.values()):
+            await follower.stop()
+        await self.storage.close()
+
+    def _catch_up_soon(self) -> "asyncio.Task[None]":
+        self._catching_up = self._catching_up or asyncio.create_task(self._catch_up())
+        return self._catching_up
+
+    async def _catch_up(self) -> None:
+        followers = list(self.followers.values())
+        for follower in followers:
+            follower.start(watching=self._kept_since is not None)
+        # On a full disk the rest stay held, and say so, until the next start.
+        with suppress(sqlite3.Error):
+            await upgrade.upgrade(self.storage)
+        for follower in followers:
+            await follower.first_look()
+
+
+def _number(note_id: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", note_id):
+        raise no_such_note(note_id)
+    return int(note_id)

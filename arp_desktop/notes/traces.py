@@ -1,0 +1,84 @@
+"""Knowing a file again after it was renamed, edited or away, from hashes alone.
+
+The owner's retags and forgettings belong to a note, and a file carries nothing that says which note it is.
+"""
+
+import heapq
+import json
+import re
+import sqlite3
+import zlib
+from collections import defaultdict
+from collections.abc import Collection
+from enum import IntEnum
+from hashlib import blake2s
+
+from arp_desktop.notes.record import File
+
+_SAMPLE_SIZE = 16
+_RESEMBLING_SHARE = 0.5
+# A word, or one character of a script without spaces.
+_WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]|\w+")
+
+
+class Sign(IntEnum):
+    """What a file has in common with a note. Stored by number."""
+
+    PATH = 1
+    BYTES = 2
+    WORDING = 3
+
+
+def leave(db: sqlite3.Connection, note: int, file: File, wording: Collection[int]) -> None:
+    """Adds to the note's earlier paths and versions, and replaces its wording."""
+    db.execute("DELETE FROM traces WHERE note = ? AND sign = ?", (note, Sign.WORDING))
+    rows = [*_exact(file), *((Sign.WORDING, each) for each in wording)]
+    db.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", [(*row, note) for row in rows])
+
+
+def wipe(db: sqlite3.Connection, note: int) -> None:
+    db.execute("DELETE FROM traces WHERE note = ?", (note,))
+
+
+def find(db: sqlite3.Connection, file: File, text: str) -> dict[int, set[Sign]]:
+    """The notes that have something in common with this file."""
+    found: dict[int, set[Sign]] = defaultdict(set)
+    for sign, value in _exact(file):
+        for (note,) in db.execute("SELECT note FROM traces WHERE sign = ? AND hash = ?", (sign, value)):
+            found[note].add(sign)
+    for note in resembled_by(db, text):
+        found[note].add(Sign.WORDING)
+    return found
+
+
+def resembled_by(db: sqlite3.Connection, text: str) -> list[int]:
+    """The notes with traced wording that `text` repeats much of."""
+    if not db.execute("SELECT 1 FROM traces WHERE sign = ? LIMIT 1", (Sign.WORDING,)).fetchone():
+        return []
+    query = """SELECT note FROM json_each(?2) CROSS JOIN traces AS met ON sign = ?1 AND hash = value
+        GROUP BY note
+        HAVING count(*) >= ?3 * (SELECT count(*) FROM traces WHERE note = met.note AND +sign = ?1)"""
+    rows = db.execute(query, (Sign.WORDING, json.dumps(list(_phrases(text))), _RESEMBLING_SHARE))
+    return [note for (note,) in rows]
+
+
+def resembles(text: str, other: str) -> bool:
+    sample = wording_of(other)
+    return bool(sample) and len(_phrases(text).intersection(sample)) >= _RESEMBLING_SHARE * len(sample)
+
+
+def wording_of(text: str) -> list[int]:
+    """A sample of its phrases. Taking the lowest hashes picks the same ones in any text that has them."""
+    return heapq.nsmallest(_SAMPLE_SIZE, _phrases(text))
+
+
+def _phrases(text: str) -> set[int]:
+    words = _WORD.findall(text.casefold())
+    return {
+        zlib.crc32(" ".join(words[at : at + 3]).encode()) for at in range(max(len(words) - 2, len(words[:1])))
+    }
+
+
+def _exact(file: File) -> list[tuple[Sign, int]]:
+    values = ((Sign.PATH, file.raw_path), (Sign.BYTES, file.digest.encode()))
+    return [(sign, int.from_bytes(blake2s(value, digest_size=7).digest())) for sign, value in values if value]
