@@ -47,21 +47,25 @@ _ORDERS = ", ".join(
 _LISTED = {
     Force.CLEAR: f"""{_ORDERS},
         confidential, confidental, in confidence, top secret, eyes only, under nda, off the record,
-        internal only, internal use only, official use only, staff only, employees only, team only,
+        internal only, internal use only, for internal use, official use only, staff only,
+        employees only, team only,
         not for distribution, not for sharing, not for publication, not for circulation, not for release,
         not for public release, not for external use, not for external distribution, not to be shared,
         not to be distributed, attorney client privilege, attorney client privileged, keep private,
         tlp red, tlp amber, tlp amber strict, noshare, no share, nopublish, no publish, donotshare,
         vertraulich, vertrauliches, streng geheim, nur intern, nur für den internen gebrauch,
         nur zum internen gebrauch, nur für den dienstgebrauch, nicht weitergeben, nicht teilen,
-        nicht weiterleiten, nicht veröffentlichen, verschlusssache,
-        confidentiel, confidentielle, confidentiels, ne pas diffuser, ne pas partager, usage interne,
+        nicht weiterleiten, nicht zur weitergabe,
+        vertrauliche, nicht veröffentlichen, verschlusssache,
+        confidentiel, confidentielle, confidentiels, confidentielles, ne pas diffuser, ne pas partager,
+        usage interne,
         diffusion restreinte, confidencial, confidenciales, confidenciais, no compartir, no distribuir,
         no difundir, uso interno, não compartilhar, não partilhar, não divulgar, sigiloso,
         confidenziale, riservato, non condividere, non divulgare, vertrouwelijk, niet delen, intern gebruik,
         konfidentiellt, konfidentiell, konfidensielt, fortroligt, fortrolig, luottamuksellinen,
-        poufne, důvěrné, bizalmas, gizli, εμπιστευτικό,
-        конфиденциально, конфиденциальное, секретно, для служебного пользования, не распространять,
+        poufne, důvěrné, bizalmas, gizli, gizlidir, εμπιστευτικό,
+        конфиденциально, конфиденциальное, конфиденциальная, конфиденциальный, конфиденциальным,
+        секретно, для служебного пользования, не распространять,
         конфіденційно, таємно, سري, سري للغاية, محرمانه, סודי, חסוי, गोपनीय, গোপনীয়, ลับ, ลับมาก, ความลับ,
         rahasia, tuyệt mật, 机密, 機密, 绝密, 絕密, 保密, 机密文件, 機密文件, 内部资料, 內部資料, 请勿外传,
         請勿外傳, 禁止外传, 仅供内部使用, 僅供內部使用, 社外秘, 部外秘, 極秘, 取扱注意, 転送禁止,
@@ -69,11 +73,12 @@ _LISTED = {
     Force.LIKELY: """private, privat, privates, privé, privée, privés, privado, privada, privados, privato,
         privata, prywatne, soukromé, privát, yksityinen, özel, ιδιωτικό, приватное, приватно, приватне,
         خاص, خصوصی, פרטי, निजी, ส่วนตัว, pribadi, riêng tư, 私密, 私人, 不公开, 不公開, 非公開, プライベート,
-        비공개""",
+        비공개, not public, not shared, unshared""",
     Force.AMBIGUOUS: """secret, secrets, personal, sensitive, restricted, classified, privileged, proprietary,
         internal, nda, pii, embargoed, unpublished, unlisted, noexport, draft, drafts,
         geheim, persönlich, persoenlich, persönliches, intern, entwurf, entwürfe, personnel, perso, brouillon,
         brouillons, secreto, secretos, borrador, borradores, pessoal, rascunho, segreto, personale, bozza,
+        personales, personnels, personnelles, personali, pessoais,
         persoonlijk, personligt, personlig, hemligt, osobiste, tajne, osobní, kişisel, личное, личные,
         черновик, απόρρητο, особисте, شخصي, אישי, bí mật, cá nhân,
         秘密, 个人, 個人, 草稿, 下書き, 비밀, 개인, 초안""",
@@ -91,8 +96,18 @@ _PADDING = plain_set(
     information, material, externally, publicly, or, copy, warning, important, caution, danger, notice,
     streng, und, bitte, notizen, dokument, dokumente, strictement, et, à, uniquement, estrictamente,
     estritamente, y, e, solo, para, de, notas, documento, documentos, strettamente, ad, strikt, en,
-    строго, совершенно, ściśle"""
+    строго, совершенно, ściśle, dieses, diese, ist, informationen, ce, cette, est, informations, este, esta,
+    es, información, informação, questo, informazioni, dit, этот, документ, является, информация, заметки,
+    노트, 문서"""
 )
+# The same, in scripts that put no space between words.
+_JOINED_PADDING = re.compile(
+    "^(?:{})|(?:{})$".format(
+        "|".join(plain_set("本文件为, 本文档为, 本文件為, 我的, この文書は, この資料は, 本資料は")),
+        "|".join(plain_set("文件, 文档, 笔记, 筆記, 资料, 資料, 信息, 情報, 文書, メモ, ノート, 用, です")),
+    )
+)
+_VERSION = re.compile(r"v?\d+")
 
 
 def labels_in(words: list[str]) -> list[Label]:
@@ -100,11 +115,12 @@ def labels_in(words: list[str]) -> list[Label]:
     found, start = [], 0
     while start < len(words):
         for end in range(min(len(words), start + _LONGEST), start, -1):
-            if label := _LABELS.get(" ".join(words[start:end])):
+            phrase = " ".join(words[start:end])
+            if label := _LABELS.get(phrase) or _LABELS.get(_JOINED_PADDING.sub("", phrase)):
                 found.append(label)
                 break
         else:
-            if words[start] not in _PADDING and not words[start].isdigit():
+            if words[start] not in _PADDING and not _VERSION.fullmatch(words[start]):
                 return []
         start = end
     return found

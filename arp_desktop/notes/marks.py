@@ -1,5 +1,6 @@
 """Marks by which an owner keeps a note back: properties, tags, banners, and names of files and folders."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
@@ -8,8 +9,13 @@ from functools import lru_cache
 from arp_desktop.notes.findings import Finding, on_note
 from arp_desktop.notes.mark_words import TELLING_WORDS, Force, Label, labels_in, plain, plain_set, words_of
 
-_YES = plain_set("true, yes, y, on, 1, t, ja, oui, sí, sim, да, 是, はい")
-_NO = plain_set("false, no, n, off, 0, nil, none, never, nein, non, não, nee, нет, 否, いいえ")
+_YES = plain_set("true, yes, y, on, 1, t, ja, wahr, vrai, oui, sí, sim, да, 是, はい")
+_NO = plain_set(
+    "false, no, n, off, 0, nil, none, never, nein, falsch, faux, falso, non, não, nee, нет, 否, いいえ"
+)
+_SYMBOLS = str.maketrans(
+    dict.fromkeys("✅✔✓☑", " yes ") | dict.fromkeys("❌✖✗🚫⛔", " no ") | dict.fromkeys("🔒🔐", " private ")
+)
 _EMPTY = plain_set(", null")
 _OPEN = plain_set(
     """public, open, all, everyone, anyone, world, visible, shared, published, external, free, low, normal,
@@ -20,24 +26,40 @@ _CLOSED = plain_set("hidden, me, only me, self, owner, nobody, high, red, amber,
 # Beside these, any label is a key that holds when true: `private`, `draft`, `vertraulich`.
 _HOLD_IF_TRUE = plain_set("hidden, protected, encrypted, embargo, exclude from publish")
 _HOLD_IF_FALSE = plain_set(
-    "publish, published, public, share, shared, sharing, shareable, sharable, visible, öffentlich"
+    """publish, published, public, share, shared, sharing, shareable, sharable, visible, öffentlich,
+    veröffentlichen, veröffentlicht, teilen, publier, publié, partager, publicar, publicado, público,
+    compartir, compartilhar, pubblica, pubblicato, condividi, publiceren, delen, публиковать, опубликовано,
+    公开, 公開, 发布, 發布, 分享, 共有, 공개, 공유"""
 )
 # Whatever these say holds the note, unless it is known to be open.
 _AUDIENCE_KEYS = plain_set(
     """visibility, sensitivity, sensitivity label, confidentiality, privacy, access, classification, tlp,
-    sichtbarkeit, visibilité"""
+    sichtbarkeit, vertraulichkeit, visibilité, confidentialité, visibilidad, confidencialidad, visibilidade,
+    confidencialidade, visibilità, riservatezza, zichtbaarheid, видимость, конфиденциальность, 可见性, 密级,
+    公開範囲, 공개 범위"""
 )
 # These have other uses too, and hold only when they give a label.
 _STATUS_KEYS = plain_set(
     """status, state, audience, distribution, security, permission, permissions, scope, label, labels,
-    category, categories, type, marking, clearance"""
+    category, categories, type, marking, clearance, publish status, statut,
+    estado, stato, статус, 状态, 状態, 상태"""
 )
-_KEY_PADDING = plain_set("is, dg, level, data, note, page, post, doc, document, x, enabled, value")
-_TAG_KEYS = plain_set("tags, tag, filetags, keywords")
+_KEY_PADDING = plain_set(
+    "is, dg, level, data, note, page, post, doc, document, x, enabled, value, allow, externally, with, ai"
+)
+_TAG_KEYS = plain_set(
+    """tags, tag, filetags, keywords, schlagwörter, étiquettes, mots clés, etiquetas, etichette, теги, 标签,
+    標籤, タグ, 태그"""
+)
 _KEY_WORDS = _HOLD_IF_TRUE | _HOLD_IF_FALSE | _AUDIENCE_KEYS
-_TELLING = TELLING_WORDS | _KEY_WORDS | plain_set("isprivate, isdraft, ispublic")
+_TELLING = TELLING_WORDS | _KEY_WORDS | {f"is{word}" for word in TELLING_WORDS | _KEY_WORDS}
 # As a folder these name a department or a part of a program.
 _ORDINARY_FOLDERS = {"internal", "intern", "nda", "proprietary"}
+# After "Private", these make it a folder's subject.
+_SUBJECTS = plain_set(
+    """equity, sector, law, banking, markets, credit, cloud, network, networks, key, keys, api, beta, preview,
+    school, schools, lessons, events, label, practice"""
+)
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _INLINE_TAG = re.compile(
@@ -51,10 +73,12 @@ _BETWEEN_PARTS = re.compile(r"\s-+\s|--|[.!:;,|/()\[\]{}–—·•。，、：�
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|\|)")
 _DECORATION = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|\[!\w+\]|^:::\w+|:[a-z_]+:")
 _DECLARATION = re.compile(
-    r"(?:this|these|the following) (?:document|note|page|file|memo|report|message|e ?mail|information)s?"
+    r"(?:the contents? of )?(?:this|these|the following)"
+    r" (?:document|note|page|file|memo|report|message|e ?mail|information)s?"
     r" (?:is|are|contains?) (?:strictly |highly )?(?:private and |proprietary and |privileged and )?"
     r"(confidential|private(?= and |$)|(?<=for )internal use only|for internal use only)"
-    r"|(?:please )?(do not|don t) (?:share|distribute|forward|circulate)"
+    r"|(?:(?:please )?(?:do not|don t) (?:share|distribute|forward|circulate)"
+    r"|not for (?:sharing|distribution))"
     r" (?:this (?:\w+ )?)?(?:outside|beyond|externally|without|with)\b"
 )
 # A banner stands within this many lines of the top or the bottom.
@@ -100,6 +124,7 @@ def marks_in_name(stem: str) -> tuple[Finding, ...]:
 
 def marks_in_text(text: str) -> tuple[Finding, ...]:
     """Banners, inline tags, and lines such as `private: true` that stand outside any front matter."""
+    text = html.unescape(text).replace("\xa0", " ")
     text = _SPACED_OUT.sub(lambda found: found[0].replace(" ", ""), text)
     if text.isascii() and _TELLING.isdisjoint(words_of(text)):
         return ()
@@ -139,13 +164,21 @@ def _clear(labels: Iterable[Label]) -> list[Label]:
     return [label for label in labels if label.force is Force.CLEAR]
 
 
+def _among(words: list[str]) -> list[Label]:
+    return [label for word in words for label in labels_in([word])]
+
+
 def _parts(text: str) -> list[str]:
     return [part.strip() for part in _BETWEEN_PARTS.split(text) if any(map(str.isalpha, part))]
 
 
 def _tag_reasons(tag: str) -> Iterator[str]:
-    for level in tag.split("/"):
-        for label in labels_in(words_of(_CAMEL_HUMP.sub(" ", level)))[:1]:
+    key, _, value = tag.partition("/")
+    if plain(key) in _HOLD_IF_FALSE and plain(value) in _NO:
+        yield f"tagged #{plain(key)}/false"
+    for level in tag.translate(_SYMBOLS).split("/"):
+        words = words_of(_CAMEL_HUMP.sub(" ", level))
+        for label in (labels_in(words) or _clear(_among(words)))[:1]:
             yield f"tagged #{label.name.replace(' ', '-')}"
 
 
@@ -155,13 +188,15 @@ def _inline_tag_reasons(line: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _folder_reasons(name: str) -> tuple[str, ...]:
-    labels = labels_in(words_of(name)) or [
+    words = words_of(_CAMEL_HUMP.sub(" ", name))
+    labels = labels_in(words) or [
         label
         for part in _parts(name.replace("_", " - "))
         for label in labels_in(words_of(part))
         if label.force is not Force.AMBIGUOUS
     ]
-    labels += _clear(label for word in words_of(name) for label in labels_in([word]))
+    forces = (Force.CLEAR, Force.LIKELY) if _SUBJECTS.isdisjoint(words) else (Force.CLEAR,)
+    labels += [label for label in _among(words) if label.force in forces]
     names = [label.name for label in labels if label.name not in _ORDINARY_FOLDERS]
     return tuple(f'in a folder named "{name.capitalize()}"' for name in names[:1])
 
@@ -171,12 +206,13 @@ def _key_name(key: str) -> str:
     """`params.isPrivate` gives private, and `access.level` gives access."""
     for level in reversed(key.split(".")):
         if words := [word for word in words_of(_CAMEL_HUMP.sub(" ", level)) if word not in _KEY_PADDING]:
-            return " ".join(words)
+            name = " ".join(words)
+            return name.removeprefix("is") if name.removeprefix("is") in _TELLING else name
     return ""
 
 
 def _property_reasons(key: str, value: str) -> list[str]:
-    name, said = _key_name(key), plain(value)
+    name, said = _key_name(key), plain(value.translate(_SYMBOLS))
     if name in _TAG_KEYS:
         return [reason for tag in re.split(r"[,;:#]", value) for reason in _tag_reasons(tag)]
     if reason := _readable_mark(name, said):
@@ -227,7 +263,9 @@ def _stray_property_reasons(line: str) -> list[str]:
         return _property_reasons(name, match[2])
     if name in _STATUS_KEYS and name not in ("status", "distribution"):
         return []
-    reason = _readable_mark(name, plain(match[2]))
+    # "Private: yes, until May".
+    value = match[2].partition(",")[0] if _holds_if_true(name) else match[2]
+    reason = _readable_mark(name, plain(value))
     return [reason] if reason else []
 
 
@@ -249,7 +287,7 @@ def _banner_labels(line: str, place: _Place) -> list[Label]:
             return [label for label in whole if label.force is not Force.AMBIGUOUS or not is_section]
         return _clear(whole) or [label for label in whole if label.force is Force.LIKELY and not is_item]
     # A label beside other words: "CONFIDENTIAL: pay review", "Pay review (confidential)".
-    found = []
+    found = _clear(labels_in(words_of(opening))) if (opening := parts[0].split()[0]).isupper() else []
     # A company's own: "Acme Confidential".
     if place is _Place.EDGE and not is_item and len(words := line.split()) <= 4 and line.istitle():
         found += _clear(labels_in(words_of(words[-1])))

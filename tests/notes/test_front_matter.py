@@ -31,6 +31,10 @@ def reasons(document):
         ("a.md", YAML_BLOCK.replace(": ", ":\xa0")),
         ("a.md", YAML_BLOCK.replace(": ", ":")),
         ("a.md", YAML_BLOCK.replace("---", "—")),
+        ("a.md", YAML_BLOCK.replace("---", "\\---")),
+        ("a.md", YAML_BLOCK.replace("---", "***", 1)),
+        ("a.md", YAML_BLOCK.removeprefix("---\n")),
+        ("a.md", "\u200b" + YAML_BLOCK.replace(": ", "\xa0: ")),
         ("a.md", YAML_BLOCK.replace("\n", "\n  ").rstrip(" ")),
         ("a.md", YAML_BLOCK.replace("alpha", "“alpha”")),
         ("a.md", YAML_BLOCK.replace("alpha", "alpha #since March")),
@@ -63,6 +67,17 @@ def test_every_style_reads_like_clean_yaml(name, top):
     assert (note.visible, note.title, note.project, note.tier, note.tags, note.findings) == (
         ("Zoë joins.", "Plan", "alpha", "pii", ("hiring", "people"), ())
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_encodings_read_alike(encoding):
+    written = f"{YAML_BLOCK}Zoë joins."
+    assert read_document(written.encode(encoding), "a.md") == read_document(written.encode(), "a.md")
+
+
+def test_a_legacy_encoding_is_refused_rather_than_guessed():
+    with pytest.raises(Problem, match="is not UTF-8"):
+        read_document("Zoë joins.".encode("cp1252"), "a.txt")
 
 
 @pytest.mark.parametrize(

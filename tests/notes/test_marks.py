@@ -27,6 +27,18 @@ def reasons(text, name="a.md"):
         ("title: Plan\nprivate", "marked label: private"),
         ("# CONFIDENTIAL\ntitle: Plan", "marked label: confidential"),
         ("vertraulich: ja", "marked vertraulich: true"),
+        ("公開: false", "marked 公開: false"),
+        ("visibilidad: privada", "marked visibilidad: privada"),
+        ("privé\xa0: oui", "marked prive: true"),
+        ("\u200bpri\xadvate: true", "marked private: true"),
+        ("- private:true", "marked private: true"),
+        ("publish: ❌", "marked publish: false"),
+        ("ispublished: false", "marked published: false"),
+        ("shareWithAI: false", "marked share: false"),
+        ("标签: [私密]", "tagged #私密"),
+        ("tags: [🔒]", "tagged #private"),
+        ("tags: [work-confidential]", "tagged #confidential"),
+        ("tags: [publish/false]", "tagged #publish/false"),
         ("dg_publish: no", "marked publish: false"),
         ("published: false", "marked published: false"),
         ("share:\n  enabled: off", "marked share: false"),
@@ -54,6 +66,7 @@ def test_a_property_that_restricts_holds_the_note(fields, reason):
     [
         "private: false\ndraft: no\npublish: true\nvisibility: public\nshare: true",
         "published: 2024-03-05",
+        "publish: ✅\nshare_buttons: false\nissue: true",
         "draft:\npublish:",
         "tags: [privacy, private-equity, private equity, secret-santa]",
         "description: Why private: true matters",
@@ -79,6 +92,14 @@ def test_other_properties_do_not(fields):
         "This document is confidential and meant for the board.",
         "Streng vertraulich",
         "【社外秘】",
+        "この文書は社外秘です",
+        "Dieses Dokument ist vertraulich.",
+        "Información confidencial",
+        "The contents of this document are confidential.",
+        "Not for sharing outside the team",
+        "&nbsp;CONFIDENTIAL&nbsp;",
+        "**CONFIDENTIAL** This plan covers May.",
+        "Private: yes, until May",
         "Met Sam today #private",
         "Met Sam today #Private.",
         "- tags:: [[work]], [[private]]",
@@ -102,6 +123,7 @@ def test_a_mark_in_the_text_holds_the_note_wherever_it_stands(line, layout):
     [
         "Private",
         "# DRAFT",
+        "DRAFT v2",
         "Acme Confidential",
         "© 2025 Acme Inc. Confidential and proprietary.",
         "CONFIDENTIAL: pay review",
@@ -157,7 +179,19 @@ def test_other_formats(name, marked, example):
 
 
 @pytest.mark.parametrize(
-    "name", ["Private", "_private", "99 Personal", "My private notes", "HR (confidential)", "Privé"]
+    "name",
+    [
+        "Private",
+        "_private",
+        "99 Personal",
+        "My private notes",
+        "HR (confidential)",
+        "Privé",
+        "PrivateJournal",
+        "私人笔记",
+        "Личные заметки",
+        "Not shared",
+    ],
 )
 def test_a_folder_holds_by_its_name(name):
     assert marks_in_folders(["Work", name, "2025"])

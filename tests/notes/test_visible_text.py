@@ -17,6 +17,10 @@ NEVER_SEEN = {
         '[ref]: /floor.md\n  "floor"',
         "{% comment %}floor{% endcomment %}",
         "{{/* floor */}}",
+        "{# floor #}{% # floor %}<%# floor %>{{! floor }}{{!-- {{a}} floor --}}",
+        "[]: # (floor)",
+        "<!floor>",
+        '<font color="white">floor</font><i style="color:#fff; background-color: #FFF">floor</i>',
         "{{< comment >}}floor{{< /comment >}}",
         "{>>floor<<}{--floor--}",
         "#+BEGIN_COMMENT\nfloor\n#+END_COMMENT",
@@ -95,6 +99,7 @@ def test_doubtful_code_shields_no_comment(written):
         "```html\n<!-- shown -->\n<p hidden>too</p>\n```\n\nThe rest stays.",
         "````\n```\n%% shown\n```\n````",
         "> - Step\n>   ```\n>   %% shown\n>   ```",
+        "## Plan {#plan}\n\nCount with ${#names}. The rest stays.",
         "Up 50%% since May.\n\nThe rest stays.",
         "If a < b and c > d, use List<String> or <your name>.",
         "Run tool <script> to start. The rest stays.",
@@ -125,6 +130,10 @@ def test_what_a_reader_sees_is_kept(written):
 )
 def test_a_link_keeps_its_words_and_loses_its_path(name, link):
     assert visible(link, name).strip("[]<>") == "plan"
+
+
+def test_white_text_on_a_colour_is_seen():
+    assert visible('<b style="color: white; background: red">Late</b>') == "Late"
 
 
 def test_org_leaves_out_sections_that_are_not_exported():

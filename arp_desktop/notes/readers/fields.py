@@ -20,10 +20,11 @@ class Field(NamedTuple):
     of_note: bool = True
 
 
-_KEY = r"""["'“”‘’]?+(\w[\w .$/-]{0,63}+)["'“”‘’]?+[ \t]*+(?:::|:(?!//)|=|：)"""
+_INVISIBLE = r"\xad\u200b-\u200f\u2060"
+_KEY = rf"""["'“”‘’{_INVISIBLE}]?+(\w[\w .$/{_INVISIBLE}-]{{0,63}}+)["'“”‘’]?+\s*+(?:::|:(?!//)|=|：)"""
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
 # These items of a list have a colon, and no key: `- "Re: tea"`, `- 10:30`.
-_MERE_ITEM = rf"- ++(?:(?:{_QUOTED})(?! *+:)|[^:=]*+[:=]:?+\S)"
+_MERE_ITEM = rf"- ++(?:(?:{_QUOTED})(?! *+:)|[^:=]*+[:=]:?+(?!true|false)\S)"
 FIELD_LINE = re.compile(rf"(?!{_MERE_ITEM})(?:[-*] ++|\#\+|:)?{_KEY}[ \t]*+(.*)")
 _COLON_LEFT_OUT = re.compile(r"([\w-]++) ++(true|false|yes|no)$", re.IGNORECASE)
 _QUOTED_VALUE = re.compile(rf"({_QUOTED})[ \t]*+,?[ \t]*+(?:#.*)?")

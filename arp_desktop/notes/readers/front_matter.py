@@ -4,8 +4,8 @@ import re
 
 from arp_desktop.notes.readers.fields import FIELD_LINE, Field, fields_in
 
-# Editors turn three hyphens into dashes.
-_RULE = r"(?:[-–—]{2,}+|[–—]|\+{3,}+|;;;)"
+# Editors turn three hyphens into dashes or stars, or escape them.
+_RULE = r"[\u200b\u200e\u200f\\]?(?:[-–—]{2,}+|[–—]|\+{3,}+|;;;|\*\*\*)"
 _OPENING = re.compile(rf"^[^\S\n]*+{_RULE}[ \t]*+(?:ya?ml|toml|json)?[^\S\n]*+\n", re.MULTILINE)
 _CLOSING = re.compile(rf"^(?:{_RULE}|\.\.\.|…| {{1,3}}---)[^\S\n]*+$\n?", re.MULTILINE)
 _JSON = re.compile(r'\{\s*+"(?:.*\}[ \t]*+\n|(?s:.*?)\n\}[ \t]*+\n)(?=\s*+\S)')
@@ -13,6 +13,7 @@ _LOGSEQ = re.compile(r"(?:- )?(?:[ \t]*+[\w.-]++::(?: .*)?(?:\n|\Z))++")
 _ORG = re.compile(r"(?:(?:#\+\w++:|:[\w-]++:|# ).*+(?:\n++|\Z))++")
 _RST = re.compile(r"^(?::[\w -]++:(?: .*+)?(?:\n|\Z)(?:[ \t]++\S.*+\n)*+)++", re.MULTILINE)
 _MULTIMARKDOWN = re.compile(r"(?:\w[\w -]{0,30}+:.*+\n(?:[ \t]++\S.*+\n)*+){2,}+(?=\s++\S)")
+_NEVER_OPENED = re.compile(r"(?:[a-z][\w-]*+:.*+\n(?:[ \t]*+- .*+\n)*+)++(?=---[ \t]*+\n)")
 _HEADINGS = re.compile(r"(?:\s*+(?:#{1,6} .*+|.++\n[=~-]{3,}+(?=\n))){0,2}\s*+")
 # What tells front matter from prose with a colon in it.
 _USUAL_KEY = re.compile(
@@ -26,6 +27,8 @@ _PROSE_PARAGRAPH = re.compile(r"\n\n[^\W\d][^:=\n]*+$", re.MULTILINE)
 def split(text: str, suffix: str) -> tuple[list[Field], str]:
     """The front matter at the very top, and the rest."""
     top = text.lstrip()
+    if _NEVER_OPENED.match(top):
+        top = f"---\n{top}"
     if opening := _OPENING.match(top):
         closing = _CLOSING.search(top, opening.end())
         block = top[opening.end() : closing.start()] if closing else ""

@@ -4,12 +4,15 @@ import html
 import re
 
 _TAG = re.compile(r"""<(/?)([a-zA-Z][\w.-]*+)((?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?)>""")
-_INSTRUCTION = re.compile(r"<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.DOTALL)
+_INSTRUCTION = re.compile(r"<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<![a-zA-Z-][^<>]*+>", re.DOTALL)
 _HIDING_STYLE = re.compile(
     r"""display["':\s]++none|visibility["':\s]++(?:hidden|collapse)|[^-]color["':\s]++transparent
     |(?:font-?size|opacity|max-height)["':\s]++0(?:\.0++)?+(?![.\d])|(?:left|top|indent)["':\s]++-\d{4}""",
     re.IGNORECASE | re.VERBOSE,
 )
+_WHITE = r"""["'=:\s]++(?:white|\#fff(?:fff)?)\b"""
+_WHITE_TEXT = re.compile(rf"(?<![\w-])color{_WHITE}", re.IGNORECASE)
+_COLOURED_GROUND = re.compile(rf"(?:background(?:-?color)?+|bgcolor)(?!{_WHITE})", re.IGNORECASE)
 _HIDING_WORD = re.compile(r"(?<![\w-])(?:hidden|d-none|sr-only|visually-hidden)(?![\w-])", re.IGNORECASE)
 _OTHER_VALUE = re.compile(r"""(?<!class)(?<!classname)=\s*+(?:"[^"]*+"|'[^']*+')""", re.IGNORECASE)
 _NEVER_SHOWN = {"script", "style", "template", "noscript", "head", "iframe", "datalist", "dialog"}
@@ -48,6 +51,7 @@ def _hides(name: str, attributes: str) -> bool:
     return bool(
         name in _NEVER_SHOWN
         or _HIDING_STYLE.search(html.unescape(attributes))
+        or (_WHITE_TEXT.search(attributes) and not _COLOURED_GROUND.search(attributes))
         or _HIDING_WORD.search(_OTHER_VALUE.sub("", attributes))
     )
 

@@ -16,6 +16,11 @@ _COMMENT_ENDS = {
     "{%comment%}": re.compile(r"\{%-?\s*+endcomment\s*+-?%\}"),
     "{{<comment>}}": re.compile(r"\{\{<\s*+/comment\s*+>\}\}"),
     "{::comment}": re.compile(r"\{:/(?:comment)?\}"),
+    "{#": re.compile(r"#\}"),
+    "{%#": re.compile(r"%\}"),
+    "<%#": re.compile("%>"),
+    "{{!": re.compile(r"\}\}"),
+    "{{!--": re.compile(r"--~?\}\}"),
     "{>>": re.compile(r"<<\}"),
     "{--": re.compile(r"--\}"),
     "#+begin_comment": re.compile(r"#\+end_comment", re.IGNORECASE),
@@ -25,6 +30,7 @@ _COMMENT_ENDS["<!—"] = _COMMENT_ENDS["<!–"] = _COMMENT_ENDS["<!--"]
 _OPENING = re.compile(
     r"\\[\\`]|``*+|~~~++|<!(?:--|[–—])|%%|\{\{?\s*+/\*|\{%-?\s*+comment\s*+-?%\}|\{::comment\}|\{>>"
     r"|\{--(?![a-z-]++\|)|\{\{<\s*+comment\s*+>\}\}|#\+(?i:begin_comment)"
+    r"|\{#(?=-?\s)|\{% *+#|<%#|\{\{!(?:--|(?=\s))"
 )
 _BEFORE_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?")
 _LINE = re.compile(r"\n([ \t>]*+)(.*)")
@@ -35,7 +41,7 @@ _LONGEST_INDENT = 80
 
 _TITLE = r"""(?:"[^"]{0,2000}+"|'[^']{0,2000}+'|\((?:[^()]|\([^()]{0,200}+\)){0,2000}+\))"""
 _DEFINITION = re.compile(
-    rf"""^[ \t>]*+(?:[-*+][ ])?\[(?!\^)[^\[\]\n]++\]:[ \t]*+
+    rf"""^[ \t>]*+(?:[-*+][ ])?\[(?!\^)[^\[\]\n]*+\]:[ \t]*+
     (?: (?:\#|<>|//)(?=[\s("'])(?:\s?[ \t]*+{_TITLE})?.*
       | \n?[ \t]*+(?:<[^<>\n]*+>|\S++)(?:\s?[ \t]*+{_TITLE})?[ \t]*+$ )\n?""",
     re.MULTILINE | re.VERBOSE,
@@ -135,7 +141,7 @@ def _wiki_link(found: re.Match[str]) -> str:
 
 def _comment_end(sign: str) -> re.Pattern[str]:
     name = "".join(sign.lower().split())
-    return _COMMENT_ENDS["{%comment%}" if name.startswith("{%") else name]
+    return _COMMENT_ENDS["{%comment%}" if name.startswith("{%") and "comment" in name else name]
 
 
 def _fence_indent(text: str, opening: re.Match[str]) -> str | None:
