@@ -71,22 +71,7 @@ def prepare(entry: Entry) -> Prepared:
     if not leaving and not entry.held_text:
         # A note may be no more than its name.
         leaving = passages.split(entry.title)
-    if entry.shareable != entry.text:
-        # What is held back must not decide how the rest is indexed.
-        english = is_english(entry.shareable)
-    return Prepared(
-        owner_row,
-        [
-            (
-                terms(" ".join((names[:_NAME_CHARACTERS], *headings)), english=english),
-                terms(text, english=english),
-                labelled,
-                headings[-1] if headings else "",
-                text,
-            )
-            for headings, text in leaving
-        ],
-    )
+    return Prepared(owner_row, [_passage_row(passage, names, labelled) for passage in leaving])
 
 
 def put(db: sqlite3.Connection, note: int, prepared: Prepared) -> None:
@@ -170,6 +155,13 @@ def merge_some(db: sqlite3.Connection) -> bool:
         if db.total_changes - before > 1:
             return True
     return False
+
+
+def _passage_row(passage: passages.Passage, names: str, labels: str) -> tuple[str, str, str, str, str]:
+    headings, text = passage
+    titles, english = " ".join((names[:_NAME_CHARACTERS], *headings)), is_english(text)
+    nearest = headings[-1] if headings else ""
+    return terms(titles, english=english), terms(text, english=english), labels, nearest, text
 
 
 @lru_cache(maxsize=1024)

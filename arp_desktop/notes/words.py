@@ -51,9 +51,15 @@ _FILLER = frozenset(
         would you your""",
     )
 )
-# A third of English prose is filler. Other languages share a few of these words, and most of the letters.
-_ENGLISH = frozenset(word for word in _FILLER if len(word) > 1)
-_LEAST_ENGLISH = 0.15
+# About a sixth of English prose. Words that other languages use too, such as "in" and "was", are left out.
+_ENGLISH = frozenset(
+    re.findall(
+        r"\w+",
+        """about and any been could does from how if it its our should than that the their them there these
+        they this were what when where which who with would you your""",
+    )
+)
+_LEAST_ENGLISH = 0.06
 
 # Accents, the optional vowels of Hebrew and Arabic, and characters that do not show.
 _OPTIONAL = re.compile("[\xad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u0640\u064b-\u065f\u200d\ufe00-\ufe0f]")
@@ -69,7 +75,8 @@ UNSPACED = (
 )
 _UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
 _FIRST_IDEOGRAPH = "\u3400"
-_LETTER_WITH_MARKS = re.compile(r".\W*")
+# Some vowels of Thai and Lao are letters, which stand before or after their consonant.
+_LETTER_WITH_MARKS = re.compile(r"[เ-ไເ-ໄ]?.[\Wะาະາ]*")
 
 
 def question_words(question: str) -> list[str]:
@@ -100,7 +107,7 @@ def terms(text: str, *, english: bool = False) -> str:
 
 def is_english(text: str) -> bool:
     words = text[:20_000].lower().split()
-    return sum(map(_ENGLISH.__contains__, words)) > _LEAST_ENGLISH * len(words)
+    return sum(map(_ENGLISH.__contains__, words)) > max(_LEAST_ENGLISH * len(words), 1)
 
 
 def folded(text: str) -> str:

@@ -22,6 +22,7 @@ def finds(question, text):
         ("Haus", "Die Häuser stehen leer."),
         ("Straße", "STRASSE"),
         ("Krankenkasse", "Der Krankenkassenbeitrag steigt."),
+        ("Reisekosten", "Was steht an in der Reisekostenabrechnung?"),
         ("Lehrerin", "Alle Lehrerinnen kommen."),
         ("cheval", "Les chevaux dorment."),
         ("équipe", "Voici l'équipe."),
