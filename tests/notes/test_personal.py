@@ -18,6 +18,11 @@ Marta got a raise to 72,000.
 Marta received a $5,000 bonus.
 Marta: salary 61k, starts in May
 Marta is on £52,000.
+Marta's on 84k now.
+marta earns 84k
+Marta is now on £84k.
+Marta asked for $128,000 a year.
+Offer for McKay: 92,000 EUR
 Marta verdient 61.000 Euro.
 Das Gehalt von Marta beträgt 61.000 €.
 Marta gagne 61 000 € par an.
@@ -35,6 +40,10 @@ Tom's chemotherapy starts on Monday.
 I was diagnosed with ADHD.
 My dad had a stroke.
 Tom is recovering from knee surgery.
+Tom's wife has Lyme disease.
+Marta has been off work with anxiety.
+Tom is taking time off for depression.
+Tom fell and is in hospital.
 Marta ist schwanger.
 Tom est en arrêt maladie.
 Marta tiene cáncer.
@@ -45,6 +54,8 @@ Marta's number is (415) 555-0134.
 Call Marta on 07700 900123.
 Marta, cell: 415-555-0134
 Home phone: 020 7946 0958
+Marta: +44 7700 900123
+- Marta: 07700 900123
 Handy: 0171 2345678
 Son portable : 06 12 34 56 78
 手机：138 0013 8000"""
@@ -71,6 +82,9 @@ def test_a_particular_persons_matter_is_held(line, reason):
         "## Salaries\n\n- Marta: 61,000\n- Tom Berg - 58,000",
         "Salaries:\nMarta 61,000\nTom 58,000",
         "| Name | Role | Salary |\n|--|--|--|\n| Marta | Engineer | 61,000 |\n| Tom | Lead | 58,000 |",
+        "| Team member | Salary (EUR) |\n|--|--|\n| Marta | 61,000 |",
+        "name\tsalary\nMarta Silva\t61,000",
+        "| | Salary |\n|--|--|\n| Marta | 61,000 |",
         "Name: Marta\nRole: Engineer\nSalary: 61,000",
         "Marta Silva\nearns 61,000 a year.",
     ],
@@ -89,6 +103,9 @@ def test_pay_is_held_in_lists_tables_and_records(text):
         "## Salaries\n\n- Junior Designer: 50,000\n- Level 2: 60,000",
         "| Level | Salary |\n|--|--|\n| Senior | 90,000 |",
         "| Name | Price |\n|--|--|\n| Teapot | $1,200 |",
+        "## Salary bands\n\n- London: £60,000\n- Berlin: €58,000",
+        "Invoice: 0123 456789",
+        "Signing bonus: $5,000",
         "Acme makes $4 million a year.",
         "Marta paid 40 EUR for lunch.",
         "Marta's salary review is in March 2026.",

@@ -46,8 +46,15 @@ Log in as admin with password @@
 password:: @@
 Password (staging) - @@
 pw @@
+Use @@ as the password.
+Sign in with anna and @@
+define('DB_PASSWORD', '@@');
+- name: DB_PASSWORD¶  value: @@
 user: anna, pass: @@
 Login: anna / @@
+user anna pass @@
+Router: admin / @@
+Clave del wifi: @@
 export DB_PASSWORD="@@"
 SMTP_PASS=@@
 {"user": "anna", "dbPassword": "@@"}
@@ -100,7 +107,17 @@ KEY_PLACES = [
         *((place.replace("¶", "\n"), PASSWORD) for place in PASSWORD_PLACES),
         *((place, key) for place in KEY_PLACES for key in (HEX, jumble(40))),
         ("The wifi password is @@.", "sunflower"),
-        ("password: @@", "swordfish"),
+        *(
+            ("Password: @@", value)
+            for value in ("swordfish", "butterfly", "Blue.Sky.Rain", "2024summer", "k9|mP2q", "123456")
+        ),
+        ("The password to the safe is @@ and the key is under the mat.", "marmalade"),
+        ("Password for Grafana (admin): @@", "correct-horse-battery"),
+        *((place, "sunflower") for place in ("| Password | @@ |", "Password — @@", "密码是@@。")),
+        ("2FA seed: @@", "JBSWY3DPEHPK3PXP"),
+        ("Alarm: code @@", "4821"),
+        ("PGPASSWORD=@@ psql", "zebra"),
+        ("Le mot de passe du wifi est @@.", "tournesol"),
         ("Passphrase: @@", "correct horse battery staple"),
         ('The password is "@@" for now', "open sesame"),
         ("| Site | Password |\n|--|--|\n| Mail | @@ |", "swordfish"),
@@ -163,6 +180,14 @@ def test_a_secret_is_held_and_the_rest_shared(place, secret):
         "## Passwords\n\nChange them every 90 days.",
         "| User | Password | Notes |\n|--|--|--|\n| anna | required | new |",
         "Das Passwort ist falsch.",
+        "Le mot de passe est personnel.",
+        "La password di crittografia non è salvata, purtroppo.",
+        "パスワードはAcmeアカウントとは別です。",
+        "Turn on password protection in Windows11.",
+        "Password: encrypted",
+        "| site | password | notes |",
+        "| Option | Use |\n|--|--|\n| `--password` | Asked for if left out |\n| `--region` | Automatic |",
+        f"https://files.internal/a.png?Key-Pair-Id={jumble(20)}",
         "The key point is the 2026-roadmap-for-q3-and-q4.",
         "See sk-learn-cheat-sheet-for-beginners.",
         f"Fixed in commit {HEX}.",
@@ -172,6 +197,9 @@ def test_a_secret_is_held_and_the_rest_shared(place, secret):
         "Pi is not 3.4111111111111111.",
         "Part DE00 3704 0044 0532 0130 00.",
         "The passport expires 2031-04-02.",
+        "Password manager: Bitwarden",
+        "proxy_pass https://notes.internal/serve?url=a$request_uri;",
+        "Design token: color-primary-500",
         "Pin 13 drives the light.",
         "They would never share their secret plans with other people before lunch time today.",
     ],

@@ -52,8 +52,8 @@ _ID_LABEL = any_of(
     תעודת~זהות"""
 )
 _ACCOUNT_LABEL = any_of(
-    r"""\biban\b bank~account \b(?:account|acct)~(?:number|no\b) sort~code kontonummer numéro~de~compte
-    número~de~cuenta \bclabe\b номер~сч[её]та 银行账号 口座番号 계좌~번호"""
+    r"""\biban\b bank~account \b(?:account|acct)~(?:number|no\b) sort~code \brouting\b kontonummer
+    numéro~de~compte número~de~cuenta \bclabe\b номер~сч[её]та 银行账号 口座番号 계좌~번호"""
 )
 # A few words, then a value with at least six digits that is neither a date nor an amount.
 _THEN_NUMBER = (

@@ -22,8 +22,8 @@ _AMOUNT = (
 )
 _PAY = any_of(
     r"""salar(?:y|ies) \bwages?\b compensation \bcomp\b \bbonus \braise\b \bpay\b payroll severance income
-    (?:day|daily|hourly)~rate \bote\b \bctc\b gehalt gehälter \blohn salaires? rémunération salarios? sueldos?
-    salários? stipendio salaris зарплат[аы] оклад"""
+    (?:day|daily|hourly)~rate \bbase: \bote\b \bctc\b gehalt gehälter \blohn salaires? rémunération salarios?
+    sueldos? salários? stipendio salaris зарплат[аы] оклад"""
 )
 _EARNS = any_of(
     r"""\bearn(?:s|ed|ing)?\b \b(?:is|was|am|be|being|gets?)~paid\b verdien(?:t|e|te)\b \bgagne\b \bgana\b
@@ -31,7 +31,8 @@ _EARNS = any_of(
 )
 # These speak of pay only with a period or a salary-sized round sum.
 _GETS = any_of(
-    r"""\bmak(?:es?|ing)\b \bgets\b \bis~on\b \boffer(?:ed)?\b \bpromised\b \bhired\b bekommt \btouche\b"""
+    r"""\bmak(?:es?|ing)\b \bgets\b (?:\bis|'s)~(?:now~)?on\b \bbump(?:ed)?\b \boffer(?:ed)?\b \bpromised\b
+    \bhired\b \bask(?:s|ed|ing)~for\b bekommt \btouche\b"""
 )
 _LIKE_PAY = (
     r"(?i)(?:\ban?|per|/|im|pro|par) ?(?:year|yr|annum|month|hour|hr|jahr|monat|an|mois)\b"
@@ -42,7 +43,7 @@ _HELPERS = any_of(
     r"""is was am 's 'm has had have been being will be would gets got now currently still only just already
     also recently said says she he that a an the hat ist wurde est está tiene tem ha è heeft"""
 )
-_SUBJECT = rf"{PERSON}(?: \([^()]{{1,30}}\)|, [^,]{{1,30}},)?(?: ?{_HELPERS}){{0,4}} "
+_SUBJECT = rf"{PERSON}(?: \([^()]{{1,30}}\)|, [^,]{{1,30}},)?(?: ?{_HELPERS}){{0,4}} ?"
 
 _CONDITION = any_of(
     r"""cancer tumou?r leuka?emia lymphoma chemo(?:therapy)? radiotherapy diabet(?:es|ic) depress(?:ion|ed)
@@ -52,9 +53,10 @@ _CONDITION = any_of(
     \ba~stroke miscarri(?:age|ed) pregnan(?:t|cy) \bivf\b abortion surgery \brehab\b \btherapy psychiatrist
     therapist antidepressants? sertraline prozac insulin dialysis medication eating~disorder anorexia
     alcoholi(?:c|sm) addiction biopsy (?:sick|medical|stress)~leave off~sick mental~health hospitali[sz]ed
-    in~(?:the~)?hospital diagnos(?:ed|is) krebs schwanger krankgeschrieben diagnostiziert enceinte dépression
-    diabète arrêt~maladie cáncer embarazada depresión baja~médica câncer grávida depressão cancro incinta
-    diabete kanker zwanger беременна депресси[яи] диабет больничном"""
+    in~(?:the~)?hospital diagnos(?:ed|is) \b(?:[a-z]+\s)?(?:disease|disorder|syndrome)\b krebs schwanger
+    krankgeschrieben diagnostiziert enceinte dépression diabète arrêt~maladie cáncer embarazada depresión
+    baja~médica câncer grávida depressão cancro incinta diabete kanker zwanger беременна депресси[яи] диабет
+    больничном онколог allergic expecting~a~baby"""
 )
 _HAS = any_of(
     r"""is was am 's 'm has had have having been being will be got gets needs takes taking started starts
@@ -64,9 +66,9 @@ _HAS = any_of(
     heeft"""
 )
 _BETWEEN = any_of(
-    r"""a an the with from for on in of to due because her his my now still currently also just recently again
-    severe chronic clinical mild bad type stage \d+ weeks months breast lung skin prostate brain knee hip
-    heart long seit wegen mit einen? un une en de d' du con com di"""
+    r"""a an the work through with from for on in of to due because her his my now still currently also just
+    recently again severe chronic clinical mild bad type stage \d+ weeks months breast lung skin prostate time
+    off leave brain knee hip heart long seit wegen mit einen? un une en de d' du con com di"""
 )
 _EAST_ASIAN_CONDITION = any_of(
     "癌症? 抑郁症 憂鬱症 糖尿病 怀孕 懷孕 确诊 住院 うつ病 妊娠 入院 と診断 우울증 당뇨 임신 입원 암~진단"
@@ -92,9 +94,12 @@ _NOT_PRIVATE = any_of(
     tracking reference account employee part"""
 )
 
-_OF = any_of("of for to von für de du d' di do da van voor")
-_NAME_LABEL = any_of("name employee person who patient candidate nom nombre nome mitarbeiter имя")
-_NAME_FIELD = rf"(?:^|\| ){_NAME_LABEL}: {NAME}|(?:姓名|氏名|이름): "
+_OF = any_of("of for to with von für de du d' di do da van voor")
+_NAME_LABEL = any_of(
+    """name employee person who patient candidate member colleague staff engineer contractor hire nom nombre
+    nome naam mitarbeiter(?:in)? salarié empleado имя сотрудник"""
+)
+_NAME_FIELD = rf"\b{_NAME_LABEL}: {NAME}|^: {NAME} \||(?:姓名|氏名|이름): "
 _WHICH = any_of("new base annual current private personal")
 # These end where the cue begins, or the word that it is a part of.
 _OWNER_BEFORE = rf"(?:{WHOSE} (?:[\w-]+ ){{0,2}}|{NAME}(?:: |, | - | \(| )(?:{_WHICH} )?)\w{{0,8}}$"
@@ -103,14 +108,14 @@ _GIVEN_BEFORE = (
     rf"|{any_of('gave give giving offered')} {NAME} an? )(?:\S*\d\S* |{_WHICH} ){{0,2}}$"
 )
 _PATIENT_BEFORE = (
-    rf"(?:{PERSON}(?: \([^()]{{1,30}}\))?(?: now| still| just| recently)?"
+    rf"(?:{PERSON}(?: \([^()]{{1,30}}\))?(?: now| still| just| recently|(?: [a-z]+){{1,4}} and)?"
     rf"(?: ?{_HAS}| a(?= )|:| -)(?: (?:{_HAS}|{_BETWEEN})){{0,6}} "
     rf"|{WHOSE} (?:{_BETWEEN} ){{0,2}}|\b[Уу] {NAME} |\b(?i:bei) {NAME} wurde (?:\w+ )?)\w{{0,6}}$"
 )
 # These start where the cue ends.
 _OWNER_AFTER = rf"\w{{0,2}}(?: \w+)?(?: {_OF} ?|: | - | (?=[А-Я])){NAME}(?! {CAPITALISED})"
 _OBJECT_AFTER = rf" (?:{NAME}|him|her|me)\b"
-_AS_A_TOPIC = r" (?:research|awareness|policy|benefit|coverage|project|team|app\b|[A-Z])"
+_AS_A_TOPIC = r" (?:research|awareness|policy|benefit|cover|support|project|team|app\b|[A-Z])"
 
 _RECORD_OPENING = rf"(?m)^[#*\s-]*(?:{_NAME_LABEL}: |1:1 (?:with )?)?{NAME}(?: \(.{{1,30}}\))?:?$"
 _ENTRY_OPENING = rf"[\W\d]*?{NAME} ?(?:\([^()]{{1,30}}\))?(?:[:,|\t-]| ?(?=[\d$€£+]))"
@@ -150,13 +155,14 @@ def _is_pay(before: str, after: str) -> object:
 
 
 def _is_earned(before: str, after: str) -> object:
-    return re.match(rf" (?:[^\W\d]+ ){{0,3}}~?{_AMOUNT}", after) and re.search(f"{_SUBJECT}$", before)
+    # A sentence typed in a hurry may open with a name in lower case.
+    opening = before.lstrip()[:1].upper() + before.lstrip()[1:]
+    return re.match(rf" (?:[^\W\d]+ ){{0,3}}~?{_AMOUNT}", after) and re.search(f"{_SUBJECT}$", opening)
 
 
 def _is_got(before: str, after: str) -> object:
-    return re.search(_LIKE_PAY, after) and (
-        _is_earned(before, after) or (re.match(_OBJECT_AFTER, after) and re.search(_AMOUNT, after))
-    )
+    given = rf"(?: for| to)?{_OBJECT_AFTER}:? (?:[a-z]+ )?{_AMOUNT}"
+    return re.search(_LIKE_PAY, after) and (_is_earned(before, after) or re.match(given, after))
 
 
 def _lists_pay(line: str) -> bool:
@@ -196,6 +202,12 @@ def _is_persons_line(before: str, after: str) -> object:
     )
 
 
+def _is_beside_name(before: str, after: str) -> object:
+    """The cue is the number's first digits."""
+    is_named = re.fullmatch(rf"\W*(?!{_NOT_PRIVATE}\b){NAME}(?::|,| -| \|)? \(?", before)
+    return is_named and re.match(_PHONE, f"00{after}")
+
+
 RULES = (
     _rule("a person's pay", _PAY, _is_pay, _lists_pay),
     _rule("a person's pay", _EARNS, _is_earned),
@@ -204,5 +216,6 @@ RULES = (
     _rule("a person's health", _CONDITION, _is_health),
     _rule("a person's health", _EAST_ASIAN_CONDITION, _is_east_asian_persons),
     _rule("a private phone number", _PRIVATE_LINE, _is_private_line),
+    _rule("a private phone number", r"\+\d|\b0[1-9]\d{1,3} ", _is_beside_name),
     _rule("a private phone number", _ANY_LINE, _is_persons_line),
 )

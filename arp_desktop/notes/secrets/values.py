@@ -9,15 +9,21 @@ _PLACEHOLDER = re.compile(
     r"|^(?:your|insert|enter|replace|paste|put)[_ -]|^(?-i:your[A-Za-z]+)$|[_-]here$|placeholder|redacted"
     r"|^(?:my[_-]?)?(?:pass(?:word|wd)?|pwd?|secret|token|(?:api[_-]?)?key)$"
 )
-_NOT_A_VALUE = re.compile(
-    # A link, path, address, file, variable or call.
-    r"\w+://|^(?:~|\.\.?)?/\w+/|^~/|\]\(|\]\]|^[\w.+-]+@[\w-]+\.[a-z.]{2,}$|^[\w./-]+\.[a-z]{2,4}$"
-    r"|^[A-Za-z_]+(?:\.[A-Za-z_]+)+$|^[A-Za-z_][\w.]*[(\[](?:[\"')$]|[a-z_.]*[),\]]?$)|^[A-Z]+(?:_[A-Z]+\d?)+$"
-    # A date, version, measure, ticket, shortcut or standard.
-    r"|^\d{1,4}[-./]\d\d?(?:[-./]\d{1,4})?$|^v\d[\d.]*$|^\d{1,4}\+?-?[a-z]{1,10}$|^[A-Z]{2,6}-\d{1,5}$"
-    r"|^(?i:ctrl|cmd|alt|option|shift)\+|</?\w+>|^[A-Z\d]{2,4}-[^\W\d]{5,}$"
-    r"|^(?i:1password|(?:aes|sha|rsa|utf|base|argon|pbkdf|oauth|fido|md|ed|[hre]s|pkcs|x|u?int)"
-    r"-?\d+(?:id|-\w+)*)$"
+_REFERENCE = re.compile(
+    # A link or a path.
+    r"\w://|^(?:~|\.\.?)?/\w+/|^~/|\]\(|\]\]|</?\w+>"
+    # A variable or a call.
+    r"|^[A-Z]+(?:_[A-Z]+\d?)+$|^[A-Za-z_][\w.]*[(\[](?:[\"')$]|[a-z_.]*[),\]]?$|[a-z_.]+[(,=])"
+    r"|^(?:self|this|args|config|settings)\.|^(?=.*[._])[A-Za-z_.]*(?i:pass|pwd|secret|token|key)[A-Za-z_.]*$"
+)
+# These mix letters, digits and signs too, but are seldom a password.
+_COMMON_FORM = re.compile(
+    # An address, file, date, version, measure, ticket, shortcut, compound or standard.
+    r"^[\w.+-]+@[\w-]+\.[a-z.]{2,}$|^[\w./-]+\.[a-z]{2,4}$|^\d{1,4}[-./]\d\d?(?:[-./]\d{1,4})?$|^v\d[\d.]*$"
+    r"|^\d{1,3}\+?-?[a-z]{1,10}$|^[A-Z]{2,6}-\d{1,5}$|^(?i:ctrl|cmd|alt|option|shift)\+"
+    r"|^[A-Z\d]{2,4}-[^\W\d]{5,}$|^(?:[a-z]+-){2,}\d+$"
+    r"|^(?i:(?:aes|sha|rsa|utf|base|argon|pbkdf|oauth|fido|md|ed|[hre]s|pkcs|x|u?int)-?\d+(?:id|-\w+)*)$"
+    r"|^(?i:1password)"
 )
 # What is said of a password, and the small words of a sentence.
 _ORDINARY = any_of(
@@ -28,12 +34,14 @@ _ORDINARY = any_of(
     private public secret unique different new old set reset sent kept lost gone done here there below above
     fine ok good bad enough forgotten hidden shown given known written stolen broken random case-sensitive
     sensitive personal yours mine what where how too very also only still now always never ready missing
-    pending working coming default vault keychain bitwarden lastpass keepass confidential temporary manual
-    automatic required [a-z]{2,}[a-df-z]ed [a-z]+(?:able|ible|ly|tion|less) der die das ein eine im nicht
-    siehe falsch sicher geheim leer erforderlich abgelaufen ungültig le la les un une dans voir pas
+    pending working coming default vault keychain 1password bitwarden lastpass keepass confidential temporary
+    manual automatic required (?:encrypt|hash|chang|unchang|expir|updat|disabl|enabl|sav|stor|remov|protect)ed
+    vertraulich persönlich personnel confidentiel secret[ao] segreta confidencial der die das ein eine im
+    nicht siehe falsch sicher geheim leer erforderlich abgelaufen ungültig le la les un une dans voir pas
     obligatoire requis expiré el los una en ver obligatori[ao] incorrect[ao] requerid[ao] segur[ao] o um uma
     não obrigatória incorreta il non obbligatoria errata het een niet"""
 )
+_DESCRIBING = re.compile(r"(?i)[a-z]{2,}[a-df-z]ed|[a-z]+(?:able|ible|ly|tion|less)")
 _WORD_BORDER = re.compile(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])")
 
 
@@ -42,7 +50,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def may_be_value(value: str) -> bool:
-    return len(value) >= 4 and not is_placeholder(value) and not _NOT_A_VALUE.search(value)
+    return len(value) >= 4 and not is_placeholder(value) and not _REFERENCE.search(value)
 
 
 def is_chosen(value: str) -> bool:
@@ -50,6 +58,7 @@ def is_chosen(value: str) -> bool:
     return (
         len(value) >= 6
         and may_be_value(value)
+        and not _COMMON_FORM.search(value)
         and bool(re.search(r"[^\W\d_]", value))
         and bool(re.search(r"\d|\w[!@#$%^&*+]+\w", value) or len(_WORD_BORDER.findall(value)) >= 3)
     )
@@ -62,7 +71,15 @@ def is_generated(value: str) -> bool:
     return len(value) >= 16 and jumbled and not is_name and not is_placeholder(value)
 
 
-def is_sentence(words: str) -> bool:
+def is_ordinary(word: str) -> bool:
+    return bool(re.fullmatch(_ORDINARY, word.strip(".,")))
+
+
+def may_describe(word: str) -> bool:
+    """Whether it could go on from "the password is" in a sentence about passwords."""
+    return is_ordinary(word) or bool(_DESCRIBING.fullmatch(word.strip(".,")))
+
+
+def is_sentence(words: list[str]) -> bool:
     """Whether the words talk about a password rather than spell one."""
-    ordinary = [bool(re.fullmatch(_ORDINARY, word.strip(".,"))) for word in words.split()]
-    return sum(ordinary) > len(ordinary) // 4
+    return sum(map(may_describe, words)) > len(words) // 4
