@@ -25,6 +25,8 @@ _SCORED = 100
 _COMBINED = 4
 # BM25's customary constants.
 _K1, _B = 1.2, 0.75
+# BM25 favours short texts. One of fewer characters than a sentence is no better for it.
+_SHORTEST = 100
 # What a use of a word counts for in a title or heading, and when only a root is the same.
 _IN_TITLE, _OTHER_FORM = 1.5, 0.5
 
@@ -83,9 +85,9 @@ def _list_combinations(db: sqlite3.Connection, words: Sequence[_Word], within: s
 
 def _scores(db: sqlite3.Connection, words: Sequence[_Word], rowids: Sequence[int]) -> dict[int, float]:
     rows = db.execute(
-        """SELECT rowid, ' ' || titles || ' ', ' ' || terms || ' ', length(text) FROM passage_search
+        """SELECT rowid, ' ' || titles || ' ', ' ' || terms || ' ', max(length(text), ?) FROM passage_search
         WHERE rowid IN (SELECT value FROM json_each(?))""",
-        (json.dumps(rowids),),
+        (_SHORTEST, json.dumps(rowids)),
     ).fetchall()
     usual_length = sum(row[-1] for row in rows) / max(len(rows), 1)
     scores = dict.fromkeys(rowids, 0.0)
