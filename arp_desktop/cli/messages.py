@@ -11,7 +11,7 @@ from arp_desktop.cli.parameters import read_parameters
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_problem_json, say_text
 from arp_desktop.control.contacts import ResolveNames
-from arp_desktop.control.messages import Ask, ListThreads, Thread, WaitForAnswer
+from arp_desktop.control.messages import Ask, ExplainSilence, ListThreads, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import display_name, domain
@@ -139,8 +139,10 @@ def _report(arguments: Namespace, session: Session, thread: Thread) -> None:
 def _answer_in(thread: Thread, session: Session, waited_s: float) -> str:
     """Raises Problem if there is none yet, or it is a denial."""
     if thread.answer is None:
+        why = session.run(ExplainSilence(thread.agent, thread.peer))
+        silence = f"The gateway accepted it (msgId={thread.thid}), but no reply within {waited_s:g}s."
         raise Problem(
-            f"The gateway accepted it (msgId={thread.thid}), but no reply within {waited_s:g}s.",
+            f"{silence} {why}".strip(),
             f"A later answer is kept: arpc wait {thread.thid}",
             code="no_reply",
         )

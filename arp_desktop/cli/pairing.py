@@ -62,6 +62,8 @@ def send_invitation(command: Invite, arguments: Namespace, session: Session) -> 
     if not command.replaces:
         session.run(GetOffer(command.agent))
     draft = session.run(question)
+    if draft.second_connection:
+        warn(str(draft.second_connection))
     outcome = session.run(replace(command, peer=draft.peer, sharing=draft.sharing))
     if arguments.json:
         say_json(outcome)
@@ -141,6 +143,7 @@ def _lines(review: Review) -> list[str]:
         "",
         *review.in_return.lines(),
         "",
+        *([str(review.second_connection)] if review.second_connection else []),
         *review.unchecked,
     ]
 

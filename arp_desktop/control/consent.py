@@ -133,6 +133,18 @@ class Offer(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
 
 
+class SecondConnection(msgspec.Struct, frozen=True):
+    """A warning that a new connection would stand beside another with the same peer."""
+
+    cause: str
+    remedy: str
+    # The id of the other one, if its scopes can be changed.
+    change_instead: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}"
+
+
 class Draft(msgspec.Struct, frozen=True, kw_only=True):
     """What a choice would grant, before anything is signed."""
 
@@ -147,3 +159,4 @@ class Draft(msgspec.Struct, frozen=True, kw_only=True):
     purpose: str
     # Sentences: a project with no notes, a likely typo, the tiers that may leave.
     notes: tuple[str, ...] = ()
+    second_connection: SecondConnection | None = None

@@ -60,6 +60,13 @@ class WaitForAnswer(Command[Thread], frozen=True):
     wait_s: float = 30
 
 
+class ExplainSilence(Command[str], frozen=True):
+    """Sentences on why a peer's answers may not be arriving. Empty when no cause is known. Both are DIDs."""
+
+    agent: str
+    peer: str
+
+
 class ListThreads(Command[tuple[Thread, ...]], frozen=True, kw_only=True):
     """Newest first. With no agent, those of all agents."""
 

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from arp_desktop.control.command import Command, Confirmation
-from arp_desktop.control.consent import Direction, Draft, Offer, Sharing
+from arp_desktop.control.consent import Direction, Draft, Offer, SecondConnection, Sharing
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.control.status import Trouble
 
@@ -145,6 +145,7 @@ class Review(msgspec.Struct, frozen=True, kw_only=True):
     expires_at: float | None
     expiry: str
     replaces: str | None = None
+    second_connection: SecondConnection | None = None
     # When set, there is nothing to approve.
     refusal: Trouble | None = None
     # Sentences on the checks that could not be made. Accepting needs them all.

@@ -16,7 +16,7 @@ from arp_desktop.control.approvals import Approval
 from arp_desktop.control.command import Command, R
 from arp_desktop.control.connections import ConnectionView, ListConnections, RevokeConnection
 from arp_desktop.control.consent import Sharing
-from arp_desktop.control.messages import Ask
+from arp_desktop.control.messages import Ask, ExplainSilence
 from arp_desktop.errors import Problem
 from arp_desktop.guard.bot import Message, field_of
 from arp_desktop.guard.checks import Decision
@@ -156,7 +156,8 @@ class ArpAgent:
         ask = partial(Ask, agent=self.did, peer=peer, text=text, connection_id=connection_id, wait_s=wait_s)
         thread = await self.run(ask(action=action, params=dict(params or {})))
         if thread.answer is None:
-            raise Problem(f"{thread.peer} did not answer within {wait_s:g} s.", code="reply_timeout")
+            why = await self.run(ExplainSilence(self.did, thread.peer))
+            raise Problem(f"{thread.peer} did not answer within {wait_s:g} s.", why, code="reply_timeout")
         return thread.answer
 
     @overload

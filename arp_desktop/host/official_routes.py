@@ -3,7 +3,7 @@
 import msgspec
 from aiohttp import web
 
-from arp_desktop.control.messages import Ask, ListPeerActions
+from arp_desktop.control.messages import Ask, ExplainSilence, ListPeerActions
 from arp_desktop.errors import Problem
 from arp_desktop.host.callers import while_connected
 from arp_desktop.owner.dispatch import dispatch
@@ -80,7 +80,8 @@ class OfficialRoutes:
         if wait_s <= 0:
             return json_response(ids, 202)
         if thread.answer is None:
-            return json_response(ids | {"error": "reply_timeout"}, 504)
+            why = await dispatch(self._workspace, ExplainSilence(thread.agent, thread.peer))
+            return json_response(ids | {"error": "reply_timeout"} | ({"detail": why} if why else {}), 504)
         return json_response(ids | {"reply": {"peerDid": thread.peer, "text": thread.answer}})
 
 

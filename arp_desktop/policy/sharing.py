@@ -36,7 +36,7 @@ def settle(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> Sha
         if any(other.id == picked.id and other != picked for other in sharing.scopes):
             raise BadScope(
                 f"{picked.id[:80]!r} is chosen twice, and a connection holds each scope once.",
-                "For a second project, make a second connection.",
+                "Move the notes into one project. A second connection works only with a peer on ARP Desktop.",
             )
         chosen[picked.id] = chosen.get(picked.id, {}) | picked.params
     if sharing.chat:

@@ -34,6 +34,14 @@ def newest(
     return [_thread(row) for row in rows]
 
 
+def last_is_unanswered(sql: Sql, agent: str, peer: str) -> bool:
+    row = sql.execute(
+        "SELECT answer IS NULL FROM threads WHERE agent = ? AND peer = ? ORDER BY sent_at DESC LIMIT 1",
+        (agent, peer),
+    ).fetchone()
+    return bool(row and row[0])
+
+
 def mark_read(sql: Sql, thids: Iterable[str]) -> None:
     sql.executemany(
         "UPDATE threads SET read = 1 WHERE thid = ? AND answer IS NOT NULL", [(t,) for t in thids]

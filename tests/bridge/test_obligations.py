@@ -63,7 +63,8 @@ async def test_a_queued_request_keeps_the_obligations_seen_before_a_restart(stag
 
 
 async def test_the_other_directions_obligations_do_not_bind_a_listed_connection(stage, bot):
-    scheduling = grant(CHAT | {"calendar.availability.read": {}, "contacts.search": {}}).obligations
+    preset = {"calendar.availability.read": {}, "calendar.events.propose": {}, "contacts.search": {}} | CHAT
+    scheduling = grant(preset).obligations
     await stage.list_only()
     for _ in range(11):
         answer = await stage.ask(search(), obligations=msgspec.to_builtins(scheduling))

@@ -72,6 +72,14 @@ async def test_peer_actions(stage):
     assert (await call(stage, "/peer-actions?from=did:web:nova.agent"))[0] == 404
 
 
+async def test_a_timeout_names_several_connections_with_the_peer(stage):
+    for connection_id in ("conn_one", "conn_two"):
+        await stage.pair(connection_id=connection_id)
+    status, body = await call(stage, "/send", HI | {"syncTimeoutMs": 1})
+    assert (status, body["error"]) == (504, "reply_timeout")
+    assert "official arpc" in body["detail"]
+
+
 async def test_send_waits_for_the_reply(stage):
     sending = asyncio.create_task(call(stage, "/send", HI))
     thid = (await eventually(lambda: stage.gateway.posted))[0].thread

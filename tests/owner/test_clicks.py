@@ -6,7 +6,7 @@ ONLY_LOOK = """
     CountByDay DescribeNotes DescribeSharing Diagnose ExportChain ForeseeEdit ForeseeImport ForeseeRetag
     ForeseeUndo GetAccount GetEntries GetOffer GetSettings GetStatus ListActivity ListApprovals
     ListConnections ListInvitations ListNotes ListPeerActions ListThreads NextImportProgress OpenWindow
-    PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer
+    PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer ExplainSilence
 """
 ONLY_NARROW = "ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut"
 CHANGE_NO_GRANT = "Ask CreateLocalAgent KeepGuest Reconnect Remember"

@@ -2,6 +2,7 @@
 
 import asyncio
 import platform
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,8 +18,11 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.guests import open_folder
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.doctor.agent_checks import check_agent, failed
+from arp_desktop.owner.pairing.second_connection import lost_answers
+from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.sentences import counted
+from arp_desktop.store import threads
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.system.home import Home
 from arp_desktop.system.official_tool import find_official_tool
@@ -96,11 +100,23 @@ async def _check_folder(workspace: Workspace, root: Path) -> list[Check]:
     status = next((each for each in workspace.agents.statuses() if Path(each.root) == root), None)
     if hosted := workspace.agents.at(root):
         name, checks = hosted.name, await check_agent(workspace.services, hosted, registered=True)
+        checks += _several_connections(workspace, hosted)
     elif status:
         name, checks = status.name, _cannot_start(status)
     else:
         name, checks = await _check_unregistered(workspace, root)
     return [msgspec.structs.replace(check, agent=name) for check in checks]
+
+
+def _several_connections(workspace: Workspace, hosted: Hosted) -> Iterator[Check]:
+    """Which bridge a peer runs cannot be seen, so this fails only once a request has gone unanswered."""
+    for peer in sorted({each.peer for each in hosted.bridge.connections.all()}):
+        if problem := lost_answers(workspace, hosted, peer):
+            if threads.last_is_unanswered(workspace.services.db.reader, hosted.did, peer):
+                cause = f"{problem.cause} The last request to it has no answer."
+                yield Check("connections", "failed", cause, problem.remedy, problem.code)
+            else:
+                yield Check("connections", "ok", f"{problem.cause} There is no sign of that so far.")
 
 
 def _cannot_start(status: AgentStatus) -> list[Check]:

@@ -36,9 +36,17 @@ async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
         draft = (await prepare(workspace, hosted, review.peer, command.in_return, review.replaces)).draft
         review = replace(review, in_return=draft.direction, preview=draft.preview)
         sharing, notes = draft.sharing, draft.notes
+    second = [str(review.second_connection)] if review.second_connection else []
     return AcceptConfirmation(
         f"{review.title}. Go ahead?",
-        (*review.offered.lines(), *review.in_return.lines(), *notes, review.expiry, review.what_happens),
+        (
+            *review.offered.lines(),
+            *review.in_return.lines(),
+            *notes,
+            *second,
+            review.expiry,
+            review.what_happens,
+        ),
         review.verb,
         Accept(link=review.link, agent=hosted.did, in_return=sharing),
         review=review,

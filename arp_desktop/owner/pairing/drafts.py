@@ -13,6 +13,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.records import granted_now
+from arp_desktop.owner.pairing.second_connection import second_connection
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
@@ -94,6 +95,7 @@ async def prepare(
         preview=preview,
         purpose=_usual_purpose(direction.projects, old, half),
         notes=notes,
+        second_connection=None if replaces else second_connection(workspace, hosted, peer),
     )
     return Prepared(draft, grant)
 

@@ -41,10 +41,11 @@ async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
     draft, now = prepared.draft, time.time()
     expiry = expiry_words(now + command.days * DAY_S, now)
     purpose = f"Purpose: {one_line(command.purpose) or draft.purpose}"
+    second = [str(draft.second_connection)] if draft.second_connection else []
     doing = "Change the scopes of" if command.replaces else "Invite"
     return InviteConfirmation(
         f"{doing} {domain(draft.peer)}, for {domain(hosted.did)}?",
-        (*draft.direction.lines(), *draft.notes, purpose, expiry),
+        (*draft.direction.lines(), *draft.notes, *second, purpose, expiry),
         "Change scopes" if command.replaces else "Invite",
         replace(command, agent=hosted.did, peer=draft.peer, sharing=draft.sharing),
         draft=draft,

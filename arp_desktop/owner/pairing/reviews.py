@@ -11,6 +11,7 @@ from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.pairing.records import granted_now, sibling
+from arp_desktop.owner.pairing.second_connection import second_connection
 from arp_desktop.owner.pairing.vetting import Refused, check_here, check_online
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
@@ -137,6 +138,9 @@ def _review(
     else:
         verb = "Continue in browser"
         what_happens = "This app keeps the signed terms, and you finish pairing in the browser."
+    second = None
+    if hosted and not (refusal or proposal.replaces):
+        second = second_connection(workspace, hosted, peer, proposal.connection_id)
     preview = None
     if inviting and not refusal:
         terms, id_ = as_terms(proposal.grant), proposal.connection_id
@@ -156,6 +160,7 @@ def _review(
         expires_at=expiry_of(proposal),
         expiry=expiry_words(expiry_of(proposal), time.time()),
         replaces=proposal.replaces or None,
+        second_connection=second,
         refusal=Trouble.of(refusal) if refusal else None,
         unchecked=unchecked,
         can_sign=can_sign,

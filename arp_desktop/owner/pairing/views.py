@@ -153,7 +153,8 @@ def _view(
         sharing=sharing_of(granted_now(connection)),
         can_pause=state == "active",
         can_resume=state in ("paused", "ended"),
-        can_revoke=state != "revoked",
+        # After the peer's revocation the gateway lists our side until we revoke it too.
+        can_revoke=state != "revoked" or (connection.listed and not connection.unsent_change),
         can_rescope=state in ("active", "paused", "expired") and connection.was_accepted,
         left_to_do=left,
         browser_url=url,

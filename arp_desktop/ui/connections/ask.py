@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from arp_desktop.control.connections import ConnectionView
-from arp_desktop.control.messages import Ask
+from arp_desktop.control.messages import Ask, ExplainSilence
 from arp_desktop.errors import Problem
 from arp_desktop.policy.requests import MAX_CHAT_LENGTH, Chat, Query, Read, Search
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.connections.history import History
 from arp_desktop.ui.kit.fields import Choice, Suggesting, say
 from arp_desktop.ui.kit.layout import boxed, column, row
-from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.widgets import Banner, button
 from arp_desktop.ui.session import Session
 
@@ -124,9 +124,14 @@ class AskBox(QWidget):
 
     async def _ask(self, command: Ask, typed: str) -> None:
         try:
-            await self._session.run(command)
+            thread = await self._session.run(command)
         except Problem as problem:
             if not self._view or self._view.id != command.connection_id:
                 raise
             self._problem.show_problem(problem)
             self._text.setText(self._text.text() or typed)
+            return
+        if thread.answer is None:
+            why = await self._session.run(ExplainSilence(thread.agent, thread.peer))
+            if why and self._view and self._view.id == command.connection_id:
+                self._problem.say(f"{display_name(thread.peer)} has not answered.", without_commands(why))

@@ -67,6 +67,8 @@ def _for_agent(session: Session, code: str, agent: AgentStatus) -> dict[str, Cal
             return {"Open folder": show_folder, "Change…": change}
         case _ if not agent.did:
             return {"Open folder": show_folder}
+        case "several_connections":
+            return {"Open Connections": lambda: session.go_to(agent.did, "Connections")}
         case "displaced":
             return {"Take over": retry}
         case "agent_down" | "agent_token" | "agent_failed":

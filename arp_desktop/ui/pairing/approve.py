@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from arp_desktop.control.consent import Direction, Offer, Sharing
+from arp_desktop.control.consent import Direction, Offer, SecondConnection, Sharing
 from arp_desktop.control.pairing import (
     Accept,
     AcceptConfirmation,
@@ -18,7 +18,7 @@ from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.prompts import Prompt, program_banner
 from arp_desktop.ui.kit.scrolling import Fitting
 from arp_desktop.ui.kit.tab_order import tab_in_reading_order
-from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
 from arp_desktop.ui.pairing.direction import DirectionHeading
@@ -110,6 +110,7 @@ def confirmation_prompt(session: Session, asked: InviteConfirmation | AcceptConf
         )
     else:
         prompt.body.addWidget(Text(asked.expiry))
+        _warn_of(prompt, asked.draft.second_connection)
         prompt.body.addWidget(
             _half(session, asked.draft.direction, asked.draft.preview, asked.draft.notes), 1
         )
@@ -130,9 +131,15 @@ def _lay_out(
     replacing = " It replaces the connection that you have now." if review.replaces else ""
     facts.addWidget(Text(f"{review.expiry}{replacing}", "muted"))
     prompt.body.addLayout(facts)
+    _warn_of(prompt, review.second_connection)
     if review.unchecked:
         prompt.body.addWidget(Banner("Not everything could be checked.", " ".join(review.unchecked)))
     prompt.body.addLayout(row(_half(session, review.offered, review.preview), second, gap=12), 1)
+
+
+def _warn_of(prompt: Prompt[Outcome] | Prompt[bool], second: SecondConnection | None) -> None:
+    if second:
+        prompt.body.addWidget(Banner(second.cause, without_commands(second.remedy)))
 
 
 def _half(

@@ -90,7 +90,9 @@ async def _invite(session: Session, agent_did: str, title: str, old: ConnectionV
     dialog = InviteDialog(session, title, offer, account, old)
     if not await accepted(dialog):
         return
-    if dialog.outcome is None:
+    if dialog.change_instead:
+        await change_scopes(session, dialog.agent, dialog.change_instead)
+    elif dialog.outcome is None:
         await open_link(session, dialog.pasted, by_hand=True)
     elif dialog.outcome.approve_here:
         await open_link(session, dialog.outcome.link, by_hand=True)

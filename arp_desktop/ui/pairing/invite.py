@@ -12,7 +12,7 @@ from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled
 from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
 from arp_desktop.ui.kit.scrolling import Fitting
 from arp_desktop.ui.kit.tab_order import tab_in_reading_order
-from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button
 from arp_desktop.ui.pairing.direction import DirectionHeading
@@ -28,7 +28,7 @@ _MAX_PURPOSE = 200
 
 
 class InviteDialog(Dialog):
-    """Once accepted, it has an `outcome` or else a `pasted` link."""
+    """Once accepted, it has an `outcome`, a `pasted` link, or the id of a connection to `change_instead`."""
 
     def __init__(
         self, session: Session, title: str, offer: Offer, account: Account, old: ConnectionView | None
@@ -36,7 +36,7 @@ class InviteDialog(Dialog):
         super().__init__(session.window, title, width=800)
         self._session, self._old = session, old
         self.outcome: Outcome | None = None
-        self.pasted = ""
+        self.pasted = self.change_instead = self._other_connection = ""
 
         self._agents = Choice((domain(each.did), each.did) for each in session.status().agents if each.did)
         self._agents.setCurrentIndex(self._agents.findData(offer.agent))
@@ -50,8 +50,11 @@ class InviteDialog(Dialog):
         self._draft = LiveDraft(session, self._question)
         sign_in_button = button("Sign in…", lambda: session.start(self._sign_in(), self))
         self._signed_out = Banner("", "", sign_in_button, tone=Tone.INFO)
+        self._change_other = button("Change that one…", self._change_other_connection)
+        self._second = Banner("", "", self._change_other)
 
         self.body.addWidget(self._signed_out)
+        self.body.addWidget(self._second)
         self._form_part, halves = self._form(), row(gap=MARGIN)
         for half in (self._form_part, self._summary()):
             halves.addWidget(half, 1)
@@ -84,6 +87,7 @@ class InviteDialog(Dialog):
         self._heading, self._in_return = DirectionHeading(), Text(kind="muted")
         self._draft.described.connect(self._on_described)
         self._draft.unfinished.connect(self._heading.hide)
+        self._draft.unfinished.connect(self._second.hide)
         summary = column(Card(self._heading, self._draft), self._in_return, STRETCH, gap=12)
         self._heading.hide()
         return Fitting("What this grants", summary)
@@ -118,6 +122,16 @@ class InviteDialog(Dialog):
         self._heading.show_direction(draft.direction)
         self._heading.show()
         self._explain_return(display_name(draft.peer))
+        if second := draft.second_connection:
+            self._other_connection = second.change_instead
+            self._change_other.setVisible(bool(second.change_instead))
+            self._second.say(second.cause, without_commands(second.remedy))
+        else:
+            self._second.hide()
+
+    def _change_other_connection(self) -> None:
+        self.change_instead = self._other_connection
+        self.accept()
 
     def _explain_return(self, peer: str) -> None:
         in_return = (

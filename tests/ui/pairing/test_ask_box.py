@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -55,6 +57,15 @@ async def test_a_denial_keeps_what_was_typed(box):
     await says(box, "do not allow it")
     await screenshot(box, "ask-denied")
     assert field(box, "Your message").text() == "Hello there"
+
+
+async def test_a_timeout_names_several_connections_with_the_peer(anna, bob, box, monkeypatch):
+    monkeypatch.setattr("arp_desktop.ui.connections.ask.Ask", partial(Ask, wait_s=0.1))
+    await anna.accept(await bob.invite(anna, notes_of("orion")))
+    await bob.host.run(RemoveAgent(bob.did))
+    ask(box, "Search notes", "Words to look for", "hiring")
+    await says(box, "the gateway drops all its answers")
+    await screenshot(box, "ask-several")
 
 
 async def test_an_answer_that_comes_late_appears(bob, box):

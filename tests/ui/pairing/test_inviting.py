@@ -69,6 +69,28 @@ async def test_it_works_from_the_keyboard_alone(form, anna, bob):
     assert await bob.search(anna, "alpha") == ["Hiring: a lead joined", "Hiring: the band is L6"]
 
 
+async def test_a_second_connection_is_warned_of_and_the_first_is_offered(session, form, anna, bob):
+    first = await bob.accept(await anna.invite(bob, notes_of("alpha")))
+    await anna.connections()
+    fill(form, "Peer", "mythos")
+    choose(form, "Project", "q2-launch")
+    await says(form, "a second connection loses all its answers")
+    assert "arpc connections" not in words(form)
+    await screenshot(form, "invite-second")
+    await click(form, "Change that one…")
+    await click(await dialog("Change what you share with mythos.agent"), "Apply and invite")
+    assert (await bob.host.run(ReviewLink(await copied_link()))).replaces == first
+
+
+async def test_so_is_one_that_a_peer_offers(session, anna, bob):
+    await bob.accept(await anna.invite(bob, notes_of("alpha")))
+    await anna.connections()
+    session.start(open_link(session, await bob.invite(anna, notes_of("orion"))))
+    prompt = await dialog("a second connection loses all its answers")
+    await screenshot(prompt, "approve-second")
+    await click(prompt, "Not now")
+
+
 async def test_the_preview_follows_the_choice(form):
     fill(form, "Peer", "mythos")
     choose(form, "Project", "alpha")
