@@ -1,90 +1,142 @@
-"""Search at 100,000 notes. Run `python -m tests.benchmarks.notes_search`; it fails at a median of 20 ms."""
+"""What a followed folder costs, beside release 0.1.0 and bare FTS5. It fails where a target is missed.
 
-import asyncio
-import itertools
+Run `python -m tests.benchmarks.notes_search SOURCE_OF_0.1.0`.
+"""
+
+import argparse
+import json
+import os
 import random
-import statistics
+import sqlite3
+import subprocess
 import sys
 import tempfile
-import time
+from contextlib import closing
 from pathlib import Path
 
-from arp_desktop.agents.built_in import NotesAgent
-from arp_desktop.cloud.agent_calls import Asker
-from arp_desktop.control.notes import NoteFilter
-from arp_desktop.notes.model import Labels
-from arp_desktop.policy.requests import Search
-from arp_desktop.policy.tiers import OPEN_TIERS, Tier
-from tests.support.notes import typed
+from tests.benchmarks import notes_probe
+from tests.benchmarks.made_up_notes import COMMON, WORDS, made_up_notes
+from tests.benchmarks.notes_probe import medians, timed
 
-NOTES = 100_000
-TARGET_MS = 20
 RUNS = 40
-# The most frequent words: "team" is in about two notes in three.
-COMMON = ["team", "plan", "hiring", "launch", "budget", "customer", "meeting", "review", "design", "release"]
-FILLER = ["the", "we", "a", "to", "and", "is", "about", "for"]
+FILES_EACH_FOLDER = 100
+# The most that each may take, as a multiple of what it is compared with. The rest is 0.1.0's time.
+ALLOWED = {"first index": 3, "unchanged start": 3}
+# What watching may add to an idle host, in percent of a core.
+IDLE_PERCENT = 0.1
+# How much more a file may cost in the largest folder than in the smallest.
+GROWTH = 1.5
 
 
-def drafts(dice, words):
-    """10 to 60 words each, by Zipf's law. Half of them are in alpha."""
-    weights = list(itertools.accumulate(1 / (rank + 2) for rank in range(len(words))))
-    for _ in range(NOTES):
-        length = dice.randint(10, 60)
-        text = dice.choices(words, cum_weights=weights, k=length * 2 // 3) + dice.choices(
-            FILLER, k=length // 3
-        )
-        project = dice.choices(["alpha", None, "beta", "small"], [50, 30, 19, 1])[0]
-        tier = dice.choices(list(Tier), [10, 75, 10, 5])[0]
-        yield typed(" ".join(text), Labels(project, tier, (dice.choice(COMMON),)))
+def write_folder(folder, count):
+    for number, (text, labels) in enumerate(made_up_notes(random.Random(5), count)):
+        path = folder / (labels.project or "rest") / str(number // FILES_EACH_FOLDER) / f"n{number}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"---\nclassification: {labels.tier}\ntags: [{labels.tags[0]}]\n---\n{text}\n")
 
 
-async def measure(search, questions):
-    times = []
-    for _ in range(RUNS):
-        question, started = questions(), time.perf_counter()
-        await search(question)
-        times.append((time.perf_counter() - started) * 1000)
-    return statistics.median(times), statistics.quantiles(times, n=20)[-1]
-
-
-async def main(folder):
-    dice = random.Random(5)
-    words = COMMON + [
-        "".join(dice.choices("bcdfgklmnprstvaeiou", k=dice.randint(4, 9))) for _ in range(30_000)
-    ]
-    agent, asker = NotesAgent(folder), Asker("did:web:mythos.agent", "conn_1", "thread")
-    notes, started = list(drafts(dice, words)), time.perf_counter()
-    ids = await agent.library.storage.save(notes)
-    print(f"stored {NOTES:,} notes in {time.perf_counter() - started:.1f} s")
-    searches = {
-        "peer, large project": lambda text: agent.find(Search("alpha", text), asker, OPEN_TIERS),
-        "peer, small project": lambda text: agent.find(Search("small", text), asker, OPEN_TIERS),
-        "owner, all notes": lambda text: agent.library.page(NoteFilter(query=text), 0, 100),
-    }
+def make_questions():
+    dice = random.Random(6)
     kinds = {
-        "a rare word": lambda: dice.choice(words[1000:]),
+        "a rare word": lambda: dice.choice(WORDS[1000:]),
         "a common word": lambda: dice.choice(COMMON),
-        "a plain question": lambda: f"what do we know about {dice.choice(words[:100])}?",
-        "common and rare": lambda: f"Is the {dice.choice(COMMON)} for {dice.choice(words[100:])} ready?",
+        "a plain question": lambda: f"what do we know about {dice.choice(WORDS[:100])}?",
+        "common and rare": lambda: f"Is the {dice.choice(COMMON)} for {dice.choice(WORDS[100:])} ready?",
         "three common words": lambda: "What's the {} {} for the {}?".format(*dice.sample(COMMON, 3)),
     }
-    slowest = 0
-    for (who, search), (kind, questions) in itertools.product(searches.items(), kinds.items()):
-        median, p95 = await measure(search, questions)
-        slowest = max(slowest, median)
-        print(f"{who:<21}{kind:<20}median {median:5.1f} ms   p95 {p95:5.1f} ms")
-    median, _ = await measure(
-        lambda at: agent.library.page(NoteFilter(), at, 100), lambda: dice.randrange(NOTES)
+    return {kind: [question() for _ in range(RUNS)] for kind, question in kinds.items()}
+
+
+def on_host(source, folder, how, questions, count):
+    output = subprocess.check_output(
+        [sys.executable, "-P", notes_probe.__file__, folder, how],
+        input=json.dumps(questions).encode(),
+        env=os.environ | {"PYTHONPATH": str(source)},
     )
-    print(f"a page of 100 at a random place: median {median:.1f} ms")
-    started = time.perf_counter()
-    await agent.library.forget(ids[:1])
-    await agent.library.scrub()
-    print(f"forgot a note in {time.perf_counter() - started:.1f} s")
-    await agent.close()
-    return slowest < TARGET_MS
+    report = json.loads(output)
+    assert report["notes"] == count, f"{source} took in {report['notes']} of {count} notes"
+    return report["figures"]
+
+
+def walk(folder):
+    return [entry.stat() for parent, _, _ in os.walk(folder) for entry in os.scandir(parent)]
+
+
+def bare(folder, questions):
+    """The least that the job takes: whole files in FTS5 with its own ranking, and a look at each file."""
+    figures = {}
+    with closing(sqlite3.connect(folder.with_suffix(".db"))) as db:
+        db.execute("CREATE VIRTUAL TABLE notes USING fts5(text, tokenize = porter)")
+        with timed(times := []), db:
+            db.executemany("INSERT INTO notes VALUES (?)", ([p.read_text()] for p in folder.rglob("*.md")))
+        figures["first index"] = medians(times)
+        for kind, some in questions.items():
+            times = []
+            for question in some:
+                words = (word.strip("?") for word in question.split())
+                match = " OR ".join(f'"{word}"' for word in words if word in WORDS)
+                with timed(times):
+                    db.execute("SELECT * FROM notes(?) ORDER BY rank LIMIT 10", (match,)).fetchall()
+            figures[f"owner: {kind}"] = medians(times)
+    times = []
+    for _ in range(notes_probe.STARTS):
+        with timed(times):
+            walk(folder)
+    return figures | {"unchanged start": medians(times)}
+
+
+def measure(release, count):
+    """Our figures, 0.1.0's and the bare ones. Each is in seconds on the clock, and of CPU."""
+    questions = make_questions()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve() / "notes"
+        write_folder(folder, count)
+        return (
+            on_host(Path(__file__).parents[2], folder, "follow", questions, count),
+            on_host(release, folder, "import", questions, count),
+            bare(folder, questions),
+        )
+
+
+def show(count, *columns):
+    heads = "".join(f"{head:>22}" for head in ("now", "0.1.0", "bare"))
+    print(f"\n{f'{count:,} files, in ms (and CPU)':<42}{heads}")
+    for name in columns[0]:
+        cells = (
+            "{:,.1f} ({:,.1f})".format(*(1000 * seconds for seconds in each[name])) if name in each else ""
+            for each in columns
+        )
+        print(f"{name:<42}" + "".join(f"{cell:>22}" for cell in cells), flush=True)
+
+
+def misses(ours, old, least):
+    for name, (seconds, cpu) in ours.items():
+        if name == "idle":
+            if (percent := 100 * (cpu - old[name][1]) / seconds) > IDLE_PERCENT:
+                yield f"watching takes {percent:.2f}% of a core"
+        elif (ratio := seconds / (old.get(name) or least[name])[0]) > (allowed := ALLOWED.get(name, 1)):
+            yield f"{name} takes {ratio:.2f} times as long, where {allowed} is allowed"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", type=Path, help="a folder with the source of release 0.1.0")
+    parser.add_argument("--files", type=int, nargs="+", default=[10_000, 100_000])
+    arguments = parser.parse_args()
+    results = {}
+    for count in sorted(arguments.files):
+        results[count] = measure(arguments.release.resolve(), count)
+        show(count, *results[count])
+    few, many = min(results), max(results)
+    missed = list(misses(*results[many]))
+    for name in ALLOWED:
+        growth = (results[many][0][name][0] / many) / (results[few][0][name][0] / few)
+        if growth > GROWTH:
+            missed.append(f"{name} takes {growth:.2f} times as long for each file as with {few:,}")
+    for each in missed:
+        print(f"Missed with {many:,} files: {each}.")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(0 if asyncio.run(main(Path(scratch))) else 1)
+    sys.exit(main())

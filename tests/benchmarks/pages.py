@@ -24,9 +24,10 @@ from arp_desktop.ui.kit.theme import apply_theme
 from arp_desktop.ui.loop import Loop
 from arp_desktop.ui.notes.page import NotesPage
 from arp_desktop.ui.session import Session
-from tests.benchmarks.notes_search import COMMON, drafts
+from tests.benchmarks.made_up_notes import COMMON, made_up_notes
 from tests.support.entries import record
 from tests.support.hosts import Stage
+from tests.support.notes import typed
 from tests.support.widgets import screenshot
 
 ROWS = 100_000
@@ -113,9 +114,7 @@ async def activity(stage, session, dice):
 
 async def notes(stage, session, dice):
     run = stage.host.run
-    await stage.hosted.bridge.agent.library.storage.save(
-        list(drafts(dice, COMMON + [f"word{n}" for n in range(20_000)]))
-    )
+    await stage.hosted.bridge.agent.library.storage.save([typed(*note) for note in made_up_notes(dice, ROWS)])
     await measure("Notes: a page at any depth", lambda: run(ListNotes("", offset=dice.randrange(ROWS))))
     page = NotesPage(session)
     await opened("Notes", page, stage.status, page.notes)

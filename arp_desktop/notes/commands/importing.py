@@ -105,7 +105,9 @@ class _Import:
             async for outcomes in reading:
                 files = list(zip(paths[done : (done := done + len(outcomes))], outcomes, strict=True))
                 async with storage.changing:
-                    notes, forgotten = await storage.database.scan(partial(self._plan, intake=intake, files=files))
+                    notes, forgotten = await storage.database.scan(
+                        partial(self._plan, intake=intake, files=files)
+                    )
                     if saving:
                         await self._shelf.save(self._notebook, notes)
                         for each in forgotten:

@@ -1,0 +1,96 @@
+"""Measures a real host on a folder, for `notes_search`. It runs on 0.1.0's source as well as on ours."""
+
+import asyncio
+import json
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from arp_desktop.control import notes
+from tests.support.hosts import Stage, search
+
+PROJECTS = ("alpha", "beta", "small")
+IDLE_S = 20
+STARTS = 5
+
+
+@contextmanager
+def timed(times):
+    """Adds the seconds on the clock, and those of CPU in this process."""
+    clock, cpu = time.perf_counter(), time.process_time()
+    yield
+    times.append((time.perf_counter() - clock, time.process_time() - cpu))
+
+
+def medians(times):
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+async def take_in(stage, folder, how):
+    if how == "follow":
+        await stage.host.run(notes.FollowFolder("", str(folder), subfolders=PROJECTS))
+        return
+    for each in folder.iterdir():
+        labels = notes.Relabel(project=each.name if each.name in PROJECTS else None)
+        await stage.host.run(notes.ImportNotes("", (str(each),), labels))
+
+
+async def searches(stage, questions):
+    async def peer(project, question):
+        assert (await stage.ask(search(project, question), connection_id=f"conn_{project}"))["ok"]
+
+    askers = {
+        "peer, large project": lambda question: peer("alpha", question),
+        "peer, small project": lambda question: peer("small", question),
+        "owner": lambda question: stage.host.run(notes.ListNotes("", notes.NoteFilter(query=question))),
+    }
+    figures = {}
+    for who, ask in askers.items():
+        for kind, some in questions.items():
+            times = []
+            for question in some:
+                with timed(times):
+                    await ask(question)
+            figures[f"{who}: {kind}"] = medians(times)
+    return figures
+
+
+async def idle(stage):
+    times = []
+    with timed(times):
+        await asyncio.sleep(IDLE_S)
+    return medians(times)
+
+
+async def starts(stage):
+    times = []
+    for _ in range(STARTS):
+        await stage.stop_host()
+        with timed(times):
+            await stage.start_host()
+            await stage.hosted.bridge.agent.library.caught_up(600)
+    return medians(times)
+
+
+async def main(folder, how, questions, scratch):
+    async with Stage(scratch) as stage:
+        for project in PROJECTS:
+            await stage.pair({"notes.search": {"collection_id": project}}, f"conn_{project}")
+        times = []
+        with timed(times):
+            await take_in(stage, folder, how)
+        total = (await stage.host.run(notes.ListNotes("", limit=1))).total
+        figures = {"first index": medians(times), **await searches(stage, questions)}
+        figures["idle"] = await idle(stage)
+        if how == "follow":
+            figures["unchanged start"] = await starts(stage)
+    return {"notes": total, "figures": figures}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        report = asyncio.run(main(Path(sys.argv[1]), sys.argv[2], json.load(sys.stdin), Path(temporary)))
+    print(json.dumps(report))
