@@ -120,6 +120,8 @@ class Routes:
                 texts.append(event.text)
                 if (size := size + len(event.text.encode()) + 2) > MAX_ANSWER_BYTES:
                     raise self.caller.too_large()
+        if not texts:
+            raise self.caller.failed("gave no answer")
         # With no result its model died midway, and the texts so far are its thinking aloud.
         raise self.caller.cut_off("broke off its answer")
 
