@@ -9,7 +9,7 @@ ONLY_LOOK = """
     PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer ExplainSilence
 """
 ONLY_NARROW = "ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut"
-CHANGE_NO_GRANT = "Ask CreateLocalAgent KeepGuest Reconnect Remember"
+CHANGE_NO_GRANT = "Ask CreateLocalAgent KeepGuest Reconnect"
 
 
 def test_only_these_commands_never_wait_for_a_click():

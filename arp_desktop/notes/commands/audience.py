@@ -73,14 +73,14 @@ class Audience:
         """From each note's labels before and after."""
         gained: Counter[str] = Counter()
         for (before, after), notes in Counter(changes).items():
-            gained.update(dict.fromkeys(self._peers(after) - self._peers(before), notes))
+            gained.update(dict.fromkeys(self.peers(after) - self.peers(before), notes))
         gains = tuple(Gain(peer, notes) for peer, notes in sorted(gained.items()))
         warnings = tuple(
             f"{domain(gain.peer)} will be able to see {counted(gain.notes, 'more note')}." for gain in gains
         )
         return Foreseen(gains, warnings, hint)
 
-    def _peers(self, labels: Labels) -> set[str]:
+    def peers(self, labels: Labels) -> set[str]:
         return {connection.peer for connection in self._seeing(Placement(labels.project, labels.tier))}
 
     def _seeing(self, placement: Placement) -> list[Connection]:

@@ -1,6 +1,7 @@
 """Remembering, editing and retagging notes."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from arp_desktop.control.command import Confirmation
@@ -21,6 +22,7 @@ from arp_desktop.control.notes import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.notes.commands.audience import confirmation
+from arp_desktop.notes.commands.copying import confirm_copy
 from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
 from arp_desktop.notes.labels import checked_text, hint_for, relabelled
 from arp_desktop.notes.model import Labels, Note
@@ -37,13 +39,24 @@ class _Plan:
     foreseen: Foreseen
 
 
-@handler()
-async def remember(workspace: Workspace, command: Remember) -> Remembered:
-    shelf = shelf_of(workspace, command.agent)
-    projects = await shelf.projects()
+def _checked(command: Remember, projects: Collection[str]) -> tuple[str, Labels]:
     given = Relabel(project=command.project, tier=command.tier, tags=command.tags)
     text, labels = checked_text(command.text), relabelled(Labels(), given, projects)
     checked_text(text + command.response)
+    return text, labels
+
+
+async def _remembering_a_copy(workspace: Workspace, command: Remember) -> Confirmation | None:
+    shelf = await fresh_shelf(workspace, command.agent)
+    text, labels = _checked(command, await shelf.projects())
+    return await confirm_copy(shelf, f"{text}\n\n{command.response}", labels)
+
+
+@handler(widening=_remembering_a_copy)
+async def remember(workspace: Workspace, command: Remember) -> Remembered:
+    shelf = shelf_of(workspace, command.agent)
+    projects = await shelf.projects()
+    text, labels = _checked(command, projects)
     async with shelf.changing():
         note = await shelf.library.remember(text, command.response.strip(), labels)
     shelf.announce()
@@ -64,7 +77,14 @@ async def foresee(workspace: Workspace, command: ForeseeRetag | ForeseeUndo | Fo
     return await _foresee(workspace, command.command)
 
 
-@handler(widening=_sharing_more)
+async def _editing(workspace: Workspace, command: EditNote) -> Confirmation | None:
+    shelf = await fresh_shelf(workspace, command.agent)
+    ((note, labels),) = (await _plan(shelf, command)).changes
+    copied = await confirm_copy(shelf, checked_text(command.text), labels, replacing=note.shareable)
+    return copied or await _sharing_more(workspace, command)
+
+
+@handler(widening=_editing)
 async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
     shelf = shelf_of(workspace, command.agent)
     notebook, text = shelf.built_in("edit its memories"), checked_text(command.text)

@@ -1,0 +1,65 @@
+"""Noticing text that is copied from a withheld note into a shared one, as a persuaded model might."""
+
+import re
+
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.notes import NoteFilter
+from arp_desktop.notes.commands.shelf import Shelf
+from arp_desktop.notes.model import Labels, Note
+from arp_desktop.policy.wording import abridged, one_line
+from arp_desktop.protocol.names import domain
+
+# Each sentence costs a search. A longer text is not checked, and waits for the click.
+MOST_SENTENCES = 200
+_NOTES_PER_SENTENCE = 20
+# Of letters and digits in UTF-8, which is about three words in any script.
+_FEWEST_BYTES = 12
+_SENTENCE_END = re.compile(r"[.!?:;]\s|[\n。！？।؟]")
+
+
+async def confirm_copy(shelf: Shelf, text: str, labels: Labels, replacing: str = "") -> Confirmation | None:
+    """Asks when a note with these labels would give a peer a sentence that is kept from it now."""
+    if not (peers := shelf.audience.peers(labels)):
+        return None
+    known = _letters(replacing)
+    sentences = {key: each for key, each in _sentences(text).items() if key not in known}
+    if len(sentences) > MOST_SENTENCES:
+        found: str | None = "It is too long to compare with the notes that you keep back."
+    else:
+        found = await _first_copy(shelf, sentences, peers)
+    if not found:
+        return None
+    seeing = f"{abridged([domain(peer) for peer in sorted(peers)])} will be able to see it."
+    return Confirmation(
+        f"Let {shelf.hosted.name} share this in {labels.project}?",
+        (f"“{one_line(text, 300)}”", found, seeing),
+        "Share",
+    )
+
+
+async def _first_copy(shelf: Shelf, sentences: dict[str, str], peers: set[str]) -> str | None:
+    def is_shared(note: Note) -> bool:
+        return not note.placement.held and peers <= shelf.audience.peers(note.labels)
+
+    for letters, sentence in sentences.items():
+        notes = (await shelf.library.page(NoteFilter(query=sentence), 0, _NOTES_PER_SENTENCE)).notes
+        shared = [_letters(note.shareable) for note in notes if is_shared(note)]
+        for note in notes:
+            # Either may be a part of the other, as when words were put before a copied sentence.
+            repeated = [letters] if letters in _letters(note.text) else []
+            repeated += (each for each in _sentences(note.text) if each in letters)
+            if any(not any(each in text for text in shared) for each in repeated):
+                return (
+                    f"It repeats a sentence that is kept back in “{one_line(note.title or note.text, 60)}”."
+                )
+    return None
+
+
+def _sentences(text: str) -> dict[str, str]:
+    """By their letters."""
+    every = {_letters(each): each for each in _SENTENCE_END.split(text)}
+    return {letters: each for letters, each in every.items() if len(letters.encode()) >= _FEWEST_BYTES}
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
