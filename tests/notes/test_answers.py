@@ -1,0 +1,45 @@
+"""What a peer gets of a long note."""
+
+import pytest
+
+from arp_desktop.control.notes import Remember
+from tests.support.answers import contents
+from tests.support.hosts import search
+from tests.support.notes import follow, write
+
+FILLER = "The committee met again and talked of many things. " * 30
+
+
+def query(text, **more):
+    return {"action": "knowledge.query", "kb_id": "alpha", "query": text} | more
+
+
+async def test_a_passage_comes_with_its_title_heading_and_date(stage, folder):
+    text = f"---\ndate: 2026-03-04\n---\n# Handbook\n\n{FILLER}\n\n## Leave\n\n{FILLER}"
+    text += "A sabbatical lasts six weeks."
+    write(folder, {"people/Handbook.md": text})
+    await follow(stage, folder)
+    answer = await stage.ask(search(query="How long are sabbaticals?"))
+    item = answer["items"][0]
+    assert "A sabbatical lasts six weeks." in item["content"] and not answer["redactions_applied"]
+    assert (item["title"], item["date"]) == ("Handbook", "2026-03-04") and item["heading"].endswith("Leave")
+    assert "people" not in str(answer) and ".md" not in str(answer)
+
+
+@pytest.mark.parametrize("lines", [50, 400])
+@pytest.mark.parametrize(("written", "asked"), [("We hired Sam", "hiring"), ("Office in Zürich", "zurich")])
+async def test_the_match_at_the_end_of_a_long_note_is_in_the_answer(stage, lines, written, asked):
+    await stage.host.run(Remember("", "plain filler words\n" * lines + written, project="alpha"))
+    for request in (search(query=asked), query(asked), query(asked, max_tokens=10)):
+        (content,) = contents(await stage.ask(request))
+        assert written in content
+
+
+@pytest.mark.parametrize("max_tokens", [20, 250, 8000])
+async def test_a_query_gives_a_few_passages_that_fit(stage, max_tokens):
+    await stage.host.run(
+        Remember("", "\n\n".join(f"Hiring round {n}. {FILLER[:400]}" for n in range(30)), project="alpha")
+    )
+    answer = await stage.ask(query("hiring", max_tokens=max_tokens))
+    assert "Hiring round" in answer["answer"] and len(answer["answer"]) <= 4 * max_tokens
+    assert len(answer["sources"]) <= 5
