@@ -80,8 +80,12 @@ class Library(Protocol):
         """By id, the keys of the holds to share anyway."""
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
-        """Returns every source path under which their text may have left."""
+        """It may be done twice. Returns every source path under which their text may have left."""
+
+
+class NoSuchNote(Problem):
+    pass
 
 
 def no_such_note(note_id: str) -> Problem:
-    return Problem(f"There is no note {note_id[:40]!r}.", "`arpc recall` shows the ids.", code="no_note")
+    return NoSuchNote(f"There is no note {note_id[:40]!r}.", "`arpc recall` shows the ids.", code="no_note")

@@ -104,11 +104,13 @@ class Notebook:
         )
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
-        found = await self.records(ids)
-        await self.storage.remove(found, forgotten=True)
-        for some in in_steps([record.id for record in found if record.id and record.folder]):
-            await self.storage.database.write(partial(records.leave_out, notes=some, why=FORGOTTEN))
-        return [record.source_path for record in found]
+        sources: list[str] = []
+        for some in in_steps(list(map(_number, ids))):
+            found = await self.storage.load(some)
+            await self.storage.remove(found, forgotten=True)
+            await self.storage.database.write(partial(_mark_forgotten, notes=some))
+            sources += (record.source_path for record in found)
+        return sources
 
     async def scrub(self) -> None:
         """Removes the last bytes of forgotten notes. It needs as much free disk space as the notes take."""
@@ -185,6 +187,12 @@ class Notebook:
             await upgrade.upgrade(self.storage)
         for follower in followers:
             await follower.first_look()
+
+
+def _mark_forgotten(db: sqlite3.Connection, notes: Sequence[int]) -> None:
+    # A file may have gone after the owner chose its note, and must not bring the note back.
+    store.mark_forgotten(db, notes)
+    records.leave_out(db, notes, FORGOTTEN)
 
 
 def _number(note_id: str) -> int:

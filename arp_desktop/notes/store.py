@@ -111,6 +111,12 @@ def former(db: sqlite3.Connection, number: int) -> Former | None:
     return Former(record, bool(row[3]))
 
 
+def mark_forgotten(db: sqlite3.Connection, numbers: Sequence[int]) -> None:
+    db.execute(
+        f"UPDATE former_notes SET forgotten = 1, details = '{{}}' WHERE id {_IN}", (json.dumps(numbers),)
+    )
+
+
 def drop_former(db: sqlite3.Connection, number: int) -> None:
     db.execute("DELETE FROM former_notes WHERE id = ?", (number,))
     traces.wipe(db, number)

@@ -1,6 +1,7 @@
 """Reading, verifying and erasing Activity."""
 
 import asyncio
+import sys
 import time
 from functools import partial
 from sqlite3 import Connection as Sql
@@ -20,14 +21,13 @@ from arp_desktop.control.activity import (
     VerifyActivity,
 )
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.erasing import Erasure, erase
 from arp_desktop.owner.pairing.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.owner.tidying import offline_if_slow
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import DAY_S
 from arp_desktop.protocol.audit_chain import first_altered
@@ -100,26 +100,16 @@ async def _erasing(workspace: Workspace, command: EraseContent) -> Confirmation:
 
 @handler(widening=_erasing)
 async def erase_content(workspace: Workspace, command: EraseContent) -> int:
-    db, hosted = workspace.services.db, workspace.agents.find(command.agent)
+    hosted = workspace.agents.find(command.agent)
     given = [v for v in (command.peer, command.connection_id, command.older_than_days) if v is not None]
     if len(given) > 1 or "" in given:
         raise Problem("Erase by one thing at a time.", "Name a peer, a connection or an age.", code="usage")
     peer = find_peer(hosted, command.peer) if command.peer else None
-    before = None if given else float("inf")
+    before = None if given else sys.float_info.max
     if command.older_than_days is not None:
         before = time.time() - command.older_than_days * DAY_S
-    erase = partial(
-        audit.erase_content, agent=hosted.did, peer=peer, connection_id=command.connection_id, before=before
-    )
-
-    async def erase_and_scrub() -> int:
-        async with offline_if_slow(workspace):
-            erased = await db.write_off_loop(erase)
-            await db.scrub()
-        workspace.services.events.publish(StatusChanged())
-        return erased
-
-    return await to_the_end(erase_and_scrub())
+    erasure = Erasure(agent=hosted.did, peer=peer, connection_id=command.connection_id, before=before)
+    return await to_the_end(erase(workspace, erasure, {}))
 
 
 def _peer(workspace: Workspace, agent: str, typed: str) -> str:

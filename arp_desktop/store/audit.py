@@ -92,23 +92,21 @@ def erase_content(
     agent: str,
     *,
     sources: Collection[str] = (),
-    texts: Collection[str] = (),
     connection_id: str | None = None,
     peer: str | None = None,
     before: float | None = None,
 ) -> int:
     """Erases what was asked and answered where any of these fits, and counts the entries.
 
-    `sources` are notes' source paths, and `texts` what peers said. Unsent answers, waiting prompts and the
-    answers that peers gave us go too. Follow it with `Database.scrub`.
+    `sources` are notes' source paths. Unsent answers, waiting prompts and the answers that peers gave us go
+    too. Follow it with `Database.scrub`.
     """
     where = {"agent": agent, "connection_id": connection_id, "peer": peer, "before": before}
-    where |= {"sources": _json(list(sources)), "texts": _json(list(texts))}
+    where |= {"sources": _json(list(sources))}
     erased = sql.execute(
         "DELETE FROM audit_content WHERE entry_id IN ("
         " SELECT id FROM audit_content JOIN audit ON id = entry_id WHERE +agent = :agent AND ("
         "  connection_id = :connection_id OR peer = :peer OR at < :before"
-        "  OR asked IN (SELECT value FROM json_each(:texts))"
         "  OR id IN (SELECT entry_id FROM reworded JOIN json_each(:sources) ON value = source_path)"
         "  OR (:sources != '[]' AND EXISTS (SELECT 1 FROM json_each(sources)"
         "   WHERE value IN (SELECT value FROM json_each(:sources))))))",
@@ -133,8 +131,8 @@ def erase_content(
     return erased
 
 
-def notes_reworded(sql: Sql, said: Mapping[str, str]) -> None:
-    """`said` has the old text of peers' notes by source path, so that `erase_content` can still find it."""
+def link_to_notes(sql: Sql, said: Mapping[str, str]) -> None:
+    """`said` has peers' notes by source path. `erase_content` then finds their entries without the text."""
     sql.execute(
         "INSERT OR IGNORE INTO reworded SELECT key, entry_id FROM audit_content CROSS JOIN json_each(?1)"
         " WHERE asked IN (SELECT value FROM json_each(?1)) AND asked = value",

@@ -1,30 +1,31 @@
 """Forgetting notes, and every copy that this app holds of them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, NotesChanged
+from arp_desktop.control.notes import Forget, Forgotten, NoteFilter
 from arp_desktop.errors import Problem
 from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.erasing import Erasure, erase, unfinished
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.owner.tidying import offline_if_slow
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
-from arp_desktop.store import audit
 from arp_desktop.system.tasks import to_the_end
 
 _MOST_SHOWN = 5
 
 
-async def _erasing(workspace: Workspace, command: Forget) -> Confirmation:
+async def _erasing(workspace: Workspace, command: Forget) -> Confirmation | None:
     """It opens nothing, but would hide from the owner what a persuaded model let out."""
     hosted, peer = _subject(workspace, command)
+    if _cut_off(workspace, hosted, command):
+        return None
     if command.ids:
         notes = await shelf_of(workspace, command.agent).library.get(command.ids)
         what = f"{counted(len(notes), 'note')} of {hosted.name}'s"
@@ -40,39 +41,32 @@ async def _erasing(workspace: Workspace, command: Forget) -> Confirmation:
 
 @handler(widening=_erasing)
 async def forget(workspace: Workspace, command: Forget) -> Forgotten:
-    """Closing the window cancels this, and once a note is gone nothing can find its copies in Activity."""
+    """Closing the window cancels this, and the erasure goes on."""
     return await to_the_end(_forget(workspace, command))
 
 
 async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     hosted, peer = _subject(workspace, command)
-    said = NoteFilter(peer=peer, connection_id=command.connection_id or None)
     # An agent with no notes still has Activity to erase.
     library = shelf_of(workspace, command.agent).library if command.ids else hosted.bridge.agent.library
     notes: Sequence[Note] = ()
-    sources: Collection[str] = ()
-    if library:
-        async with shelf_of(workspace, command.agent).changing():
+    if not (erasure := _cut_off(workspace, hosted, command)):
+        wanted = NoteFilter(peer=peer, connection_id=command.connection_id or None)
+        if library:
             notes = (
                 await library.get(command.ids)
                 if command.ids
-                else (await library.page(said, 0, EVERY_NOTE)).notes
+                else (await library.page(wanted, 0, EVERY_NOTE)).notes
             )
-            sources = await library.forget([note.id for note in notes]) if notes else ()
-    db = workspace.services.db
-    texts = [note.text for note in notes if note.source_did]
-    async with offline_if_slow(workspace):
-        entries = await db.write_off_loop(
-            lambda sql: audit.erase_content(
-                sql, hosted.did, sources=sources, texts=texts, connection_id=said.connection_id, peer=peer
-            )
+        erasure = Erasure(
+            agent=hosted.did,
+            notes=tuple(note.id for note in notes),
+            sources=tuple(path for note in notes for path in note.source_paths),
+            connection_id=wanted.connection_id,
+            peer=peer,
         )
-        hosted.bridge.context.changed.fire()
-        workspace.services.events.publish(NotesChanged(hosted.did))
-        await db.scrub()
-    if isinstance(library, Notebook):
-        await library.scrub()
-    count = len(notes)
+    entries = await erase(workspace, erasure, {n.source_paths[0]: n.text for n in notes if n.source_did})
+    count = len(erasure.notes)
     activity = f"the content of {counted(entries, 'Activity entry', 'Activity entries')}"
     if library is None or isinstance(library, Notebook):
         return Forgotten(count, f"Erased {counted(count, 'note')} and {activity}.")
@@ -89,3 +83,11 @@ def _subject(workspace: Workspace, command: Forget) -> tuple[Hosted, str | None]
         raise Problem("It is unclear what to forget.", "Give notes, a connection or a peer.", code="usage")
     hosted = workspace.agents.find(command.agent)
     return hosted, find_peer(hosted, command.peer) if command.peer else None
+
+
+def _cut_off(workspace: Workspace, hosted: Hosted, command: Forget) -> Erasure | None:
+    """The unfinished erasure that this command tries again. Its notes may be gone already."""
+    for erasure in unfinished(workspace.services.db.reader):
+        if command.ids and erasure.agent == hosted.did and set(command.ids) <= set(erasure.notes):
+            return erasure
+    return None

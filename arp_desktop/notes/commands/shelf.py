@@ -49,7 +49,7 @@ class Shelf:
         texts = {note.id: note.text for note in notes if note.id and note.source_did}
         old = await notebook.storage.load(list(texts))
         if said := {note.source_path: note.text for note in old if note.text != texts[note.id or 0]}:
-            await self.hosted.bridge.context.db.write(lambda sql: audit.notes_reworded(sql, said))
+            await self.hosted.bridge.context.db.write(lambda sql: audit.link_to_notes(sql, said))
         await notebook.storage.save(notes)
 
     def announce(self) -> None:

@@ -28,6 +28,8 @@ class Workspace:
     troubles: dict[str, Problem] = field(default_factory=dict)
     # Held while an agent is added, changed or removed.
     changing_agents: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # Held while an erasure is carried out.
+    erasing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def status(self) -> HostStatus:
         agents = self.agents.statuses()
