@@ -109,7 +109,9 @@ class Answering:
             return Deny(reason, TOLD_OF_FAILURE, "agent_error")
 
     async def _admit(self, case: Case, sources: tuple[NoteRef, ...] = ()) -> Pass | AskOwner:
-        await self._judge.catch_up(case.arrived)
+        key_vouched = case.arrival.live and case.arrival.signed
+        # A gateway that knows no such peer may only be failing, so that holds the answer and denies nothing.
+        await self._judge.check_peer(case.connection_id, case.arrived, key_vouched)
         verdict = await self._recheck(case, sources)
         if isinstance(verdict, Deny):
             raise _Denied(verdict)

@@ -29,7 +29,7 @@ class Bridge:
         self.approvals = Approvals(context, self.connections)
         self.threads = Threads(context)
         self.link = Link(context.identity, context.gateway, self)
-        self.peers = Peers(context)
+        self.peers = Peers(context, self.connections)
         self._watch = AgentWatch(context, agent)
         self.judge = Judge(context, self.connections, self.listing, self.peers, agent.source)
         self.answering = Answering(context, self.connections, self.judge, self.approvals, agent, self._watch)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from arp_desktop.bridge.context import Context
-from arp_desktop.control.events import ConnectionChanged
+from arp_desktop.control.events import ConnectionChanged, StatusChanged
 from arp_desktop.policy.connection import Connection
 from arp_desktop.store import connections as stored
 from arp_desktop.store.unsaved import Unsaved
@@ -54,6 +54,8 @@ class Connections:
         finally:
             change = _change(before, connection)
             context.events.publish(ConnectionChanged(context.did, connection.peer, connection.id, change))
+            if connection.unconfirmed or (before and before.unconfirmed):
+                context.events.publish(StatusChanged())
 
     async def save_again(self) -> None:
         """Writes what the disk had no room for."""

@@ -110,6 +110,10 @@ class Delivery:
         if (slow_down_s := self._not_before - time.monotonic()) > 0:
             return _RetryAfter(slow_down_s)
         await self._judge.catch_up(arrived)
+        # A refusal holds nothing private, so it goes to whoever has the name.
+        nobody_there = entry.allowed and await self._judge.check_peer(
+            entry.connection_id, arrived, key_vouched=True
+        )
         reply = outbox.load(self._context.db.reader, entry.id)
         if reply is None:
             return CHANGED if entry.allowed else _Done()
@@ -117,6 +121,8 @@ class Delivery:
             return Deny("It could not be delivered within 7 days.", error="undelivered")
         if reply.basis and (refusal := await self._judge_again(entry, reply.basis)):
             return refusal
+        if nobody_there:
+            return _RetryAfter(_RETRY_AFTER_S["unknown_agent"])
         # The gateway refuses an envelope over 5 minutes old. The id stays, so the peer can tell a repeat.
         message = msgspec.structs.replace(reply.message, created_time=int(time.time()))
         try:

@@ -8,10 +8,10 @@ from collections.abc import Collection
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.listing import Listing
-from arp_desktop.bridge.peers import Peers
+from arp_desktop.bridge.peers import KEY_TRUSTED_S, Peers
 from arp_desktop.notes.source import PermittedNotes, Source
 from arp_desktop.policy.access import NoteRef
-from arp_desktop.policy.admission import Arrival, Deny, Verdict, access_for, admit, standing
+from arp_desktop.policy.admission import NOT_ACTIVE, Arrival, Deny, Verdict, access_for, admit, standing
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.requests import Request
 
@@ -23,6 +23,7 @@ CHANGED = Deny(
     "A note in the answer was edited, retagged, held back or forgotten.",
     "The answer changed on its way. Ask again.",
 )
+_NOBODY_THERE = Deny("The gateway no longer knows the peer.", NOT_ACTIVE)
 
 
 class Judge:
@@ -68,6 +69,24 @@ class Judge:
         """Waits until a verdict on a request that came at this monotonic time can be trusted."""
         lately = time.monotonic() - VOUCHED_S
         await self._listing.fresh(since=lately if arrived < lately else -math.inf)
+
+    async def check_peer(self, connection_id: str | None, arrived: float, key_vouched: bool) -> Deny | None:
+        """As `catch_up`, and compares the peer with its pin. Refuses a name that nobody holds any more.
+
+        `key_vouched` is for a request that the gateway checked, as it came, against the peer's present key.
+        """
+        await self.catch_up(arrived)
+        connection, now = self._connections.get(connection_id), time.monotonic()
+        if connection is None or connection.is_over:
+            return None
+        if now - arrived > VOUCHED_S:
+            since = now - VOUCHED_S
+        else:
+            since = now - KEY_TRUSTED_S if key_vouched else arrived
+        document = await self._peers.wait_and_check_pin(connection, since)
+        # That may have waited out an outage.
+        await self._listing.fresh()
+        return _NOBODY_THERE if connection.pinned and document is None else None
 
     def verdict(self, connection_id: str | None, peer: str, request: Request, arrival: Arrival) -> Verdict:
         """A refusal for good comes before a pause, which would only hold the answer."""

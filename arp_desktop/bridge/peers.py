@@ -1,14 +1,21 @@
-"""Peers' keys and owners, as the gateway publishes them."""
+"""Peers' keys and owners, as the gateway publishes them, checked against each connection's pin."""
 
 import asyncio
+import logging
 import time
+from weakref import WeakValueDictionary
 
+from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import AgentDocument
 from arp_desktop.control.events import PeerKeyChanged
+from arp_desktop.policy.connection import Connection, PeerIdentity
+from arp_desktop.policy.pins import with_identity
 from arp_desktop.protocol.envelope import Envelope
+
+log = logging.getLogger(__name__)
 
 # How long a key that its owner has replaced is still believed.
 KEY_TRUSTED_S = 300
@@ -17,10 +24,11 @@ _MOST_PEERS = 1024
 
 
 class Peers:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, connections: Connections) -> None:
         self._context = context
+        self._connections = connections
         self._known: dict[str, tuple[float, AgentDocument | None]] = {}
-        self._fetching = asyncio.Lock()
+        self._fetching: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def signed(self, envelope: Envelope) -> bool:
         """Whether its sender signed it. Waits while the gateway cannot say."""
@@ -44,23 +52,61 @@ class Peers:
         document = await self._document(did, time.monotonic() - KEY_TRUSTED_S)
         return document is not None and document.owner_did == self._context.identity.owner_did
 
+    def is_unconfirmed(self, did: str) -> bool:
+        """Whether its key or owner has changed, and the owner has confirmed that on no connection."""
+        pinned = [each for each in self._connections.all() if each.peer == did and each.pinned]
+        return any(each.awaits_confirmation for each in pinned) and all(
+            each.unconfirmed or each.is_over for each in pinned
+        )
+
+    async def check_pin(self, connection: Connection, since: float) -> AgentDocument | None:
+        """Compares the pin with a document fetched after the monotonic time `since`, and returns that.
+
+        Raises Unreachable.
+        """
+        await self._fetch_unless_fresh(connection.peer, since)
+        await self._compare(connection.peer, [connection.id])
+        return self._latest(connection.peer)
+
+    async def wait_and_check_pin(self, connection: Connection, since: float) -> AgentDocument | None:
+        """Waits while the gateway cannot say."""
+        await self._document(connection.peer, since)
+        return await self.check_pin(connection, since)
+
     async def _document(self, did: str, since: float) -> AgentDocument | None:
         backoff = Backoff()
-        while (known := self._known.get(did)) is None or known[0] < since:
+        while True:
             try:
-                async with self._fetching:
-                    if self._known.get(did) is known:
-                        await self._fetch(did)
+                await self._fetch_unless_fresh(did, since)
+                return self._latest(did)
             except Unreachable as failure:
                 await asyncio.sleep(max(backoff.next_wait_s(), failure.retry_after_s))
-        return known[1]
 
-    async def _fetch(self, did: str) -> None:
-        began = time.monotonic()
-        document = await self._context.gateway.document(did)
-        _, before = self._known.pop(did, (0, None))
-        if len(self._known) >= _MOST_PEERS:
-            del self._known[next(iter(self._known))]
-        self._known[did] = (began, document)
-        if before and document and before.public_key != document.public_key:
+    def _latest(self, did: str) -> AgentDocument | None:
+        return self._known.get(did, (0, None))[1]
+
+    async def _fetch_unless_fresh(self, did: str, since: float) -> None:
+        async with self._fetching.setdefault(did, asyncio.Lock()):
+            if did in self._known and self._known[did][0] >= since:
+                return
+            began = time.monotonic()
+            document = await self._context.gateway.document(did)
+            self._known.pop(did, None)
+            if len(self._known) >= _MOST_PEERS:
+                del self._known[next(iter(self._known))]
+            self._known[did] = (began, document)
+            await self._compare(did, [each.id for each in self._connections.all() if each.peer == did])
+
+    async def _compare(self, did: str, connection_ids: list[str]) -> None:
+        changed = False
+        for connection_id in connection_ids:
+            before, document = self._connections.get(connection_id), self._latest(did)
+            if before and document and not before.is_over:
+                shown = PeerIdentity(document.public_key, document.owner_did)
+                after = with_identity(before, shown, self._connections.get(before.replaces))
+                changed |= after.awaits_confirmation and after.unconfirmed != before.unconfirmed
+                if after != before:
+                    await self._connections.save(after)
+        if changed:
+            log.warning("%s: %s has a new key or owner, and is paused", self._context.did, did)
             self._context.events.publish(PeerKeyChanged(self._context.did, did))

@@ -17,7 +17,7 @@ from arp_desktop.bridge.peers import Peers
 from arp_desktop.bridge.threads import Threads
 from arp_desktop.control.activity import APP_FAILED, ActivityEntry
 from arp_desktop.control.events import Notice, Recorded
-from arp_desktop.policy.admission import Arrival, Deny, understand
+from arp_desktop.policy.admission import UNCONFIRMED, Arrival, Deny, understand
 from arp_desktop.policy.obligations import Notify, of_kind
 from arp_desktop.policy.requests import Request, action_of
 from arp_desktop.policy.scopes import describe
@@ -123,7 +123,9 @@ class Pipeline:
         self._under_way[name] = received
         try:
             if message.type == RESPONSE:
-                if not (envelope.signature and await self._threads.take_answer(received, message)):
+                if self._peers.is_unconfirmed(message.sender):
+                    await self._finish(received, message, None, UNCONFIRMED)
+                elif not (envelope.signature and await self._threads.take_answer(received, message)):
                     await self._finish(
                         received, message, None, Deny("It answers nothing that this agent asked.")
                     )

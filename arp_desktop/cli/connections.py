@@ -9,8 +9,9 @@ from arp_desktop.cli.choices import add_days, add_sharing, add_tiers, chosen_sha
 from arp_desktop.cli.options import add_as_and_json, add_yes, chosen_agent, runs, subcommands
 from arp_desktop.cli.pairing import send_invitation
 from arp_desktop.cli.session import Session
-from arp_desktop.cli.terminal import say, say_json
+from arp_desktop.cli.terminal import say, say_json, warn
 from arp_desktop.control.connections import (
+    ConfirmPeer,
     ConnectionView,
     ForgetAllowance,
     ListConnections,
@@ -37,6 +38,7 @@ def define_connections(parser: ArgumentParser) -> None:
     changes = [
         add("suspend", partial(_change, PauseConnection), "Pause one.", "pause"),
         add("resume", partial(_change, ResumeConnection), "Resume one."),
+        add("confirm", _confirm, "Go on with a peer whose key or owner has changed."),
         add("revoke", partial(_change, RevokeConnection), "End one for good."),
         rescope := add("rescope", _rescope, "Change what you share. What you take away stops at once."),
         renew := add("renew", _renew, "Offer the same scopes with a new expiry."),
@@ -70,9 +72,10 @@ def _list(arguments: Namespace, session: Session) -> None:
 
 
 def _details(view: ConnectionView) -> list[str]:
-    listed = "; ".join(view.undirected)
+    listed, change = "; ".join(view.undirected), view.peer_change
     return [
         "" if view.state in ("active", "expired") else view.state_words,
+        f"{change.words} `arpc connections confirm {view.id}` shows the change." if change else "",
         *view.inbound.lines(),
         *(
             f"  Also the {' and '.join(tiers)} notes in {name}."
@@ -102,6 +105,17 @@ def _change(
         outcomes = [session.run(kind(agent=agent, connection_id=arguments.id)) for agent in sides]
         for outcome in outcomes[-1:] if arguments.json else outcomes:
             report(outcome, arguments)
+
+
+def _confirm(arguments: Namespace, session: Session) -> None:
+    view = _view(arguments, session)
+    if (change := view.peer_change) and not arguments.yes:
+        for line in change.lines():
+            warn(line)
+        if not session.confirm(f"Go on sharing with {domain(view.peer)}?"):
+            raise Problem("Nothing was changed.", f"`arpc connections revoke {view.id}` ends the connection.")
+    command = ConfirmPeer(agent=view.agent, connection_id=view.id, identity=change.identity if change else "")
+    report(session.run(command), arguments)
 
 
 def _tiers(arguments: Namespace, session: Session) -> None:

@@ -16,7 +16,7 @@ from arp_desktop.protocol.encoding import Json, too_deep
 from arp_desktop.protocol.envelope import MEDIA_TYPE
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import GET_A_NEW_KEY
-from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.keys import PrivateKey, multibase, unmultibase
 from arp_desktop.protocol.names import domain
 
 # A POST returns only after the recipient's ack, for which the gateway waits 30 s.
@@ -109,7 +109,11 @@ class Gateway:
         keys = [method.public_key_multibase for method in document.verification_method]
         if document.id != did or not any(keys):
             return None
-        return AgentDocument(next(filter(None, keys)), document.principal.did if document.principal else None)
+        key = next(filter(None, keys))
+        # One key has two spellings, and a pin must not take the other for a change.
+        with suppress(ValueError):
+            key = multibase(unmultibase(key))
+        return AgentDocument(key, document.principal.did if document.principal else None)
 
     async def revoked_by(self, did: str) -> set[str]:
         reply = await self._about(did, "revocations.json")

@@ -21,6 +21,21 @@ class Remembered(msgspec.Struct, frozen=True):
     words: str
 
 
+class PeerChange(msgspec.Struct, frozen=True, kw_only=True):
+    """The gateway shows another key or owner for the peer than the connection began with."""
+
+    # A sentence.
+    words: str
+    # The old and new values, a line each.
+    differences: tuple[str, ...]
+    at_stake: str
+    # Names the new key and owner for ConfirmPeer.
+    identity: str
+
+    def lines(self) -> tuple[str, ...]:
+        return self.words, *self.differences, self.at_stake
+
+
 class ConnectionView(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     agent: str
@@ -52,6 +67,8 @@ class ConnectionView(msgspec.Struct, frozen=True, kw_only=True):
     can_rescope: bool
     left_to_do: str = ""
     browser_url: str = ""
+    # The connection is paused until this is confirmed.
+    peer_change: PeerChange | None = None
 
 
 class ListConnections(Command[tuple[ConnectionView, ...]], frozen=True):
@@ -70,6 +87,15 @@ class PauseConnection(Command[Outcome], frozen=True, kw_only=True):
 class ResumeConnection(Command[Outcome], frozen=True, kw_only=True):
     agent: str = ""
     connection_id: str
+
+
+class ConfirmPeer(Command[Outcome], frozen=True, kw_only=True):
+    """Goes on with whoever holds the peer's name now."""
+
+    agent: str = ""
+    connection_id: str
+    # From the PeerChange that the owner saw, so that a later change is not confirmed unseen.
+    identity: str = ""
 
 
 class RevokeConnection(Command[Outcome], frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control import pairing
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.command import Command, R
-from arp_desktop.control.connections import ConnectionView, ListConnections, RevokeConnection
+from arp_desktop.control.connections import ConfirmPeer, ConnectionView, ListConnections, RevokeConnection
 from arp_desktop.control.consent import Sharing
 from arp_desktop.control.messages import Ask, ExplainSilence
 from arp_desktop.errors import Problem
@@ -192,6 +192,10 @@ class ArpAgent:
 
     async def connections(self) -> tuple[ConnectionView, ...]:
         return await self.run(ListConnections(self.did))
+
+    async def confirm(self, connection_id: str, identity: str = "") -> pairing.Outcome:
+        """Accepts the peer's new key or owner. `identity` is that of the `peer_change` which was reviewed."""
+        return await self.run(ConfirmPeer(agent=self.did, connection_id=connection_id, identity=identity))
 
     async def revoke(self, connection_id: str) -> pairing.Outcome:
         return await self.run(RevokeConnection(agent=self.did, connection_id=connection_id))

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import time
 import uuid
 from dataclasses import dataclass
@@ -173,9 +174,9 @@ class Checks:
                 # The owner's account has the terms, and the next poll would be too late for this call.
                 if known and known.terms is None and self._workspace.accounts.is_signed_in(self._hosted):
                     await catch_up(self._workspace, [self._hosted])
+                return await self._bridge.judge.check_peer(connection_id, -math.inf, key_vouched=False)
         except TimeoutError:
             return _OFFLINE
-        return None
 
     def _standing(self, connection_id: str) -> Connection | Deny:
         connection = self._bridge.connections.get(connection_id)

@@ -32,7 +32,8 @@ class Lifecycle:
             case ConnectionChanged(agent=self._hosted.did):
                 return self._connection_changed(event)
             case PeerKeyChanged(agent=self._hosted.did):
-                return LifecycleEvent("rotation", event.peer, None, f"{event.peer} has a new key.")
+                reason = f"{event.peer} has a new key or owner, and is paused until you confirm that."
+                return LifecycleEvent("rotation", event.peer, None, reason)
             case Trouble(code="key_replaced") if not self._key_replaced:
                 self._key_replaced = True
                 reason = f"{event.cause} Start again with the newest handoff file."

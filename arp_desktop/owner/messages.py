@@ -2,6 +2,7 @@
 
 import time
 
+from arp_desktop.bridge.judge import VOUCHED_S
 from arp_desktop.bridge.threads import gateway_reason
 from arp_desktop.cloud.gateway import Receipt
 from arp_desktop.control.contacts import Parties, ResolveNames
@@ -42,6 +43,9 @@ async def ask(workspace: Workspace, command: Ask) -> Thread:
     body = request_body(command.text, command.action, command.params)
     if not _usable(hosted, peer) or _awaits_replacement(hosted, peer):
         await hosted.refresh_listing()
+    lately = time.monotonic() - VOUCHED_S
+    for each in _usable(hosted, peer):
+        await hosted.bridge.peers.check_pin(each, lately)
     sent = _on_connection(hosted, peer, command.connection_id, body)
     thread, receipt = await hosted.bridge.threads.ask(key, peer, sent, command.wait_s)
     if receipt.reason == "connection_revoked":

@@ -39,6 +39,11 @@ class Deny:
         ).decode()
 
 
+UNCONFIRMED = Deny(
+    "The peer's key or owner has changed. The connection is paused until you confirm that.",
+    NOT_ACTIVE,
+    temporary=True,
+)
 NO_TERMS = Deny(
     "This agent does not hold the connection's signed terms, and uses no tool for a peer without them. "
     "Its owner supplies them by pairing through the agent, by giving the invitation link to accept(), "
@@ -106,6 +111,8 @@ def standing(connection: Connection | None, peer: str, now: float, sharing_pause
         return Deny("The connection has expired.")
     if connection.is_over:
         return Deny(f"The connection was {connection.hold}.", NOT_ACTIVE)
+    if connection.unconfirmed:
+        return UNCONFIRMED
     if connection.hold == "paused":
         return Deny("The connection is paused.", NOT_ACTIVE, temporary=True)
     if not connection.known_to_gateway:

@@ -20,6 +20,13 @@ class Allowance(msgspec.Struct, frozen=True):
     until: float | None = None
 
 
+class PeerIdentity(msgspec.Struct, frozen=True):
+    """Who holds an agent's name, as the gateway shows it."""
+
+    key: str
+    owner: str | None
+
+
 class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored as JSON, so renaming a field changes the database's format."""
 
@@ -52,6 +59,9 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     seen_obligations: tuple[Obligation, ...] | None = None
     # The peer has our owner. The gateway then lists the connection for only one of the two agents.
     same_owner: bool = False
+    pinned: PeerIdentity | None = None
+    # What the gateway has shown since it differed from the pin. Nothing passes until the owner confirms it.
+    unconfirmed: PeerIdentity | None = None
 
     # Decided here, and in force whatever the cloud says.
     hold: Hold | None = None
@@ -85,6 +95,10 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_over(self) -> bool:
         return self.hold in ("revoked", "cancelled")
+
+    @property
+    def awaits_confirmation(self) -> bool:
+        return self.unconfirmed is not None and self.known_to_gateway and not self.is_over
 
     @property
     def is_open_invitation(self) -> bool:

@@ -90,7 +90,8 @@ class Sight:
 
 
 def in_force(connection: Connection) -> Connection:
-    """As it will be once it is accepted or resumed. One that has ended stays so."""
+    """As it will be once it is accepted, confirmed or resumed. One that has ended stays so."""
+    connection = replace(connection, unconfirmed=None)
     if connection.hold == "paused":
         return replace(connection, hold=None, listed=True)
     return connection if connection.was_accepted else replace(connection, listed=True)

@@ -80,8 +80,8 @@ class Announcer:
                     Notification("answer", agent + peer, title, text, self._opens(agent, "Activity"), merged)
                 )
             case PeerKeyChanged(agent, peer):
-                title = f"{display_name(peer)} has a new key"
-                text = f"The gateway shows another key for {domain(peer)}. If that is unexpected, pause it."
+                title = f"{display_name(peer)} has a new key or owner"
+                text = f"The connection with {domain(peer)} is paused until you confirm the change."
                 self._post(Notification("key", peer, title, text, self._opens(agent, "Connections")))
             case Notice(agent, title, text):
                 self._post(

@@ -280,13 +280,6 @@ async def test_a_type_that_skips_the_gateways_policy_is_denied(stage, bot):
     assert is_denial(await stage.answer(thid)) and not bot.requests
 
 
-async def test_a_rotated_peer_key_is_fetched_again(stage):
-    await stage.pair()
-    assert contents(await stage.ask(search())) == OPEN
-    stage.mythos = stage.gateway.add("mythos")
-    assert contents(await stage.ask(search())) == OPEN
-
-
 async def test_an_unsigned_a2a_message_asks_every_time_and_cannot_exceed_the_terms(stage):
     def unsigned(body):
         return "a2a:" + b64(

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from arp_desktop.control.agents import CreateLocalAgent
 from arp_desktop.protocol.links import long_link
+from tests.support.hosts import search
 from tests.support.shell import Shell
 from tests.support.town import Town
 
@@ -96,3 +97,19 @@ async def test_a_phrase_is_read_as_windows_saves_it_and_never_as_an_argument(tow
 async def test_an_unset_variable_in_place_of_a_project_is_refused(town):
     await town.anna.sign_in()
     assert (await town.anna.shell.run("pair", "invite", "mythos", "--chat", "--project", "")).code == 2
+
+
+async def test_a_changed_peer_is_shown_and_confirmed(stage):
+    await stage.pair()
+    await stage.ask(search())
+    refused = await stage.shell.run("connections", "confirm", "conn_test")
+    assert refused.code == 1 and "No change" in refused.err
+    stage.mythos = stage.gateway.add("mythos")
+    assert "mythos.agent has a new owner" in await stage.shell.ok("connections")
+    assert "arpc connections confirm conn_test" in await stage.shell.ok("host", "status")
+    assert "arpc connections confirm conn_test" in (await stage.shell.run("doctor")).out
+    unasked = await stage.shell.run("connections", "confirm", "conn_test")
+    assert unasked.code == 2 and f"Owner now: {stage.mythos.owner_did}" in unasked.err
+    assert not (await stage.ask(search()))["ok"]
+    assert "Confirmed" in await stage.shell.ok("connections", "confirm", "conn_test", "--yes")
+    assert (await stage.ask(search()))["ok"]

@@ -138,3 +138,16 @@ async def test_being_displaced_by_another_bridge_shows_in_the_bots_log(scene):
         await eventually(
             lambda: ("error", "displaced") in [(a, meta.get("code")) for a, _, meta in bot.lines]
         )
+
+
+async def test_a_peer_with_a_new_key_gets_no_tool_until_the_owner_confirms(scene, monkeypatch):
+    monkeypatch.setattr("arp_desktop.bridge.judge.VOUCHED_S", 0)
+    bot = await scene.start()
+    connection = await scene.pair({"tools.invoke.read": {"tool_allowlist": ["weather"]}})
+    assert await scene.agent.check("invoke_tool", "Tool:weather", connection_id=connection)
+    scene.mythos.key = PrivateKey.generate()
+    assert not await scene.agent.check("invoke_tool", "Tool:weather", connection_id=connection)
+    await eventually(lambda: "peer_changed" in [meta.get("code") for _, _, meta in bot.lines])
+    (view,) = await scene.agent.connections()
+    await scene.agent.confirm(connection, view.peer_change.identity)
+    assert await scene.agent.check("invoke_tool", "Tool:weather", connection_id=connection)

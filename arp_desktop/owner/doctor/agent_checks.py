@@ -36,7 +36,8 @@ async def check_agent(services: Services, hosted: Hosted, *, registered: bool) -
         return [keychain, *await _cloud(services, hosted, key)]
 
     cloud, answerer = await asyncio.gather(outward(), _answerer(hosted))
-    return [_config(hosted, registered), *cloud, *answerer, _second_bridge(hosted)]
+    peers = [failed("peer", problem) for problem in hosted.changed_peers()]
+    return [_config(hosted, registered), *cloud, *answerer, *peers, _second_bridge(hosted)]
 
 
 def _config(hosted: Hosted, registered: bool) -> Check:

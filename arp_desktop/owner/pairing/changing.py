@@ -25,6 +25,7 @@ from arp_desktop.owner.pairing.views import left_to_do, tier_projects
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.pins import unconfirmed_problem
 from arp_desktop.policy.projects import project_slug
 from arp_desktop.policy.scopes import describe
 from arp_desktop.policy.tiers import Tier
@@ -70,6 +71,9 @@ async def resume_connection(workspace: Workspace, command: ResumeConnection) -> 
     connection = current(hosted, connection)
     if connection.is_over:
         raise _over(connection)
+    if connection.awaits_confirmation:
+        waits = unconfirmed_problem(connection)
+        return replace(outcome, summary=f"Your own pause is lifted. {waits.cause}", left_to_do=waits.remedy)
     if connection.known_to_gateway:
         return outcome
     return replace(

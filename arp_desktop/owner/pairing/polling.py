@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import TypeVarTuple
 
+from arp_desktop.bridge.peers import KEY_TRUSTED_S
 from arp_desktop.cloud.owner_api import CloudConnection, OwnerApi
 from arp_desktop.control.events import ConnectionChanged, Event
 from arp_desktop.errors import Problem
@@ -64,7 +65,9 @@ async def poll_cloud(workspace: Workspace) -> None:
 async def catch_up(workspace: Workspace, agents: Sequence[Hosted]) -> None:
     """Now, as far as the network allows."""
     listed = await asyncio.gather(*(_tried(hosted.refresh_listing) for hosted in agents))
-    await Poll(workspace).run([hosted for hosted, worked in zip(agents, listed, strict=True) if worked])
+    await Poll(workspace, keys_trusted_s=0).run(
+        [hosted for hosted, worked in zip(agents, listed, strict=True) if worked]
+    )
     await announce(workspace, agents)
 
 
@@ -75,7 +78,8 @@ async def catch_up_unless_running(workspace: Workspace, agents: Sequence[Hosted]
 
 
 class Poll:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, keys_trusted_s: float = KEY_TRUSTED_S) -> None:
+        self._keys_trusted_s = keys_trusted_s
         self._workspace = workspace
         # Terms never change, so those that could not be told apart are not fetched again.
         self._unclear: set[tuple[str, str]] = set()
@@ -88,6 +92,7 @@ class Poll:
             *(_tried(self._read_account, each) for each in accounts.values()),
             *(_read_revocations(hosted) for hosted in agents),
         )
+        await asyncio.gather(*(_check_pins(hosted, self._keys_trusted_s) for hosted in agents))
 
     async def _read_account(self, agents: list[Hosted]) -> None:
         """While nothing happens, this is one request, or two while an invitation is open."""
@@ -151,6 +156,18 @@ async def _infer_pauses(hosted: Hosted, unrevoked: Sequence[Connection]) -> None
         if not (now := current(hosted, each)).listed and now.why_unlisted is None:
             why = "gone" if may_have_been_replaced(hosted, now) else "paused"
             await hosted.bridge.connections.change(each.id, why_unlisted=why)
+
+
+async def _check_pins(hosted: Hosted, trusted_s: float) -> None:
+    """A quiet peer is pinned too, or the first to ask might be whoever bought its name."""
+    now, places = time.monotonic(), asyncio.Semaphore(_PEERS_AT_ONCE)
+
+    async def check(connection: Connection) -> None:
+        async with places:
+            await hosted.bridge.peers.check_pin(connection, now - trusted_s if connection.pinned else now)
+
+    watched = [each for each in hosted.bridge.connections.all() if each.was_accepted and not each.is_over]
+    await asyncio.gather(*(_tried(check, each) for each in watched))
 
 
 async def _tried(work: Callable[[*Arguments], Awaitable[object]], *arguments: *Arguments) -> bool:

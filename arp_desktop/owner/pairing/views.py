@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from arp_desktop.control.connections import ConnectionState, ConnectionView, ListConnections, Remembered
 from arp_desktop.control.consent import Direction, GuardedTier
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.pairing.confirming import peer_change
 from arp_desktop.owner.pairing.news import expires_soon
 from arp_desktop.owner.pairing.offers import projects_of
 from arp_desktop.owner.pairing.polling import catch_up, catch_up_unless_running
@@ -57,7 +58,7 @@ def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now
         return "Approve the invitation in the browser.", ""
     if state == "active" and open_rescopes(hosted, connection.id):
         return f"{display_name(connection.peer)}'s owner has yet to accept the new scopes.", ""
-    if accounts.is_signed_in(hosted):
+    if accounts.is_signed_in(hosted) or (state == "paused" and not connection.is_paused):
         return "", ""
     page = accounts.page(hosted, f"/connections/{connection.id}")
     if state == "paused" and not connection.hold:
@@ -103,7 +104,7 @@ def _state(connection: Connection, now: float) -> ConnectionState:
         return "revoked"
     if connection.expired(now):
         return "expired"
-    if connection.is_paused:
+    if connection.is_paused or connection.awaits_confirmation:
         return "paused"
     return "active" if connection.known_to_gateway else "ended" if connection.ever_listed else "waiting"
 
@@ -115,10 +116,11 @@ def _view(
     state = _state(connection, now)
     inbound, outbound = _directions(workspace, hosted, connection, state)
     left, url = left_to_do(workspace, hosted, connection, now)
+    in_cloud = connection.is_paused and not connection.hold
     state_words = {
         "active": "Active.",
         "waiting": "Not listed by the gateway yet.",
-        "paused": f"Paused. {connection.hold_reason}".strip() if connection.hold else "Paused in the cloud.",
+        "paused": "Paused in the cloud." if in_cloud else f"Paused. {connection.hold_reason}".strip(),
         "ended": "The gateway no longer lists it: it was replaced, paused or removed in the cloud.",
         "expired": "Expired.",
         "revoked": connection.hold_reason or "Revoked.",
@@ -152,12 +154,13 @@ def _view(
         ),
         sharing=sharing_of(granted_now(connection)),
         can_pause=state == "active",
-        can_resume=state in ("paused", "ended"),
+        can_resume=state == "ended" or (state == "paused" and connection.is_paused),
         # After the peer's revocation the gateway lists our side until we revoke it too.
         can_revoke=state != "revoked" or (connection.listed and not connection.unsent_change),
         can_rescope=state in ("active", "paused", "expired") and connection.was_accepted,
         left_to_do=left,
         browser_url=url,
+        peer_change=peer_change(connection),
     )
 
 

@@ -1,6 +1,7 @@
 """One agent on this host: its key, its bridge and its status."""
 
 import asyncio
+import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,6 +22,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.services import Services
+from arp_desktop.policy.pins import unconfirmed_problem
 from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets
@@ -98,6 +100,10 @@ class Hosted:
         problems = [*filter(None, [link.problem]), *self.bridge.context.troubles.values()]
         approvals = len(self.bridge.approvals.waiting())
         state, doing = self._state(problems, approvals)
+        if changed_peers := self.changed_peers():
+            problems += changed_peers
+            if state is State.ONLINE:
+                state, doing = State.NEEDS_YOU, "waiting for you to confirm a peer"
         return AgentStatus(
             root=str(self.root),
             did=self.did,
@@ -113,6 +119,10 @@ class Hosted:
             answerer_location=location_of(self.answerer),
             waiting_approvals=approvals,
         )
+
+    def changed_peers(self) -> list[Problem]:
+        now, everything = time.time(), self.bridge.connections.all()
+        return [unconfirmed_problem(c) for c in everything if c.awaits_confirmation and not c.expired(now)]
 
     def _state(self, problems: list[Problem], approvals: int) -> tuple[State, str]:
         codes = {problem.code for problem in problems}

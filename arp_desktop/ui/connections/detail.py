@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QTabBar, QWidget
 
 from arp_desktop.control.command import Command
 from arp_desktop.control.connections import (
+    ConfirmPeer,
     ConnectionView,
     PauseConnection,
     ResumeConnection,
@@ -43,6 +44,8 @@ class ConnectionDetail(QWidget):
         )
         self._browser = button("Open the browser", lambda: open_in_browser(session, self._view.browser_url))
         self._left_to_do = Banner("", "", self._browser)
+        review = button("Review…", lambda: session.start(self._confirm_peer(self._view), self))
+        self._peer_change = Banner("", "", review)
 
         self._tabs = QTabBar(expanding=False, drawBase=False, usesScrollButtons=False)
         self._tabs.setAccessibleName("This connection")
@@ -54,7 +57,9 @@ class ConnectionDetail(QWidget):
         self._tabs.currentChanged.connect(self._show_tab)
 
         actions = row(self._pause, self._rescope, self._renew, self._revoke, STRETCH)
-        layout = column(self._header, actions, self._left_to_do, column(self._busy, self._tabs, gap=0))
+        layout = column(
+            self._header, actions, self._peer_change, self._left_to_do, column(self._busy, self._tabs, gap=0)
+        )
         layout.addWidget(self._scrolled, 1)
         layout.addWidget(self._ask, 1)
         self.setLayout(layout)
@@ -73,6 +78,9 @@ class ConnectionDetail(QWidget):
         self._left_to_do.say("Left to do", view.left_to_do, Tone.INFO)
         self._left_to_do.setVisible(bool(view.left_to_do))
         self._browser.setVisible(bool(view.browser_url))
+        if change := view.peer_change:
+            self._peer_change.say(change.words, "Nothing passes until you confirm the change.", Tone.WARNING)
+        self._peer_change.setVisible(change is not None)
         self._access.show_view(view)
         self._ask.show_view(view)
 
@@ -94,6 +102,14 @@ class ConnectionDetail(QWidget):
         text = "Nothing more passes either way, from this moment. To undo it, you would have to pair again."
         if await confirm(self.window(), question, text, "Revoke", danger=True):
             await self._run(RevokeConnection(agent=view.agent, connection_id=view.id))
+
+    async def _confirm_peer(self, view: ConnectionView) -> None:
+        change, question = view.peer_change, f"Go on sharing with {domain(view.peer)}?"
+        if change is None:
+            return
+        text = "\n\n".join((change.words, "\n".join(change.differences), change.at_stake))
+        if await confirm(self.window(), question, text, "Confirm", danger=True):
+            await self._run(ConfirmPeer(agent=view.agent, connection_id=view.id, identity=change.identity))
 
     async def _run(self, command: Command[Outcome]) -> None:
         with self._busy.during():

@@ -67,7 +67,7 @@ def _for_agent(session: Session, code: str, agent: AgentStatus) -> dict[str, Cal
             return {"Open folder": show_folder, "Change…": change}
         case _ if not agent.did:
             return {"Open folder": show_folder}
-        case "several_connections":
+        case "several_connections" | "peer_changed":
             return {"Open Connections": lambda: session.go_to(agent.did, "Connections")}
         case "displaced":
             return {"Take over": retry}

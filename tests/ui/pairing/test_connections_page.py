@@ -3,8 +3,10 @@ import time
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.pairing import ListInvitations
-from arp_desktop.policy.connection import Allowance, Connection
+from arp_desktop.policy.connection import Allowance, Connection, PeerIdentity
+from arp_desktop.protocol.keys import PrivateKey
 from tests.support.hosts import SHARE_ALPHA, grant
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
@@ -163,3 +165,19 @@ async def test_among_fifty_the_chosen_one_stays_chosen_when_the_order_changes(an
     fill(page, "Find a connection", "nobody")
     await says(page, "No connection matches")
     assert not find_button(page, "Pause")
+
+
+async def test_a_changed_peer_is_reviewed_and_confirmed(paired, anna, bob, page):
+    await eventually(lambda: stored(anna).get(paired).pinned)
+    earlier = PeerIdentity(PrivateKey.generate().public_key, PrivateKey.generate().owner_did)
+    await stored(anna).change(paired, pinned=earlier)
+    await anna.host.run(ListConnections(fetch=True))
+    await says(page, "mythos.agent has a new owner")
+    await screenshot(page, "connection-changed-peer")
+    await click(page, "Review…")
+    review = await dialog("Go on sharing with mythos.agent?")
+    await screenshot(review, "confirm-changed-peer")
+    assert f"Owner before: {earlier.owner}" in words(review)
+    await click(review, "Confirm")
+    await eventually(lambda: "new owner" not in words(page))
+    assert await bob.search(anna, "alpha") == OPEN
