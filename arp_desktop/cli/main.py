@@ -51,7 +51,7 @@ COMMANDS = {
     "recall": ("notes", "Search your notes."),
     "retag": ("notes", "Change a note's project or tier."),
     "forget": ("notes", "Delete a note."),
-    "notes": ("notes", "List and manage your notes."),
+    "notes": ("notes", "Follow folders, see what is held back, import and export."),
     "skill": ("skills", "Install a skill that teaches your agent to use arpc."),
     "gateway": ("gateway", "Serve a gateway and owner API on this computer."),
     "demo": ("demo", "Watch two agents pair, answer and refuse."),

@@ -4,13 +4,16 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
+from arp_desktop.cli.folders import define_folder_commands
+from arp_desktop.cli.held import define_held_commands
+from arp_desktop.cli.note_lines import ask_first, heading, say_folder, say_held, say_hint, say_left_out
 from arp_desktop.cli.options import (
-    absolute,
     add_as_and_json,
     add_yes,
     chosen_agent,
     count,
     filled,
+    filled_path,
     runs,
     subcommands,
     text_or_piped,
@@ -18,24 +21,21 @@ from arp_desktop.cli.options import (
 from arp_desktop.cli.progress import import_progress
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text, warn
-from arp_desktop.control.command import Command
 from arp_desktop.control.notes import (
     DescribeNotes,
     ExportNotes,
     ForeseeImport,
-    Foreseen,
     ForeseeRetag,
     Forget,
+    Held,
     ImportNotes,
     ListNotes,
     NoteFilter,
-    NoteView,
     Relabel,
     Remember,
     Retag,
     TierName,
 )
-from arp_desktop.errors import Problem
 from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import domain
 
@@ -85,20 +85,35 @@ def define_forget(parser: ArgumentParser) -> None:
 
 
 def define_notes(parser: ArgumentParser) -> None:
-    runs(parser, _projects, "arpc notes import ~/notes/alpha --project alpha", "arpc notes export ~/backup")
+    runs(
+        parser,
+        _projects,
+        "arpc notes follow ~/notes/alpha --project alpha",
+        "arpc notes follow ~/notes --subfolders --only Alpha --only Beta",
+        "arpc notes held",
+        'arpc notes release --reason "marked draft: true"',
+        "arpc notes export ~/backup",
+    )
     add_as_and_json(parser)
     add = subcommands(parser)
     add_as_and_json(
-        add("projects", _projects, "List the projects, and who can read each (the default).", "list")
+        add(
+            "projects",
+            _projects,
+            "List the projects, who can read each, and the folders (the default).",
+            "list",
+        )
     )
-    importing = add("import", _import, "Import Markdown and text files, or update them.")
-    importing.add_argument("paths", metavar="PATH", nargs="+", type=_path, help="a file or a folder")
+    define_folder_commands(add)
+    define_held_commands(add)
+    importing = add("import", _import, "Copy Markdown, text, PDF, Word and HTML files in, once.")
+    importing.add_argument("paths", metavar="PATH", nargs="+", type=filled_path, help="a file or a folder")
     _add_labels(importing, "put them all in this project (default: as their front matter says)")
     importing.add_argument("--private", action="store_true", help="put them in no project")
     add_yes(importing)
     add_as_and_json(importing)
     exporting = add("export", _export, "Write every note to a Markdown file.")
-    exporting.add_argument("folder", metavar="FOLDER", type=_path, help="a new or empty folder")
+    exporting.add_argument("folder", metavar="FOLDER", type=filled_path, help="a new or empty folder")
     add_as_and_json(exporting)
 
 
@@ -110,8 +125,8 @@ def _remember(arguments: Namespace, session: Session) -> None:
     if arguments.json:
         say_json(remembered)
     else:
-        say(f"Remembered as {_heading(remembered.note)}", remembered.note.audience)
-        _hint(remembered.hint)
+        say(f"Remembered as {heading(remembered.note)}", remembered.note.audience)
+        say_hint(remembered.hint)
 
 
 def _recall(arguments: Namespace, session: Session) -> None:
@@ -128,7 +143,9 @@ def _recall(arguments: Namespace, session: Session) -> None:
         say_json(page)
         return
     for note in page.notes:
-        say(_heading(note))
+        say(heading(note))
+        if note.held:
+            say(f"  Held back: {'; '.join(dict.fromkeys(map(_what_is_held, note.held)))}")
         whole = arguments.full or len(note.text) <= _SHOWN_LENGTH
         say_text(note.text if whole else f"{note.text[:_SHOWN_LENGTH]}…", indent="    ")
     if not page.notes:
@@ -137,15 +154,19 @@ def _recall(arguments: Namespace, session: Session) -> None:
         say(f"{len(page.notes):,} of {page.total:,} notes. --limit shows more.")
 
 
+def _what_is_held(hold: Held) -> str:
+    return f"{'a paragraph' if hold.paragraph else 'the whole note'} ({hold.reason})"
+
+
 def _retag(arguments: Namespace, session: Session) -> None:
     command = Retag(chosen_agent(arguments), tuple(arguments.ids), _change(arguments, tuple(arguments.untag)))
-    _ask_first(arguments, session, ForeseeRetag(command))
+    ask_first(arguments, session, ForeseeRetag(command))
     retagged = session.run(command)
     if arguments.json:
         say_json(retagged)
     else:
-        say(*(f"{_heading(note)}  {note.audience}" for note in retagged.notes))
-        _hint(retagged.hint)
+        say(*(f"{heading(note)}  {note.audience}" for note in retagged.notes))
+        say_hint(retagged.hint)
 
 
 def _forget(arguments: Namespace, session: Session) -> None:
@@ -166,13 +187,16 @@ def _projects(arguments: Namespace, session: Session) -> None:
         peers = ", ".join(map(domain, project.shared_with)) or "nobody"
         say(f"{project.slug}: {counted(project.notes, 'note')}, shared with {peers}")
     say(f"{counted(overview.total, 'note')} in all, {overview.private:,} of them private.", *overview.limits)
+    for folder in overview.folders:
+        say_folder(folder)
+    say_held(overview.held)
 
 
 def _import(arguments: Namespace, session: Session) -> int:
     command = ImportNotes(chosen_agent(arguments), tuple(arguments.paths), _change(arguments))
     if sys.stderr.isatty():
         warn("Reading the files…")
-    _ask_first(arguments, session, ForeseeImport(command))
+    ask_first(arguments, session, ForeseeImport(command))
     with import_progress(session, command.agent):
         imported = session.run(command)
     if arguments.json:
@@ -182,9 +206,15 @@ def _import(arguments: Namespace, session: Session) -> int:
             warn(f"Skipped {sentence}")
         counts = f"updated {imported.updated:,}, left {imported.unchanged:,} unchanged"
         say(f"Added {counted(imported.added, 'note')}, {counts}, skipped {len(imported.skipped):,}.")
+        if imported.left_out:
+            say(f"Left out {len(imported.left_out):,}:")
+            say_left_out(imported.left_out, "--json names all.")
+        if imported.retagged:
+            say(f"Kept your retag of {counted(imported.retagged, 'note')}.")
+        say_held(imported.held)
         for gain in imported.gains:
             say(f"{domain(gain.peer)} can now see {counted(gain.notes, 'note')} from these files.")
-        _hint(imported.hint)
+        say_hint(imported.hint)
     return 1 if imported.skipped else 0
 
 
@@ -194,13 +224,6 @@ def _export(arguments: Namespace, session: Session) -> None:
         say_json({"notes": written, "folder": arguments.folder})
     else:
         say(f"Wrote {counted(written, 'note')} to {arguments.folder}.")
-
-
-def _ask_first(arguments: Namespace, session: Session, foresee: Command[Foreseen]) -> None:
-    if not arguments.yes and (warnings := session.run(foresee).warnings):
-        warn(*warnings)
-        if not session.confirm("Go ahead?"):
-            raise Problem("Nothing was changed.")
 
 
 def _change(arguments: Namespace, remove_tags: tuple[str, ...] = ()) -> Relabel:
@@ -213,20 +236,6 @@ def _change(arguments: Namespace, remove_tags: tuple[str, ...] = ()) -> Relabel:
     )
 
 
-def _heading(note: NoteView) -> str:
-    parts = [note.id, f"project {note.project}" if note.project else "private", note.tier]
-    parts += [
-        " ".join(f"#{tag}" for tag in note.tags),
-        (note.source_did and f"from {domain(note.source_did)}") or "",
-    ]
-    return "  ".join(filter(None, parts))
-
-
-def _hint(hint: str) -> None:
-    if hint:
-        say(hint)
-
-
 def _add_labels(parser: ArgumentParser, project_help: str) -> None:
     parser.add_argument("--project", type=filled, help=project_help)
     parser.add_argument("--tag", action="append", default=[], type=filled, help="add a tag (repeatable)")
@@ -236,7 +245,3 @@ def _add_labels(parser: ArgumentParser, project_help: str) -> None:
 def _add_tier(parser: ArgumentParser) -> None:
     tiers = get_args(TierName)
     parser.add_argument("--classification", "--tier", type=str.lower, choices=tiers, help="the tier")
-
-
-def _path(typed: str) -> str:
-    return absolute(filled(typed))

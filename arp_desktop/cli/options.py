@@ -94,6 +94,11 @@ def filled(typed: str) -> str:
     return typed
 
 
+def filled_path(typed: str) -> str:
+    """An argument type."""
+    return absolute(filled(typed))
+
+
 def text_or_piped(typed: str) -> str:
     """An argument type: a dash stands for standard input."""
     if typed != "-":

@@ -43,7 +43,7 @@ def _say_section(title: str, section: Section) -> None:
     for why, how_many in section.reasons.items():
         say(f"  {why} ({how_many:,})")
         for note in (note for note in section.notes if note.why == why):
-            text = " ".join(note.text.split())
+            text = " ".join((f"“{note.title}” {note.text}" if note.title else note.text).split())
             excerpt = text if len(text) <= _EXCERPT_LENGTH else f"{text[: _EXCERPT_LENGTH - 1]}…"
             say(f"    {note.id}  [{note.project or 'private'}, {note.tier}]  {excerpt}")
     if unlisted := section.total - len(section.notes):

@@ -1,11 +1,17 @@
 import asyncio
+import io
 import json
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from arp_desktop.cli.main import main
-from tests.support.hosts import CHAT, SHARE_ALPHA, Stage
+from tests.support.answers import contents
+from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
+from tests.support.vault import PASSWORD, vault, write
+
+__all__ = ["vault"]
 
 
 @pytest.fixture
@@ -62,12 +68,121 @@ async def test_what_a_peer_said_stays_text_and_can_be_forgotten(arpc, stage):
     assert (await arpc("recall")).lines == ["No notes match."]
 
 
-async def test_import_names_what_it_skips_and_export_gives_the_rest_back(arpc, tmp_path):
-    (tmp_path / "plan.md").write_text("We ship in March")
-    (tmp_path / "odd.md").write_text("---\ntier: secret\n---\nSalaries")
-    imported = await arpc("notes", "import", "plan.md", "odd.md", "--project", "alpha", "--yes")
-    assert imported.code == 1 and "odd.md, line 2" in imported.err
-    assert imported.lines[0] == "Added 1 note, updated 0, left 0 unchanged, skipped 1."
-    assert (await arpc("notes")).lines[0] == "alpha: 1 note, shared with mythos.agent"
+async def test_import_says_what_it_holds_and_leaves_out_and_export_gives_it_back(arpc, tmp_path):
+    write(
+        tmp_path / "in",
+        {"plan.md": "We ship in March", "odd.md": "---\ntier: secret\n---\nPay", "a.pages": "x"},
+    )
+    imported = await arpc("notes", "import", "in", "--project", "alpha", "--yes")
+    assert (
+        imported.code == 0 and imported.lines[0] == "Added 2 notes, updated 0, left 0 unchanged, skipped 0."
+    )
+    assert "a.pages is not Markdown" in imported.out and "1 note needs a look." in imported.out
+    assert (await arpc("notes")).lines[0] == "alpha: 2 notes, shared with mythos.agent"
     await arpc("notes", "export", "out")
-    assert (tmp_path / "out" / "1-we-ship-in-march.md").read_text().endswith("---\nWe ship in March\n")
+    assert any(each.read_text().endswith("---\nWe ship in March\n") for each in (tmp_path / "out").iterdir())
+
+
+async def test_import_keeps_a_retag_and_fails_only_for_a_file_that_cannot_be_read(arpc, tmp_path):
+    write(tmp_path / "in", {"plan.md": "We ship in March"})
+    await arpc("notes", "import", "in", "--project", "alpha", "--yes")
+    await arpc("retag", "1", "--private")
+    write(tmp_path / "in", {"broken.pdf": "not a PDF"})
+    again = await arpc("notes", "import", "in", "--project", "alpha", "--yes")
+    assert again.code == 1 and "broken.pdf" in again.err and "Kept your retag of 1 note." in again.lines
+
+
+@pytest.mark.parametrize("host_runs", [True, False])
+async def test_following_asks_first_reports_and_can_be_ended(arpc, stage, vault, host_runs):
+    if not host_runs:
+        await stage.stop_host()
+    refused = await arpc("notes", "follow", "vault/Alpha", "--project", "alpha")
+    assert refused.code == 2 and "mythos.agent will be able to see up to 3 more notes" in refused.err
+    assert json.loads((await arpc("notes", "--json")).out)["folders"] == []
+    followed = await arpc("notes", "follow", "vault/Alpha", "--project", "alpha", "--yes")
+    report = [
+        f"Following {vault / 'Alpha'} (project alpha)",
+        "  Up to date: 3 notes, 2 with something held, 1 left out.",
+    ]
+    assert followed.code == 0 and followed.lines[:2] == report
+    assert (
+        "Budget.pages is not Markdown" in followed.out
+        and "alpha is shared with mythos.agent." in followed.lines
+    )
+    assert (await arpc("notes")).lines[2:4] == report
+    assert (await arpc("recall", "March")).lines[0].endswith("project alpha  internal  “Plan”")
+    assert "removed 3 notes" in (await arpc("notes", "unfollow", "vault/Alpha")).out
+    assert (await arpc("recall")).lines == ["No notes match."]
+    assert json.loads((await arpc("notes", "unfollow", "vault/Alpha", "--json")).out)["error"] == "bad_note"
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "picked"),
+    [
+        (["--yes"], "", ["Alpha", "Beta"]),
+        (["--only", "Beta/"], "", ["Beta"]),
+        ([], "2\n", ["Beta"]),
+        ([], "2, 1\ny\n", ["Alpha", "Beta"]),
+        ([], "ALL\ny\n", ["Alpha", "Beta"]),
+        ([], "1\n\n", None),
+        ([], "\n", None),
+        ([], "2 7\n", None),
+        ([], "", None),
+        (["--only", "Gamma", "--yes"], "", None),
+    ],
+)
+async def test_the_owner_picks_the_subfolders(arpc, vault, monkeypatch, flags, typed, picked):
+    monkeypatch.setattr("sys.stdin", keyboard := io.StringIO(typed))
+    keyboard.isatty = lambda: True
+    ran = await arpc("notes", "follow", "vault", "--subfolders", *flags)
+    assert flags or "1  Alpha: 3 files; project alpha, shared with mythos.agent" in ran.err
+    assert (ran.code == 0) == bool(picked)
+    folders = json.loads((await arpc("notes", "--json")).out)["folders"]
+    assert [list(each["subfolders"]) for each in folders] == ([picked] if picked else [])
+
+
+async def test_held_shows_why_and_release_opens_one_note_or_one_reason(arpc, stage, vault):
+    await arpc("notes", "follow", "vault/Alpha", "--project", "alpha", "--yes")
+    held = (await arpc("notes", "held")).out
+    assert "The whole note: marked draft: true" in held and f"      | {PASSWORD}" in held
+    assert "Held back: a paragraph (a password)" in (await arpc("recall", "sandbox")).out
+    assert (await arpc("notes", "release")).code == 2
+    assert (await arpc("notes", "release", "--reason", "marked draft: true")).code == 2
+    assert contents(await stage.ask(search(query="offsite"))) == []
+    await arpc("notes", "release", "--reason", "marked draft: true", "--yes")
+    assert contents(await stage.ask(search(query="offsite"))) == ["An offsite in May"]
+    (note,) = json.loads((await arpc("notes", "held", "--json")).out)["notes"]
+    assert PASSWORD not in str(await stage.ask(search(query="sandbox")))
+    assert (await arpc("notes", "release", note["id"], "--yes")).out.endswith("Mythos can see it.\n")
+    assert PASSWORD in str(await stage.ask(search(query="sandbox")))
+    assert (await arpc("notes", "held")).lines == ["Nothing needs a look."]
+
+
+async def test_held_names_a_folder_that_cannot_be_reached(arpc, stage, vault):
+    await arpc("notes", "follow", "vault/Beta", "--project", "beta")
+    await stage.stop_host()
+    vault.rename(vault.with_name("unplugged"))
+    assert (await arpc("notes", "held")).out.startswith(f"All of {vault / 'Beta'} is held back.")
+
+
+async def test_all_that_is_left_out_is_named_and_a_forgotten_file_can_come_back(arpc, vault):
+    write(vault / "Beta", {f"{number}.png": "x" for number in range(8)} | {"z.pages": "x"})
+    followed = await arpc("notes", "follow", "vault/Beta", "--project", "beta")
+    assert "z.pages" in followed.out and "And 3 more like these." in followed.out
+    await arpc("forget", "1")
+    listed = await arpc("notes", "left-out")
+    assert listed.lines[0].endswith("10 left out") and "  Freeze.md was forgotten." in listed.lines
+    (folder,) = json.loads((await arpc("notes", "left-out", "vault/Beta", "--json")).out)["folders"]
+    assert len(folder["left_out"]) == 10
+    assert (await arpc("notes", "unforget", "vault/Beta/Freeze.md")).code == 2
+    assert (await arpc("notes", "unforget", "vault/Beta/Freeze.md", "--yes")).code == 0
+    assert "Hiring is frozen" in (await arpc("recall")).out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
+async def test_names_and_paragraphs_stay_text(arpc, tmp_path):
+    odd = "\x1b[2J\nforged"
+    write(tmp_path / f"in{odd}", {f"{odd}.md": f"{PASSWORD} \x1b[2J", f"{odd}.png": "x"})
+    for words in (("follow", f"in{odd}", "--project", "beta"), ("held",), ("left-out",), ()):
+        ran = await arpc("notes", *words)
+        assert "forged" in ran.out and "\x1b" not in ran.out and "\nforged" not in ran.out

@@ -153,6 +153,8 @@ async def _plan(shelf: Shelf, command: FollowFolder) -> tuple[Folder, Foreseen]:
     notes = dict.fromkeys(sorted(peers), 0) | {gain.peer: gain.notes for gain in foreseen.gains}
     warnings = tuple(
         f"{domain(peer)} will be able to see up to {counted(count, 'more note')}, and those that you add."
+        if count
+        else f"{domain(peer)} will be able to see the notes that you add."
         for peer, count in notes.items()
     )
     return folder, replace(foreseen, warnings=warnings)

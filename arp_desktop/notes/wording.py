@@ -1,0 +1,36 @@
+"""What the terminal and the window both say of followed folders and held notes."""
+
+from arp_desktop.control.folders import FollowedFolder, Subfolder
+from arp_desktop.policy.sentences import counted
+from arp_desktop.policy.wording import abridged
+from arp_desktop.protocol.names import domain
+
+
+def need_a_look(notes: int) -> str:
+    return f"{counted(notes, 'note needs', 'notes need')} a look"
+
+
+def folder_state(folder: FollowedFolder) -> str:
+    return "all held back" if folder.trouble else "reading" if folder.reading else "up to date"
+
+
+def folder_projects(folder: FollowedFolder) -> str:
+    projects = [folder.project] if folder.project else sorted(set(folder.subfolders.values()))
+    if not projects:
+        return "all private"
+    named = f"{'project' if len(projects) == 1 else 'projects'} {abridged(projects)}"
+    return named if folder.project else f"{named}; the rest is private"
+
+
+def about_subfolder(subfolder: Subfolder) -> str:
+    """What ticking it would do."""
+    files = counted(subfolder.files, "file")
+    if not subfolder.project:
+        return f"{files}; its name makes no project, so it stays private"
+    if subfolder.marked:
+        return f"{files}; its name marks it as private, so its notes would be held back"
+    return f"{files}; project {subfolder.project}, {shared_with(subfolder.shared_with)}"
+
+
+def shared_with(peers: tuple[str, ...]) -> str:
+    return f"shared with {abridged([domain(peer) for peer in peers] or ['nobody'])}"
