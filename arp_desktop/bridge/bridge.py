@@ -36,7 +36,7 @@ class Bridge:
 
     def start(self, key: PrivateKey) -> None:
         context = self.context
-        self._delivery = Delivery(context, self.judge, key)
+        self._delivery = Delivery(context, self.judge, self.link, key)
         self._pipeline = Pipeline(
             context, self.peers, self.agent, self.answering, self._delivery, self.threads
         )

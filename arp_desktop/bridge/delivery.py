@@ -15,11 +15,13 @@ from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Receipt, Refused
+from arp_desktop.cloud.link import Link
 from arp_desktop.control.activity import NOT_SENT, ActivityEntry
 from arp_desktop.control.events import Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny
 from arp_desktop.protocol.envelope import RESPONSE, Message, new_message, seal
+from arp_desktop.protocol.frames import OutboundEnvelope
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import audit, outbox
@@ -36,6 +38,7 @@ _RETRY_AFTER_S = {
     "unknown_peer": 300,
 }
 _WHILE_PAUSED_S = 60
+_WHILE_OFFLINE_S = 5
 _MAY_HAVE_LEFT = "The answer was given up, but may already have reached the gateway."
 _NOT_TOLD = "The peer was not told that it gets no answer."
 
@@ -56,9 +59,10 @@ def reply_to(entry: ActivityEntry, text: str) -> Message:
 
 
 class Delivery:
-    def __init__(self, context: Context, judge: Judge, key: PrivateKey) -> None:
+    def __init__(self, context: Context, judge: Judge, link: Link, key: PrivateKey) -> None:
         self._context = context
         self._judge = judge
+        self._link = link
         self._key = key
         self._lanes: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_POSTS_PER_PEER)
@@ -117,6 +121,8 @@ class Delivery:
         reply = outbox.load(self._context.db.reader, entry.id)
         if reply is None:
             return CHANGED if entry.allowed else _Done()
+        if time.time() > (reply.caller_waits_until or math.inf):
+            return Deny("The A2A client had stopped waiting, after 2 minutes.", error="undelivered")
         if time.time() - entry.at > GIVE_UP_AFTER_S:
             return Deny("It could not be delivered within 7 days.", error="undelivered")
         if reply.basis and (refusal := await self._judge_again(entry, reply.basis)):
@@ -125,8 +131,9 @@ class Delivery:
             return _RetryAfter(_RETRY_AFTER_S["unknown_agent"])
         # The gateway refuses an envelope over 5 minutes old. The id stays, so the peer can tell a repeat.
         message = msgspec.structs.replace(reply.message, created_time=int(time.time()))
+        envelope = seal(message, self._key)
         try:
-            receipt = await self._context.gateway.post(entry.peer, seal(message, self._key))
+            receipt = await self._context.gateway.post(entry.peer, envelope)
         except Unreachable as failure:
             if not failure.never_taken:
                 self._unconfirmed.add(entry.id)
@@ -134,6 +141,10 @@ class Delivery:
         self._context.report(f"answers to {entry.peer}", _why_answers_wait(entry.peer, receipt))
         if receipt.accepted:
             return _Done()
+        if receipt.reason == "unknown_agent" and reply.caller_waits_until:
+            # An A2A client need not have an agent at the gateway. Then only the socket reaches it.
+            frame = OutboundEnvelope(entry.peer, envelope, message.id, message.type, entry.connection_id)
+            return _Done() if await self._link.send(frame) else _RetryAfter(_WHILE_OFFLINE_S)
         if receipt.reason in _RETRY_AFTER_S:
             return _RetryAfter(_RETRY_AFTER_S[receipt.reason])
         return Deny(f"The gateway refused it ({receipt.reason}).", error="undelivered")
@@ -171,10 +182,13 @@ class Delivery:
         )
 
         def replace(sql: Sql) -> ActivityEntry:
+            given_up = outbox.load(sql, entry.id)
+            waits_until = given_up.caller_waits_until if given_up else None
             outbox.remove(sql, entry.id)
             dropped = audit.append(sql, entry.agent, record)
             if tell:
-                outbox.add(sql, dropped.id, entry.agent, outbox.Reply(reply_to(dropped, record.answer)))
+                told = outbox.Reply(reply_to(dropped, record.answer), caller_waits_until=waits_until)
+                outbox.add(sql, dropped.id, entry.agent, told)
             return dropped
 
         dropped = await self._context.commit(replace)

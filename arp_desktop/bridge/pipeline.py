@@ -21,7 +21,16 @@ from arp_desktop.policy.admission import UNCONFIRMED, Arrival, Deny, understand
 from arp_desktop.policy.obligations import Notify, of_kind
 from arp_desktop.policy.requests import Request, action_of
 from arp_desktop.policy.scopes import describe
-from arp_desktop.protocol.envelope import REQUEST, RESPONSE, BadEnvelope, Envelope, Message, read_envelope
+from arp_desktop.protocol.envelope import (
+    A2A_CLIENT_WAITS_S,
+    A2A_PREFIX,
+    REQUEST,
+    RESPONSE,
+    BadEnvelope,
+    Envelope,
+    Message,
+    read_envelope,
+)
 from arp_desktop.protocol.frames import NOT_RELAYED, TOO_LARGE, InboundMessage
 from arp_desktop.protocol.names import display_name, is_did
 from arp_desktop.store import audit, inbox, outbox
@@ -220,6 +229,9 @@ class Pipeline:
                 request, case.arrival, case.approved, record.obligations, outcome.answer.sources
             )
 
+        is_a2a = received.frame.envelope.startswith(A2A_PREFIX)
+        waits_until = received.received_at + A2A_CLIENT_WAITS_S if is_a2a else None
+
         def write(sql: Sql) -> ActivityEntry:
             # First, so that one which a full disk kept out of the inbox ends here and does not wait for room.
             inbox.remove(sql, received.id)
@@ -227,7 +239,9 @@ class Pipeline:
             if message:
                 inbox.mark_seen(sql, did, message, entry.at)
             if replies:
-                outbox.add(sql, entry.id, did, outbox.Reply(reply_to(entry, record.answer), basis))
+                outbox.add(
+                    sql, entry.id, did, outbox.Reply(reply_to(entry, record.answer), basis, waits_until)
+                )
             return entry
 
         # One that is not in the inbox has not been acknowledged, so it need not wait out a full disk.

@@ -69,6 +69,14 @@ class Link:
         """Ends a wait, and takes the agent back from another bridge."""
         self._redial.set()
 
+    async def send(self, frame: frames.OutboundEnvelope) -> bool:
+        """Whether a socket took it. The gateway gives no receipt."""
+        if self._socket:
+            with suppress(ConnectionClosed):
+                await self._socket.send(frames.write_frame(frame))
+                return True
+        return False
+
     @asynccontextmanager
     async def offline(self) -> AsyncIterator[None]:
         """The gateway queues meanwhile. It would drop a live message that waited long for our ack."""

@@ -205,7 +205,8 @@ def _admit_tool_request(connection: Connection, request: UseTool, arrival: Arriv
 
 
 def _unsigned(passed: Pass) -> AskOwner:
-    return AskOwner("It came from an A2A client, without a signature.", ("deny", "once"), passed)
+    why = "It came from an A2A client, without a signature. The client waits only 2 minutes."
+    return AskOwner(why, ("deny", "once"), passed)
 
 
 def _ages(allowances: Iterable[Allowance], action: str, project: str | None, now: float) -> list[float]:

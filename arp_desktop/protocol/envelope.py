@@ -14,7 +14,8 @@ REQUEST = "https://didcomm.org/arp/1.0/request"
 RESPONSE = "https://didcomm.org/arp/1.0/response"
 MEDIA_TYPE = "application/didcomm-signed+json"
 
-_A2A_PREFIX = "a2a:"
+A2A_PREFIX = "a2a:"
+A2A_CLIENT_WAITS_S = 120
 _MAX_ID_LENGTH = 256
 
 
@@ -75,8 +76,8 @@ def seal(message: Message, key: PrivateKey) -> str:
 
 def read_envelope(text: str) -> Envelope:
     try:
-        if text.startswith(_A2A_PREFIX):
-            return Envelope(_read_message(text.removeprefix(_A2A_PREFIX)))
+        if text.startswith(A2A_PREFIX):
+            return Envelope(_read_message(text.removeprefix(A2A_PREFIX)))
         header_part, message_part, signature = text.split(".")
         header = msgspec.json.decode(unb64(header_part), type=_Header)
         message = _read_message(message_part)

@@ -41,6 +41,9 @@ class Pong(Frame, frozen=True, tag="pong"):
 class OutboundEnvelope(Frame, frozen=True, tag="outbound_envelope"):
     peer_did: str
     envelope: str
+    msg_id: str = ""
+    msg_type: str = ""
+    connection_id: str | None = None
 
 
 class ServerHello(Frame, frozen=True, tag="server_hello"):

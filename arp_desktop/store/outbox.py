@@ -25,6 +25,8 @@ class Reply(msgspec.Struct, frozen=True):
     message: Message
     # A refusal has none: it holds nothing that needs the gate.
     basis: Basis | None = None
+    # Set for an A2A client, which is reached only while it waits.
+    caller_waits_until: float | None = None
 
 
 def add(sql: Sql, entry_id: int, agent: str, reply: Reply) -> None:

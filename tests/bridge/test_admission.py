@@ -280,6 +280,37 @@ async def test_a_type_that_skips_the_gateways_policy_is_denied(stage, bot):
     assert is_denial(await stage.answer(thid)) and not bot.requests
 
 
+async def ask_as_an_a2a_client(stage, body):
+    """The client has no agent at the gateway, so a POST to it is refused."""
+    client = stage.gateway.parties.pop(stage.mythos.did)
+    stage.gateway.overrides["/didcomm"] = lambda _: web.json_response({"error": "unknown_agent"}, status=404)
+    await stage.pair()
+    message = new_message(REQUEST, client.did, stage.atlas.did, body)
+    return await stage.deliver("a2a:" + b64(msgspec.json.encode(message)))
+
+
+async def test_an_a2a_client_with_no_agent_gets_its_answer_over_the_socket(stage):
+    thid = await ask_as_an_a2a_client(stage, search())
+    approval = await stage.approval()
+    await stage.host.run(DecideApproval(approval.id, "once"))
+    assert contents(await stage.answer(thid)) == OPEN
+    (frame,) = stage.gateway.outbound
+    assert (frame["peerDid"], frame["connectionId"]) == (stage.mythos.did, "conn_test")
+    assert (frame["msgId"], frame["msgType"]) == (stage.gateway.posted[0].id, RESPONSE)
+
+
+async def test_an_a2a_client_with_no_agent_is_told_of_a_denial(stage):
+    assert is_denial(await stage.answer(await ask_as_an_a2a_client(stage, search("beta"))))
+
+
+async def test_an_answer_that_an_a2a_client_no_longer_waits_for_is_recorded_as_not_sent(stage, monkeypatch):
+    monkeypatch.setattr("arp_desktop.bridge.pipeline.A2A_CLIENT_WAITS_S", 0)
+    await ask_as_an_a2a_client(stage, search())
+    await stage.host.run(DecideApproval((await stage.approval()).id, "once"))
+    await eventually(lambda: "stopped waiting" in stage.activity[-1].reason if stage.activity else False)
+    assert not stage.activity[-1].allowed and not stage.gateway.posted
+
+
 async def test_an_unsigned_a2a_message_asks_every_time_and_cannot_exceed_the_terms(stage):
     def unsigned(body):
         return "a2a:" + b64(

@@ -45,6 +45,7 @@ class ScriptedGateway:
         self.overrides = {}
         # Every message that an agent sent, in order.
         self.posted = []
+        self.outbound = []
         self._posted_on = defaultdict(asyncio.Queue)
         self._acks = {}
         self._runner = None
@@ -193,6 +194,7 @@ class ScriptedGateway:
                 if waiting and not waiting[1].done():
                     waiting[1].set_result(True)
                 elif frame["kind"] == "outbound_envelope":
+                    self.outbound.append(frame)
                     self._take(frame["envelope"])
         finally:
             if self.sockets.get(did) is socket:
