@@ -11,7 +11,8 @@ Outcome = Literal["ok", "failed", "skipped"]
 
 
 class Check(msgspec.Struct, frozen=True):
-    # config, host, keychain, clock, gateway, key, agent, token, peer, autostart, second bridge or connections.
+    # config, host, keychain, clock, gateway, key, agent, token, peer, autostart, second bridge or
+    # connections.
     name: str
     outcome: Outcome
     detail: str
