@@ -23,6 +23,7 @@ analysis = Analysis(
         *collect_data_files("mnemonic"),
     ],
     excludes=UNUSED_MODULES,
+    module_collection_mode={"stdnum": "py"},  # Under the LGPL, so its files must be replaceable.
 )
 if on_linux:  # The .deb depends on them instead, so that they get the system's security updates.
     analysis.exclude_system_libraries()

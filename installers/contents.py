@@ -7,7 +7,9 @@ from installers.paths import ROOT
 
 UNUSED_MODULES = [
     *(f"PySide6.Qt{name}" for name in ("Network", "OpenGL", "Qml", "Quick", "Test")),
-    *("PIL", "setuptools", "pkg_resources", "tkinter", "unittest", "pydoc", "readline", "curses"),
+    *("PIL", "setuptools", "pkg_resources", "tkinter", "unittest", "readline", "curses"),
+    # yarl and anyio import these development tools where they are installed, and they bring others along.
+    *("pydantic", "pydantic_core", "pytest", "_pytest"),
     # Stand-ins for compiled modules that we have.
     *("_pydecimal", "_pydatetime", "_pyio"),
 ]
@@ -30,6 +32,8 @@ def own_modules() -> list[str]:
 def is_used(destination: str) -> bool:
     """Whether a file that PyInstaller collected belongs in an app of plain widgets."""
     path = PurePath(destination).as_posix()
+    if path.endswith((".c", ".pyx", ".pxd", ".pxi", ".pyi")):  # The source of a compiled module.
+        return False
     if path.startswith("PySide6/"):
         if "/plugins/" in path:
             return bool(_QT_PLUGINS.match(path.partition("/plugins/")[2]))

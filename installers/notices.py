@@ -20,6 +20,11 @@ in the app's folder, which you may replace. Their source is at https://download.
 The notices of the code within Qt are at https://doc.qt.io/qt-6/licenses-used-in-qt.html.
 ICU, which comes with Qt on Linux, is Copyright (C) Unicode, Inc., under https://www.unicode.org/license.txt.
 """
+# What is compiled into a wheel that does not carry its licence. Other sections have the licence's text.
+_UNSTATED = {
+    "selectolax": "Includes Lexbor, Copyright (C) Alexander Borisov, under the Apache License 2.0.",
+    "google-re2": "Includes Abseil, Copyright (C) The Abseil Authors, under the Apache License 2.0.",
+}
 
 
 def write_notices(bundled_files: Iterable[str]) -> None:
@@ -42,6 +47,8 @@ def _notices_of(package: Distribution) -> Iterator[str]:
     if not (declared or texts or classifiers):
         raise SystemExit(f"{package.name} states no licence, so it cannot be bundled.")
     yield from [*(declared or classifiers), *texts]
+    if package.name in _UNSTATED:
+        yield _UNSTATED[package.name]
     for file in metadata:
         if file.name.endswith(".cyclonedx.json"):  # The Rust crates that are compiled into it.
             for crate in json.loads(_read(file)).get("components", []):

@@ -42,6 +42,11 @@ def test_the_rest_of_qt_and_links_to_it_are_left_out(path):
     assert not is_used(path)
 
 
+def test_a_compiled_module_goes_without_its_source():
+    assert is_used("selectolax/lexbor.cpython-311-x86_64-linux-gnu.so")
+    assert not is_used("selectolax/lexbor.c")
+
+
 def test_lazily_imported_modules_are_named():
     assert {"arp_desktop", "arp_desktop.system.autostart", "arp_desktop.cli.main"} <= set(own_modules())
 

@@ -94,6 +94,8 @@ def test_text_that_is_not_seen_is_left_out(html):
         "<div style='font-size: 0'><p style='font-size: 14px'>May",
         "<p style='opacity: 0.6; height: 0'>May",
         "<details><p>May",
+        "<nav><a href=a.html><b>Confidential</b></a></nav><p>May",
+        "<style>.unused::before { content: 'Confidential' }</style><p>May",
         "<p style='background: oklch(0.3 0.1 250); color: white'>May",
         "<link rel=stylesheet href='https://fonts.googleapis.com/css?family=Lato'>May",
     ],
@@ -110,6 +112,9 @@ def test_text_that_is_seen_is_kept(html):
         ("<meta name=keywords content='launch, confidential'>", "confidential"),
         ("<title>CONFIDENTIAL: launch</title>", "confidential"),
         ("<!-- private: true -->", "private"),
+        ("<nav><b>Confidential</b></nav>", "confidential"),
+        ("<div class=watermark style='opacity: 0.05'>DRAFT</div>", "draft"),
+        ("<style>p::before { content: 'Confidential' }</style>", "confidential"),
         ("<link rel=stylesheet href=site.css><p class=d-none>Layoffs</p>", "styles from another file"),
         ("<style>@import 'site.css';</style>", "styles from another file"),
     ],
@@ -118,6 +123,11 @@ def test_a_mark_or_a_doubt_holds_the_note(head, word):
     document = read(f"{head}<p>May")
     assert [word in each.reason.lower() and not each.span for each in document.findings] == [True]
     assert document.visible == "May"
+
+
+def test_a_label_within_a_footers_line_holds_the_note():
+    [finding] = read("<p>May<footer>Acme Ltd Confidential 2026</footer>").findings
+    assert finding.reason == 'headed "CONFIDENTIAL"'
 
 
 @pytest.mark.parametrize(

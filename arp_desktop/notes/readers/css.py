@@ -7,6 +7,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import tinycss2
@@ -82,6 +83,8 @@ class Stylesheets:
         self._declared: dict[int, list[_Declaration]] = defaultdict(list)
         self._layers: dict[str, int] = {}
         self.imported: list[str] = []
+        # What rules write onto the page, as `body::before { content: "Draft" }` does.
+        self.written: list[str] = []
         for sheet in page.css("style"):
             media = (sheet.attributes.get("media") or "").strip().lower()
             if media != "print":
@@ -129,6 +132,7 @@ class Stylesheets:
                 self._apply(selector, declared)
         for rule in content:
             if rule.type == "qualified-rule":
+                self._note_written(rule)
                 self._add(
                     _parse(rule.content), _selectors(rule.prelude, selectors), layer, is_certain=is_certain
                 )
@@ -143,6 +147,13 @@ class Stylesheets:
                 elif rule.content and condition != "print" and "keyframes" not in rule.lower_at_keyword:
                     always = is_certain and condition in ("all", "screen")
                     self._add(_parse(rule.content), selectors, layer, is_certain=always)
+
+    def _note_written(self, rule: Any) -> None:
+        values = [each.value for each in _parse(rule.content) if getattr(each, "lower_name", "") == "content"]
+        strings = [token.value for value in values for token in value if token.type == "string"]
+        with suppress(SelectolaxError):
+            if strings and self._page.css(re.sub("::?(before|after)", "", tinycss2.serialize(rule.prelude))):
+                self.written += strings
 
     def _apply(self, selector: str, declared: list[_Declaration]) -> None:
         try:

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from arp_desktop.notes.document import Document
 from arp_desktop.notes.findings import on_note
-from arp_desktop.notes.marks import marks_in_text
+from arp_desktop.notes.marks import marks_in_comments
 from arp_desktop.notes.readers import limits, rendered
 from arp_desktop.notes.readers.css import Look, Stylesheets
 
@@ -18,6 +18,8 @@ _LEFT_OUT = """head, title, script, style, template, noscript, noembed, noframes
 # What these mean by convention, in a stylesheet that we do not have.
 _HIDDEN_BY_CONVENTION = """.hidden, .hide, .is-hidden, .d-none, .invisible, .sr-only, .visually-hidden,
     .visuallyhidden, .screen-reader-text, .modal"""
+# A label may stand in these, run together with other words or too faint to count as text.
+_MARGINS = "footer, nav, [aria-hidden=true i], [class*=watermark i], [id*=watermark i]"
 _BLOCK = re.compile(
     "address|article|aside|blockquote|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|footer|form"
     "|header|hr|legend|main|menu|[ou]l|p|section|summary|t[dhr]"
@@ -48,7 +50,7 @@ def read_html(data: bytes, name: str) -> Document:
         raise limits.refusal("is not in UTF-8, nor in an encoding that it names")
 
     comments = (node.comment_content or "" for node in page.root.parent.traverse() if node.is_comment_node)
-    findings = [mark for comment in comments for mark in marks_in_text(comment)]
+    findings = list(marks_in_comments(comments))
     if lacks_styles:
         findings.append(on_note("takes styles from another file, which may hide some of its text"))
     title = "".join(element.text() for element in page.css("head > title")[:1])
@@ -58,9 +60,16 @@ def read_html(data: bytes, name: str) -> Document:
         name,
         properties=properties,
         shown_title=title,
+        margins=[*_margins(page), *sheets.written],
         findings=findings,
         created_at=next((rendered.time_of(value) for key, value in properties if key in _DATES), None),
     )
+
+
+def _margins(page: LexborHTMLParser) -> Iterator[str]:
+    """Without links, which speak of other pages."""
+    for element in page.css(f":is({_MARGINS}, :is({_MARGINS}) *):not(a, a *, script, style)"):
+        yield rendered.one_line(element.text(deep=False))
 
 
 def _properties(page: LexborHTMLParser) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from arp_desktop.notes.document import Document
 from arp_desktop.notes.findings import on_note
-from arp_desktop.notes.marks import marks_in_text
+from arp_desktop.notes.marks import marks_in_comments
 from arp_desktop.notes.readers import limits, rendered
 from arp_desktop.notes.readers.word_parts import Parts, is_on, value_of
 from arp_desktop.notes.readers.word_styles import Setting, Styles, colour_of, is_seen
@@ -42,7 +42,7 @@ def read_word(data: bytes, name: str) -> Document:
 
     properties = list(_properties(parts))
     comments = [text for part in parts.related(main, "comments") for text in _all_text(part)]
-    findings = [mark for comment in comments for mark in marks_in_text(comment)]
+    findings = list(marks_in_comments(comments))
     if _has_unnamed_label(parts, properties):
         findings.append(on_note("has a sensitivity label whose name is not in the file"))
     margins = [text for part in parts.related(main, "header", "footer") for text in _all_text(part)]

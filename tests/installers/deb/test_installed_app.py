@@ -73,9 +73,13 @@ def test_the_package_has_its_launcher_icons_and_notices_within_its_size():
         "cryptography ",
         "keyring ",
         "Includes cedar-policy ",
+        "pypdfium2 ",
+        "python-stdnum ",
+        "Includes Lexbor",
     ):
         assert f"\n{name}" in notices
-    assert int(output("dpkg-query", "--show", "--showformat=${Installed-Size}", "arp-desktop")) < 130 * 1024
+    assert "\nmypy " not in notices
+    assert int(output("dpkg-query", "--show", "--showformat=${Installed-Size}", "arp-desktop")) < 150 * 1024
 
 
 async def test_the_demo_runs():
