@@ -157,6 +157,8 @@ class Screened:
             text=record.text,
             shareable=None if self.held else self.shareable,
             held_text="\n\n".join(paragraphs),
+            peer=record.source_did,
+            connection_id=record.connection_id,
         )
 
     def note(self) -> Note:

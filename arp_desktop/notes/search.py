@@ -10,17 +10,25 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+from arp_desktop.control.notes import NoteFilter
 from arp_desktop.notes import passages
-from arp_desktop.notes.ranking import POSITION_BITS, ranked
-from arp_desktop.notes.words import any_of, is_english, question_terms, quoted, terms
+from arp_desktop.notes.ranking import EVERY_ROW, Index, Rows
+from arp_desktop.notes.words import any_of, is_english, project_named, question_terms, quoted, terms
 from arp_desktop.policy.tiers import Tier
 
 SCHEMA = """
 CREATE VIRTUAL TABLE passage_search USING fts5(
     titles, terms, labels, heading UNINDEXED, text UNINDEXED,
     tokenize = ascii, detail = none, columnsize = 0);
-CREATE VIRTUAL TABLE owner_search USING fts5(names, terms, held, labels, tokenize = ascii);
+CREATE VIRTUAL TABLE owner_search USING fts5(
+    titles, terms, held, labels,
+    tokenize = ascii, detail = none, columnsize = 0);
 """
+_POSITION_BITS = 24
+_PASSAGES = Index("passage_search", "text", _POSITION_BITS)
+_NOTES = Index("owner_search", "terms", 0)
+# Before each term of a held paragraph, since an index without details cannot tell its columns apart.
+_HELD = "\ue001"
 
 _MERGE_PAGES = 64
 # Each passage repeats its note's names.
@@ -40,6 +48,9 @@ class Entry(NamedTuple):
     # What may leave. None if the whole note is withheld.
     shareable: str | None
     held_text: str
+    # Set on what a peer said.
+    peer: str | None = None
+    connection_id: str | None = None
 
 
 class Prepared(NamedTuple):
@@ -57,13 +68,17 @@ class Match(NamedTuple):
 def prepare(entry: Entry) -> Prepared:
     """The slow part of indexing, which needs no database."""
     labelled = " ".join(_labels(entry))
+    private, held = entry.project is None, entry.shareable is None or bool(entry.held_text)
+    filters = _owner_labels(
+        entry.project, entry.tier, entry.tags, entry.peer, entry.connection_id, private, held and not private
+    )
     names = " ".join(dict.fromkeys((entry.title, *entry.names, *entry.tags)))
     english = is_english(entry.text)
     owner_row = (
         terms(names, english=english),
         terms(entry.text, english=english),
-        terms(entry.held_text, english=english),
-        labelled,
+        " ".join(_HELD + term for term in terms(entry.held_text, english=english).split()),
+        " ".join((labelled, EVERY_ROW, *filters)),
     )
     if entry.project is None or entry.shareable is None:
         return Prepared(owner_row, [])
@@ -78,12 +93,12 @@ def put(db: sqlite3.Connection, note: int, prepared: Prepared) -> None:
     """Replaces what was indexed for the note."""
     remove(db, [note])
     db.execute(
-        "INSERT INTO owner_search (rowid, names, terms, held, labels) VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO owner_search (rowid, titles, terms, held, labels) VALUES (?, ?, ?, ?, ?)",
         (note, *prepared.owner_row),
     )
     db.executemany(
         "INSERT INTO passage_search (rowid, titles, terms, labels, heading, text) VALUES (?, ?, ?, ?, ?, ?)",
-        ((rowid, *row) for rowid, row in enumerate(prepared.passage_rows, note << POSITION_BITS)),
+        ((rowid, *row) for rowid, row in enumerate(prepared.passage_rows, note << _POSITION_BITS)),
     )
 
 
@@ -92,7 +107,7 @@ def remove(db: sqlite3.Connection, notes: Iterable[int]) -> None:
         if db.execute("DELETE FROM owner_search WHERE rowid = ?", (note,)).rowcount:
             db.execute(
                 "DELETE FROM passage_search WHERE rowid >= ? AND rowid < ?",
-                (note << POSITION_BITS, (note + 1) << POSITION_BITS),
+                (note << _POSITION_BITS, (note + 1) << _POSITION_BITS),
             )
 
 
@@ -113,10 +128,10 @@ def best_passages(
     within = _tagged(any_of(_label("place", project, tier) for tier in tiers), tags)
     if without_folders:
         within = f"({within} NOT {any_of(_label('folder', project, folder) for folder in without_folders)})"
-    best = ranked(db, words, within, limit)
+    best = Rows(db, _PASSAGES, within).ranked(words)[:limit]
     query = "SELECT heading, text FROM passage_search WHERE rowid = ?"
     return [
-        Match(*divmod(rowid, 1 << POSITION_BITS), *db.execute(query, (rowid,)).fetchone()) for rowid in best
+        Match(*divmod(rowid, 1 << _POSITION_BITS), *db.execute(query, (rowid,)).fetchone()) for rowid in best
     ]
 
 
@@ -132,19 +147,28 @@ def count_withheld(
     """The project's notes that match and were kept back: in another tier, held, or by a held paragraph."""
     if not (words := question_terms(question)):
         return 0
-    wanted = any_of(chain(*words))
     whole = [_label("place", project, tier) for tier in Tier if tier not in tiers]
     whole += [_label("held", project), *(_label("folder", project, folder) for folder in without_folders)]
-    partly = any_of([_label("partly held", project)])
-    kept = f"(({any_of(whole)} AND {wanted}) OR ({partly} AND held: {wanted}))"
-    query = "SELECT count(*) FROM owner_search WHERE owner_search MATCH ?"
-    return int(db.execute(query, (_tagged(kept, tags),)).fetchone()[0])
+    in_whole = f"{any_of(whole)} AND {any_of(chain(*words))}"
+    in_part = f"{any_of([_label('project', project)])} AND {any_of(_HELD + term for term in chain(*words))}"
+    return Rows(db, _NOTES, _tagged(f"(({in_whole}) OR ({in_part}))", tags)).count("")
 
 
-def owner_matches(question: str) -> tuple[str, tuple[str, ...]]:
-    """A query for the columns `note` and `rank`, where lower is better, and its parameters."""
-    query = "SELECT rowid AS note, rank FROM owner_search WHERE owner_search MATCH ?"
-    return query, (quoted(chain(*question_terms(question)), "OR") or '""',)
+def best_notes(db: sqlite3.Connection, wanted: NoteFilter, most: int) -> tuple[list[int], int]:
+    """For the owner: the numbers of the best notes that fit, and how many do."""
+    words, name = question_terms(wanted.query), wanted.query.strip()
+    named = [_label("project", each) for each in (name, project_named(name, ())) if each]
+    if not words and not named:
+        return [], 0
+    matching = any_of(chain(*words, named))
+    tags = [wanted.tag] if wanted.tag else []
+    labels = _owner_labels(
+        wanted.project, wanted.tier, tags, wanted.peer, wanted.connection_id, wanted.private, wanted.held
+    )
+    rows = Rows(db, _NOTES, quoted(labels, "AND"))
+    if len(best := rows.ranked(words)) < most:
+        best = list(dict.fromkeys(best + rows.newest(matching, most)))
+    return best[:most], rows.count(matching)
 
 
 def merge_some(db: sqlite3.Connection) -> bool:
@@ -179,8 +203,24 @@ def _labels(entry: Entry) -> Iterator[str]:
         yield _label("folder", project, entry.folder)
     if entry.shareable is None:
         yield _label("held", project)
-    elif entry.held_text:
-        yield _label("partly held", project)
+
+
+def _owner_labels(
+    project: str | None,
+    tier: str | None,
+    tags: Iterable[str],
+    peer: str | None,
+    connection_id: str | None,
+    private: bool,
+    held: bool,
+) -> list[str]:
+    """A note fits the owner's filter if it has each of the filter's."""
+    values = {"project": project, "tier": tier, "peer": peer, "connection": connection_id}
+    return [
+        *(_label(name, value) for name, value in values.items() if value is not None),
+        *(_label("tag", tag.casefold()) for tag in tags),
+        *(_label(name) for name, is_so in {"private": private, "needs a look": held}.items() if is_so),
+    ]
 
 
 def _tagged(condition: str, tags: Collection[str]) -> str:

@@ -15,7 +15,6 @@ from arp_desktop.notes import search, traces
 from arp_desktop.notes.labelling import Labelling, Retags
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.record import Details, File, Record, Screened, origin_of
-from arp_desktop.notes.words import project_named
 from arp_desktop.policy.tiers import Tier
 
 _COLUMNS = """id, source_path, created_at, source_did, connection_id, folder, text, visible, details,
@@ -166,22 +165,15 @@ def projects(db: sqlite3.Connection) -> dict[str, int]:
 
 def page(db: sqlite3.Connection, wanted: NoteFilter, offset: int, limit: int) -> tuple[list[Record], int]:
     """Some of the notes that fit, best or newest first, and how many do."""
+    db.execute("BEGIN")
+    if wanted.query.strip():
+        ids, total = search.best_notes(db, wanted, offset + limit)
+        return by_id(db, ids[offset:]), total
     db.create_function("casefold", 1, str.casefold, deterministic=True)
     conditions, values = _conditions(wanted)
-    rows, order = "notes", "id DESC"
-    if query := wanted.query.strip():
-        matches, terms = search.owner_matches(query)
-        named = "SELECT id, 1e99 FROM notes WHERE project IN (?, ?)"
-        both = f"SELECT note, rank FROM ({matches}) UNION ALL {named}"
-        rows = f"(SELECT note, min(rank) AS best FROM ({both}) GROUP BY note) CROSS JOIN notes ON id = note"
-        order, values = "best, id DESC", [*terms, query, project_named(query, ()), *values]
-    fitting = f"FROM {rows} WHERE {' AND '.join(conditions)}" if conditions else f"FROM {rows}"
-    db.execute("BEGIN")
-    if query:
-        ids = [number for (number,) in db.execute(f"SELECT id {fitting} ORDER BY {order}", values)]
-        return by_id(db, ids[offset : offset + limit]), len(ids)
+    fitting = f"FROM notes WHERE {' AND '.join(conditions)}" if conditions else "FROM notes"
     some = db.execute(
-        f"SELECT {_COLUMNS} {fitting} ORDER BY {order} LIMIT ? OFFSET ?", [*values, limit, offset]
+        f"SELECT {_COLUMNS} {fitting} ORDER BY id DESC LIMIT ? OFFSET ?", [*values, limit, offset]
     )
     return list(map(_record, some)), db.execute(f"SELECT count(*) {fitting}", values).fetchone()[0]
 

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from arp_desktop.control.notes import NoteFilter
 from arp_desktop.notes import ranking, search
 from arp_desktop.policy.tiers import OPEN_TIERS
 
@@ -23,9 +24,10 @@ def found(db, question, **changes):
     return [match.note for match in search.best_passages(db, question, **ALPHA | {"limit": 10} | changes)]
 
 
-def owner_finds(db, question):
-    query, values = search.owner_matches(question)
-    return [note for (note,) in db.execute(f"SELECT note FROM ({query}) ORDER BY rank", values)]
+def owner_finds(db, question, **wanted):
+    notes, total = search.best_notes(db, NoteFilter(query=question, **wanted), 10_000)
+    assert total == len(notes)
+    return notes
 
 
 @pytest.fixture
@@ -74,6 +76,32 @@ def test_only_permitted_notes_are_found_and_the_others_of_the_project_are_counte
     assert sorted(owner_finds(db, "launch")) == list(range(1, 10))
 
 
+@pytest.mark.parametrize(
+    ("wanted", "notes"),
+    [
+        ({"project": "beta"}, [1]),
+        ({"private": True}, [2, 3]),
+        ({"tier": "pii"}, [1, 2]),
+        ({"tier": "pii", "private": True}, [2]),
+        ({"tag": "q3"}, [2]),
+        ({"peer": "did:web:bob.agent"}, [3]),
+        ({"connection_id": "conn_1"}, [3]),
+        ({"held": True}, [4, 5]),
+    ],
+)
+def test_the_owner_can_narrow_a_search(db, wanted, notes):
+    fill(
+        db,
+        entry("launch", project="beta", tier="pii"),
+        entry("launch", project=None, tier="pii", tags=["Q3"], shareable=None),
+        entry("launch", project=None, peer="did:web:bob.agent", connection_id="conn_1"),
+        entry("launch", shareable=None),
+        entry("launch\n\nlunch", shareable="launch", held_text="lunch"),
+        entry("lunch", project="beta"),
+    )
+    assert sorted(owner_finds(db, "launch", **wanted)) == notes
+
+
 @pytest.mark.parametrize("listed", [8, 1000])
 def test_withheld_text_shapes_no_ranking(db, monkeypatch, listed):
     # The low limits take the path of a large collection.
@@ -110,6 +138,9 @@ def test_an_old_note_is_found_by_words_that_are_each_common(db):
     fill(db, entry("travel budget"), entry("travel Oslo"), *[entry("Oslo office")] * 300, *newer)
     assert found(db, "travel budget")[0] == 1
     assert found(db, "travel to Oslo")[0] == 2
+    everything = owner_finds(db, "travel budget")
+    assert (everything[0], len(set(everything))) == (1, 2202)
+    assert search.best_notes(db, NoteFilter(query="travel budget"), 1500)[0] == everything[:1500]
 
 
 @pytest.mark.parametrize(
