@@ -29,7 +29,7 @@ from arp_desktop.ui.session import PageName, Session
 OUTAGE_GRACE_S = 60
 _SNOOZE_S = 3600
 # The window shows these anyway, for as long as they last.
-_PLAIN_TO_SEE = ("approval", "outage", "running")
+_PLAIN_TO_SEE = ("approval", "outage", "running", "held", "folder")
 # It has room for one other, and lesser news does not replace these.
 _PRESSING = ("denial", "key")
 
@@ -63,28 +63,28 @@ class Announcer:
         if not self._said_still_running:
             self._said_still_running = True
             text = "Start it again to open its window, where Settings has Quit."
-            self._post(Notification("running", "", "ARP Desktop is still running", text, self._opens("")))
+            self.post(Notification("running", "", "ARP Desktop is still running", text, self._opens("")))
 
     def _hear(self, event: Event) -> None:
         match event:
             case StatusChanged():
                 self._changed.set()
             case Recorded(entry) if entry.failed:
-                self._post(self._failure(entry))
+                self.post(self._failure(entry))
             case Recorded(entry) if not entry.allowed:
-                self._post(self._denial(entry))
+                self.post(self._denial(entry))
             case AnswerArrived(agent, peer, late=True):
                 title, text = f"{display_name(peer)} has answered", f"{display_name(agent)} asked it earlier."
                 merged = f"{display_name(peer)} has sent {{count}} answers"
-                self._post(
+                self.post(
                     Notification("answer", agent + peer, title, text, self._opens(agent, "Activity"), merged)
                 )
             case PeerKeyChanged(agent, peer):
                 title = f"{display_name(peer)} has a new key or owner"
                 text = f"The connection with {domain(peer)} is paused until you confirm the change."
-                self._post(Notification("key", peer, title, text, self._opens(agent, "Connections")))
+                self.post(Notification("key", peer, title, text, self._opens(agent, "Connections")))
             case Notice(agent, title, text):
-                self._post(
+                self.post(
                     Notification("notice", agent + title, title, text, self._opens(agent, "Connections"))
                 )
 
@@ -116,7 +116,7 @@ class Announcer:
                 peer = display_name(approval.peer)
                 title, text = f"{peer} is waiting for you", f"{peer} asks to {approval.wants}."
                 opens = partial(show_approval, self._session, approval.id)
-                self._post(Notification("approval", "any", title, text, opens))
+                self.post(Notification("approval", "any", title, text, opens))
         self._approvals = {approval.id for approval in waiting}
         if not waiting:
             self._notifier.withdraw("approval")
@@ -134,12 +134,12 @@ class Announcer:
             if agent.root == root and _is_down(agent):
                 text = agent.troubles[0].cause if agent.troubles else f"It is still {agent.doing}."
                 title = f"{agent.name} cannot answer its peers"
-                self._post(Notification("outage", root, title, text, self._opens(agent.did)))
+                self.post(Notification("outage", root, title, text, self._opens(agent.did)))
 
     def _opens(self, agent: str, page: PageName = "Overview", entry: int | None = None) -> Callable[[], None]:
         return partial(self._session.go_to, agent, page, entry)
 
-    def _post(self, notification: Notification) -> None:
+    def post(self, notification: Notification) -> None:
         if not self._snoozed():
             self._notifier.post(notification)
 

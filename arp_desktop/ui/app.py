@@ -13,6 +13,7 @@ from arp_desktop.system.memory import release_unused_memory
 from arp_desktop.system.official_tool import OfficialTool
 from arp_desktop.ui.announcer import Announcer
 from arp_desktop.ui.approvals.prompts import watch_approvals
+from arp_desktop.ui.attention import Attention
 from arp_desktop.ui.login import repair_login_entry
 from arp_desktop.ui.menu import AppMenu
 from arp_desktop.ui.session import PageName, Session
@@ -37,6 +38,8 @@ class App(QObject):
         self.tray: Tray | None = None
         self.announcer = Announcer(session)
         session.start_in_background(self.announcer.run())
+        self.attention = Attention(session, self.announcer.post)
+        session.start_in_background(self.attention.run())
         session.navigated.connect(self._go_to)
         session.listen(OpenRequested, lambda event: self.open(event.arguments))
         session.listen(InvitationArrived, lambda event: session.start(self._review(event.link)))
@@ -56,7 +59,7 @@ class App(QObject):
 
     def live_in_tray(self, official: OfficialTool | None) -> None:
         session = self._session
-        self.tray = Tray(session, AppMenu(session, for_tray=True))
+        self.tray = Tray(session, AppMenu(session, for_tray=True, attention=self.attention))
         session.start_in_background(self.tray.wait_for_panel())
         session.start_in_background(self._stand_in_for_tray(self.tray))
         session.start(repair_login_entry(session))

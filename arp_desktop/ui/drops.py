@@ -24,6 +24,7 @@ _HANDOFF = re.compile(r'"agent_private_key_multibase"\s*:\s*"z\w{40}|\A\s*\{.*"a
 class _Sorted:
     agents: list[ImportHandoff | ImportHandoffText | AddFolder] = field(default_factory=list)
     notes: list[Path] = field(default_factory=list)
+    folders: list[Path] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
@@ -49,7 +50,7 @@ async def take(session: Session, arguments: Sequence[str], agent_did: str) -> No
             agent_did = await add_agent(session, command)
         except Problem as problem:
             found.problems.append(problem)
-    if found.notes and not agent_did:
+    if (found.notes or found.folders) and not agent_did:
         found.problems.append(Problem("Notes need an agent to keep them.", "Add one, then drop them again."))
     if found.problems:
         session.report(_as_one(found.problems))
@@ -57,6 +58,13 @@ async def take(session: Session, arguments: Sequence[str], agent_did: str) -> No
         from arp_desktop.ui.notes.importing import import_files
 
         await import_files(session, agent_did, found.notes)
+    for folder in found.folders if agent_did else ():
+        from arp_desktop.ui.notes.following import follow_folder
+
+        try:
+            await follow_folder(session, agent_did, folder)
+        except Problem as problem:
+            session.report(problem)
     for link in found.links:
         from arp_desktop.ui.pairing.flows import open_link
 
@@ -72,7 +80,7 @@ def _sort(argument: str, found: _Sorted) -> None:
     elif path is None:
         raise Problem(
             "That text is neither a handoff nor an invitation link.",
-            "Drop a handoff file, a link from a peer, or Markdown or text files to add as notes.",
+            "Drop a handoff file, a link from a peer, or a folder or files of notes.",
         )
     elif os.path.isdir(path):  # noqa: PTH112 (pathlib raises on a name that is too long)
         _sort_folder(path, found)
@@ -91,7 +99,7 @@ def _sort_folder(folder: Path, found: _Sorted) -> None:
     except Problem as problem:
         if problem.code != "no_handoff":
             raise
-        found.notes.append(folder)
+        found.folders.append(folder)
 
 
 def _path_of(text: str) -> Path | None:

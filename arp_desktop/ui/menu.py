@@ -1,7 +1,7 @@
 """The tray's menu. The window has it too, for desktops with no tray."""
 
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,9 +12,12 @@ from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.host import ChangeSettings, PauseSharing, ResumeSharing
 from arp_desktop.control.status import AgentStatus, HostStatus
+from arp_desktop.notes.wording import need_a_look
+from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import one_line
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.ui.approvals.prompts import show_approval
+from arp_desktop.ui.attention import Attention, Needs, show_held
 from arp_desktop.ui.icons import state_icon
 from arp_desktop.ui.kit.text import literal
 from arp_desktop.ui.login import set_start_at_login
@@ -24,9 +27,10 @@ _SNOOZES = {"For an hour": 3600, "For 8 hours": 8 * 3600, "For a day": 24 * 3600
 
 
 class AppMenu(QMenu):
-    def __init__(self, session: Session, *, for_tray: bool) -> None:
+    def __init__(self, session: Session, *, for_tray: bool, attention: Attention | None = None) -> None:
         super().__init__()
         self._session, self._for_tray = session, for_tray
+        self._attention = attention
         self._shown: object = None
         self._snoozes = QMenu("Snooze notifications", self)
         for label, seconds in _SNOOZES.items():
@@ -35,17 +39,21 @@ class AppMenu(QMenu):
         self.aboutToShow.connect(self._rebuild)
         # A D-Bus panel keeps a copy of the menu, and may not ask before it shows it.
         session.listen(StatusChanged, lambda _: self._rebuild(), self)
+        if attention:
+            attention.changed.connect(self._rebuild)
 
     def _rebuild(self) -> None:
         session = self._session
         status, snoozed = session.status(), session.settings.snoozed_until > time.time()
         at_login = autostart_status(session.host.home).installed
-        if self._shown == (status, snoozed, at_login):
+        needs = self._attention.needs if self._attention else {}
+        if self._shown == (status, snoozed, at_login, needs):
             return
-        self._shown = status, snoozed, at_login
+        self._shown = status, snoozed, at_login, needs
         self.clear()
         if self._for_tray:
             self._add_agents(status)
+            self._add_needs(status, needs)
             self.addSeparator()
             self.addAction("Open ARP Desktop", lambda: session.go_to(""))
             self._add_pairing(status)
@@ -73,6 +81,17 @@ class AppMenu(QMenu):
         if waiting := sum(agent.waiting_approvals for agent in status.agents):
             label = "Review 1 waiting request…" if waiting == 1 else f"Review {waiting} waiting requests…"
             self._add(label, lambda: review_approvals(self._session))
+
+    def _add_needs(self, status: HostStatus, needs: Mapping[str, Needs]) -> None:
+        for agent in status.agents:
+            whose = f"{_short(agent)}: " if len(status.agents) > 1 else ""
+            need = needs.get(agent.did)
+            if need and need.held:
+                label = f"{whose}{need_a_look(need.held)}…"
+                self.addAction(literal(label), partial(show_held, self._session, agent.did))
+            if need and need.troubled:
+                label = f"{whose}{counted(len(need.troubled), 'folder')} cannot be read…"
+                self.addAction(literal(label), partial(self._session.go_to, agent.did, "Notes"))
 
     def _add_pairing(self, status: HostStatus) -> None:
         agents = [agent for agent in status.agents if agent.did]

@@ -8,10 +8,14 @@ from desktop_notifier.backends.dummy import DummyNotificationCenter
 from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import Notice
 from arp_desktop.control.messages import Ask
+from arp_desktop.control.notes import FollowFolder
 from arp_desktop.protocol.envelope import RESPONSE
 from tests.support.hosts import Stage, search
+from tests.support.vault import PASSWORD, vault, write
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, open_dialogs, says, words
+
+__all__ = ["vault"]
 
 
 @pytest.fixture
@@ -174,3 +178,17 @@ async def test_a_service_that_starts_late_is_used(service, app, stage):
     service.running = True
     await stage.ask(search("beta"))
     await service.shows("Mythos was denied 2 times")
+
+
+async def test_what_is_held_back_later_is_told_without_its_name_or_text(app, stage, service, vault):
+    await stage.host.run(FollowFolder("", str(vault / "Alpha"), "alpha"))
+    await eventually(lambda: any(each.read for each in app.attention.needs.values()))
+    await settled(stage, service)
+    assert [each.title for each in service.sent] == ["Marker"]
+    write(vault, {"Alpha/Merger.md": PASSWORD})
+    shown = await service.shows("Atlas held something back")
+    assert shown.message == "3 notes need a look."
+    shown.on_clicked()
+    await dialog("Needs a look")
+    vault.rename(vault.with_name("unplugged"))
+    await service.shows("Atlas cannot read a folder")

@@ -1,7 +1,8 @@
 """A long list of two-line rows. Only the rows in view cost anything, and their text is only ever drawn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
@@ -20,6 +21,7 @@ from arp_desktop.ui.kit.theme import GAP, TIGHT, Tone, colour, shade, tint
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
+T = TypeVar("T")
 
 _INSET = 12
 _LONGEST_LINE = 200
@@ -52,6 +54,29 @@ class Lines(QAbstractListModel):
         return tooltip(self.line(index.row()).words()) if role == Qt.ItemDataRole.ToolTipRole else None
 
 
+class LinesOf(Lines, Generic[T]):
+    """A row for each item of a list."""
+
+    def __init__(self, line_of: Callable[[T], Line]) -> None:
+        super().__init__()
+        self._line_of = line_of
+        self.items: Sequence[T] = ()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.items)
+
+    def line(self, row: int) -> Line:
+        return self._line_of(self.items[row])
+
+    def show(self, items: Sequence[T]) -> None:
+        self.beginResetModel()
+        self.items = items
+        self.endResetModel()
+
+    def chosen_in(self, view: QTableView) -> T | None:
+        return next((self.items[index.row()] for index in view.selectedIndexes()), None)
+
+
 class LineList(QTableView):
     """A table of one column, since QListView visits every row whenever their number changes."""
 
@@ -66,6 +91,7 @@ class LineList(QTableView):
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.horizontalHeader().hide()

@@ -146,15 +146,15 @@ def _style_sheet(points: float) -> str:
         QComboBox QAbstractItemView {{ background: {card}; border: 1px solid {edge}; outline: none;
             selection-background-color: {chosen}; selection-color: {text}; }}
         QCheckBox, QRadioButton {{ spacing: {GAP}px; }}
-        QCheckBox::indicator, QRadioButton::indicator {{
+        QCheckBox::indicator, QRadioButton::indicator, QListWidget::indicator {{
             width: 14px; height: 14px; background: {card}; border: 1px solid {muted}; border-radius: 4px; }}
         QRadioButton::indicator {{ border-radius: 8px; }}
-        QCheckBox::indicator:checked, QRadioButton::indicator:checked {{
+        QCheckBox::indicator:checked, QRadioButton::indicator:checked, QListWidget::indicator:checked {{
             background: {ACCENT}; border-color: {ACCENT}; image: url("{icons}/tick.svg"); }}
         QRadioButton::indicator:checked {{ image: url("{icons}/dot.svg"); }}
         QCheckBox::indicator:focus, QRadioButton::indicator:focus {{
             width: 12px; height: 12px; border: 2px solid {ring}; }}
-        QCheckBox::indicator:disabled, QRadioButton::indicator:disabled {{
+        QCheckBox::indicator:disabled, QRadioButton::indicator:disabled, QListWidget::indicator:disabled {{
             background: {edge}; border-color: {edge}; }}
 
         QTableView {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
@@ -162,6 +162,8 @@ def _style_sheet(points: float) -> str:
         QListWidget::item {{ border: 1px solid transparent; border-radius: 6px; }}
         QListWidget::item:selected {{ background: {chosen}; }}
         QListWidget::item:focus {{ border-color: {focus}; }}
+        QListWidget[kind="ticks"] {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
+        QListWidget[kind="ticks"]::item {{ padding: {TIGHT}px; color: {text}; }}
         QSplitter::handle {{ background: transparent; }}
 
         QTabBar {{ outline: none; }}

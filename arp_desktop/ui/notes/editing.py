@@ -1,6 +1,7 @@
 """Adding, editing and retagging notes."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
@@ -19,12 +20,18 @@ from arp_desktop.control.notes import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.policy.sentences import counted
+from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.excerpt import Excerpt
-from arp_desktop.ui.kit.layout import add
+from arp_desktop.ui.kit.layout import Item, add, row
+from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.widgets import button
 from arp_desktop.ui.notes.form_dialog import FormDialog, may_share
 from arp_desktop.ui.notes.labels import LabelsForm, tags_in
+from arp_desktop.ui.opening import open_path
 from arp_desktop.ui.session import Session
+
+_SHORT_LENGTH = 400
 
 
 async def add_note(session: Session, agent: str, overview: NotesOverview) -> Remembered | None:
@@ -42,16 +49,23 @@ async def add_note(session: Session, agent: str, overview: NotesOverview) -> Rem
 
 
 async def edit_note(session: Session, agent: str, overview: NotesOverview, note: NoteView) -> NoteView | None:
-    dialog: FormDialog[NoteView] = FormDialog(session, "Edit the note", _about(note))
+    title = one_line(note.title, 120) or "Edit the note"
+    dialog: FormDialog[NoteView] = FormDialog(session, title, _about(note))
     text, form = _text_field(note.text), LabelsForm(overview)
     form.set_labels(note.project, note.tier)
     tags = form.add_tags_field("Tags", note.tags)
-    add(dialog.body, text, form, grow=text)
+    add(dialog.body, text, *_followed_file(session, note), form, grow=text)
+    text.setReadOnly(note.followed)
 
     async def save() -> NoteView | None:
+        change = replace(form.change(), tags=tags_in(tags) if tags.isModified() else None)
+        if note.followed:
+            retag = Retag(agent, (note.id,), change)
+            return (
+                (await session.run(retag)).notes[0] if await may_share(session, ForeseeRetag(retag)) else None
+            )
         # Qt's fields change line ends and special spaces, so what was not touched is saved as it was.
         words = text.toPlainText() if text.document().isModified() else note.text
-        change = replace(form.change(), tags=tags_in(tags) if tags.isModified() else None)
         command = EditNote(agent, note.id, words, change)
         return await session.run(command) if await may_share(session, ForeseeEdit(command)) else None
 
@@ -82,6 +96,13 @@ async def retag(
     return await dialog.run("Retag", apply)
 
 
+def _followed_file(session: Session, note: NoteView) -> list[Item]:
+    if not (note.followed and (file := note.file)):
+        return []
+    where = Text(f"To change the text, edit {file}", "muted")
+    return [row(where, button("Open the file", lambda: open_path(session, Path(file))), grow=where)]
+
+
 def _about(note: NoteView) -> str:
     return f"{domain(note.source_did)} said this. {note.audience}" if note.source_did else note.audience
 
@@ -90,6 +111,6 @@ def _text_field(text: str) -> QPlainTextEdit:
     field = QPlainTextEdit(tabChangesFocus=True, placeholderText="What should your agent know?")
     field.setPlainText(text)
     field.setAccessibleName("The note's text")
-    field.setMinimumHeight(120)
+    field.setMinimumHeight(260 if len(text) > _SHORT_LENGTH else 120)
     field.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
     return field

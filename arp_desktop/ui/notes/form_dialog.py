@@ -46,7 +46,7 @@ class FormDialog(Dialog, Generic[T]):
 async def may_share(session: Session, foresee: Command[Foreseen]) -> bool:
     """Asks first when a change would let someone see more."""
     foreseen = await session.run(foresee)
-    if not foreseen.gains:
+    if not foreseen.warnings:
         return True
     text = "\n".join(filter(None, (*foreseen.warnings, foreseen.hint)))
     return await confirm(session.window, "Let them see more?", text, "Share")

@@ -1,4 +1,4 @@
-"""Importing Markdown and text files, with one choice of labels for them all."""
+"""Importing files once, with one choice of labels for them all."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,16 +9,19 @@ from PySide6.QtWidgets import QProgressBar
 
 from arp_desktop.control.notes import DescribeNotes, ForeseeImport, ImportNotes, ImportProgress, NotesImported
 from arp_desktop.errors import Problem
+from arp_desktop.notes.wording import need_a_look
 from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.excerpt import Excerpt
-from arp_desktop.ui.kit.layout import add, boxed, column, row
+from arp_desktop.ui.kit.layout import STRETCH, Item, add, boxed, column, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT, WIDE
 from arp_desktop.ui.kit.widgets import button
 from arp_desktop.ui.notes.form_dialog import FormDialog, may_share
+from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.labels import LabelsForm, tags_in
+from arp_desktop.ui.notes.left_out import left_out_button
 from arp_desktop.ui.session import Session
 
 
@@ -28,7 +31,7 @@ async def import_files(session: Session, agent_did: str, paths: Sequence[Path | 
     if not overview.can_edit:
         raise Problem(f"Files cannot be imported into {name}.", "Only the built-in notes agent takes them.")
     what = Path(paths[0]).name if len(paths) == 1 else f"{len(paths):,} items"
-    text = "Each Markdown or text file becomes a note. One that gets no project stays private."
+    text = "Each file is copied once into a note. One that gets no project stays private."
     dialog: FormDialog[NotesImported] = FormDialog(session, f"Import {what} into {name}", text)
     form, counter = LabelsForm(overview, "As each file says"), Text(kind="muted")
     tags = form.add_tags_field("Add tags")
@@ -70,18 +73,28 @@ async def import_files(session: Session, agent_did: str, paths: Sequence[Path | 
 
     session.listen(ImportProgress, advance, dialog)
     if imported := await dialog.run("Import", run):
-        await _report(session, imported)
+        await _report(session, agent_did, imported)
 
 
-async def _report(session: Session, imported: NotesImported) -> None:
+async def _report(session: Session, agent: str, imported: NotesImported) -> None:
     counts = {"added": imported.added, "updated": imported.updated, "unchanged": imported.unchanged}
     title = ", ".join(f"{counted(count, 'note')} {word}" for word, count in counts.items() if count)
     gains = (
         f"{domain(gain.peer)} can now see {counted(gain.notes, 'more note')}." for gain in imported.gains
     )
-    text = "\n".join(filter(None, (*gains, imported.hint)))
+    retags = f"Kept your retag of {counted(imported.retagged, 'note')}." if imported.retagged else ""
+    text = "\n".join(filter(None, (*gains, retags, imported.hint)))
     dialog, skipped = Dialog(session.window, title or "Nothing was imported", text), Excerpt(4)
-    add(dialog.body, skipped, grow=skipped)
-    skipped.show_text(f"{counted(len(imported.skipped), 'file')} left out", "\n".join(imported.skipped))
+    lists: list[Item] = []
+    if imported.held:
+        lists.append(
+            button(need_a_look(imported.held), lambda: session.start(review_held(session, agent)), "link")
+        )
+    if imported.left_out:
+        lists.append(left_out_button(session, agent, imported.left_out))
+    add(dialog.body, row(*lists, STRETCH, gap=WIDE), skipped, grow=skipped)
+    skipped.show_text(
+        f"{counted(len(imported.skipped), 'file')} could not be read", "\n".join(imported.skipped)
+    )
     dialog.add_button("OK", dialog.accept, "primary", default=True)
     await accepted(dialog)

@@ -40,9 +40,10 @@ class LabelsForm(QWidget):
     def __init__(self, overview: NotesOverview, unchanged: str = "") -> None:
         super().__init__()
         self._unchanged = unchanged
-        self._shared_with = {project.slug: project.shared_with for project in overview.projects}
+        self._overview = overview
+        self._slugs = [project.slug for project in overview.projects]
         self.project, self.tier = Suggesting(unchanged or PRIVATE), Choice()
-        self.project.addItems([*filter(None, [unchanged]), PRIVATE, *self._shared_with])
+        self.project.addItems([*filter(None, [unchanged]), PRIVATE, *self._slugs])
         # Empty, so that a click and a few keys name a project, with nothing to delete first.
         self.project.setCurrentIndex(-1)
         if unchanged:
@@ -77,19 +78,24 @@ class LabelsForm(QWidget):
         typed, tier = self.project.currentText().strip(), self.tier.currentData()
         if self._unchanged and typed in ("", self._unchanged):
             return Relabel(tier=tier)
-        if typed in ("", PRIVATE) or (typed.casefold() == "private" and typed not in self._shared_with):
+        if typed in ("", PRIVATE) or (typed.casefold() == "private" and typed not in self._slugs):
             return Relabel(private=True, tier=tier)
         return Relabel(project=typed, tier=tier)
 
     def _say_audience(self) -> None:
-        try:
-            slug = project_slug(self.change().project or "", self._shared_with)
-        except Problem:
-            return self._audience.setText("Choose a project, or type a new one's name.")
-        if slug not in self._shared_with:
-            return self._audience.setText(f"{slug} is a new project.")
-        peers = [display_name(peer) for peer in self._shared_with[slug]]
-        return self._audience.setText(f"{slug} is shared with {abridged(peers or ['nobody'])}.")
+        self._audience.setText(who_reads(self.change().project or "", self._overview))
+
+
+def who_reads(typed_project: str, overview: NotesOverview) -> str:
+    shared_with = {project.slug: project.shared_with for project in overview.projects}
+    try:
+        slug = project_slug(typed_project, shared_with)
+    except Problem:
+        return "Choose a project, or type a new one's name."
+    if slug not in shared_with:
+        return f"{slug} is a new project."
+    peers = [display_name(peer) for peer in shared_with[slug]]
+    return f"{slug} is shared with {abridged(peers or ['nobody'])}."
 
 
 def tags_in(field: QLineEdit) -> tuple[str, ...]:

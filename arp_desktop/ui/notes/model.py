@@ -6,6 +6,7 @@ from arp_desktop.control.notes import ListNotes, NoteFilter, NotePage, NoteView
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.lines import ROOT, Index, Line, Lines
+from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.times import day
 from arp_desktop.ui.notes.labels import chips_for
 from arp_desktop.ui.session import Session
@@ -49,7 +50,8 @@ class Notes(Lines):
         source = f"From {display_name(note.source_did)}" if note.source_did else ""
         tags = " ".join(f"#{tag}" for tag in note.tags)
         about = " · ".join(filter(None, (note.audience.removesuffix("."), source, tags)))
-        return Line(note.text, about, chips_for(note.project, note.tier), day(note.created_at))
+        chips = (*_held_chip(note), *chips_for(note.project, note.tier))
+        return Line(note.title or note.text, about, chips, day(note.created_at))
 
     def clear(self) -> None:
         self.beginResetModel()
@@ -118,3 +120,10 @@ class Notes(Lines):
     def _repaint(self) -> None:
         if self._total:
             self.dataChanged.emit(self.index(0), self.index(self._total - 1))
+
+
+def _held_chip(note: NoteView) -> tuple[tuple[str, Tone], ...]:
+    """A private note has nothing to be held back from."""
+    if not (note.project and note.held):
+        return ()
+    return (("Partly held" if all(hold.paragraph for hold in note.held) else "Held back", Tone.WARNING),)

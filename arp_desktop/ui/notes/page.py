@@ -1,6 +1,7 @@
 """An agent's notes, or a KyberBot's memories, and who can see each."""
 
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QItemSelectionModel, Qt
@@ -20,6 +21,8 @@ from arp_desktop.control.notes import (
     UndoRetag,
 )
 from arp_desktop.errors import Problem
+from arp_desktop.notes.readers import SUFFIXES
+from arp_desktop.notes.wording import need_a_look
 from arp_desktop.policy.requests import Chat
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.wording import one_line
@@ -27,12 +30,15 @@ from arp_desktop.ui.kit.dialogs import choose_files, choose_folder, confirm
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
 from arp_desktop.ui.kit.lines import LineList
 from arp_desktop.ui.kit.text import Text, without_commands
-from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
+from arp_desktop.ui.kit.theme import MARGIN, TIGHT, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, EmptyState, button
 from arp_desktop.ui.known_connections import KnownConnections
 from arp_desktop.ui.notes import editing
 from arp_desktop.ui.notes.filters import Filters
+from arp_desktop.ui.notes.folders import Folders
+from arp_desktop.ui.notes.following import follow_folder
 from arp_desktop.ui.notes.form_dialog import may_share
+from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.model import Notes
 from arp_desktop.ui.page import Page
@@ -53,6 +59,10 @@ class NotesPage(Page):
         self._acting = False
         self._connections = KnownConnections(session, self)
 
+        self.folders = Folders(session)
+        self._held = button("", self._action(partial(review_held, session)), "link")
+        self._follow = button("Follow a folder…", self._action(self._follow_folder), "link")
+        self._links = boxed(row(self._held, STRETCH, self._follow))
         self.filters = Filters(self.refresh_soon)
         self._undo = button("Undo", self._action(self._undo_retag))
         self._news = Banner("", "", self._undo, button("Dismiss", self._dismiss, "link"))
@@ -63,7 +73,8 @@ class NotesPage(Page):
         self.list.opened.connect(self._action(self._open))
         self._limits, self._busy = Text(kind="muted"), Busy()
         self._import_first = self._import_button()
-        self._first_steps = boxed(row(self._import_first, self._add_button()))
+        self._follow_first = button("Follow a folder…", self._action(self._follow_folder))
+        self._first_steps = boxed(row(self._follow_first, self._import_first, self._add_button()))
         self._empty = EmptyState("", "", self._first_steps)
 
         self._count = Text(kind="muted", wrap=False)
@@ -77,7 +88,8 @@ class NotesPage(Page):
 
         middle = column(column(self.list, self._empty), self._busy, self._tools, gap=4)
         middle.setStretch(0, 1)
-        layout = column(self.filters, self._news, middle, self._limits, gap=12, grow=middle)
+        top = column(self.folders, self._links, gap=TIGHT)
+        layout = column(top, self.filters, self._news, middle, self._limits, gap=12, grow=middle)
         layout.setContentsMargins(MARGIN, WIDE, MARGIN, WIDE)
         self.setLayout(layout)
         self._show_nothing("", "")
@@ -97,7 +109,7 @@ class NotesPage(Page):
         made = button("Import", lambda: None)
         sources = QMenu(made)
         sources.addAction("Files…", self._action(self._import_files))
-        sources.addAction("A folder…", self._action(self._import_folder))
+        sources.addAction("A folder, once…", self._action(self._import_folder))
         made.setMenu(sources)
         return made
 
@@ -137,13 +149,15 @@ class NotesPage(Page):
     def _show(self, overview: NotesOverview) -> None:
         self._overview, listed = overview, self.notes.rowCount() > 0
         self._empty.title.setText("No note matches" if overview.total else "No notes yet")
-        how = "Add one, or drop Markdown or text files here." if overview.can_edit else "Add the first."
+        how = "Drop a folder or some files here, or add a note." if overview.can_edit else "Add the first."
         self._empty.text.setText(
             "Try other words, or another filter."
             if overview.total
             else f"{how}\nA note stays private until you put it in a project that you share."
         )
         self._limits.setText(" ".join(overview.limits))
+        self._held.setText(need_a_look(overview.held))
+        self.folders.show_folders(self.agent.did, overview.folders)
         # Qt would pass the keyboard from a button that goes to the list of agents.
         if overview.total and self._first_steps.isAncestorOf(self.window().focusWidget()):
             self._tools.show()
@@ -156,6 +170,10 @@ class NotesPage(Page):
             (self._first_steps, not overview.total),
             (self._import_first, overview.can_edit),
             (self._import, overview.can_edit),
+            (self._follow_first, overview.can_edit),
+            (self._follow, overview.can_edit),
+            (self._held, overview.held),
+            (self._links, overview.total and (overview.can_edit or overview.held)),
             (self._limits, overview.limits),
         ):
             widget.setVisible(bool(visible))
@@ -166,7 +184,15 @@ class NotesPage(Page):
         self._empty.title.setText(title)
         self._empty.text.setText(text)
         self._empty.show()
-        for widget in (self.filters, self.list, self._tools, self._first_steps, self._limits):
+        for widget in (
+            self.folders,
+            self._links,
+            self.filters,
+            self.list,
+            self._tools,
+            self._first_steps,
+            self._limits,
+        ):
             widget.hide()
 
     def _show_selection(self) -> None:
@@ -245,19 +271,30 @@ class NotesPage(Page):
     async def _forget(self, agent: str) -> None:
         if not (notes := await self._selected()):
             return
-        what = f"“{one_line(notes[0].text, 60)}”" if len(notes) == 1 else counted(len(notes), "note")
+        what = (
+            f"“{one_line(notes[0].title or notes[0].text, 60)}”"
+            if len(notes) == 1
+            else counted(len(notes), "note")
+        )
         effect = (
             "Forgetting erases a note from this computer, and from Activity."
             if self._overview.kind == "notes"
             else "Forgetting only hides a memory from peers. KyberBot keeps it, and chat can reach it."
         )
+        if any(note.followed for note in notes):
+            effect += " A followed file stays where it is, and is left out from now on."
         if await confirm(self, f"Forget {what}?", f"{effect} There is no undo.", "Forget", danger=True):
             with self._busy.during():
                 forgotten = await self.session.run(Forget(agent, tuple(note.id for note in notes)))
             self._say(forgotten.report)
 
+    async def _follow_folder(self, agent: str) -> None:
+        if folder := await choose_folder(self, "Follow a folder of notes"):
+            await follow_folder(self.session, agent, folder)
+
     async def _import_files(self, agent: str) -> None:
-        if paths := await choose_files(self, "Import notes", "Markdown and text (*.md *.markdown *.txt)"):
+        patterns = " ".join(f"*{suffix}" for suffix in sorted(SUFFIXES))
+        if paths := await choose_files(self, "Import notes", f"Notes and documents ({patterns})"):
             await import_files(self.session, agent, paths)
 
     async def _import_folder(self, agent: str) -> None:

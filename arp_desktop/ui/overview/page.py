@@ -19,7 +19,7 @@ from arp_desktop.policy.wording import ago_words
 from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
 from arp_desktop.ui.agents.keys import remove_agent, save_backup
-from arp_desktop.ui.kit.dialogs import tell
+from arp_desktop.ui.kit.dialogs import choose_folder, tell
 from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row
 from arp_desktop.ui.kit.scrolling import Scrolling
 from arp_desktop.ui.kit.tab_order import tab_in_reading_order
@@ -133,12 +133,15 @@ class OverviewPage(Page):
         steps = [_line("", "Pair with a peer", "Invite someone, or paste the link that they sent you.", pair)]
         if agent.answerer != "generic-http":
             notes = (
-                button("Add a note…", lambda: session.start(self._add_note(agent.did), self))
+                [
+                    button("Follow a folder…", lambda: session.start(self._follow_folder(agent.did), self)),
+                    button("Add a note…", lambda: session.start(self._add_note(agent.did), self)),
+                ]
                 if agent.answerer == "notes"
-                else button("Open Notes", lambda: session.go_to(agent.did, "Notes"))
+                else [button("Open Notes", lambda: session.go_to(agent.did, "Notes"))]
             )
             hint = "You share a project at a time. A note in no project stays private."
-            steps.insert(0, _line("", "Put notes in a project", hint, notes))
+            steps.insert(0, _line("", "Put notes in a project", hint, *notes))
         return [Text("Next steps", "strong"), _list(steps)]
 
     def _build_recent(self, rows: tuple[ActivityRow, ...]) -> list[Item]:
@@ -186,6 +189,12 @@ class OverviewPage(Page):
 
         if await add_note(self.session, did, await self.session.run(DescribeNotes(did))):
             self.session.go_to(did, "Notes")
+
+    async def _follow_folder(self, did: str) -> None:
+        from arp_desktop.ui.notes.following import follow_folder
+
+        if folder := await choose_folder(self, "Follow a folder of notes"):
+            await follow_folder(self.session, did, folder)
 
     async def _back_up(self) -> None:
         if path := await save_backup(self.session, self.agent):

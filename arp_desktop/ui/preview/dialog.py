@@ -12,13 +12,14 @@ from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.excerpt import Excerpt
 from arp_desktop.ui.kit.layout import add, boxed, column, row
-from arp_desktop.ui.kit.lines import ROOT, Index, Line, LineList, Lines, search_field
+from arp_desktop.ui.kit.lines import Line, LineList, LinesOf, search_field
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Banner, EmptyState
 from arp_desktop.ui.notes.labels import chips_for
 from arp_desktop.ui.session import Session
 
 _TABS = ("Can get", "Asks you first", "Held back")
+_HELD_BACK = _TABS.index("Held back")
 _WHEN_EMPTY = ("No note can leave", "Nothing would ask you first", "Nothing is held back")
 _MOST_REASONS = 4
 
@@ -30,20 +31,8 @@ async def show_preview(session: Session, command: PreviewCommand, parent: QWidge
     await accepted(dialog)
 
 
-class _Listed(Lines):
-    notes: tuple[PreviewNote, ...] = ()
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.notes)
-
-    def line(self, row: int) -> Line:
-        note = self.notes[row]
-        return Line(note.text, note.why, chips_for(note.project, note.tier))
-
-    def show(self, notes: tuple[PreviewNote, ...]) -> None:
-        self.beginResetModel()
-        self.notes = notes
-        self.endResetModel()
+def _line(note: PreviewNote) -> Line:
+    return Line(note.title or note.text, note.why, chips_for(note.project, note.tier))
 
 
 class PreviewDialog(Dialog):
@@ -61,7 +50,7 @@ class PreviewDialog(Dialog):
         self.tabs.currentChanged.connect(self._show_section)
         self.search = search_field("Find a note", lambda: session.start(self.load(), self))
         self.search.setFixedWidth(200)
-        self.listed = _Listed()
+        self.listed = LinesOf(_line)
         self.list = LineList(self.listed, "Notes")
         self.list.selectionModel().selectionChanged.connect(self._show_note)
         self._empty, self._counts, self.note = EmptyState("", ""), Text(kind="muted"), Excerpt(3)
@@ -129,5 +118,6 @@ class PreviewDialog(Dialog):
         self._counts.setVisible(bool(lines))
 
     def _show_note(self) -> None:
-        chosen = [self.listed.notes[index.row()].text for index in self.list.selectedIndexes()]
-        self.note.show_text("The whole note", "".join(chosen))
+        chosen = self.listed.chosen_in(self.list)
+        caption = "The whole note" if self.tabs.currentIndex() == _HELD_BACK else "What they get of it"
+        self.note.show_text(caption, chosen.text if chosen else "")

@@ -14,7 +14,7 @@ class DropHint(QFrame):
         self.setProperty("kind", "page")
         target = QFrame()
         target.setProperty("kind", "dropping")
-        about = Text("A handoff, notes or an invitation link.", "muted", centred=True)
+        about = Text("A handoff, a folder, notes or an invitation link.", "muted", centred=True)
         target.setLayout(column(STRETCH, Text("Let go to add it", "title", centred=True), about, STRETCH))
         self.setLayout(column(target, margin=WIDE))
         self.hide()

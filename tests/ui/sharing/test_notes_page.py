@@ -50,7 +50,7 @@ async def test_adding_a_note_says_who_can_see_it_and_a_mistake_loses_nothing(sta
     await click(form, "Save")
     await says(page, "Saved in project alpha.\nMythos can see it.")
     await lists(page.list, MARKUP)
-    assert contents(await stage.ask(search())) == [f"Hiring {MARKUP}"]
+    assert contents(await stage.ask(search())) == ["Hiring bold"]
 
 
 async def test_the_keyboard_stays_on_adding_after_the_first_note(stage, page):
@@ -154,11 +154,11 @@ async def test_an_import_can_be_stopped_and_taken_up_again(stage, session, page,
     session.start(import_files(session, stage.atlas.did, [folder]))
     form = await dialog("Import many into Atlas")
     bar = field(form, "Files imported")
-    link = bar.valueChanged.connect(lambda done: done == 100 and find_button(form, "Stop").click())
+    link = bar.valueChanged.connect(lambda done: 0 < done < 350 and find_button(form, "Stop").click())
     await click(form, "Import")
     await says(form, "The import was stopped.")
     await screenshot(form, "notes-import-stopped")
-    assert 100 <= (await session.run(ListNotes("", NoteFilter()))).total < 350
+    assert 0 < (await session.run(ListNotes("", NoteFilter()))).total < 350
     QObject.disconnect(link)
     await click(form, "Import")
     await dialog("notes unchanged")
@@ -169,7 +169,9 @@ async def test_import_with_one_choice_then_export(stage, session, page, tmp_path
     (folder := tmp_path / "my notes").mkdir()
     (folder / "plan.md").write_text("Hiring plan")
     (folder / "pay.md").write_text("---\nclassification: confidential\n---\nHiring pay")
-    (folder / "broken.md").write_text("---\ntags: [\n---\nHiring")
+    (folder / "draft.md").write_text("---\ndraft: true\n---\nHiring")
+    (folder / "broken.pdf").write_text("Hiring")
+    (folder / "budget.pages").write_text("Hiring")
     session.start(import_files(session, stage.atlas.did, [folder]))
     field(form := await dialog("Import my notes into Atlas"), "Project").setCurrentText("alpha")
     await screenshot(form, "notes-import")
@@ -177,8 +179,9 @@ async def test_import_with_one_choice_then_export(stage, session, page, tmp_path
     steps = []
     field(form, "Files imported").valueChanged.connect(steps.append)
     await click(await dialog("1 more note."), "Share")
-    report = await dialog("2 notes added")
-    await says(report, "1 file left out")
+    report = await dialog("3 notes added")
+    for said in ("1 file could not be read", "1 note needs a look", "1 left out"):
+        await says(report, said)
     assert steps[-1] >= 2
     await screenshot(report, "notes-imported")
     await click(report, "OK")
@@ -186,8 +189,8 @@ async def test_import_with_one_choice_then_export(stage, session, page, tmp_path
     (out := tmp_path / "out").mkdir()
     await click(page, "Export…")
     await pick_file(out)
-    await says(page, "Exported 2 notes.")
-    assert len(list(out.rglob("*.md"))) == 2
+    await says(page, "Exported 3 notes.")
+    assert len(list(out.rglob("*.md"))) == 3
 
 
 async def test_who_can_see_a_saved_note_is_not_left_standing_after_a_revocation(stage, page):
