@@ -57,6 +57,8 @@ async def make() -> None:
         answered = (await story.ask("alpha")).entry
         window.go_to(story.atlas, "Activity", answered.id)
         await save(window, "window.png")
+        window.go_to(story.atlas, "Notes", None)
+        await save(window, "notes.png")
         window.go_to(story.atlas, "Connections", None)
         await save(window, "connections.png")
         await session.close()

@@ -1,10 +1,12 @@
 """Atlas and Mythos on a real host, whose home and keychain end with the demo."""
 
 import asyncio
+import shutil
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 
 import msgspec
@@ -14,7 +16,7 @@ from arp_desktop.control.agents import CreateLocalAgent
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.consent import PROJECT_NOTES, Sharing
 from arp_desktop.control.messages import Ask
-from arp_desktop.control.notes import Remember, TierName
+from arp_desktop.control.notes import FollowFolder, ListNotes, NoteFilter
 from arp_desktop.control.pairing import Invite
 from arp_desktop.control.status import HostKind, State
 from arp_desktop.errors import Problem
@@ -22,31 +24,22 @@ from arp_desktop.host.host import Host, open_host
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 
-QUESTION = "hiring"
-NOTES: tuple[tuple[str | None, TierName, str], ...] = (
-    ("alpha", "internal", "Hiring: alpha needs two backend engineers by March."),
-    ("alpha", "internal", "The hiring panel meets on Tuesdays, and decides the same day."),
-    ("alpha", "pii", "Hiring: the candidate Dana Reyes can be reached at home on 555-0142."),
-    ("beta", "internal", "Hiring for beta is frozen until the merger is announced."),
-    (None, "internal", "Ask the dentist to move Thursday's appointment."),
-)
+QUESTION = "How do I get access to staging?"
 _PATIENCE_S = 30
+
+
+class Passage(msgspec.Struct, frozen=True):
+    title: str
+    heading: str
+    content: str
 
 
 @dataclass(frozen=True)
 class Reply:
     # Atlas's entry for an answer, and Mythos's for a denial.
     entry: ActivityEntry
-    notes: tuple[str, ...] = ()
+    passages: tuple[Passage, ...] = ()
     denial: str = ""
-
-    @property
-    def tally(self) -> str:
-        sent, kept = len(self.notes), self.entry.withheld
-        return (
-            f"Atlas sent {sent} of {sent + kept} matching notes, and withheld {kept} marked personal. "
-            "To Mythos, a withheld note does not exist."
-        )
 
 
 @dataclass(frozen=True)
@@ -58,7 +51,7 @@ class Story:
     async def invite(self) -> str:
         """The link."""
         sharing = Sharing(preset=PROJECT_NOTES, project="alpha")
-        invitation = Invite(agent=self.atlas, peer=self.mythos, sharing=sharing, purpose="Hiring for alpha")
+        invitation = Invite(agent=self.atlas, peer=self.mythos, sharing=sharing, purpose="Working on alpha")
         return (await self.host.run(invitation)).link
 
     async def is_paired(self) -> bool:
@@ -67,7 +60,7 @@ class Story:
 
     async def ask(self, project: str) -> Reply:
         """Mythos searches one of Atlas's projects."""
-        params = {"collection_id": project, "query": QUESTION, "limit": 10}
+        params = {"collection_id": project, "query": QUESTION, "limit": 1}
         try:
             thread = await self.host.run(
                 Ask(agent=self.mythos, peer=self.atlas, action="notes.search", params=params)
@@ -81,8 +74,16 @@ class Story:
         answer = msgspec.json.decode(thread.answer)
         if answer.get("ok") is False:
             return Reply(await self._last_entry(self.mythos, "out"), denial=answer["reason"])
-        return Reply(
-            await self._last_entry(self.atlas, "in"), tuple(item["content"] for item in answer["items"])
+        passages = msgspec.convert(answer["items"], tuple[Passage, ...])
+        return Reply(await self._last_entry(self.atlas, "in"), passages)
+
+    async def held_back(self) -> str:
+        """What Atlas holds back, in sentences."""
+        page = await self.host.run(ListNotes(self.atlas, NoteFilter(held=True)))
+        return " ".join(
+            f"Atlas holds back {'a paragraph of ' if hold.paragraph else ''}“{note.title}”: {hold.reason}."
+            for note in page.notes
+            for hold in note.held
         )
 
     async def _last_entry(self, agent: str, direction: Direction) -> ActivityEntry:
@@ -92,14 +93,24 @@ class Story:
 
 @asynccontextmanager
 async def open_story(kind: HostKind) -> AsyncIterator[Story]:
-    """Both agents are online, and Atlas has its notes."""
+    """Both agents are online, and Atlas follows a copy of Anna's folder, which the owner may edit."""
     with tempfile.TemporaryDirectory(prefix="arp-demo-") as folder:
-        async with open_host(Home(Path(folder)), kind, keychain=MemoryKeychain()) as host:
+        async with open_host(Home(Path(folder, "home")), kind, keychain=MemoryKeychain()) as host:
             atlas, mythos = [(await host.run(CreateLocalAgent(name))).did for name in ("atlas", "mythos")]
-            for project, tier, text in NOTES:
-                await host.run(Remember(atlas, text, project=project, tier=tier))
+            notes = await asyncio.to_thread(_copy_notes, Path(folder, "Anna's notes"))
+            await host.run(FollowFolder(atlas, str(notes), subfolders=("Alpha", "Beta")))
             await _until_online(host)
             yield Story(host, atlas, mythos)
+
+
+def _copy_notes(to: Path) -> Path:
+    """Without the permissions of the installed files, which may be read-only."""
+    originals = Path(str(files("arp_desktop.resources") / "demo"))
+    for original in originals.rglob("*.md"):
+        copy = to / original.relative_to(originals)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(original, copy)
+    return to
 
 
 async def _until_online(host: Host) -> None:

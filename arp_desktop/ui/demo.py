@@ -31,7 +31,7 @@ class Guide(QFrame):
         self._step = 0
         self._say(
             1,
-            "Anna's agent Atlas has notes. Bob's agent Mythos wants some.",
+            "Atlas follows Anna's folder. Bob's agent Mythos has a question.",
             "As Anna, offer project alpha. Then approve it as Bob. The demo keeps nothing.",
             "Invite Mythos",
             self._invite,
@@ -79,14 +79,19 @@ class Guide(QFrame):
         if reply.denial:
             self._text.setText(f"It was denied: {reply.denial}")
         else:
-            title = f"Mythos asked about “{QUESTION}” in alpha, and was answered."
-            self._say(4, title, reply.tally, "Ask about beta", self._ask_about_beta)
+            title = f"Mythos asked “{QUESTION}”, and got the passage."
+            text = f"{await self._story.held_back()} To Mythos, that does not exist.".strip()
+            self._say(4, title, text, "Ask about beta", self._ask_about_beta)
         self._session.go_to(reply.entry.agent, "Activity", reply.entry.id)
 
     async def _ask_about_beta(self) -> None:
         reply = await self._story.ask("beta")
         title = f"Mythos asked about beta, and was {'denied' if reply.denial else 'answered'}."
-        outcome = "Anna has not shared beta, so no note left Atlas." if reply.denial else reply.tally
+        outcome = (
+            "Anna has not shared beta, so no note left Atlas."
+            if reply.denial
+            else "Activity shows what left."
+        )
         text = f"{outcome} Look around, or close the demo and add an agent of your own."
         self._say(5, title, text, "Close the demo", self._close)
         self._session.go_to(reply.entry.agent, "Activity", reply.entry.id)

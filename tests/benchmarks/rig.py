@@ -104,6 +104,12 @@ class Rig:
         self.gateway.forget_posts()
         return Figures(statistics.median(round_trips) * 1000, requests / elapsed, cpu / requests * 1000, busy)
 
+    async def search(self, query):
+        agent, frame, thid = self._request(0, query)
+        await self.gateway.push(agent, frame)
+        answer = await self.gateway.next_on(thid, within_s=60)
+        assert json.loads(answer.body["text"])["ok"], answer
+
     async def idle_cpu_percent(self, seconds):
         cpu = self.cpu_s()
         await asyncio.sleep(seconds)
@@ -143,9 +149,9 @@ class Rig:
     def resident_mib(self):
         return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
 
-    def _request(self, number):
+    def _request(self, number, query="hiring"):
         agent = self.agents[number % len(self.agents)]
-        envelope = self.mythos.envelope(agent, search())
+        envelope = self.mythos.envelope(agent, search(query=query))
         frame = self.gateway.frame(self.mythos, envelope, obligations=OBLIGATIONS)
         return agent, frame, read_envelope(envelope).message.thread
 

@@ -1,17 +1,22 @@
 """The tray app's memory, idle CPU and responsiveness. It needs an X11 desktop with a tray, and xdotool.
 
-python -m tests.benchmarks.tray
+python -m tests.benchmarks.tray [--follow FOLDER]
 """
 
 import argparse
 import asyncio
 import json
 import os
+import shutil
 import signal
+import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+from arp_desktop.control.folders import LookAtFolder
 from arp_desktop.control.host import OpenWindow
+from arp_desktop.control.notes import DescribeNotes, ListNotes
 from arp_desktop.system.home import Home
 from tests.benchmarks.rig import rig
 from tests.benchmarks.scale import fill
@@ -24,6 +29,7 @@ _SETTLE_S = 3
 _ON_EACH_PAGE_S = 0.5
 _CYCLES = 20
 _TITLE = "ARP Desktop"
+_HEADINGS = f"{'Memory (MiB)':<36}{'resident':>14}{'proportional':>14}{'anonymous':>14}"
 
 
 def memory(pid):
@@ -31,6 +37,11 @@ def memory(pid):
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()[1:]
     kib = {name: int(size) for name, size, _ in map(str.split, lines)}
     return "".join(f"{kib[name] / 1024:>14.1f}" for name in ("Rss:", "Pss:", "Anonymous:"))
+
+
+async def show_memory(app, state):
+    await asyncio.sleep(_SETTLE_S)
+    print(f"{state:<36}{memory(app.pid)}", flush=True)
 
 
 async def open_window(app):
@@ -51,13 +62,9 @@ async def close_window():
 
 async def footprint(idle_seconds):
     async with rig([program("arp-desktop")]) as app:
-
-        async def show(state):
-            await asyncio.sleep(_SETTLE_S)
-            print(f"{state:<36}{memory(app.pid)}", flush=True)
-
+        show = partial(show_memory, app)
         async with app.running("--hidden"):
-            print(f"{'Memory (MiB)':<36}{'resident':>14}{'proportional':>14}{'anonymous':>14}")
+            print(_HEADINGS)
             await show("Window never opened")
             busy = await app.load(3000, at_a_time=32)
             await show("After 3,000 requests")
@@ -76,6 +83,45 @@ async def footprint(idle_seconds):
             print(f"32 at a time: {busy.per_second:.0f} a second, {busy.cpu_ms_per_request:.2f} ms CPU each")
 
 
+async def footprint_following(folder, idle_seconds):
+    """The reader's own process is not counted. It ends some seconds after the last file."""
+    async with rig([program("arp-desktop")]) as app:
+        (app.folder / "agent0" / "arp.json").write_text(json.dumps({"framework": "notes"}))
+        # With no app running, since the app would wait for the owner's click.
+        follow = (
+            program("arpc"),
+            "notes",
+            "follow",
+            copy := app.folder / "notes",
+            "--project",
+            "alpha",
+            "--yes",
+        )
+        copy.mkdir()
+        await asyncio.to_thread(subprocess.run, follow, env=app.environment, check=True, capture_output=True)
+        show = partial(show_memory, app)
+        async with app.running("--hidden"):
+            print(_HEADINGS)
+            await show("Following an empty folder")
+            await asyncio.to_thread(shutil.copytree, folder, copy, dirs_exist_ok=True)
+            files = (await ask(Home(app.home), LookAtFolder("", str(copy)))).files
+
+            async def all_read():
+                return (await ask(Home(app.home), DescribeNotes(""))).total >= files * 0.9
+
+            await eventually(all_read, within_s=600)
+            await show(f"After reading {files:,} files")
+            for note in (await ask(Home(app.home), ListNotes("", limit=300))).notes:
+                await app.search(note.title)
+            await show("After searching for 300 titles")
+            await open_window(app)
+            await visit_every_page()
+            await show("Every page visited")
+            await close_window()
+            await show("Closed again")
+            print(f"Idle CPU, window closed: {await app.idle_cpu_percent(idle_seconds):.2f}% of a core")
+
+
 async def responsiveness(entries, agents):
     async with rig([sys.executable, "-m", "tests.benchmarks.watched_window"], agents) as built:
         await fill(built, entries)
@@ -92,12 +138,16 @@ async def responsiveness(entries, agents):
 
 
 async def main(arguments):
+    if arguments.follow:
+        await footprint_following(arguments.follow, arguments.idle_seconds)
+        return
     await footprint(arguments.idle_seconds)
     await responsiveness(arguments.entries, arguments.agents)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--follow", metavar="FOLDER", help="measure a notes agent that follows a copy of it")
     parser.add_argument("--idle-seconds", type=int, default=120)
     parser.add_argument("--entries", type=int, default=1_000_000)
     parser.add_argument("--agents", type=int, default=50)

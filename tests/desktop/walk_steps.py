@@ -42,7 +42,7 @@ async def try_the_demo(desk, given):
             ("step 1 of 5", "Invite Mythos"),
             ("Mythos will be able to ask Atlas to…", "Approve"),
             ("They are paired.", "Ask about alpha"),
-            ("withheld 1 marked personal", "Ask about beta"),
+            ("holds back a paragraph", "Ask about beta"),
             ("Mythos asked about beta, and was denied.", "Close the demo"),
         ),
         1,

@@ -1,6 +1,7 @@
 import pytest
 
 from arp_desktop.demo.story import open_story
+from arp_desktop.ui.activity.detail import Detail
 from arp_desktop.ui.app import App
 from arp_desktop.ui.demo import Guide
 from tests.support.waiting import eventually
@@ -40,7 +41,9 @@ async def test_the_guide_leads_through_the_real_approval_dialog(window, story):
     await says(window, "search project alpha")
     await screenshot(window, "demo-3")
     await click(window, "Ask about alpha")
-    await says(window, "Atlas sent 2 of 3 matching notes, and withheld 1")
+    await says(window, "Atlas holds back a paragraph of “Onboarding for engineers”: a password.")
+    left = await eventually(window.findChild(Detail).answer.box.toPlainText)
+    assert left.startswith("• Onboarding for engineers / Staging\nTo get access") and "Heron" not in left
     await screenshot(window, "demo-4")
     await click(window, "Ask about beta")
     await says(window, "Mythos asked about beta, and was denied.")

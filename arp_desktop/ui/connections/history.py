@@ -115,6 +115,8 @@ class History(QWidget):
                     "Read", partial(self.wants_note.emit, thread.project, passage.source_path), "link"
                 )
                 read.setAccessibleName(f"Read all of: {one_line(text, 60)}")
+            if place := one_line(passage.place(), 120):
+                card.body.addWidget(Text(place, "muted"))
             card.body.addLayout(bullet(words, beside=read) if read else row(words))
         if shown != [each.content for each in passages]:
             label = f"Show all {len(passages)}" if len(passages) > 1 else "Show all"

@@ -10,6 +10,12 @@ _TYPED_REQUEST = re.compile(r"\[arp:[\w.]+\] ")
 class Passage(msgspec.Struct, frozen=True):
     content: str
     source_path: str = ""
+    title: str | None = None
+    heading: str | None = None
+
+    def place(self) -> str:
+        """Its note's title and its heading, as far as they are given."""
+        return " / ".join(filter(None, dict.fromkeys((self.title, self.heading))))
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -63,5 +69,5 @@ def notes_in(text: str) -> str:
     """A typed answer as a list of its notes. Any other text is left as it is."""
     if (answer := read_answer(text)) is None:
         return text
-    listed = "\n\n".join(f"• {note.content}" for note in answer.notes)
+    listed = "\n\n".join("• " + f"{note.place()}\n{note.content}".lstrip("\n") for note in answer.notes)
     return listed or answer.summary or answer.refusal or "No notes."

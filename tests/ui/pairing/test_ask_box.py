@@ -38,7 +38,7 @@ async def test_the_shared_project_is_chosen_so_typing_and_enter_get_an_answer(se
 
 
 async def test_each_typed_action_has_its_form_and_the_newest_answer_is_first(bob, box):
-    await bob.remember(f"Budget: {MARKUP}", "orion")
+    await bob.remember(f"Budget: `{MARKUP}`", "orion")
     ask(box, "Search notes", "Words to look for", "budget")
     await says(box, MARKUP)
     await click(box, "Read")
@@ -81,7 +81,7 @@ async def test_an_answer_that_comes_late_appears(bob, box):
 
 async def test_a_long_answer_is_cut_and_opens_whole(bob, box):
     for number in range(5):
-        await bob.remember(f"Roadmap {number}: {'painstakingly, ' * 60}the end", "orion")
+        await bob.remember(f"Roadmap {number}: {'painstakingly, ' * 45}the end", "orion")
     ask(box, "Search notes", "Words to look for", "roadmap")
     await says(box, "Show all 5")
     await screenshot(box, "ask-long")
