@@ -10,6 +10,7 @@ from arp_desktop.cloud.agent_calls import AgentFailed, Asker
 from arp_desktop.cloud.http import Http
 from arp_desktop.config.kyberbot import require_kyberbot_folder
 from arp_desktop.errors import Problem
+from arp_desktop.notes.findings import without_held
 from arp_desktop.notes.kyberbot.api import Server
 from arp_desktop.notes.kyberbot.library import Memories
 from arp_desktop.notes.kyberbot.overrides import Overrides
@@ -23,6 +24,8 @@ from arp_desktop.policy.requests import (
 )
 
 log = logging.getLogger(__name__)
+
+ALL_HELD = "The answer was held back."
 
 _MOST_UNRECORDED = 100
 _CLOSE_WAIT_S = 2
@@ -47,7 +50,7 @@ class KyberBotAgent:
             raise agent_calls.as_down(failure) from None
         self.actions = LOOKUP_ACTIONS.intersection(endpoints) | {Chat.action}
         if endpoints and self._timeline.exists:
-            await self._timeline.read(lambda snapshot: snapshot.row(""))
+            await self.source.keep_originals()
 
     async def chat(self, text: str, asker: Asker) -> str:
         routes = await self._server.routes()
@@ -57,7 +60,7 @@ class KyberBotAgent:
             self._record_soon(text, asker)
             raise
         self._record_soon(text, asker)
-        return answer
+        return await asyncio.to_thread(_without_secrets, answer, asker)
 
     async def close(self) -> None:
         if self._recording:
@@ -82,6 +85,16 @@ class KyberBotAgent:
             await (await self._server.routes()).remember(text, "", Labels(), asker.peer, asker.connection_id)
         except Problem as problem:
             log.warning("What %s said is not recorded: %s", asker.peer, problem.cause)
+
+
+def _without_secrets(answer: str, asker: Asker) -> str:
+    """Its model reads every memory. What it puts in other words, or spells out, gets past this."""
+    from arp_desktop.notes.secrets import find_secrets
+
+    if findings := find_secrets(answer):
+        reasons = ", ".join(sorted({finding.reason for finding in findings}))
+        log.warning("Part of KyberBot's answer to %s was held back: %s.", asker.peer, reasons)
+    return without_held(answer, findings) or ALL_HELD
 
 
 def _prompt(text: str, asker: Asker) -> str:

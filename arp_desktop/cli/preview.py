@@ -14,7 +14,9 @@ def define_preview(parser: ArgumentParser) -> None:
     runs(parser, _preview, "arpc preview mythos", "arpc preview mythos --search salary")
     parser.add_argument("peer", metavar="PEER")
     parser.add_argument("--connection", metavar="ID", help="only this one of the peer's connections")
-    parser.add_argument("--search", metavar="WORDS", default="", help="list only the notes that match")
+    parser.add_argument(
+        "--search", metavar="WORDS", default="", help="show what the peer's search for these would return"
+    )
     add_limit(parser, 50, "N notes in each list")
     add_as_and_json(parser)
 

@@ -47,7 +47,7 @@ class PreviewConnection(Command[Preview], frozen=True, kw_only=True):
     agent: str
     connection_id: str | None = None
     peer: str = ""
-    # Lists only the notes that match.
+    # Runs the peer's search, and lists the passages that it returns and the matches that are held back.
     query: str = ""
     limit: Limit = 500
 

@@ -103,10 +103,11 @@ async def test_a_conversation_stays_home_when_its_correction_cannot_be_found(bot
 async def test_a_hit_that_has_no_row_or_reads_otherwise_is_withheld(bot, kyberbot):
     bot.semantic = True
     bot.add("hiring Anna at L6", "alpha")
-    assert len(await leaving(kyberbot, "hiring")) == 2
+    assert await leaving(kyberbot, "recruits") == ["hiring Anna at L6"]
     bot.sql("DELETE FROM timeline_events")
     bot.sql("UPDATE facts SET content = 'hiring Anna'")
-    assert await leaving(kyberbot, "hiring") == []
+    assert await leaving(kyberbot, "L6") == []
+    assert await leaving(kyberbot, "hiring") == ["hiring Anna"]
 
 
 async def test_a_database_with_no_facts_yet_places_conversations(bot, kyberbot):

@@ -13,12 +13,12 @@ from tests.support.waiting import eventually
 
 
 async def test_a_typed_request_carries_our_stamps_and_fetches_the_most(bot, kyberbot):
-    await leaving(kyberbot, Search(project="alpha", query="hiring", limit=1, tags=("people",)))
-    await leaving(kyberbot, Query(project="alpha", query="Who's hired?", max_tokens=100))
+    bot.add("We hired", "alpha")
+    await leaving(kyberbot, Search(project="alpha", query="Who was hired, AND when?", limit=1))
     ours = {"connection_id": "conn_1", "source_did": MYTHOS.peer, "obligations": []}
-    search = {"collection_id": "alpha", "query": '"hiring"', "limit": 50, "tags": ["people"]}
-    assert bot.asked("notes.search")[0] == ours | search
-    assert bot.asked("query") == [ours | {"kb_id": "alpha", "query": "Who's hired?", "max_tokens": 16000}]
+    # The embedder gets the question's words, with no syntax of FTS5's.
+    search = {"collection_id": "alpha", "query": "who was hired and when", "limit": 50}
+    assert bot.asked("notes.search") == [ours | search]
 
 
 @pytest.mark.parametrize("kind", [Search, Query])
@@ -36,9 +36,7 @@ async def test_withheld_sources_are_made_up_for(bot, kyberbot):
     for number in range(12):
         bot.add(f"hiring salary {number}", "alpha", "confidential", facts=[])
     bot.add("hiring is open", "alpha", facts=[])
-    assert await leaving(kyberbot, Query(project="alpha", query="hiring salary")) == [
-        "User: hiring is open\n\nAssistant: "
-    ]
+    assert await leaving(kyberbot, Query(project="alpha", query="hiring salary")) == ["hiring is open"]
 
 
 async def test_reading_finds_a_fact_only_in_its_project(bot, kyberbot):

@@ -22,8 +22,8 @@ async def pair_with(stage, kind, scopes=SHARE_ALPHA | CHAT, **params):
 async def test_the_search_summary_binds_searches_and_not_reads(stage, bot):
     long = bot.add("", "alpha", facts=["budget " + "word " * 150])
     await stage.pair()
-    (summary,) = contents(answer := await stage.ask(search(query="budget")))
-    assert len(summary.split()) == 100 and summary.endswith("…") and answer["redactions_applied"]
+    (passage,) = contents(await stage.ask(search(query="budget")))
+    assert len(passage.split()) == 100
     (whole,) = contents(
         await stage.ask({"action": "notes.read", "collection_id": "alpha", "source_path": long.fact})
     )
@@ -31,11 +31,10 @@ async def test_the_search_summary_binds_searches_and_not_reads(stage, bot):
 
 
 async def test_a_placeholder_is_filled_from_its_scope(stage, bot):
-    bot.semantic = True
     bot.add("", "alpha", facts=["budget " + "a " * 150])
-    await stage.pair({"knowledge.query": {"kb_id": "alpha", "max_tokens": 120}})
-    answer = await stage.ask(QUERY | {"query": "budget", "max_tokens": 120})
-    assert len(answer["answer"].split()) == 120
+    await stage.pair({"knowledge.query": {"kb_id": "alpha", "max_tokens": 60}})
+    answer = await stage.ask(QUERY | {"query": "budget", "max_tokens": 60})
+    assert len(answer["answer"].split()) == 60
 
 
 async def test_a_chat_limit_does_not_throttle_searches_and_survives_a_restart(stage, bot):

@@ -287,7 +287,7 @@ class TestKyberBot:
         await stage.restart()
         assert await shared(stage) == []
         await stage.host.run(UndoRetag("", retagged.before))
-        assert len(await shared(stage)) == 2
+        assert await shared(stage) == ["hiring Anna"]
         assert [tuple(row) for row in bot.sql("SELECT * FROM facts, timeline_events")] == before
 
     async def test_a_tier_raised_in_kyberbot_beats_an_earlier_lowering_here(self, stage, bot):
@@ -297,14 +297,15 @@ class TestKyberBot:
         bot.sql("UPDATE timeline_events SET classification = 'pii'")
         assert await shared(stage) == []
 
-    async def test_joining_a_project_remembers_again_and_the_old_id_follows(self, stage, bot):
+    async def test_joining_a_project_is_kept_here_until_kyberbot_names_another(self, stage, bot):
         bot.add("hiring Anna", "beta", source_did=MYTHOS, connection_id="conn_test")
         retagged = await stage.host.run(Retag("", ("m1",), Relabel(project="alpha")))
         (note,) = await listed(stage)
-        assert (note.id, note.project, note.source_did) == ("m2", "alpha", MYTHOS)
+        assert (note.id, note.project, note.source_did) == ("m1", "alpha", MYTHOS)
         assert retagged.notes == (note,)
         assert await shared(stage) == ["hiring Anna"]
-        await stage.host.run(Retag("", ("m1",), Relabel(private=True)))
+        for table in ("facts", "timeline_events"):
+            bot.sql(f"UPDATE {table} SET project_id = 'gamma'")
         assert await shared(stage) == []
 
     async def test_forgetting_hides_and_erases_our_own_copies(self, stage, bot):

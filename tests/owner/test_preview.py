@@ -9,7 +9,8 @@ from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.scopes import FULL_ACCESS
 from arp_desktop.policy.tiers import Tier
 from arp_desktop.protocol.grant import Grant, Obligation
-from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant
+from tests.support.answers import contents
+from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search
 from tests.support.kyberbot import KyberBot
 
 NOTES = {
@@ -142,3 +143,41 @@ async def test_an_http_agent_cannot_be_foreseen(tmp_path):
         seen = await preview(stage)
     assert seen.summary == "This app cannot list what mythos.agent can get."
     assert "cannot look inside" in seen.unknowns[0]
+
+
+class TestWithASearch:
+    @pytest.fixture(params=["notes", "kyberbot", "chromadb"])
+    async def stage(self, tmp_path, request):
+        async with (
+            KyberBot(tmp_path / "atlas", semantic=request.param == "chromadb") as bot,
+            Stage(tmp_path, *([] if request.param == "notes" else [bot.answerer])) as stage,
+        ):
+            await stage.pair()
+            yield stage
+
+    async def test_it_lists_the_passages_that_the_peer_gets(self, stage):
+        long = "\n\n".join(f"Week {n} went as planned, and nothing needed a decision." for n in range(40))
+        for text in (f"{long}\n\n# Travel\n\nTrains are booked through the office.", "Books are refunded."):
+            await stage.host.run(Remember("", text, project="alpha"))
+        got = contents(await stage.ask(search(query="booking trains", limit=50)))
+        draft = PreviewInvitation(agent="", peer="mythos", grant=grant(SHARE_ALPHA), query="booking trains")
+        for seen in (await preview(stage, query="booking trains"), await stage.host.run(draft)):
+            assert seen.visible.notes[0].text.startswith(got[0]) and got[0].startswith("Trains are booked")
+            assert {p for note in seen.visible.notes for p in note.text.split("\n\n")} == {
+                p for text in got for p in text.split("\n\n")
+            }
+
+    async def test_what_is_held_or_hidden_is_never_listed_as_leaving(self, stage):
+        secret = "The wifi password is Tr0ub4dor"
+        for text in (
+            f"Desks are free.\n\n{secret}",
+            f"{secret}2",
+            "The wifi is slow #private",
+            "Hi %% wifi %%",
+        ):
+            await stage.host.run(Remember("", text, project="alpha"))
+        searched, everything = await preview(stage, query="wifi"), await preview(stage)
+        assert searched.visible.total == 0 and not contents(await stage.ask(search(query="wifi")))
+        assert set(whys(searched.held_back)) == {secret, f"{secret}2", "The wifi is slow #private"}
+        assert set(whys(everything.visible)) == {"Desks are free.", "Hi"}
+        assert everything.summary == "mythos.agent can get 2 of your 4 notes."

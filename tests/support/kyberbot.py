@@ -25,7 +25,7 @@ LONG_AGO = datetime(2026, 3, 1, tzinfo=UTC)
 _STAMPS = "project_id TEXT, classification TEXT, tags_json TEXT, connection_id TEXT, source_did TEXT"
 _SCHEMA = f"""
     CREATE TABLE timeline_events (id INTEGER PRIMARY KEY AUTOINCREMENT, type TEXT, timestamp TEXT, title TEXT,
-        summary TEXT, source_path TEXT UNIQUE, {_STAMPS});
+        summary TEXT, source_path TEXT UNIQUE, last_enriched TEXT, {_STAMPS});
     CREATE TABLE facts (id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT, source_path TEXT UNIQUE,
         source_conversation_id TEXT, timestamp TEXT, is_latest INTEGER DEFAULT 1, superseded_by INTEGER,
         expires_at TEXT, is_retracted INTEGER DEFAULT 0, {_STAMPS});
@@ -104,22 +104,26 @@ class KyberBot(_Listener):
             return db.execute(statement, values).fetchall()
 
     def add(self, text, project=None, tier=None, tags=(), *, response="", channel="terminal", facts=None,
-            source_did=None, connection_id=None, at=LONG_AGO):  # fmt: skip
-        """A conversation and its facts, by default one that repeats the text. Returns their paths."""
-        parent = f"{channel}/{uuid.uuid4()}"
+            source_did=None, connection_id=None, at=LONG_AGO, repeat=False, name=None):  # fmt: skip
+        """A conversation and its facts, by default one that repeats the text. Returns their paths.
+
+        A `repeat` gets no timeline event, but is embedded and has its facts.
+        """
+        parent = f"{channel}/{name or uuid.uuid4()}"
         path = f"channel://{parent}"
         timestamp = at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         stamps = {"project_id": project, "classification": tier, "tags_json": json.dumps(list(tags))}
         stamps |= {"connection_id": connection_id, "source_did": source_did, "timestamp": timestamp}
         title = f"[{channel}] {text if len(text) <= 100 else text[:97] + '...'}"
         event = {"type": "conversation", "title": title, "summary": response[:2000], "source_path": path}
-        self._insert("timeline_events", event | stamps)
+        if not repeat:
+            self._insert("timeline_events", event | stamps)
         whole = f"User: {text}\n\nAssistant: {response}"
         if len(whole) <= 250:
             self._embed(path, whole, project, timestamp)
         else:
-            for number, start in enumerate(range(0, len(whole), 200)):
-                self._embed(f"{path}/seg_{number}", whole[start : start + 250], project, timestamp)
+            for number, segment in enumerate(_segments(whole)):
+                self._embed(f"{path}/seg_{number}", segment, project, timestamp)
         fact_paths = []
         for number, content in enumerate([text[:200]] if facts is None else facts):
             fact_paths.append(f"realtime://{parent}/{number}")
@@ -134,6 +138,17 @@ class KyberBot(_Listener):
         fact = {"content": content, "source_path": f"fact://{parent}/0", "source_conversation_id": parent}
         self._insert("facts", fact | {"timestamp": LONG_AGO.isoformat()})
         return fact["source_path"]
+
+    def sleep(self, memory, summary, tags=("misc",)):
+        """The sleep cycle puts a model's summary and tags in place of the event's own."""
+        change = "summary = ?, tags_json = ?, last_enriched = datetime('now')"
+        where = "source_path = ?"
+        self.sql(
+            f"UPDATE timeline_events SET {change} WHERE {where}",
+            summary,
+            json.dumps(tags),
+            memory.conversation,
+        )
 
     def supersede(self, old_fact, new_fact):
         newer = "(SELECT id FROM facts WHERE source_path = ?)"
@@ -183,8 +198,11 @@ class KyberBot(_Listener):
         )
 
     def _embed(self, path, content, project, timestamp):
-        item = {"id": f"doc{len(self.documents)}_chunk_0", "content": content, "source_path": path}
-        self.documents.append(item | {"timestamp": timestamp, "project_id": project})
+        """Its chunker joins sentences with one space. Hits carry no labels."""
+        content = re.sub(r"(?<=[.!?])\s+", " ", content).strip()
+        item = {"id": re.sub(r"\W", "_", path), "content": content, "source_path": path}
+        if len(content) >= 10:
+            self.documents.append(item | {"timestamp": timestamp, "project_id": project})
 
     def _nearest(self, project, query, limit):
         words = set(re.findall(r"\w+", query.lower()))
@@ -233,10 +251,12 @@ class KyberBot(_Listener):
         since = (now - timedelta(minutes=2)).isoformat()
         recent = self.sql("SELECT title FROM timeline_events WHERE timestamp >= ?", since)
         title = text if len(text) <= 100 else text[:97] + "..."
-        if title.lower() not in [row["title"].partition("] ")[2].lower() for row in recent]:
-            labels = metadata.get("project_id"), metadata.get("classification"), metadata.get("tags", ())
-            stamps = {name: metadata.get(name) for name in ("source_did", "connection_id")}
-            self.add(text, *labels, response=body["response"], channel=body["channel"], at=now, **stamps)
+        repeat = title.lower() in [row["title"].partition("] ")[2].lower() for row in recent]
+        labels = metadata.get("project_id"), metadata.get("classification"), metadata.get("tags", ())
+        more = {name: metadata.get(name) for name in ("source_did", "connection_id")}
+        more |= {"response": body["response"], "channel": body["channel"], "at": now, "repeat": repeat}
+        too_short = len(f"User: {text}\n\nAssistant: {body['response']}") < 50
+        self.add(text, *labels, facts=[] if too_short else None, **more)
         return web.json_response({"ok": True})
 
     async def _chat(self, request, body):
@@ -294,6 +314,24 @@ class Fleet(_Listener):
             if request.path.startswith(f"/agent/{name}/"):
                 return await bot.serve(request, request.path.removeprefix(f"/agent/{name}"), tokens)
         return await next(iter(self.bots.values())).serve(request, request.path, tokens)
+
+
+def _segments(text):
+    """About 250 characters each, to the end of a line or sentence if one is near, with 50 of overlap."""
+    start = 0
+    for _ in range(101):
+        end = min(start + 250, len(text))
+        if end < len(text):
+            ahead = text[start : end + 50]
+            sentence = re.search(r"[.!?]\s+[A-Z]", ahead)
+            if ahead.rfind("\n") > 150:
+                end = start + ahead.rfind("\n") + 1
+            elif sentence and sentence.start() > 150:
+                end = start + sentence.start() + 2
+        yield text[start:end].strip()
+        start = end - 50 if end - 50 > start else end
+        if start >= len(text):
+            return
 
 
 def _item(row):

@@ -13,8 +13,8 @@ from arp_desktop.policy.projects import project_slug
 
 KYBERBOT_LIMITS = (
     "ARP Desktop never writes to KyberBot's database, so it cannot edit memories or import files.",
-    "A change of tier, or taking a memory out of a project, is kept here and covers its whole conversation.",
-    "Adding a memory to a project remembers it again. Tags change only then.",
+    "A change of project or tier is kept here, and covers the memory's whole conversation.",
+    "Tags change only when a memory joins a project.",
     "Forgetting only hides a memory. Chat can still reach a hidden, private or confidential one.",
 )
 NO_NOTES = ("This agent only chats. ARP Desktop cannot see what it knows, or limit which of it it tells.",)

@@ -3,8 +3,9 @@
 import asyncio
 import dataclasses
 import time
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,17 +22,28 @@ from arp_desktop.control.preview import (
 from arp_desktop.errors import Problem
 from arp_desktop.notes.commands.shelf import EVERY_NOTE
 from arp_desktop.notes.model import Note
+from arp_desktop.notes.source import Passage, PermittedNotes
+from arp_desktop.notes.words import question_terms, terms
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.admission import standing
+from arp_desktop.policy.admission import access_for, standing
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.requests import MAX_RESULTS, Search
 from arp_desktop.policy.scope_effects import FORCES, with_implied
 from arp_desktop.policy.sentences import counted
 from arp_desktop.policy.sight import Fate, Reach, Sight, in_force
 from arp_desktop.policy.tiers import Placement, Tier
 from arp_desktop.protocol.names import domain
+
+_HELD_PARAGRAPH = Fate(Reach.HELD_BACK, "This paragraph is held back until you have had a look.")
+
+
+class _Listed(NamedTuple):
+    note: Note
+    fate: Fate
+    text: str
 
 
 @handler()
@@ -113,15 +125,27 @@ async def _preview(
     if library is None:
         summary = f"This app cannot list what {domain(peer)} {can_get}."
         return Preview(peer=peer, summary=summary, unknowns=tuple(unknowns))
+    query = command.query.strip()
+    found = await _search(hosted, sight, await library.projects(), query) if query else []
+    matching = (await library.page(NoteFilter(query=query), 0, EVERY_NOTE)).notes if query else []
     notes = (await library.page(NoteFilter(), 0, EVERY_NOTE)).notes
-    matching = notes
-    if command.query.strip():
-        matching = (await library.page(NoteFilter(query=command.query), 0, EVERY_NOTE)).notes
 
     def sort_out() -> Preview:
-        places = Counter(note.placement for note in notes)
-        fates = {place: sight.fate(place) for place in {*places, *(note.placement for note in matching)}}
-        sections = _sections(matching, fates, command.limit)
+        places = Counter(map(_place, notes))
+        fates = {place: sight.fate(place) for place in {*places, *map(_place, matching)}}
+        if query:
+            listed = list(_returned(found, notes, fates))
+            returned = {each.note.id for each in listed}
+            listed += _kept_back(matching, fates, query)
+            if others := sum(
+                n.id not in returned and fates[_place(n)].reach is not Reach.HELD_BACK for n in matching
+            ):
+                unknowns.append(
+                    f"It can also get {counted(others, 'note')} that this search does not return."
+                )
+        else:
+            listed = [_whole(note, fates[_place(note)]) for note in notes]
+        sections = _sections(listed, command.limit)
         return Preview(
             peer=peer,
             summary=_summary(sight, places, fates, f"{domain(peer)} {can_get}"),
@@ -134,25 +158,80 @@ async def _preview(
     return await asyncio.to_thread(sort_out)
 
 
-def _sections(notes: Sequence[Note], fates: Mapping[Placement, Fate], limit: int) -> dict[Reach, Section]:
-    listed: dict[Reach, list[PreviewNote]] = {reach: [] for reach in Reach}
+async def _search(hosted: Hosted, sight: Sight, projects: Iterable[str], query: str) -> list[Passage]:
+    """What the peer's own search would return, from each project that it can look into."""
+    source, found = hosted.bridge.agent.source, []
+    assert source, "an agent with a library has a source"
+    for project in sorted(projects):
+        request = Search(project, query, limit=MAX_RESULTS)
+        by_tiers = {
+            # An invitation may have no id yet, and KyberBot wants one.
+            each.tiers(project): replace(each, id=each.id or "preview")
+            for each in sight.connections
+            if dataclasses.replace(sight, connections=[each]).fate(Placement(project)).reach
+            is not Reach.HELD_BACK
+        }
+        for connection in by_tiers.values():
+            found += await PermittedNotes(source, access_for(connection, request, ())).find(request)
+    return found
+
+
+def _place(note: Note) -> Placement:
+    """A note whose every paragraph is held is as good as held whole."""
+    return replace(note.placement, held=True) if note.holds and not note.shareable else note.placement
+
+
+def _whole(note: Note, fate: Fate) -> _Listed:
+    return _Listed(note, fate, note.text if fate.reach is Reach.HELD_BACK else note.shareable)
+
+
+def _returned(
+    found: Iterable[Passage], notes: Iterable[Note], fates: Mapping[Placement, Fate]
+) -> Iterator[_Listed]:
+    """Each note that the search found, with its passages, the best first."""
+    texts: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for passage in found:
+        texts[passage.note.path][passage.text] = None
+    by_path = {path: note for note in notes for path in note.source_paths if path in texts}
+    for path, passages in texts.items():
+        if (note := by_path.get(path)) and (fate := fates[_place(note)]).reach is not Reach.HELD_BACK:
+            yield _Listed(note, fate, "\n\n".join(passages))
+
+
+def _kept_back(matching: Iterable[Note], fates: Mapping[Placement, Fate], query: str) -> Iterator[_Listed]:
+    """The notes, and the paragraphs of shared notes, that match and do not leave."""
+    asked = {term for forms in question_terms(query) for term in forms}
+    for note in matching:
+        if (fate := fates[_place(note)]).reach is Reach.HELD_BACK:
+            yield _whole(note, fate)
+        elif held := [
+            each.paragraph for each in note.holds if asked.intersection(terms(each.paragraph).split())
+        ]:
+            yield _Listed(note, _HELD_PARAGRAPH, "\n\n".join(dict.fromkeys(held)))
+
+
+def _sections(listed: Iterable[_Listed], limit: int) -> dict[Reach, Section]:
+    shown: dict[Reach, list[PreviewNote]] = {reach: [] for reach in Reach}
     reasons: dict[Reach, Counter[str]] = {reach: Counter() for reach in Reach}
-    for note in notes:
-        place, fate = note.placement, fates[note.placement]
+    for note, fate, text in listed:
         reasons[fate.reach][fate.why] += 1
-        if len(listed[fate.reach]) < limit:
-            listed[fate.reach].append(
+        if len(shown[fate.reach]) < limit:
+            # A title that was taken from a held paragraph is held with it.
+            title_stays = fate.reach is not Reach.HELD_BACK and any(
+                note.title in h.paragraph for h in note.holds
+            )
+            shown[fate.reach].append(
                 PreviewNote(
                     id=note.id,
-                    text=note.text if fate.reach is Reach.HELD_BACK else note.shareable,
-                    project=place.project,
-                    tier=place.tier.value,
+                    text=text,
+                    project=note.placement.project,
+                    tier=note.placement.tier.value,
                     why=fate.why,
-                    title=note.title,
+                    title="" if title_stays else note.title,
                 )
             )
     return {
-        reach: Section(tuple(listed[reach]), reasons[reach].total(), dict(reasons[reach].most_common()))
+        reach: Section(tuple(shown[reach]), reasons[reach].total(), dict(reasons[reach].most_common()))
         for reach in Reach
     }
 
@@ -184,7 +263,7 @@ def _unknowns(hosted: Hosted, sight: Sight) -> Iterator[str]:
         reach = "any memory, also one that is held back here" if kyberbot else "whatever it can reach"
         yield f"{opening} In a chat {hosted.name} can repeat {reach}."
     if kyberbot:
-        yield "KyberBot may send more of a listed conversation than the summary and facts shown here."
+        yield "A search may bring back the rest of a memory that KyberBot has cut short here."
     unseen = (each for each in sight.connections if each.terms is None and each.known_to_gateway)
     if not sight.scopes_are_terms and any(unseen):
         yield (

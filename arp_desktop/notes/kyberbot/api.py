@@ -1,7 +1,8 @@
 """KyberBot's HTTP routes."""
 
+import re
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,25 +17,24 @@ from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed, Asker
 from arp_desktop.cloud.http import Http, read_body
 from arp_desktop.config.kyberbot import TOKEN_VARIABLE, KyberBotSettings, fleet_name, read_settings
 from arp_desktop.errors import Problem
+from arp_desktop.notes.kyberbot.rows import TITLE_LENGTH
 from arp_desktop.notes.model import Labels
 from arp_desktop.policy.access import Access
 from arp_desktop.policy.egress import MAX_ANSWER_BYTES
-from arp_desktop.policy.requests import MAX_RESULTS, Query, Read, Search
+from arp_desktop.policy.requests import MAX_RESULTS, Query, Search
 
 T = TypeVar("T")
 
-# KyberBot's database keeps this much of a memory's text, and more of the response.
-TITLE_LENGTH = 100
 _MOST_TOKENS = 16_000
 # Less than it takes to stop KyberBot and start a fleet on its port.
 _RECENT_S = 1
+_ASCII_PUNCTUATION = re.compile(r"[^0-9A-Za-z\x80-\U0010ffff]")
 
 
 class Item(msgspec.Struct, frozen=True):
     content: str
     source_path: str = ""
     id: str = ""
-    timestamp: str = ""
 
 
 class _FleetMember(msgspec.Struct):
@@ -53,10 +53,6 @@ class _Endpoints(msgspec.Struct):
 
 class _Items(msgspec.Struct):
     items: list[Item]
-
-
-class _OneItem(msgspec.Struct):
-    item: Item
 
 
 class _Sources(msgspec.Struct):
@@ -89,18 +85,19 @@ class Routes:
             # An older KyberBot only chats.
             return [] if response.status == 404 else (await self._decode(response, _Endpoints)).endpoints
 
-    async def search(self, project: str, query: str, tags: Sequence[str], access: Access) -> list[Item]:
-        fields = {"collection_id": project, "query": query, "limit": MAX_RESULTS, "tags": tags}
+    async def search(self, project: str, question: str, access: Access) -> list[Item]:
+        """The nearest pieces in ChromaDB, of every tier. Empty where it does not run."""
+        # Without ChromaDB the text goes into FTS5, which fails on punctuation and on a stray AND, OR or NOT.
+        if not (words := _ASCII_PUNCTUATION.sub(" ", question).lower().split()):
+            return []
+        fields = {"collection_id": project, "query": " ".join(words), "limit": MAX_RESULTS}
         async with self._typed(Search.action, access, fields) as response:
-            return (await self._decode(response, _Items)).items
+            # Only hits from FTS5 have row numbers for ids.
+            return [item for item in (await self._decode(response, _Items)).items if not item.id.isdigit()]
 
-    async def read(self, request: Read, access: Access) -> list[Item]:
-        fields = {"collection_id": request.project, "source_path": request.source_path}
-        async with self._typed(Read.action, access, fields) as response:
-            return [] if response.status == 404 else [(await self._decode(response, _OneItem)).item]
-
-    async def query(self, request: Query, access: Access) -> list[Item]:
-        fields = {"kb_id": request.project, "query": request.query, "max_tokens": _MOST_TOKENS}
+    async def query(self, project: str, question: str, access: Access) -> list[Item]:
+        """As `search`, but ten at most."""
+        fields = {"kb_id": project, "query": question, "max_tokens": _MOST_TOKENS}
         async with self._typed(Query.action, access, fields) as response:
             return (await self._decode(response, _Sources)).sources
 

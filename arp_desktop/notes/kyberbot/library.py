@@ -3,31 +3,29 @@
 import asyncio
 import re
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
-from datetime import datetime
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
-from arp_desktop.notes.kyberbot.api import TITLE_LENGTH, Server
+from arp_desktop.notes.kyberbot.api import Server
+from arp_desktop.notes.kyberbot.memory import Memory, seconds
+from arp_desktop.notes.kyberbot.originals import original_of
 from arp_desktop.notes.kyberbot.overrides import Override, Overrides
-from arp_desktop.notes.kyberbot.timeline import Memory, Row, Snapshot, Timeline
+from arp_desktop.notes.kyberbot.rows import MOST_SEGMENTS, TITLE_LENGTH, Row
+from arp_desktop.notes.kyberbot.timeline import Snapshot, Timeline
 from arp_desktop.notes.model import Labels, Note, Page, no_such_note
 from arp_desktop.notes.words import folded, project_named, question_words
-from arp_desktop.policy.tiers import Placement
+from arp_desktop.policy.tiers import strictest
 
 T = TypeVar("T")
 
 # KyberBot drops a memory whose title it has stored this recently, and looks this far back for it.
 _REPEAT_S = 120
 _REPEAT_ROWS = 100
-_MOST_SEGMENTS = 101
-_CHANNEL = re.compile(r"^\[.*?\]\s*")
 
 
 class Memories:
@@ -39,68 +37,66 @@ class Memories:
         self._listing: tuple[NoteFilter, list[Note]] | None = None
 
     async def projects(self) -> Mapping[str, int]:
-        notes = await self._read(_all_notes)
+        notes = await self._read(lambda snapshot: _notes(snapshot, snapshot.memories_in_projects()))
         return Counter(note.placement.project for note in notes if note.placement.project)
 
     async def release(self, keys: Mapping[str, Collection[str]]) -> None:
-        raise Problem("Nothing of a KyberBot's is held back.", code="not_held")
+        def by_conversation(snapshot: Snapshot) -> list[tuple[str, str]]:
+            return [(_memory(snapshot, id).conversation, key) for id, some in keys.items() for key in some]
+
+        await self._overrides.release(await self._timeline.read(by_conversation))
+        self._listing = None
 
     async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
-        if wanted.held:
-            return Page([], 0)
         """A first page reads every memory afresh. Later ones go on from it, so that scrolling is quick."""
+
+        def matching(snapshot: Snapshot) -> list[Note]:
+            memories = snapshot.memories_in_projects() if wanted.held else snapshot.memories()
+            return _matching(_notes(snapshot, memories), wanted)
+
         if offset and self._listing and self._listing[0] == wanted:
             notes = self._listing[1]
         else:
-            notes = await self._read(lambda snapshot: _matching(_all_notes(snapshot), wanted))
+            notes = await self._read(matching)
             self._listing = (wanted, notes)
         return Page(notes[offset : offset + limit], len(notes))
 
     async def get(self, ids: Collection[str]) -> Sequence[Note]:
         def notes(snapshot: Snapshot) -> list[Note]:
-            memories = {memory.conversation: memory for memory in (_memory(snapshot, id) for id in ids)}
-            return [_notes(snapshot, memory)[0] for memory in memories.values()]
+            found: dict[str, Note] = {}
+            for note_id in ids:
+                first, *others = snapshot.notes(_memory(snapshot, note_id))
+                # The conversation stands for its facts, unless one has something of its own to release.
+                note = next((each for each in others if each.id == note_id and each.holds), first)
+                found[note.id] = note
+            return list(found.values())
 
         return await self._timeline.read(notes)
 
     async def remember(self, text: str, response: str, labels: Labels) -> Note:
-        await self._refuse_repeats([text])
-        row = await self._store(text, response, labels, None, None)
-        return (await self.get([_id(row)]))[0]
+        await self._refuse_repeat(text)
+        event = await self._store(text, response, labels)
+        whole = f"{text}\n\n{response}".strip()
+        await self._overrides.keep({event: replace(original_of(event, None), whole=whole)})
+        self._listing = None
+        return (await self.get([event.note_id]))[0]
 
     async def relabel(self, labels: Mapping[str, Labels]) -> None:
-        def plan(snapshot: Snapshot) -> list[tuple[Memory, Note, Labels]]:
-            planned: dict[str, tuple[Memory, Note, Labels]] = {}
+        def plan(snapshot: Snapshot) -> dict[str, Override]:
+            planned: dict[str, Override] = {}
             for note_id, wanted in labels.items():
                 memory = _memory(snapshot, note_id)
-                planned.setdefault(memory.conversation, (memory, _notes(snapshot, memory)[0], wanted))
-            return list(planned.values())
+                planned.setdefault(memory.conversation, _relabelled(memory, note_id, wanted))
+            return planned
 
-        changes = await self._timeline.read(plan)
-        moving = [(m, note, to) for m, note, to in changes if to.project not in (None, m.stored.project)]
-        staying = [(m, to) for m, _, to in changes if to.project in (None, m.stored.project)]
-        await self._refuse_repeats([note.text for _, note, _ in moving])
-        await self._override(
-            {
-                memory.conversation: replace(
-                    memory.override,
-                    tier=to.tier,
-                    instead_of=memory.stored.tier,
-                    private=to.project is None,
-                )
-                for memory, to in staying
-            }
-        )
-        for memory, note, to in moving:
-            copy = await self._store(note.text, "", to, note.source_did, note.connection_id)
-            moved = replace(memory.override, hidden=True, moved_to=copy.conversation)
-            await self._override({memory.conversation: moved})
+        await self._override(await self._timeline.read(plan))
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
         memories = await self._timeline.read(lambda snapshot: [_memory(snapshot, id) for id in ids])
         await self._override({m.conversation: replace(m.override, hidden=True) for m in memories})
+        await self._overrides.database.scrub()
         rows = [row for memory in memories for row in memory.rows]
-        segments = [f"{row.path}/seg_{n}" for row in rows if not row.is_fact for n in range(_MOST_SEGMENTS)]
+        segments = [f"{row.path}/seg_{n}" for row in rows if not row.is_fact for n in range(MOST_SEGMENTS)]
         return [row.path for row in rows] + segments
 
     async def _override(self, overrides: Mapping[str, Override]) -> None:
@@ -114,27 +110,27 @@ class Memories:
     async def _latest(self) -> list[Row]:
         return await self._read(lambda snapshot: snapshot.latest_events(_REPEAT_ROWS))
 
-    async def _refuse_repeats(self, texts: Sequence[str]) -> None:
+    async def _refuse_repeat(self, text: str) -> None:
         since = time.time() - _REPEAT_S
-        recent = {_title(row).lower() for row in await self._latest() if _seconds(row.timestamp) > since}
-        if any(_as_title(text).lower() in recent for text in texts):
+        recent = [
+            original_of(row, None).opening for row in await self._latest() if seconds(row.timestamp) > since
+        ]
+        title = text if len(text) <= TITLE_LENGTH else text[: TITLE_LENGTH - 3]
+        if _comparable(title) in map(_comparable, recent):
             raise Problem(
                 "KyberBot ignores a memory that begins like one it stored in the last two minutes.",
                 "Nothing was changed. Try again in two minutes.",
                 code="too_soon",
             )
 
-    async def _store(
-        self, text: str, response: str, labels: Labels, source_did: str | None, connection_id: str | None
-    ) -> Row:
+    async def _store(self, text: str, response: str, labels: Labels) -> Row:
         """KyberBot answers "ok" whatever became of the memory, and gives no id."""
         last = max((row.number for row in await self._latest()), default=0)
-        await (await self._server.routes()).remember(text, response, labels, source_did, connection_id)
-        self._listing = None
+        await (await self._server.routes()).remember(text, response, labels, None, None)
         # It counts UTF-16 units, so a title with emoji is cut sooner than ours.
         start = text[: TITLE_LENGTH // 3]
         for row in await self._latest():
-            stamped = (row.project, row.source_did) == (labels.project, source_did)
+            stamped = (row.project, row.source_did) == (labels.project, None)
             if row.number > last and stamped and start.strip() in (row.title or ""):
                 return row
         raise Problem("KyberBot took the memory but did not store it.", "Look in its log for the cause.")
@@ -151,30 +147,34 @@ def _memory(snapshot: Snapshot, note_id: str) -> Memory:
     return memory
 
 
-def _all_notes(snapshot: Snapshot) -> list[Note]:
-    notes = [note for m in snapshot.memories() if not m.override.hidden for note in _notes(snapshot, m)]
-    return sorted(notes, key=lambda note: -note.created_at)
-
-
-def _notes(snapshot: Snapshot, memory: Memory) -> list[Note]:
-    """One note, unless some rows stand elsewhere, as a replaced fact does. The conversation comes first."""
-    alike: defaultdict[Placement, list[Row]] = defaultdict(list)
-    for row in memory.rows:
-        alike[snapshot.placement(row)].append(row)
-    return [
-        Note(
-            id=_id(rows[0]),
-            text=_text(rows),
-            shareable=_text(rows),
-            source_paths=tuple(row.path for row in rows),
-            placement=placement,
-            tags=tuple(dict.fromkeys(tag for row in rows for tag in _tags(row))),
-            created_at=_seconds(rows[0].timestamp),
-            source_did=next((row.source_did for row in memory.rows if row.source_did), None),
-            connection_id=next((row.connection_id for row in memory.rows if row.connection_id), None),
+def _relabelled(memory: Memory, note_id: str, to: Labels) -> Override:
+    """The project too is kept here. Remembering again would copy only what the database still has."""
+    if to.project and all(row.always_private for row in memory.rows):
+        raise Problem(
+            f"{note_id} cannot join a project: KyberBot wrote it, and it may quote other memories.",
+            "Remember the text that you want to share.",
+            code="unsupported",
         )
-        for placement, rows in alike.items()
-    ]
+    if to.project and strictest((to.tier, memory.stated_tier)) is not to.tier:
+        raise Problem(
+            f"The text of {note_id} says that it is {memory.stated_tier}.",
+            "Remember it anew without that line, and forget the old memory.",
+            code="unsupported",
+        )
+    return replace(
+        memory.override,
+        tier=to.tier,
+        instead_of=memory.stored.tier,
+        private=to.project is None,
+        project=None if to.project == memory.stored.project else to.project,
+        instead_of_project=memory.stored.project,
+        tags=memory.override.tags if to.tags == memory.tags else to.tags,
+    )
+
+
+def _notes(snapshot: Snapshot, memories: Sequence[Memory]) -> list[Note]:
+    notes = [note for memory in memories if not memory.override.hidden for note in snapshot.notes(memory)]
+    return sorted(notes, key=lambda note: -note.created_at)
 
 
 def _matching(notes: list[Note], wanted: NoteFilter) -> list[Note]:
@@ -183,6 +183,7 @@ def _matching(notes: list[Note], wanted: NoteFilter) -> list[Note]:
         for note in notes
         if wanted.project in (None, note.placement.project)
         and not (wanted.private and note.placement.project)
+        and not (wanted.held and (note.placement.retired or not note.holds))
         and wanted.tier in (None, note.placement.tier)
         and (wanted.tag is None or wanted.tag.casefold() in map(str.casefold, note.tags))
         and wanted.peer in (None, note.source_did)
@@ -201,34 +202,5 @@ def _matching(notes: list[Note], wanted: NoteFilter) -> list[Note]:
     return [note for _, note in sorted(scored, key=lambda pair: -pair[0])]
 
 
-def _id(row: Row) -> str:
-    return f"{'f' if row.is_fact else 'm'}{row.number}"
-
-
-def _text(rows: Sequence[Row]) -> str:
-    text = ""
-    for row in rows:
-        for part in (row.text,) if _title(row).rstrip("\ufffd") in row.text else (_title(row), row.text):
-            if part not in text:
-                text = f"{text}\n\n{part}".strip()
-    return text
-
-
-def _title(row: Row) -> str:
-    return _CHANNEL.sub("", row.title or "").removesuffix("...").strip()
-
-
-def _as_title(text: str) -> str:
-    return (text if len(text) <= TITLE_LENGTH else text[: TITLE_LENGTH - 3]).removesuffix("...").strip()
-
-
-def _tags(row: Row) -> list[str]:
-    with suppress(ValueError):
-        return msgspec.json.decode(row.tags_json or "[]", type=list[str])
-    return []
-
-
-def _seconds(timestamp: str) -> float:
-    with suppress(ValueError):
-        return datetime.fromisoformat(timestamp).timestamp()
-    return 0
+def _comparable(title: str) -> str:
+    return title.removesuffix("...").strip().lower()

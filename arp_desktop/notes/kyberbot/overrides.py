@@ -1,15 +1,33 @@
-"""What the owner changed about KyberBot's memories. It is kept here, since we never write to its database."""
+"""kyberbot.db: what the owner decided about KyberBot's memories, and their original words.
+
+These are kept here, since we never write to KyberBot's own database.
+"""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
+from arp_desktop.notes.kyberbot.originals import Original
+from arp_desktop.notes.kyberbot.rows import Row
 from arp_desktop.policy.tiers import Placement, Tier, strictest
 from arp_desktop.store.database import Database
 
-_MIGRATIONS = ["CREATE TABLE overrides (conversation TEXT PRIMARY KEY, override BLOB NOT NULL) WITHOUT ROWID"]
+_MIGRATIONS = [
+    "CREATE TABLE overrides (conversation TEXT PRIMARY KEY, override BLOB NOT NULL) WITHOUT ROWID",
+    """
+    CREATE TABLE releases (conversation TEXT, key TEXT, PRIMARY KEY (conversation, key)) WITHOUT ROWID;
+    CREATE TABLE originals (
+        conversation TEXT NOT NULL, path TEXT NOT NULL, original BLOB NOT NULL,
+        PRIMARY KEY (conversation, path));
+    CREATE TABLE copies (conversation TEXT PRIMARY KEY, copied_from TEXT NOT NULL) WITHOUT ROWID;
+    INSERT OR IGNORE INTO copies
+        SELECT json_extract(CAST(override AS TEXT), '$.moved_to'), conversation FROM overrides
+    """,
+]
 
 
 class Override(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -19,15 +37,34 @@ class Override(msgspec.Struct, frozen=True, omit_defaults=True):
     # KyberBot's own tier when the owner chose `tier`. If it is raised there later, that counts again.
     instead_of: Tier = Tier.PII
     private: bool = False
+    project: str | None = None
+    # KyberBot's own project when the owner chose `project`. If it becomes a third, the memory is in none.
+    instead_of_project: str | None = None
+    tags: tuple[str, ...] | None = None
     hidden: bool = False
-    # The conversation that it was remembered again as.
+    # The conversation that 0.1.0 remembered it again as, to put it in a project.
     moved_to: str | None = None
 
     def apply(self, stored: Placement) -> Placement:
         tier = self.tier or stored.tier
         if strictest((stored.tier, self.instead_of)) is not self.instead_of:
             tier = strictest((stored.tier, tier))
-        return Placement(None if self.private else stored.project, tier, retired=self.hidden)
+        project = stored.project
+        if self.project:
+            project = self.project if project in (self.project, self.instead_of_project) else None
+        return Placement(None if self.private else project, tier, retired=self.hidden)
+
+
+class Kept(NamedTuple):
+    """All that kyberbot.db has on one conversation."""
+
+    override: Override
+    # The keys of the findings that the owner shares anyway.
+    released: frozenset[str]
+    # By the event's path.
+    originals: Mapping[str, Original]
+    # The other end of `Override.moved_to`.
+    copied_from: str | None
 
 
 class Overrides:
@@ -35,16 +72,69 @@ class Overrides:
         self.database = Database(data_folder / "kyberbot.db", _MIGRATIONS)
 
     async def save(self, overrides: Mapping[str, Override]) -> None:
-        rows = [(conversation, msgspec.json.encode(value)) for conversation, value in overrides.items()]
+        """Hiding a conversation also deletes our copy of its words."""
+
+        def write(db: sqlite3.Connection) -> None:
+            for conversation, override in overrides.items():
+                db.execute(
+                    "REPLACE INTO overrides VALUES (?, ?)", (conversation, msgspec.json.encode(override))
+                )
+                if override.hidden:
+                    db.execute("DELETE FROM originals WHERE conversation = ?", (conversation,))
+
+        await self.database.write(write)
+
+    async def release(self, keys: Collection[tuple[str, str]]) -> None:
+        """Each is a conversation and a finding's key."""
         await self.database.write(
-            lambda db: db.executemany("REPLACE INTO overrides VALUES (?, ?)", rows).close()
+            lambda db: db.executemany("REPLACE INTO releases VALUES (?, ?)", keys).close()
         )
 
+    async def keep(self, originals: Mapping[Row, Original]) -> None:
+        def write(db: sqlite3.Connection) -> None:
+            kept = kept_of(db, {event.conversation for event in originals})
+            for event, original in originals.items():
+                # It may have been forgotten, or its whole text kept, since the caller looked.
+                now = kept[event.conversation]
+                before = now.originals.get(event.path)
+                if not (now.override.hidden or (before and not original.whole and _same(before, original))):
+                    values = (event.conversation, event.path, msgspec.json.encode(original))
+                    db.execute("REPLACE INTO originals VALUES (?, ?, ?)", values)
 
-def overrides_of(ours: sqlite3.Connection, conversations: Collection[str]) -> dict[str, Override]:
-    rows = ours.execute(
-        "SELECT conversation, override FROM json_each(?) CROSS JOIN overrides ON conversation = value",
-        (msgspec.json.encode(list(conversations)).decode(),),
+        if originals:
+            await self.database.write_off_loop(write)
+
+
+def _same(one: Original, other: Original) -> bool:
+    return (one.title, one.response, one.tags) == (other.title, other.response, other.tags)
+
+
+def kept_of(ours: sqlite3.Connection, conversations: Collection[str]) -> dict[str, Kept]:
+    listed = msgspec.json.encode(list(conversations)).decode()
+
+    def rows(table: str) -> sqlite3.Cursor:
+        query = f"SELECT {table}.* FROM json_each(?) CROSS JOIN {table} ON conversation = value"
+        return ours.execute(query, (listed,))
+
+    overrides = {each: msgspec.json.decode(override, type=Override) for each, override in rows("overrides")}
+    released: defaultdict[str, set[str]] = defaultdict(set)
+    for each, key in rows("releases"):
+        released[each].add(key)
+    originals: defaultdict[str, dict[str, Original]] = defaultdict(dict)
+    for each, path, original in rows("originals"):
+        originals[each][path] = msgspec.json.decode(original, type=Original)
+    copies = dict(rows("copies"))
+    return {
+        each: Kept(
+            overrides.get(each, Override()), frozenset(released[each]), originals[each], copies.get(each)
+        )
+        for each in conversations
+    }
+
+
+def put_in_projects(ours: sqlite3.Connection) -> list[str]:
+    """The conversations that the owner gave a project here."""
+    query = (
+        "SELECT conversation FROM overrides WHERE json_extract(CAST(override AS TEXT), '$.project') NOT NULL"
     )
-    found = {conversation: msgspec.json.decode(override, type=Override) for conversation, override in rows}
-    return dict.fromkeys(conversations, Override()) | found
+    return [conversation for (conversation,) in ours.execute(query)]

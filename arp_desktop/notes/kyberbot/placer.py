@@ -29,17 +29,20 @@ class Placer:
         self._read_at_versions: Placed = {}
 
     async def read(self, paths: Collection[str]) -> Placed:
-        """When KyberBot holds a lock or the queries turn out slow, they start again on a thread."""
-        with suppress(sqlite3.Error, OSError):
-            return self._read_on_loop(paths)
-        return await self._timeline.read(lambda snapshot: snapshot.placed(paths))
+        """An earlier answer stands while SQLite shows that nobody has written to either database.
 
-    async def read_again(self, paths: Collection[str]) -> Placed:
-        """As `read`, but spared when SQLite shows that nobody has written to either database since."""
+        When KyberBot holds a lock or the queries turn out slow, they start again on a thread.
+        """
         with suppress(sqlite3.Error, OSError, KeyError):
             self._drop_outdated(self._connection())
             return {path: self._read_at_versions[path] for path in paths}
-        return await self.read(paths) if self._timeline.exists else {}
+        with suppress(sqlite3.Error, OSError):
+            return self._read_on_loop(paths)
+        return (
+            await self._timeline.read(lambda snapshot: snapshot.placed(paths))
+            if self._timeline.exists
+            else {}
+        )
 
     def close(self) -> None:
         if self._theirs and self._closing:
@@ -54,7 +57,7 @@ class Placer:
         try:
             self._drop_outdated(theirs)
             theirs.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_READINGS)
-            self._snapshot = self._snapshot or Snapshot(theirs, self._ours)
+            self._snapshot = self._snapshot or self._timeline.snapshot(theirs, self._ours)
             placed = self._snapshot.placed(paths)
         finally:
             theirs.set_progress_handler(None, 0)

@@ -1,12 +1,10 @@
 """KyberBot's database, read-only: the rows of each memory, and where they stand."""
 
-import re
 import sqlite3
+import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
@@ -14,100 +12,40 @@ from typing import TypeVar
 import msgspec
 
 from arp_desktop.cloud.agent_calls import AgentDown
-from arp_desktop.notes.kyberbot.overrides import Override, Overrides, overrides_of
-from arp_desktop.policy.tiers import Placement, Tier, strictest
+from arp_desktop.notes.kyberbot.memory import Memory
+from arp_desktop.notes.kyberbot.overrides import Overrides, kept_of, put_in_projects
+from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
+from arp_desktop.notes.model import Note
+from arp_desktop.policy.tiers import Placement
 
 T = TypeVar("T")
 
 _SHARED = "id, source_path, timestamp, project_id, classification, tags_json, source_did, connection_id"
-_EVENTS = f"SELECT {_SHARED}, coalesce(summary, ''), title FROM timeline_events"
-_FACTS = f"""SELECT {_SHARED}, content, NULL, source_conversation_id, superseded_by,
+_EVENTS = f"SELECT {_SHARED}, coalesce(summary, ''), title, last_enriched IS NOT NULL FROM timeline_events"
+_FACTS = f"""SELECT {_SHARED}, content, NULL, 0, source_conversation_id, superseded_by,
     coalesce(is_latest, 1) != 1, coalesce(is_retracted, 0) != 0, expires_at IS NOT NULL FROM facts"""
 _LISTED = "(SELECT value FROM json_each(?))"
 # A conversation's row and its segments'. CROSS fixes the order, so that each path is one step into the index.
 _EVENTS_UNDER = """(SELECT event.id FROM json_each(?) CROSS JOIN timeline_events AS event
     ON event.source_path >= value AND event.source_path < value || '0')"""
-_SEGMENT = re.compile(r"/seg_\d+$")
+# Some file systems keep a file's time only this closely.
+_FILE_TIME_STEP_S = 2
 
-
-class Row(msgspec.Struct, frozen=True):
-    """A timeline event or, with no title, a fact."""
-
-    number: int
-    path: str
-    timestamp: str
-    project: str | None
-    classification: object
-    tags_json: str | None
-    source_did: str | None
-    connection_id: str | None
-    text: str
-    title: str | None
-    parent: str | None = None
-    superseded_by: int | None = None
-    outdated: bool = False
-    retracted: bool = False
-    expires: bool = False
-
-    @property
-    def is_fact(self) -> bool:
-        return self.title is None
-
-    @property
-    def conversation(self) -> str:
-        """A fact names it as <id> or <channel>/<id>, an event as channel://<channel>/<id>[/seg_<n>]."""
-        if self.parent:
-            return self.parent.rpartition("/")[2]
-        return (
-            _SEGMENT.sub("", self.path).rpartition("/")[2]
-            if self.path.startswith("channel://")
-            else self.path
-        )
-
-    @property
-    def never_tagged(self) -> bool:
-        """KyberBot derives these while it sleeps and copies no tags, so they say nothing about the memory."""
-        return self.path.startswith("fact://") and self.project is None and self.classification is None
-
-    @property
-    def retired(self) -> bool:
-        return bool(self.outdated or self.retracted or self.superseded_by is not None)
-
-
-# By source path. None is a note that has no row.
-Placed = dict[str, tuple[Row, Placement] | None]
-
-
-@dataclass(frozen=True)
-class Memory:
-    """One conversation and the facts drawn from it."""
-
-    conversation: str
-    rows: Sequence[Row]
-    override: Override
-
-    @cached_property
-    def stored(self) -> Placement:
-        """As KyberBot has it. Where rows disagree the stricter wins, and two projects are none."""
-        tagged = [row for row in self.rows if not row.never_tagged] or self.rows
-        projects = {row.project or None for row in tagged}
-        tier = strictest(Tier.of(row.classification) for row in tagged)
-        return Placement(projects.pop() if len(projects) == 1 else None, tier)
-
-    def standing(self, row: Row) -> Placement:
-        """Before anything that replaced the row is considered."""
-        stored = self.stored
-        return self.override.apply(Placement(None, stored.tier) if row.never_tagged else stored)
+# By source path. None is a path that has no row.
+Placed = dict[str, Note | None]
 
 
 class Snapshot:
     """Both databases at one moment. It may be used until either is written to."""
 
-    def __init__(self, theirs: sqlite3.Connection, ours: sqlite3.Connection) -> None:
+    def __init__(
+        self, theirs: sqlite3.Connection, ours: sqlite3.Connection, screened: dict[str, Memory]
+    ) -> None:
         self._theirs = theirs
         self._ours = ours
+        self._screened = screened
         # KyberBot creates the table with its first fact.
-        self._has_facts = bool(theirs.execute("SELECT 1 FROM sqlite_master WHERE name = 'facts'").fetchone())
+        self.has_facts = bool(theirs.execute("SELECT 1 FROM sqlite_master WHERE name = 'facts'").fetchone())
         self._known: dict[str, Memory] = {}
         self._channels: list[str] | None = None
 
@@ -116,7 +54,7 @@ class Snapshot:
         found = (
             self._facts("WHERE source_path = ?", path)
             or self._events("WHERE source_path = ?", path)
-            or self._events("WHERE source_path = ?", _SEGMENT.sub("", path))
+            or self._events("WHERE source_path = ?", SEGMENT.sub("", path))
         )
         return found[0] if found else None
 
@@ -126,37 +64,37 @@ class Snapshot:
     def latest_events(self, count: int) -> list[Row]:
         return self._events("ORDER BY id DESC LIMIT ?", count)
 
-    def facts_matching(
-        self, expression: str, project: str, tiers: Collection[Tier], tags: Sequence[str], most: int
-    ) -> list[Row]:
-        """As KyberBot's own full-text search, but in these tiers only."""
-        return self._facts(
-            f"""WHERE id IN (SELECT rowid FROM facts_fts WHERE facts_fts MATCH ?) AND project_id = ?
-            AND coalesce(classification, 'internal') IN {_LISTED}
-            AND coalesce(is_latest, 1) = 1 AND coalesce(is_retracted, 0) = 0
-            AND EXISTS (SELECT 1 FROM json_each(?) WHERE coalesce(tags_json, '') LIKE '%' || value || '%')
-            ORDER BY timestamp DESC LIMIT ?""",
-            *(expression, project, _json(tiers), _json(tags or [""]), most),
-        )
+    def memories(self) -> list[Memory]:
+        return self._assemble(_by_conversation(self._events("ORDER BY id") + self._facts("ORDER BY id")))
 
-    def memories(self) -> Iterable[Memory]:
-        grouped = _by_conversation(self._events("ORDER BY id") + self._facts("ORDER BY id"))
-        overrides = overrides_of(self._ours, grouped)
-        self._known = {key: Memory(key, rows, overrides[key]) for key, rows in grouped.items()}
-        return self._known.values()
+    def memories_in_projects(self) -> list[Memory]:
+        members = self._events("WHERE project_id > ''") + self._facts("WHERE project_id > ''")
+        memories = self._load({*(row.conversation for row in members), *put_in_projects(self._ours)}, members)
+        return [memory for memory in memories if memory.rows and memory.shareable_at_all]
+
+    def memories_at(self, paths: Collection[str]) -> list[Memory]:
+        rows = [row for row in self._rows(paths).values() if row]
+        return self._load({row.conversation for row in rows}, rows)
 
     def memory(self, conversation: str, member: Row | None = None) -> Memory:
         if conversation not in self._known:
             self._load({conversation}, [member] if member else [])
         return self._known[conversation]
 
+    def notes(self, memory: Memory) -> list[Note]:
+        """One note, unless some rows stand elsewhere, as a replaced fact does. The first row leads."""
+        alike: defaultdict[Placement, list[Row]] = defaultdict(list)
+        for row in memory.rows:
+            alike[self.placement(row)].append(row)
+        return [memory.note(rows, placement) for placement, rows in alike.items()]
+
     def placed(self, paths: Collection[str]) -> Placed:
-        """As `row` and `placement` for each, in a few queries for all."""
-        facts = {row.path: row for row in self._facts(f"WHERE source_path IN {_LISTED}", _json(paths))}
-        rows = {path: facts.get(path) or self.row(path) for path in paths}
+        """The note that each path is part of, in a few queries for all."""
+        rows = self._rows(paths)
         members = [row for row in rows.values() if row]
-        self._load({row.conversation for row in members}, members)
-        return {path: (row, self.placement(row)) if row else None for path, row in rows.items()}
+        memories = self._load({row.conversation for row in members}, members)
+        notes = {path: note for each in memories for note in self.notes(each) for path in note.source_paths}
+        return {path: notes[row.path] if row else None for path, row in rows.items()}
 
     def placement(self, row: Row) -> Placement:
         memory = self.memory(row.conversation, row)
@@ -166,7 +104,12 @@ class Snapshot:
         successors = tuple(successor for fact in memory.rows for successor in self._successors(fact))
         return msgspec.structs.replace(standing, replaced_by=successors)
 
-    def _load(self, conversations: Collection[str], members: Sequence[Row]) -> None:
+    def _rows(self, paths: Collection[str]) -> dict[str, Row | None]:
+        listed = f"WHERE source_path IN {_LISTED}", _json(paths)
+        found = {row.path: row for row in (*self._events(*listed), *self._facts(*listed))}
+        return {path: found.get(path) or self.row(path) for path in paths}
+
+    def _load(self, conversations: Collection[str], members: Sequence[Row]) -> list[Memory]:
         named = [f"{channel}/{each}" for channel in self._channel_names() for each in conversations]
         paths = [f"channel://{each}" for each in named]
         parents = [*conversations, *named, *paths, *(row.parent for row in members if row.parent)]
@@ -174,8 +117,25 @@ class Snapshot:
         rows += self._events(f"WHERE id IN {_EVENTS_UNDER}", _json(paths))
         distinct = {row.path: row for row in (*rows, *members)}
         grouped = _by_conversation(sorted(distinct.values(), key=lambda row: (row.is_fact, row.number)))
-        for each, override in overrides_of(self._ours, conversations).items():
-            self._known[each] = Memory(each, grouped[each], override)
+        return self._assemble({each: grouped[each] for each in conversations})
+
+    def _assemble(self, grouped: Mapping[str, Sequence[Row]]) -> list[Memory]:
+        """One that has not changed is used again, with what was found in it."""
+        for each, kept in kept_of(self._ours, grouped).items():
+            copies_a_summary = bool(kept.copied_from and self._may_be_rewritten(kept.copied_from))
+            memory = Memory(each, grouped[each], kept, copies_a_summary)
+            if (earlier := self._screened.get(each)) and earlier == memory:
+                memory = earlier
+            elif memory.rows and memory.shareable_at_all:
+                self._screened[each] = memory
+            else:
+                self._screened.pop(each, None)
+            self._known[each] = memory
+        return [self._known[each] for each in grouped]
+
+    def _may_be_rewritten(self, conversation: str) -> bool:
+        memory = self.memory(conversation)
+        return not memory.originals or memory.copies_a_summary or any(row.rewritten for row in memory.rows)
 
     def _successors(self, fact: Row) -> Iterator[Placement | None]:
         """Each fact in the chain that replaced this one. None where the chain breaks off."""
@@ -199,7 +159,7 @@ class Snapshot:
             while found := self._events(
                 "WHERE source_path > ? AND source_path < 'channel:/0' ORDER BY source_path LIMIT 1", start
             ):
-                channel, slash, _ = _SEGMENT.sub("", found[0].path).removeprefix("channel://").rpartition("/")
+                channel, slash, _ = SEGMENT.sub("", found[0].path).removeprefix("channel://").rpartition("/")
                 channels += [channel] if slash else []
                 start = f"channel://{channel}/\U0010ffff" if slash else found[0].path
             self._channels = channels
@@ -209,7 +169,7 @@ class Snapshot:
         return [Row(*row) for row in self._theirs.execute(f"{_EVENTS} {clause}", values)]
 
     def _facts(self, clause: str, *values: object) -> list[Row]:
-        if not self._has_facts:
+        if not self.has_facts:
             return []
         return [Row(*row) for row in self._theirs.execute(f"{_FACTS} {clause}", values)]
 
@@ -229,10 +189,29 @@ class Timeline:
     def __init__(self, root: Path, overrides: Overrides) -> None:
         self.path = root / "data" / "timeline.db"
         self._overrides = overrides
+        self._screened: dict[str, Memory] = {}
 
     @property
     def exists(self) -> bool:
         return self.path.exists()
+
+    def version(self) -> object:
+        """Differs once either database has been written to, as far as their files show.
+
+        A file written just now could be written again with no new time, so then it equals no other.
+        """
+        files = []
+        for database in (self.path, self._overrides.database.path):
+            for path in (database, database.with_name(f"{database.name}-wal")):
+                # Reading alone makes and removes an empty log.
+                with suppress(OSError):
+                    if (found := path.stat()).st_size:
+                        files.append((found.st_mtime, found.st_size, found.st_ino))
+        just_written = any(abs(time.time() - written) < _FILE_TIME_STEP_S for written, _, _ in files)
+        return object() if just_written else files
+
+    def snapshot(self, theirs: sqlite3.Connection, ours: sqlite3.Connection) -> Snapshot:
+        return Snapshot(theirs, ours, self._screened)
 
     def connect(self, wait_for_locks_s: float) -> sqlite3.Connection:
         theirs = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", timeout=wait_for_locks_s, uri=True)
@@ -246,7 +225,7 @@ class Timeline:
         def run(ours: sqlite3.Connection) -> T:
             with closing(self.connect(wait_for_locks_s=5)) as theirs:
                 theirs.execute("BEGIN")
-                return work(Snapshot(theirs, ours))
+                return work(self.snapshot(theirs, ours))
 
         try:
             return await self._overrides.database.scan(run)

@@ -1,0 +1,116 @@
+"""A conversation in its own words. KyberBot's database cuts them short, and later writes over them."""
+
+import re
+import string
+from collections.abc import Mapping
+
+import msgspec
+from msgspec.structs import replace
+
+from arp_desktop.notes.kyberbot.rows import RESPONSE_LENGTH, TITLE_LENGTH, Row
+
+_CHANNEL = re.compile(r"^\[.*?\]\s*")
+_ASCII_WORD = string.ascii_letters + string.digits + string.punctuation
+# Each segment in ChromaDB starts with the last 50 characters of the one before, less some white space.
+_OVERLAPS = range(50, 19, -1)
+_USER, _ASSISTANT = "User:", "Assistant:"
+
+
+class Original(msgspec.Struct, frozen=True):
+    """A timeline event as it was before the sleep cycle."""
+
+    title: str
+    # None when it was written over before we saw it.
+    response: str | None
+    tags: tuple[str, ...]
+    # All of its text, where that is known.
+    whole: str = ""
+    # The whole text came from ChromaDB, which turns a break after a sentence into a space.
+    recovered: bool = False
+
+    @property
+    def opening(self) -> str:
+        return _CHANNEL.sub("", self.title).strip()
+
+    @property
+    def text(self) -> str:
+        if self.whole:
+            return self.whole
+        opening, response = self.opening, self.response or ""
+        if _units(response) >= RESPONSE_LENGTH:
+            response = _cut_cleanly(response)
+        if opening.removesuffix("...").rstrip("\ufffd") in (self.response or ""):
+            return response.strip()
+        if opening.endswith("...") and _units(opening) >= TITLE_LENGTH:
+            opening = _cut_cleanly(opening.removesuffix("..."))
+        return f"{opening}\n\n{response}".strip()
+
+
+def original_of(event: Row, kept: Original | None) -> Original:
+    """What was kept counts only while the event has not been edited."""
+    now = Original(event.title or "", None, ())
+    if event.rewritten:
+        return kept if kept and kept.title == now.title else now
+    if kept and (kept.title, kept.response) == (now.title, event.text):
+        return replace(kept, tags=event.tags)
+    return replace(now, response=event.text, tags=event.tags)
+
+
+def recovered(known: Original, pieces: Mapping[int | None, str]) -> Original:
+    """With the whole text, if ChromaDB's pieces make it up, agree with what is known, and add to it.
+
+    `pieces` are by segment number. A short conversation is one piece, with none. Less than the whole is of no
+    use: a piece may be the middle of a key or a comment, or lack the line that marks it as private.
+    """
+    text, _, response = (pieces.get(None) or _joined(pieces)).partition(_ASSISTANT)
+    if known.whole or not text.startswith(_USER):
+        return known
+    text, response = text.removeprefix(_USER).strip(), response.strip()
+    # This app repeats a long text in the response, since the database keeps more of that.
+    whole = response if _squashed(text) in _squashed(response) else f"{text}\n\n{response}".strip()
+    if not (
+        _agrees(text, known.opening, TITLE_LENGTH) and _agrees(response, known.response, RESPONSE_LENGTH)
+    ):
+        return known
+    return known if _squashed(whole) == _squashed(known.text) else replace(known, whole=whole, recovered=True)
+
+
+def is_within(piece: str, text: str) -> bool:
+    """Whether a piece from ChromaDB says nothing that the text does not."""
+    return all(_squashed(part) in _squashed(text) for part in piece.removeprefix(_USER).split(_ASSISTANT))
+
+
+def _agrees(whole: str, known: str | None, cut_at: int) -> bool:
+    """ChromaDB never learns of an edit, so it may add only to a text that was cut off or lost."""
+    if known is None:
+        return True
+    if _units(known) < cut_at:
+        return _squashed(whole) == _squashed(known)
+    return _squashed(whole).startswith(_squashed(known.removesuffix("...").rstrip("\ufffd")))
+
+
+def _joined(segments: Mapping[int | None, str]) -> str:
+    """Empty unless all are there. The last is known by being nothing but overlap."""
+    text, number = segments.get(0, ""), 1
+    while segment := segments.get(number):
+        overlap = next((n for n in _OVERLAPS if n <= len(segment) and text.endswith(segment[:n])), 0)
+        if not overlap:
+            break
+        if overlap == len(segment):
+            return text
+        text, number = text + segment[overlap:], number + 1
+    return ""
+
+
+def _cut_cleanly(text: str) -> str:
+    """Without the word or number that was cut through: half a key or a card would not be known for one."""
+    return text.rstrip("\ufffd").rstrip(_ASCII_WORD).rstrip(string.digits + " -").rstrip() + "…"
+
+
+def _squashed(text: str) -> str:
+    return "".join(text.split())
+
+
+def _units(text: str) -> int:
+    """A length as JavaScript counts it."""
+    return len(text.encode("utf-16-le")) // 2

@@ -1,0 +1,72 @@
+"""A row of KyberBot's database."""
+
+import re
+from contextlib import suppress
+
+import msgspec
+
+# KyberBot's database keeps this much of a memory's text, and this much of the response.
+TITLE_LENGTH = 100
+RESPONSE_LENGTH = 2000
+MOST_SEGMENTS = 101
+SEGMENT = re.compile(r"/seg_(100|[1-9]?[0-9])\Z")
+
+
+class Row(msgspec.Struct, frozen=True):
+    """A timeline event or, with no title, a fact."""
+
+    number: int
+    path: str
+    timestamp: str
+    project: str | None
+    classification: object
+    tags_json: str | None
+    source_did: str | None
+    connection_id: str | None
+    text: str
+    title: str | None
+    # The sleep cycle has been over this event, so its text and tags may be a model's. That model is shown
+    # related memories of any project and tier.
+    rewritten: bool = False
+    parent: str | None = None
+    superseded_by: int | None = None
+    outdated: bool = False
+    retracted: bool = False
+    expires: bool = False
+
+    @property
+    def is_fact(self) -> bool:
+        return self.title is None
+
+    @property
+    def note_id(self) -> str:
+        return f"{'f' if self.is_fact else 'm'}{self.number}"
+
+    @property
+    def conversation(self) -> str:
+        """A fact names it as <id> or <channel>/<id>, an event as channel://<channel>/<id>[/seg_<n>]."""
+        if self.parent:
+            return self.parent.rpartition("/")[2]
+        if self.path.startswith("channel://"):
+            return SEGMENT.sub("", self.path).rpartition("/")[2]
+        return self.path
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        with suppress(ValueError):
+            return msgspec.json.decode(self.tags_json or "[]", type=tuple[str, ...])
+        return ()
+
+    @property
+    def never_tagged(self) -> bool:
+        """KyberBot derives these while it sleeps and copies no tags, so they say nothing about the memory."""
+        return self.path.startswith("fact://") and self.project is None and self.classification is None
+
+    @property
+    def always_private(self) -> bool:
+        """A fact drawn from a rewritten summary, or an event that is known by a path on this computer."""
+        return self.never_tagged or not (self.is_fact or self.path.startswith("channel://"))
+
+    @property
+    def retired(self) -> bool:
+        return bool(self.outdated or self.retracted or self.superseded_by is not None)
