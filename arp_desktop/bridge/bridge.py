@@ -36,6 +36,7 @@ class Bridge:
 
     def start(self, key: PrivateKey) -> None:
         context = self.context
+        context.running_keys[context.gateway.origin, context.did] = key
         self._delivery = Delivery(context, self.judge, self.link, key)
         self._pipeline = Pipeline(
             context, self.peers, self.agent, self.answering, self._delivery, self.threads
@@ -47,6 +48,7 @@ class Bridge:
 
     async def stop(self) -> None:
         """What is unfinished stays in the inbox and outbox for the next start."""
+        self.context.running_keys.pop((self.context.gateway.origin, self.context.did), None)
         await self.context.cancel_tasks()
         await self.agent.close()
         await self.context.gateway.drop_connections()

@@ -12,6 +12,8 @@ from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.control.events import Events, StatusChanged
 from arp_desktop.errors import Problem, fault
 from arp_desktop.protocol.handoff import Identity
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.store.clock import TrustedClock
 from arp_desktop.store.database import Database, Work
 from arp_desktop.store.settings import StoredSettings
 
@@ -30,6 +32,9 @@ class Context:
     settings: StoredSettings
     events: Events
     inbox_ids: Iterator[int]
+    clock: TrustedClock
+    # The keys of the host's running agents, by gateway origin and DID.
+    running_keys: dict[tuple[str, str], PrivateKey]
     # Fires when a verdict may have changed: a connection, the pause, or a note's tags.
     changed: Signal = field(default_factory=Signal)
     troubles: dict[str, Problem] = field(default_factory=dict)

@@ -123,7 +123,7 @@ class Delivery:
             return CHANGED if entry.allowed else _Done()
         if time.time() > (reply.caller_waits_until or math.inf):
             return Deny("The A2A client had stopped waiting, after 2 minutes.", error="undelivered")
-        if time.time() - entry.at > GIVE_UP_AFTER_S:
+        if self._context.clock.now() - entry.at > GIVE_UP_AFTER_S:
             return Deny("It could not be delivered within 7 days.", error="undelivered")
         if reply.basis and (refusal := await self._judge_again(entry, reply.basis)):
             return refusal

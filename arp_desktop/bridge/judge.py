@@ -45,7 +45,9 @@ class Judge:
     async def learn(self, connection_id: str | None, peer: str, arrival: Arrival, arrived: float) -> None:
         """Brings what we know of the connection up to date with a request that has just come."""
         known = self._connections.get(connection_id)
-        if not (arrival.live and known and known.known_to_gateway):
+        # The listing also puts an expiry on record.
+        just_expired = known and known.expired(self._context.gateway.now()) and not known.found_expired_at
+        if just_expired or not (arrival.live and known and known.known_to_gateway):
             await self._listing.fresh(since=arrived)
         if connection_id and self._is_unknown(connection_id) and await self._peers.has_our_owner(peer):
             if self._connections.get(connection_id) is None:
@@ -90,12 +92,12 @@ class Judge:
 
     def verdict(self, connection_id: str | None, peer: str, request: Request, arrival: Arrival) -> Verdict:
         """A refusal for good comes before a pause, which would only hold the answer."""
-        connection, now = self._connections.get(connection_id), time.time()
-        refusal = standing(connection, peer, now, self._context.settings.now.sharing_paused)
+        context, connection = self._context, self._connections.get(connection_id)
+        refusal = standing(connection, peer, context.gateway.now(), context.settings.now.sharing_paused)
         if connection is None or (refusal and not refusal.temporary):
             assert refusal
             return refusal
-        verdict = admit(connection, request, arrival, now)
+        verdict = admit(connection, request, arrival, time.time())
         return verdict if isinstance(verdict, Deny) else refusal or verdict
 
     async def recheck(

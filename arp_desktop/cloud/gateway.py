@@ -4,13 +4,14 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
 
 import msgspec
 
 from arp_desktop.cloud.calls import Reply, call
 from arp_desktop.cloud.http import Http
 from arp_desktop.errors import Problem
-from arp_desktop.protocol.addresses import gateway_origin
+from arp_desktop.protocol.addresses import gateway_origin, is_loopback
 from arp_desktop.protocol.bearer import make_bearer
 from arp_desktop.protocol.encoding import Json, too_deep
 from arp_desktop.protocol.envelope import MEDIA_TYPE
@@ -21,6 +22,8 @@ from arp_desktop.protocol.names import domain
 
 # A POST returns only after the recipient's ack, for which the gateway waits 30 s.
 _POST_TIMEOUT_S = 40
+# A Date header has whole seconds, and servers cache it.
+_DATE_PRECISION_S = 2
 
 _WRONG_CLOCK = (
     "This computer's clock is more than 5 minutes off, so the gateway refuses it.",
@@ -96,6 +99,13 @@ class Gateway:
     def __init__(self, http: Http, gateway_ws_url: str) -> None:
         self._http = http
         self.origin = gateway_origin(gateway_ws_url)
+        # As of the last listing. A gateway on this computer that agrees with our clock only repeats it.
+        self.has_own_clock = False
+        self._ahead_s = 0.0
+
+    def now(self) -> float:
+        """The time by the gateway's clock, or by ours until it has told its own."""
+        return time.time() + self._ahead_s
 
     async def drop_connections(self) -> None:
         """After a sleep or a network change the pooled ones are dead, and each would cost a timeout."""
@@ -121,12 +131,17 @@ class Gateway:
 
     async def listing(self, did: str, key: PrivateKey) -> list[ListedConnection]:
         """Raises Refused, with the reason that the socket's bare 401 leaves out."""
-        bearer = {"Authorization": f"Bearer {make_bearer(did, key, time.time())}"}
+        asked_at = time.time()
+        bearer = {"Authorization": f"Bearer {make_bearer(did, key, asked_at)}"}
         url = f"{self.origin}/agent-connections"
         reply = await call(self._http, "GET", url, params={"did": did}, headers=bearer)
         if reply.status == 401:
+            if reply.error == "bearer_expired":
+                self._read_clock(reply, asked_at)
             raise Refused(reply.error)
-        return [_row(reply, fields) for fields in reply.read(_Listing).connections]
+        rows = [_row(reply, fields) for fields in reply.read(_Listing).connections]
+        self._read_clock(reply, asked_at)
+        return rows
 
     async def post(self, to: str, envelope: str) -> Receipt:
         reply = await call(
@@ -145,6 +160,16 @@ class Gateway:
         return Receipt(
             accepted=False, denied=True, reason=str(reply.body.get("reason") or "policy_denied")[:100]
         )
+
+    def _read_clock(self, reply: Reply, asked_at: float) -> None:
+        try:
+            told, now = parsedate_to_datetime(reply.date).timestamp(), time.time()
+        except ValueError:
+            self._ahead_s, self.has_own_clock = 0, False
+            return
+        agrees = asked_at - _DATE_PRECISION_S <= told <= now + _DATE_PRECISION_S
+        self._ahead_s = 0 if agrees else told - now
+        self.has_own_clock = not (agrees and is_loopback(self.origin))
 
     async def _about(self, did: str, file: str) -> Reply:
         return await call(

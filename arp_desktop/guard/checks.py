@@ -181,7 +181,9 @@ class Checks:
     def _standing(self, connection_id: str) -> Connection | Deny:
         connection = self._bridge.connections.get(connection_id)
         paused = self._context.settings.now.sharing_paused
-        refusal = standing(connection, connection.peer if connection else "", time.time(), paused)
+        refusal = standing(
+            connection, connection.peer if connection else "", self._context.gateway.now(), paused
+        )
         outcome = refusal or connection
         assert outcome, "a connection that we do not know has no standing"
         return outcome

@@ -20,6 +20,7 @@ from arp_desktop.owner.state.accounts import Accounts
 from arp_desktop.owner.state.roster import Roster
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.store.clock import TrustedClock
 from arp_desktop.store.inbox import unused_ids
 from arp_desktop.store.schema import open_database, set_aside_if_damaged
 from arp_desktop.store.settings import StoredSettings
@@ -115,7 +116,15 @@ async def open_host(
         stack.push_async_callback(http.close)
         keychain = keychain or SystemKeychain()
         services = Services(
-            kind, home, db, StoredSettings(db), keychain, http, Events(), unused_ids(db.reader)
+            kind,
+            home,
+            db,
+            StoredSettings(db),
+            keychain,
+            http,
+            Events(),
+            unused_ids(db.reader),
+            TrustedClock(db),
         )
         gateway = EmbeddedGateway(services)
         stack.push_async_callback(gateway.stop)

@@ -25,6 +25,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.erasing import Erasure, erase
 from arp_desktop.owner.pairing.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
+from arp_desktop.owner.pairing.polling import catch_up_unless_running
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
@@ -107,7 +108,8 @@ async def erase_content(workspace: Workspace, command: EraseContent) -> int:
     peer = find_peer(hosted, command.peer) if command.peer else None
     before = None if given else sys.float_info.max
     if command.older_than_days is not None:
-        before = time.time() - command.older_than_days * DAY_S
+        await catch_up_unless_running(workspace, [hosted])
+        before = min(time.time(), hosted.gateway.now()) - command.older_than_days * DAY_S
     erasure = Erasure(agent=hosted.did, peer=peer, connection_id=command.connection_id, before=before)
     return await to_the_end(erase(workspace, erasure, {}))
 

@@ -94,7 +94,7 @@ async def list_peer_actions(workspace: Workspace, command: ListPeerActions) -> P
 
 
 def _usable(hosted: Hosted, peer: str) -> list[Connection]:
-    now = time.time()
+    now = hosted.gateway.now()
     return [
         each
         for each in hosted.bridge.connections.all()
@@ -128,7 +128,9 @@ def _connection_for(hosted: Hosted, peer: str, chosen: str | None, body: Json) -
     ]
     for connection in named:
         # The gateway may not have heard of our hold, and ignores expiry.
-        if connection.known_to_gateway and (refusal := standing(connection, peer, time.time(), False)):
+        if connection.known_to_gateway and (
+            refusal := standing(connection, peer, hosted.gateway.now(), False)
+        ):
             raise Problem(f"Nothing was sent to {display_name(peer)}. {refusal.reason}", code="denied")
     return named[0] if chosen and named else None
 

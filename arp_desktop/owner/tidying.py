@@ -1,16 +1,18 @@
 """Forgetting what has grown old."""
 
 import asyncio
-import time
+import math
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from sqlite3 import Connection as Sql
+from sqlite3 import OperationalError
 
 from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.wording import DAY_S
 from arp_desktop.store import audit, connections, inbox
 
+KEEP_TIME_EVERY_S = 300
 _TIDY_EVERY_S = 6 * 3600
 # About 2 s of scrubbing, which leaves a slow disk room within the 30 s that the gateway waits for an ack.
 SCRUBBED_ONLINE_BYTES = 64 * 1024 * 1024
@@ -18,13 +20,19 @@ SCRUBBED_ONLINE_BYTES = 64 * 1024 * 1024
 
 @chore
 async def keep_tidy(workspace: Workspace) -> None:
+    clock, tidied_at = workspace.services.clock, -math.inf
     while True:
-        await tidy(workspace)
-        await asyncio.sleep(_TIDY_EVERY_S)
+        # By the trusted clock, which leaps over the time that the host was off once that is vouched for.
+        if abs(clock.now() - tidied_at) >= _TIDY_EVERY_S:
+            tidied_at = clock.now()
+            await tidy(workspace)
+        with suppress(OperationalError):
+            await clock.save()
+        await asyncio.sleep(KEEP_TIME_EVERY_S)
 
 
 async def tidy(workspace: Workspace) -> None:
-    db, now = workspace.services.db, time.time()
+    db, now = workspace.services.db, workspace.services.clock.now()
     before = now - workspace.services.settings.now.content_days * DAY_S
 
     def forget_old(sql: Sql) -> None:

@@ -35,6 +35,8 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     purpose: str = ""
     created_at: float = 0
     expires_at: float | None = None
+    # A trusted time that was past the expiry, so that setting the clock back does not revive it.
+    found_expired_at: float = 0
 
     # Known once the pairing or its link has passed through the app, or the owner is signed in.
     role: Literal["inviter", "acceptor"] | None = None
@@ -77,7 +79,7 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return OPEN_TIERS.union(self.granted_tiers.get(project, ()))
 
     def expired(self, now: float) -> bool:
-        return self.expires_at is not None and self.expires_at <= now
+        return self.expires_at is not None and self.expires_at <= max(now, self.found_expired_at)
 
     @property
     def known_to_gateway(self) -> bool:

@@ -14,6 +14,12 @@ def load_all(sql: Sql, agent: str) -> list[Connection]:
     return [msgspec.json.decode(record, type=Connection) for (record,) in rows]
 
 
+def get(sql: Sql, agent: str, connection_id: str) -> Connection | None:
+    query = "SELECT record FROM connections WHERE agent = ? AND id = ?"
+    row = sql.execute(query, (agent, connection_id)).fetchone()
+    return msgspec.json.decode(row[0], type=Connection) if row else None
+
+
 def save(sql: Sql, agent: str, connection: Connection) -> None:
     sql.execute(
         "REPLACE INTO connections VALUES (?, ?, ?)", (agent, connection.id, msgspec.json.encode(connection))

@@ -42,9 +42,10 @@ async def main():
         db, now = stage.host.workspace.services.db, time.time
         record = audit.Record(direction="in", peer="", connection_id=None, msg_id="", thid="", action="",
             allowed=True, answer="x" * 2**20)
+        time.time = lambda: now() - 365 * 86400
         await db.write(lambda sql: [audit.append(sql, stage.atlas.did, record) for _ in range(24)])
         db.reader.execute(f"PRAGMA hard_heap_limit={16 * 2**20}")
-        time.time = lambda: now() + 10 * 365 * 86400
+        time.time = now
         await tidy(stage.host.workspace)
         assert not db.reader.execute("SELECT entry_id FROM audit_content").fetchall()
 

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections import defaultdict
 from dataclasses import dataclass, field
+from email.utils import formatdate
 
 from aiohttp import web
 
@@ -60,7 +61,12 @@ class ScriptedGateway:
         @web.middleware
         async def overridden(request, handler):
             override = self.overrides.get(request.path)
-            return override(request) if override else await handler(request)
+            response = override(request) if override else await handler(request)
+            if not response.prepared:
+                response.headers.setdefault(
+                    "Date", formatdate(time.time() + self.clock_offset_s, usegmt=True)
+                )
+            return response
 
         app = web.Application(middlewares=[overridden], client_max_size=2**24)
         app.add_routes(

@@ -1,6 +1,5 @@
 """Who can see a note, by the functions that judge a real request."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable
 
@@ -24,7 +23,7 @@ class Audience:
     """An agent's peers at one moment. A paused or invited peer counts: it will see what is shared by then."""
 
     def __init__(self, hosted: Hosted) -> None:
-        now = time.time()
+        now = hosted.gateway.now()
         self._as_they_are = {each.id: each for each in hosted.bridge.connections.all()}
         coming = map(in_force, self._as_they_are.values())
         usable = [each for each in coming if not standing(each, each.peer, now, sharing_paused=False)]

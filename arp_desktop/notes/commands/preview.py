@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -55,7 +54,7 @@ async def preview_connection(workspace: Workspace, command: PreviewConnection) -
     sight = Sight(
         connections=[replace(each, listed=True) if _is_pending(each) else each for each in connections],
         served=hosted.bridge.agent.actions,
-        now=time.time(),
+        now=hosted.gateway.now(),
         sharing_paused=workspace.services.settings.now.sharing_paused,
     )
     pending = all(map(_is_pending, connections))
@@ -77,7 +76,7 @@ async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -
     sight = Sight(
         connections=[connection],
         served=hosted.bridge.agent.actions,
-        now=time.time(),
+        now=hosted.gateway.now(),
         sharing_paused=False,
         scopes_are_terms=command.grant is None,
     )
@@ -101,7 +100,7 @@ def _chosen(hosted: Hosted, command: PreviewConnection) -> list[Connection]:
         with_whom = f" with {command.peer[:80]}" if command.peer else ""
         cause = f"{hosted.name} has no connection {command.connection_id[:80]}{with_whom}."
         raise Problem(cause, "`arpc connections` lists them.", code="no_connection")
-    peer, now = find_peer(hosted, command.peer), time.time()
+    peer, now = find_peer(hosted, command.peer), hosted.gateway.now()
     connections = [each for each in reversed(hosted.bridge.connections.all()) if each.peer == peer]
     if not connections:
         remedy = suggest_peer(hosted, command.peer) or "`arpc connections` lists them."

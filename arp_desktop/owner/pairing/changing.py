@@ -1,6 +1,5 @@
 """Pausing, resuming and revoking a connection, its tiers, and what it remembers."""
 
-import time
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -150,7 +149,7 @@ async def _tiers_meant(workspace: Workspace, command: SetTiers) -> tuple[Hosted,
 
 async def _told(workspace: Workspace, hosted: Hosted, connection: Connection, state: str) -> Outcome:
     trouble = await tell_cloud(workspace, hosted)
-    left, url = left_to_do(workspace, hosted, current(hosted, connection), time.time())
+    left, url = left_to_do(workspace, hosted, current(hosted, connection), hosted.gateway.now())
     return Outcome(
         connection_id=connection.id,
         summary=f"{hosted.name}'s connection with {domain(connection.peer)} {state}.",

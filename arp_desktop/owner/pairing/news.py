@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Iterable
 
 from arp_desktop.config.contacts import add_peer
@@ -77,7 +76,7 @@ async def _follow_sibling(workspace: Workspace, hosted: Hosted, connection: Conn
 
 async def _news(workspace: Workspace, hosted: Hosted, connection: Connection) -> tuple[str, str] | None:
     """A notice's title and text."""
-    connections, peer, now = hosted.bridge.connections, display_name(connection.peer), time.time()
+    connections, peer, now = hosted.bridge.connections, display_name(connection.peer), hosted.gateway.now()
     if connection.hold == "cancelled":
         await revoke(hosted, connection, "You cancelled the invitation, and it was accepted anyway.")
         workspace.accounts.look_now.set()

@@ -130,7 +130,7 @@ class Poll:
 
 async def _read_revocations(hosted: Hosted) -> None:
     """A peer's revocation leaves our side listed, and ours looks like a pause. Only these say more."""
-    now, everything = time.time(), hosted.bridge.connections.all()
+    now, everything = hosted.gateway.now(), hosted.bridge.connections.all()
     watched = [each for each in everything if each.ever_listed and not (each.is_over or each.expired(now))]
     places = asyncio.Semaphore(_PEERS_AT_ONCE)
 

@@ -1,7 +1,6 @@
 """Connections in words."""
 
 import re
-import time
 from collections.abc import Collection, Mapping
 from typing import cast, get_args
 
@@ -40,7 +39,7 @@ async def list_connections(workspace: Workspace, command: ListConnections) -> tu
     agents, views = workspace.agents.one_or_all(command.agent), []
     await (catch_up if command.fetch else catch_up_unless_running)(workspace, agents)
     for hosted in agents:
-        projects, now = await projects_of(hosted), time.time()
+        projects, now = await projects_of(hosted), hosted.gateway.now()
         views += [
             _view(workspace, hosted, each, projects, now)
             for each in reversed(hosted.bridge.connections.all())

@@ -1,7 +1,6 @@
 """One agent on this host: its key, its bridge and its status."""
 
 import asyncio
-import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -49,7 +48,14 @@ class Hosted:
         # With connections of its own, which it can drop without touching any other agent's.
         self.gateway = Gateway(Http(), self.identity.gateway_ws_url)
         context = Context(
-            self.identity, self.gateway, services.db, services.settings, services.events, services.inbox_ids
+            self.identity,
+            self.gateway,
+            services.db,
+            services.settings,
+            services.events,
+            services.inbox_ids,
+            services.clock,
+            services.running_keys,
         )
         self.bridge = Bridge(context, agent)
         self._secrets = handoff.secrets
@@ -121,7 +127,7 @@ class Hosted:
         )
 
     def changed_peers(self) -> list[Problem]:
-        now, everything = time.time(), self.bridge.connections.all()
+        now, everything = self.gateway.now(), self.bridge.connections.all()
         return [unconfirmed_problem(c) for c in everything if c.awaits_confirmation and not c.expired(now)]
 
     def _state(self, problems: list[Problem], approvals: int) -> tuple[State, str]:

@@ -1,11 +1,13 @@
 """What all the agents of one host share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from arp_desktop.cloud.http import Http
 from arp_desktop.control.events import Events
 from arp_desktop.control.status import HostKind
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.store.clock import TrustedClock
 from arp_desktop.store.database import Database
 from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home
@@ -22,6 +24,8 @@ class Services:
     http: Http
     events: Events
     inbox_ids: Iterator[int]
+    clock: TrustedClock
+    running_keys: dict[tuple[str, str], PrivateKey] = field(default_factory=dict)
 
     @property
     def dials(self) -> bool:
