@@ -13,6 +13,7 @@ from arp_desktop.notes.source import Found
 from arp_desktop.policy.access import Access, NoteRef
 from arp_desktop.policy.requests import ACTIONS, Lookup
 from arp_desktop.policy.tiers import Placement
+from arp_desktop.store.damage import Damaged, shows_damage
 
 KEPT = "Your message was kept for this agent's owner. This agent only looks up notes, and does not chat."
 
@@ -29,6 +30,8 @@ class NotesAgent:
 
     async def check(self) -> None:
         await self.current(())
+        if self.library.storage.database.damaged:
+            raise self._damaged()
 
     async def find(self, request: Lookup, access: Access) -> Found:
         with self._storage():
@@ -48,13 +51,19 @@ class NotesAgent:
     async def close(self) -> None:
         await self.library.close()
 
+    def _damaged(self) -> AgentDown:
+        damage = Damaged(self._folder / "notes.db")
+        return AgentDown(damage.cause, damage.remedy, code=damage.code)
+
     @contextmanager
     def _storage(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
+            if shows_damage(error):
+                raise self._damaged() from None
             raise AgentDown(
                 f"The notes in {self._folder} cannot be used: {error}.",
-                "Check the free disk space and the folder's permissions, or restore notes.db from a backup.",
+                "Check the free disk space and the folder's permissions.",
                 code="agent_down",
             ) from None

@@ -1,5 +1,6 @@
 """The agent for an owner's choice of who answers."""
 
+import sqlite3
 from pathlib import Path
 
 from arp_desktop.agents.base import Agent
@@ -9,6 +10,10 @@ from arp_desktop.agents.kyberbot import KyberBotAgent
 from arp_desktop.cloud.http import Http
 from arp_desktop.config.kyberbot import require_kyberbot_folder
 from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer
+from arp_desktop.store.damage import Damaged, shows_damage
+
+# What each kind of answerer keeps in its agent's data folder.
+DATABASES = {"notes": "notes.db", "kyberbot": "kyberbot.db"}
 
 
 def check_answerer(answerer: Answerer) -> None:
@@ -20,9 +25,14 @@ def check_answerer(answerer: Answerer) -> None:
 
 
 def open_agent(answerer: Answerer, data_folder: Path, http: Http) -> Agent:
-    """Does not wait for the agent. Raises Problem for a bad URL or a folder that is no KyberBot's."""
+    """Does not wait for the agent. Raises Problem for a bad URL, folder or database."""
     if isinstance(answerer, KyberBotAnswerer):
-        return KyberBotAgent(Path(answerer.root).resolve(), data_folder, http)
+        try:
+            return KyberBotAgent(Path(answerer.root).resolve(), data_folder, http)
+        except sqlite3.Error as error:
+            if shows_damage(error):
+                raise Damaged(data_folder / DATABASES["kyberbot"]) from None
+            raise
     if isinstance(answerer, HttpAnswerer):
         return HttpAgent(answerer, http)
     return NotesAgent(data_folder)

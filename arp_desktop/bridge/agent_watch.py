@@ -65,4 +65,5 @@ class AgentWatch:
     def _down(self, problem: Problem) -> None:
         self._up.clear()
         self._went_down.fire()
-        self._context.report("agent", Problem(problem.cause, problem.remedy, code="agent_down"))
+        code = problem.code if problem.code == "file_damaged" else "agent_down"
+        self._context.report("agent", Problem(problem.cause, problem.remedy, code=code))

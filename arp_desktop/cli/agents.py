@@ -131,8 +131,9 @@ def _remove(arguments: Namespace, session: Session) -> None:
             raise Problem(f"{backup} already exists.", "Choose another name. Nothing was removed.")
         write_text(Path(backup), session.run(ExportHandoff(name)), private=True)
         say(f"Saved a backup as {backup}{', readable only by you' if HAS_MODES else ''}.")
-    session.run(RemoveAgent(name, delete_key=True))
-    say(f"Removed {name}. The keychain no longer has its key; its notes, activity and folder stay.")
+    homes = " and ".join(session.run(RemoveAgent(name, delete_key=True)).key_kept_for)
+    key = f"keeps its key, since it is also used from {homes}" if homes else "no longer has its key"
+    say(f"Removed {name}. The keychain {key}; its notes, activity and folder stay.")
 
 
 def _report_answerer(agent: AgentStatus) -> None:

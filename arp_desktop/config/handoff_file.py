@@ -34,6 +34,15 @@ def saved_handoff(home: Home, did: str) -> Handoff | None:
     return read_handoff(path) if path.exists() else None
 
 
+def saved_handoffs(home: Home) -> list[Handoff]:
+    """Of every agent that was imported here. One that cannot be read is left out."""
+    found = []
+    for path in sorted(home.agents.glob(f"*/{HANDOFF}")):
+        with suppress(Problem):
+            found.append(read_handoff(path))
+    return found
+
+
 def _parsed(text: str, source: str) -> Handoff:
     try:
         return parse_handoff(text)

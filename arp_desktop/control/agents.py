@@ -59,7 +59,12 @@ class ExportHandoff(Command[str], frozen=True):
     agent: str
 
 
-class RemoveAgent(Command[None], frozen=True):
+class Removed(msgspec.Struct, frozen=True):
+    # The other homes that use its key, which was therefore not deleted.
+    key_kept_for: tuple[str, ...] = ()
+
+
+class RemoveAgent(Command[Removed], frozen=True):
     """`agent` may also be its folder. Notes, activity and terms stay, for when it is imported again."""
 
     agent: str

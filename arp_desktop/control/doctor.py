@@ -11,8 +11,7 @@ Outcome = Literal["ok", "failed", "skipped"]
 
 
 class Check(msgspec.Struct, frozen=True):
-    # config, host, keychain, clock, gateway, key, agent, token, peer, autostart, second bridge or
-    # connections.
+    # One of those that docs/troubleshooting.md lists, such as "keychain".
     name: str
     outcome: Outcome
     detail: str

@@ -3,7 +3,7 @@
 import msgspec
 
 from arp_desktop.control.command import Command
-from arp_desktop.control.status import HostStatus
+from arp_desktop.control.status import HostStatus, Trouble
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -14,9 +14,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     snoozed_until: float = 0
     autostart_offered: bool = False
     switch_offered: bool = False
-    # Set when a damaged database was set aside: we cannot know whether an older message has already run.
+    # Set when the database was lost or restored: we cannot know whether an older message has already run.
     record_begins: float = 0
-    # That database's new name, until the owner resumes sharing.
+    # Why the app itself paused sharing, until the owner resumes it.
+    paused_because: tuple[Trouble, ...] = ()
+    # How 0.1.0 stored such a reason: the new name of a damaged database.
     set_aside: str = ""
 
 

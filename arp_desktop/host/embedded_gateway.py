@@ -1,15 +1,24 @@
 """Runs the embedded gateway, on the port that local agents' handoffs name."""
 
 import asyncio
+import logging
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from arp_desktop.config.handoff_file import saved_handoffs
+from arp_desktop.control.events import Notice
+from arp_desktop.owner.state.roster import Roster
 from arp_desktop.owner.state.services import Services
+from arp_desktop.store.damage import set_aside_if_damaged
 from arp_desktop.system.files import write_text
 
 if TYPE_CHECKING:
     from arp_desktop.local_gateway.server import LocalGateway
+
+log = logging.getLogger(__name__)
+
+_LOST = "The local gateway's database was damaged or missing, and has been made anew. Pair again."
 
 
 class _Remembered(msgspec.Struct):
@@ -18,7 +27,9 @@ class _Remembered(msgspec.Struct):
 
 
 class EmbeddedGateway:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, agents: Roster) -> None:
+        self._services = services
+        self._agents = agents
         self._home = services.home
         # Beside the gateway's database, not in the host's, which may be set aside as damaged.
         self._port_file = services.home.gateway_database.with_suffix(".json")
@@ -34,8 +45,12 @@ class EmbeddedGateway:
                 from arp_desktop.local_gateway.server import LocalGateway
 
                 gateway = LocalGateway(self._home.gateway_database, self._port())
-                await gateway.start()
+                await set_aside_if_damaged(self._home.gateway_database, in_a_hurry=not self._services.dials)
+                known = (handoff.identity for handoff in saved_handoffs(self._home))
+                lost = await gateway.start([each for each in known if self.serves(each.gateway_ws_url)])
                 self._running = gateway
+                for identity in lost:
+                    await self._end_connections(identity.did)
                 if gateway.port != self._port():
                     write_text(self._port_file, msgspec.json.encode(_Remembered(gateway.port)).decode())
             return self._running.origin
@@ -45,6 +60,19 @@ class EmbeddedGateway:
             if self._running:
                 await self._running.stop()
                 self._running = None
+
+    async def _end_connections(self, did: str) -> None:
+        """Only the gateway had the signed invitations, so it cannot be given the connections back."""
+        log.error("%s: %s", did, _LOST)
+        if not (hosted := self._agents.get(did)):
+            return
+        connections = hosted.bridge.connections
+        for connection in connections.all():
+            if not connection.is_over:
+                await connections.change(
+                    connection.id, hold="revoked", hold_reason=_LOST, unsent_change=None, announced="ended"
+                )
+        self._services.events.publish(Notice(did, f"{hosted.name} has lost its connections", _LOST))
 
     def _port(self) -> int:
         try:

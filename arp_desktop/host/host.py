@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -17,12 +16,12 @@ from arp_desktop.host.lock import host_lock
 from arp_desktop.host.logs import logging_to
 from arp_desktop.owner.dispatch import Chore, Confirmer, chores, dispatch
 from arp_desktop.owner.state.accounts import Accounts
+from arp_desktop.owner.state.doubts import open_host_database
 from arp_desktop.owner.state.roster import Roster
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store.clock import TrustedClock
 from arp_desktop.store.inbox import unused_ids
-from arp_desktop.store.schema import open_database, set_aside_if_damaged
 from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain, SystemKeychain
@@ -109,8 +108,7 @@ async def open_host(
         if kind != "library":
             allow_more_open_files()
             stack.enter_context(logging_to(home, terminal=log_to_terminal))
-        set_aside = await set_aside_if_damaged(home.database) if kind != "command" else None
-        db = open_database(home.database)
+        db = await open_host_database(home, in_a_hurry=kind == "command")
         stack.push_async_callback(db.close)
         http = Http()
         stack.push_async_callback(http.close)
@@ -126,15 +124,11 @@ async def open_host(
             unused_ids(db.reader),
             TrustedClock(db),
         )
-        gateway = EmbeddedGateway(services)
+        agents = Roster(services)
+        gateway = EmbeddedGateway(services, agents)
         stack.push_async_callback(gateway.stop)
-        host = Host(Workspace(services, Roster(services), Accounts(services), gateway), gateway)
+        host = Host(Workspace(services, agents, Accounts(services), gateway), gateway)
         stack.push_async_callback(host.workspace.agents.stop, CHAT_GRACE_S)
-        if set_aside:
-            log.error("The database was damaged, and is now %s", set_aside)
-            await services.settings.change(
-                sharing_paused=True, record_begins=int(time.time()), set_aside=set_aside.name
-            )
         if kind != "library":
             await host.follow_files()
         if services.dials:

@@ -1,5 +1,6 @@
 """The agents and connections that the gateway knows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from sqlite3 import Connection as Sql
@@ -7,6 +8,8 @@ from sqlite3 import Connection as Sql
 import msgspec
 
 from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.handoff import Identity
+from arp_desktop.protocol.names import display_name
 from arp_desktop.protocol.proposal import Proposal
 
 
@@ -59,6 +62,14 @@ class Connection:
 def find_agent(sql: Sql, did: str) -> Agent | None:
     row = sql.execute("SELECT * FROM agents WHERE did = ?", (did,)).fetchone()
     return Agent(*row) if row else None
+
+
+def add_agents(sql: Sql, identities: Sequence[Identity]) -> None:
+    """Agents that have their keys already, with their owners."""
+    for each in identities:
+        sql.execute("INSERT OR IGNORE INTO owners VALUES (?)", (each.owner_did,))
+        row = (each.did, each.owner_did, each.public_key, display_name(each.did))
+        sql.execute("INSERT INTO agents VALUES (?, ?, ?, ?, '', NULL)", row)
 
 
 def owns(sql: Sql, owner_did: str, agent_did: str) -> bool:

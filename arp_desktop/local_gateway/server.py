@@ -4,6 +4,7 @@ import errno
 import re
 import socket
 import sqlite3
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Self
@@ -18,8 +19,10 @@ from arp_desktop.local_gateway.answers import Refusal, answer_refusals
 from arp_desktop.local_gateway.connection_routes import ConnectionRoutes
 from arp_desktop.local_gateway.gateway_routes import GatewayRoutes
 from arp_desktop.local_gateway.pairing_routes import PairingRoutes
+from arp_desktop.local_gateway.records import add_agents, find_agent
 from arp_desktop.local_gateway.relay import Relay
 from arp_desktop.local_gateway.schema import MIGRATIONS
+from arp_desktop.protocol.handoff import Identity
 from arp_desktop.store.database import Database
 
 _LOOPBACK = "127.0.0.1"
@@ -43,12 +46,16 @@ class LocalGateway:
     def ws_url(self) -> str:
         return f"ws://{_LOOPBACK}:{self.port}/ws"
 
-    async def start(self) -> None:
+    async def start(self, residents: Sequence[Identity] = ()) -> list[Identity]:
+        """Takes in those `residents` that its database has lost, and returns them."""
         async with AsyncExitStack() as stack:
             listener = stack.enter_context(self._listen())
             self.port = listener.getsockname()[1]
             database = self._open_database()
             stack.push_async_callback(database.close)
+            lost = [each for each in residents if not find_agent(database.reader, each.did)]
+            if lost:
+                await database.write(lambda sql: add_agents(sql, lost))
             relay = Relay(database)
             stack.push_async_callback(relay.finish)
             # An access log would hold the bearer tokens of /ws.
@@ -59,6 +66,7 @@ class LocalGateway:
             stack.push_async_callback(runner.cleanup)
             await web.SockSite(runner, listener).start()
             self._running = stack.pop_all()
+        return lost
 
     async def stop(self) -> None:
         await self._running.aclose()
@@ -92,8 +100,7 @@ class LocalGateway:
         except (sqlite3.Error, OSError) as error:
             raise Problem(
                 f"The gateway cannot open {self._database_path}: {error}.",
-                "Check that the disk has room and the folder is yours. If the file is damaged, restore it "
-                "from a backup, or move it away and create your local agents again.",
+                "Check that the disk has room and the folder is yours. If the file is damaged, move it away.",
                 code="gateway_database",
             ) from error
 

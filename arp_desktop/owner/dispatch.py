@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 from arp_desktop.control.command import Command, Confirmation, R
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.store.damage import Damaged, shows_damage
 
 H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
 
@@ -72,6 +73,8 @@ async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirm
     try:
         result: R = await route.handler(workspace, command)
     except sqlite3.Error as error:
+        if shows_damage(error):
+            raise Damaged(getattr(error, "__notes__", ["One of the databases"])[0]) from error
         raise Problem(
             f"The database failed: {error}.", "Free some disk space, or restart the app."
         ) from error

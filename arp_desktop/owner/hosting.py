@@ -41,7 +41,7 @@ async def _resuming(workspace: Workspace, command: ResumeSharing) -> Confirmatio
 
 @handler(widening=_resuming)
 async def resume_sharing(workspace: Workspace, command: ResumeSharing) -> None:
-    await _set_paused(workspace, sharing_paused=False, set_aside="")
+    await _set_paused(workspace, sharing_paused=False, paused_because=(), set_aside="")
 
 
 @handler()

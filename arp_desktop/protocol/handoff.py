@@ -1,7 +1,7 @@
 """The handoff file: an agent's identity, and its secrets until they move to the keychain."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.addresses import is_private_channel
@@ -13,6 +13,8 @@ MAX_HANDOFF_BYTES = 64 * 1024
 
 _KEY = "agent_private_key_multibase"
 _TOKEN = "bootstrap_token"
+# Its value is the version of the export's format.
+_EXPORT = "arp_desktop_export"
 # ARP Cloud gives a key out once, and keeps no copy.
 GET_A_NEW_KEY = (
     "In ARP Cloud, set the name up again, which drops its connections. "
@@ -41,6 +43,11 @@ class Handoff:
     identity: Identity
     secrets: Secrets | None
     public_fields: Json
+    # We wrote the file, as a backup of an agent that may have been in use.
+    exported: bool = False
+
+    def export(self, secrets: Secrets) -> str:
+        return replace(self, public_fields={_EXPORT: 1} | self.public_fields).text(secrets)
 
     def text(self, secrets: Secrets | None = None) -> str:
         """The file, with `secrets` put back when they are given."""
@@ -64,7 +71,13 @@ def parse_handoff(text: str) -> Handoff:
         token = nested.get(_TOKEN) or fields.get(_TOKEN)
         secrets = Secrets(_private_key(fields[_KEY], identity), token if isinstance(token, str) else None)
     public_fields = _without_secrets(fields) | ({"handoff": _without_secrets(nested)} if nested else {})
-    return Handoff(identity, secrets, public_fields)
+    public_fields.pop(_EXPORT, None)
+    return Handoff(identity, secrets, public_fields, _is_export(fields))
+
+
+def _is_export(fields: Json) -> bool:
+    """0.1.0 marked none, but wrote the key after the nested object. ARP Cloud writes it before."""
+    return _EXPORT in fields or list(fields)[-2:] == ["handoff", _KEY]
 
 
 def _bad(cause: str, remedy: str = _DOWNLOAD_AGAIN) -> Problem:

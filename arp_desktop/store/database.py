@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from arp_desktop.errors import Problem
+from arp_desktop.store.damage import shows_damage, suspicion_file
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
@@ -17,15 +18,6 @@ Work = Callable[[sqlite3.Connection], T]
 log = logging.getLogger(__name__)
 
 _LAZY_COMMIT_S = 0.25
-
-
-def shows_damage(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-def suspicion_file(database: Path) -> Path:
-    """While it exists, a start checks the whole database, however large."""
-    return database.with_name(f"{database.name}.suspect")
 
 
 class Database:
@@ -37,6 +29,8 @@ class Database:
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path = path
+        # Whether SQLite has reported damage since it was opened.
+        self.damaged = False
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
         self._writer = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
@@ -99,7 +93,10 @@ class Database:
             raise
 
     def note_if_damaged(self, error: BaseException) -> None:
+        """Also adds the path to the error as a note, since SQLite does not say which file it means."""
         if shows_damage(error):
+            self.damaged = True
+            error.add_note(str(self.path))
             with suppress(OSError):
                 suspicion_file(self.path).touch()
 

@@ -1,19 +1,10 @@
 """The host's database. A released format is never edited: add a migration."""
 
-import asyncio
 import sqlite3
-import time
-from contextlib import closing
 from pathlib import Path
 
 from arp_desktop.errors import Problem
-from arp_desktop.store.database import Database, shows_damage, suspicion_file
-
-# Checking takes about 10 s a GiB. Past this size, the tables that grow with every request are checked only
-# after SQLite has reported damage.
-CHECKED_WHOLE_BYTES = 32 * 1024 * 1024
-_SMALL_TABLES = """SELECT name FROM sqlite_master
-    WHERE type = 'table' AND name NOT IN ('audit', 'audit_content', 'seen')"""
+from arp_desktop.store.database import Database
 
 MIGRATIONS = [
     """
@@ -91,32 +82,5 @@ def open_database(path: Path) -> Database:
     except sqlite3.Error as error:
         raise Problem(
             f"{path} cannot be opened: {error}.",
-            "Check the free disk space, then start ARP Desktop, which sets a damaged database aside.",
+            "Check the free disk space and the folder's permissions.",
         ) from None
-
-
-async def set_aside_if_damaged(path: Path) -> Path | None:
-    """Where the damaged file now is."""
-    if not path.exists():
-        return None
-    whole = suspicion_file(path).exists() or path.stat().st_size <= CHECKED_WHOLE_BYTES
-    damaged = await asyncio.to_thread(_is_damaged, path, whole)
-    suspicion_file(path).unlink(missing_ok=True)
-    if not damaged:
-        return None
-    aside = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
-    for suffix in ("-wal", "-shm", ""):
-        if (part := Path(f"{path}{suffix}")).exists():
-            part.replace(f"{aside}{suffix}")
-    return aside
-
-
-def _is_damaged(path: Path, whole: bool) -> bool:
-    try:
-        with closing(sqlite3.connect(path)) as connection:
-            parts = [1] if whole else [table for (table,) in connection.execute(_SMALL_TABLES)]
-            return any(
-                connection.execute(f"PRAGMA quick_check({part})").fetchone() != ("ok",) for part in parts
-            )
-    except sqlite3.DatabaseError as error:
-        return shows_damage(error)

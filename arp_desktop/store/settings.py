@@ -1,5 +1,6 @@
 """Small named values, kept as JSON."""
 
+from pathlib import Path
 from sqlite3 import Connection as Sql
 from sqlite3 import OperationalError
 from typing import Any, TypeVar
@@ -31,6 +32,11 @@ async def save(db: Database, name: str, value: object) -> None:
 def put(sql: Sql, name: str, value: object) -> None:
     """Inside a larger commit."""
     sql.execute("REPLACE INTO settings VALUES (?, ?)", (name, msgspec.json.encode(value)))
+
+
+def pause_at_next_open(database: Path) -> None:
+    """For a database that is not open yet, so that no crash can leave it made but not paused."""
+    Unsaved(database).add(_SHARING, "paused")
 
 
 class StoredSettings:

@@ -21,6 +21,9 @@ class Home:
         self.switched_file = self.path / "switched"
         self.control_file = self.path / "control.json"
         self.database = self.path / "arp.db"
+        # Empty. It says that there was a database, so that a missing one is not taken for a first start.
+        self.used_file = self.path / "used"
+        self.agents = self.path / "agents"
         self.gateway_database = self.path / "gateway.db"
 
     @classmethod
@@ -36,4 +39,4 @@ class Home:
 
     def agent_folder(self, did: str) -> Path:
         """Holds an agent's notes, and its config too unless the owner added a folder of their own."""
-        return self.path / "agents" / domain(did)
+        return self.agents / domain(did)

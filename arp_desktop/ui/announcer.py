@@ -42,6 +42,7 @@ class Announcer:
         self._approvals: set[int] = set()
         # By each agent's folder, for as long as it is not working.
         self._outages: dict[str, asyncio.TimerHandle] = {}
+        self._host_troubles: set[str] = set()
         self._said_still_running = False
         session.listen(Event, self._hear)
 
@@ -52,6 +53,7 @@ class Announcer:
                 if self._snoozed():
                     self._notifier.withdraw()
                 self._follow_outages()
+                self._follow_host_troubles()
                 await self._follow_approvals()
                 await self._changed.wait()
         finally:
@@ -128,6 +130,17 @@ class Announcer:
             self._notifier.withdraw("outage", root)
         for root in down - self._outages.keys():
             self._outages[root] = asyncio.get_running_loop().call_later(OUTAGE_GRACE_S, self._outage, root)
+
+    def _follow_host_troubles(self) -> None:
+        """Started at login, the app shows no window in which to read them."""
+        workspace = self._session.host.workspace
+        causes = {why.cause: "Sharing is paused" for why in workspace.why_paused()}
+        causes |= {mistake.cause: "host.yaml has a mistake" for mistake in workspace.agents.mistakes}
+        for cause in self._host_troubles - causes.keys():
+            self._notifier.withdraw("outage", cause)
+        for cause in causes.keys() - self._host_troubles:
+            self._post(Notification("outage", cause, causes[cause], cause, self._opens("")))
+        self._host_troubles = set(causes)
 
     def _outage(self, root: str) -> None:
         for agent in self._session.status().agents:

@@ -77,7 +77,9 @@ class AppMenu(QMenu):
             line = self.addAction(state_icon(agent.state), literal(f"{_short(agent)}: {agent.doing}"))
             line.triggered.connect(lambda _=False, did=agent.did: self._session.go_to(did))
         if not status.agents:
-            self.addAction("No agent yet").setEnabled(False)
+            self.addAction(
+                "host.yaml has a mistake" if self._session.host.workspace.agents.mistakes else "No agent yet"
+            ).setEnabled(False)
         if waiting := sum(agent.waiting_approvals for agent in status.agents):
             label = "Review 1 waiting request…" if waiting == 1 else f"Review {waiting} waiting requests…"
             self._add(label, lambda: review_approvals(self._session))

@@ -55,14 +55,14 @@ async def test_import_export_answerer_and_remove(stage):
     with exported.open("wb") as output:
         async with shell.started("export", "mythos", stdout=output) as process:
             assert await process.wait() == 0
-    assert json.loads(exported.read_text()) == handoff
+    assert json.loads(exported.read_text()) == handoff | {"arp_desktop_export": 1}
     assert os.name != "posix" or exported.stat().st_mode & 0o777 == 0o600
     assert (await shell.json("answerer", "--notes", "--as", "mythos"))["answerer"] == "notes"
 
     assert (await shell.run("remove", "mythos")).code == 2
     assert (await shell.run("remove", "mythos", "--backup", file)).code == 1
     await shell.ok("remove", "mythos", "--backup", "backup.json")
-    assert json.loads((shell.cwd / "backup.json").read_text()) == handoff
+    assert json.loads((shell.cwd / "backup.json").read_text()) == handoff | {"arp_desktop_export": 1}
     assert not any("mythos" in entry for entry in stage.keychain.secrets)
 
 

@@ -20,7 +20,7 @@ async def test_scripts_keep_working_once_the_key_has_left_the_folder(tmp_path):
             assert "ok      keychain" in await shell.ok("doctor")
             await shell.ok("host", "remove", folder)
             await shell.ok("host", "stop")
-        assert json.loads(await shell.ok("export", "atlas")) == handoff
+        assert json.loads(await shell.ok("export", "atlas")) == handoff | {"arp_desktop_export": 1}
         files = [path for path in tmp_path.rglob("*") if path.is_file()]
         assert not [path for path in files if handoff[KEY].encode() in path.read_bytes()]
 

@@ -8,12 +8,14 @@ from arp_desktop import ArpAgent, Problem, practice_agents
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.agents import ImportHandoff, RemoveAgent
 from arp_desktop.control.client import send_command
+from arp_desktop.control.host import ResumeSharing
 from arp_desktop.host.host import open_host
 from arp_desktop.owner.state import keys
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from tests.guard.bots import WEATHER, AsyncBot
+from tests.support.damage import delete, empty
 from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
 
@@ -151,3 +153,27 @@ async def test_a_peer_with_a_new_key_gets_no_tool_until_the_owner_confirms(scene
     (view,) = await scene.agent.connections()
     await scene.agent.confirm(connection, view.peer_change.identity)
     assert await scene.agent.check("invoke_tool", "Tool:weather", connection_id=connection)
+
+
+@pytest.mark.parametrize("lose", [delete, empty])
+async def test_a_lost_database_pauses_the_bot_and_its_log_says_how_to_go_on(scene, lose):
+    await scene.start()
+    await scene.pair(CHAT | WEATHER)
+    await scene.guarded.stop()
+    await eventually(lambda: not scene.gateway.sockets)
+    lose(scene.folder / "data" / "arp.db")
+    bot = await scene.start()
+    await scene.pair(CHAT | WEATHER)
+    assert await scene.ask("weather") != "ran weather"
+    await eventually(lambda: "arp.db was" in str(bot.lines) and "arpc resume --home" in str(bot.lines))
+    await scene.agent.run(ResumeSharing())
+    assert await scene.ask("weather") == "ran weather"
+
+
+async def test_a_bot_that_starts_from_an_export_is_paused(scene):
+    handoff = read_handoff(scene.handoff)
+    scene.handoff.write_text(handoff.export(handoff.secrets))
+    bot = await scene.start()
+    await scene.pair(CHAT | WEATHER)
+    assert await scene.ask("weather") != "ran weather"
+    await eventually(lambda: "came from an export" in str(bot.lines))

@@ -40,7 +40,7 @@ async def test_every_link_of_a_working_agent_passes_with_no_second_dial(stage):
     checks = (await stage.host.run(Diagnose())).checks
     assert {check.outcome for check in checks} == {"ok"}
     names = {"config", "host", "keychain", "clock", "gateway", "key", "agent", "token", "autostart"}
-    assert {check.name for check in checks} == names | {"second bridge"}
+    assert {check.name for check in checks} == names | {"notes", "second bridge"}
     await stage.stop_host()
     async with open_host(stage.home, "command", keychain=stage.keychain) as stage.host:
         assert await failures(stage) == {}

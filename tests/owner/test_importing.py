@@ -44,7 +44,7 @@ async def test_the_secrets_move_to_the_keychain_and_export_gives_them_back(stage
     assert (imported.outcome, imported.secrets_removed, imported.agent.key_in_file) == ("added", True, False)
     for secret in (stage.mythos.key.reveal(), original["handoff"]["bootstrap_token"]):
         assert not files_with(stage.folder, secret)
-    assert json.loads(await stage.host.run(ExportHandoff("mythos"))) == original
+    assert json.loads(await stage.host.run(ExportHandoff("mythos"))) == original | {"arp_desktop_export": 1}
     await eventually(lambda: stage.mythos.did in stage.gateway.sockets)
 
 

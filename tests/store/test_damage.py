@@ -1,18 +1,16 @@
 """A database that is too large to check whole at every start."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
-from arp_desktop.store import schema
+from arp_desktop.store import damage
+from tests.support.damage import damage_table
 from tests.support.hosts import SHARE_ALPHA, Stage, search
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
 async def stage(tmp_path, monkeypatch):
-    monkeypatch.setattr(schema, "CHECKED_WHOLE_BYTES", 0)
+    monkeypatch.setattr(damage, "CHECKED_WHOLE_BYTES", 0)
     async with Stage(tmp_path) as running:
         await running.pair(SHARE_ALPHA)
         yield running
@@ -20,12 +18,7 @@ async def stage(tmp_path, monkeypatch):
 
 async def restart_with_damage_in(stage, table):
     await stage.stop_host()
-    with closing(sqlite3.connect(stage.home.database)) as sql:
-        query = "SELECT (rootpage - 1) * page_size FROM sqlite_master, pragma_page_size WHERE name = ?"
-        (offset,) = sql.execute(query, (table,)).fetchone()
-    with stage.home.database.open("r+b") as file:
-        file.seek(offset)
-        file.write(b"\xff" * 512)
+    damage_table(stage.home.database, table)
     await stage.restart()
 
 

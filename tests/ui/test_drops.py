@@ -80,7 +80,7 @@ async def test_the_backup_holds_the_key_and_only_its_owner_can_read_it(app, hand
     await click(shown, "Save a backup…")
     await pick_file(backup := tmp_path / "backup.json")
     await says(shown, "The backup is in")
-    assert json.loads(backup.read_text()) == whole
+    assert json.loads(backup.read_text()) == whole | {"arp_desktop_export": 1}
     assert sys.platform == "win32" or backup.stat().st_mode & 0o077 == 0
 
 

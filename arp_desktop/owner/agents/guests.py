@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 from pathlib import Path
 
-from arp_desktop.agents.open import check_answerer, open_agent
+from arp_desktop.agents.open import check_answerer
 from arp_desktop.config.agent_folder import find_handoff, require_answerer
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.answerers import Answerer
@@ -14,6 +14,7 @@ from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_from_export
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
@@ -22,10 +23,10 @@ from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import domain
 
 
-def open_folder(services: Services, command: ConnectGuest) -> Hosted:
+async def open_folder(services: Services, command: ConnectGuest) -> Hosted:
     """Not started."""
     handoff, answerer = _read(command)
-    agent = open_agent(answerer, services.home.agent_folder(handoff.identity.did), services.http)
+    agent = await open_checked_agent(services, handoff.identity.did, answerer)
     return Hosted(services, Path(command.folder).resolve(), handoff, answerer, agent)
 
 
@@ -44,7 +45,8 @@ async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation 
 async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentStatus:
     async with workspace.changing_agents:
         if (hosted := _already_running(workspace, command)) is None:
-            hosted = open_folder(workspace.services, command)
+            await pause_if_from_export(workspace.services, _read(command)[0])
+            hosted = await open_folder(workspace.services, command)
             await workspace.agents.take_in(hosted)
     try:
         await hosted.first_dial()

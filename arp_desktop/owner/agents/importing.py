@@ -19,6 +19,7 @@ from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.agents.import_plan import Import, Plan, plan_import
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
+from arp_desktop.owner.state.doubts import pause_if_from_export
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Identity
 from arp_desktop.protocol.names import display_name, domain
@@ -65,20 +66,24 @@ async def carry_out(workspace: Workspace, command: Import) -> Imported:
         keep_file = True
         mode = "readable only by you" if make_private(plan.file) else "which others may read: check its mode"
         report = [f"There is no keychain here, so the key stays in {plan.file}, {mode}."]
+    paused = await pause_if_from_export(services, handoff)
     _register(workspace, plan)
     removed = False
-    if plan.file and handoff.secrets and not keep_file:
+    if plan.file and handoff.secrets and handoff.exported and not keep_file:
+        report += [f"{plan.file.name} is a backup, so it keeps the key too."]
+    elif plan.file and handoff.secrets and not keep_file:
         try:
             report += [_take_secrets_out(workspace, plan, plan.file)]
             removed = True
         except Problem as problem:
             report += [f"{problem.cause} It was left as it is: delete it, or keep it as your backup."]
+    report += [paused.cause, paused.remedy] if paused else []
     # Started afresh even when nothing in its folder has changed, since it may have been without its key.
     running = workspace.agents.get(identity.did)
     await workspace.agents.sync(restart=identity.did if running and not running.has_key else None)
     if outcome == "key replaced" and plan.known:
         with suppress(NoKeychain):
-            await services.keychain.delete(keys.agent_entry(plan.known))
+            await keys.release_agent(services, plan.known)
     status = workspace.agents.status_of(plan.root)
     return Imported(agent=status, outcome=outcome, secrets_removed=removed, report=tuple(report))
 
@@ -145,7 +150,7 @@ async def _move_key(workspace: Workspace, plan: Plan) -> None:
     if secrets := plan.handoff.secrets or stored:
         token = secrets.bootstrap_token or (stored.bootstrap_token if stored else None)
         whole = dataclasses.replace(secrets, bootstrap_token=token)
-        await keys.store(services.keychain, keys.agent_entry(identity), whole, services.home)
+        await keys.store_agent(services, identity, whole)
     else:
         raise Problem(
             f"{plan.file.name if plan.file else 'It'} has no key in it, and the keychain has none for it.",

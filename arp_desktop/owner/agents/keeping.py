@@ -1,7 +1,8 @@
 """Creating, exporting, reconnecting and removing agents."""
 
 from arp_desktop.cloud.owner_api import provision_new_owner
-from arp_desktop.config.handoff_file import saved_handoff
+from arp_desktop.config.agent_folder import find_handoff
+from arp_desktop.config.handoff_file import read_handoff, saved_handoff
 from arp_desktop.config.host_file import change_roots
 from arp_desktop.control.agents import (
     CreateLocalAgent,
@@ -9,6 +10,7 @@ from arp_desktop.control.agents import (
     ImportHandoffText,
     Reconnect,
     RemoveAgent,
+    Removed,
 )
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.status import AgentStatus
@@ -52,7 +54,7 @@ async def export_handoff(workspace: Workspace, command: ExportHandoff) -> str:
     if secrets is None:
         name = display_name(handoff.identity.did)
         raise Problem(f"The keychain has no key for {name}.", REPLACE_LOST_KEY)
-    return handoff.text(secrets)
+    return handoff.export(secrets)
 
 
 async def _destroying(workspace: Workspace, command: RemoveAgent) -> Confirmation | None:
@@ -65,7 +67,7 @@ async def _destroying(workspace: Workspace, command: RemoveAgent) -> Confirmatio
 
 
 @handler(widening=_destroying)
-async def remove_agent(workspace: Workspace, command: RemoveAgent) -> None:
+async def remove_agent(workspace: Workspace, command: RemoveAgent) -> Removed:
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
         hosted = workspace.agents.at(root)
@@ -75,7 +77,8 @@ async def remove_agent(workspace: Workspace, command: RemoveAgent) -> None:
         change_roots(workspace.services.home.host_file, remove=root)
         await workspace.agents.sync()
         if hosted and command.delete_key:
-            await workspace.services.keychain.delete(keys.agent_entry(hosted.identity))
+            return Removed(await keys.release_agent(workspace.services, hosted.identity))
+        return Removed()
 
 
 @handler()
@@ -91,4 +94,6 @@ def _handoff_of(workspace: Workspace, typed: str) -> Handoff:
     did = agent_did(typed) if typed else None
     if did and not workspace.agents.get(did) and (saved := saved_handoff(workspace.services.home, did)):
         return saved
+    if not did and not workspace.agents.all():
+        return read_handoff(find_handoff(workspace.agents.folder_named(typed)))
     return workspace.agents.find(typed).handoff

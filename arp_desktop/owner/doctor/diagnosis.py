@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from arp_desktop import __version__
+from arp_desktop.agents.open import DATABASES
 from arp_desktop.config.agent_folder import find_handoff
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.doctor import Check, Diagnose, Diagnosis
@@ -23,6 +24,7 @@ from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.sentences import counted
 from arp_desktop.store import threads
+from arp_desktop.store.damage import Damaged, is_damaged
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.system.home import Home
 from arp_desktop.system.official_tool import find_official_tool
@@ -46,7 +48,7 @@ def _roots(workspace: Workspace, typed: str) -> list[Path]:
     if not typed:
         return [Path(status.root) for status in workspace.agents.statuses()]
     if not Path(typed).is_absolute():
-        return [workspace.agents.find(typed).root]
+        return [workspace.agents.folder_named(typed)]
     # A handoff that was imported from here runs from a folder in the home.
     with suppress(Problem):
         if hosted := workspace.agents.get(read_handoff(find_handoff(Path(typed))).identity.did):
@@ -67,7 +69,8 @@ def _host(workspace: Workspace, has_agents: bool) -> list[Check]:
         host = Check("host", "ok", "Running, with sharing paused.", "`arpc resume` resumes it.")
     else:
         host = Check("host", "ok", "Running.")
-    troubles = [failed("host", problem) for problem in workspace.troubles.values()]
+    problems = [*(why.problem() for why in workspace.why_paused()), *workspace.troubles.values()]
+    troubles = [failed("host", problem) for problem in problems]
     return [*(config or [fine]), *(troubles or [host])]
 
 
@@ -101,6 +104,7 @@ async def _check_folder(workspace: Workspace, root: Path) -> list[Check]:
     if hosted := workspace.agents.at(root):
         name, checks = hosted.name, await check_agent(workspace.services, hosted, registered=True)
         checks += _several_connections(workspace, hosted)
+        checks += await _databases(workspace.services.home.agent_folder(hosted.did))
     elif status:
         name, checks = status.name, _cannot_start(status)
     else:
@@ -119,6 +123,17 @@ def _several_connections(workspace: Workspace, hosted: Hosted) -> Iterator[Check
                 yield Check("connections", "ok", f"{problem.cause} There is no sign of that so far.")
 
 
+async def _databases(folder: Path) -> list[Check]:
+    """Reads every page, since SQLite notices damage only in those that a query needs."""
+    return [
+        failed("notes", Damaged(path))
+        if await asyncio.to_thread(is_damaged, path)
+        else Check("notes", "ok", f"{path.name} is sound.")
+        for path in (folder / name for name in DATABASES.values())
+        if path.exists()
+    ]
+
+
 def _cannot_start(status: AgentStatus) -> list[Check]:
     failures = [failed("config", trouble.problem()) for trouble in status.troubles]
     return failures or [Check("config", "skipped", f"It is {status.doing}.", "Check again in a moment.")]
@@ -126,7 +141,7 @@ def _cannot_start(status: AgentStatus) -> list[Check]:
 
 async def _check_unregistered(workspace: Workspace, root: Path) -> tuple[str, list[Check]]:
     try:
-        hosted = open_folder(workspace.services, ConnectGuest(folder=str(root)))
+        hosted = await open_folder(workspace.services, ConnectGuest(folder=str(root)))
     except Problem as problem:
         return root.name, [failed("config", problem)]
     try:

@@ -54,7 +54,8 @@ async def examine(workspace: Workspace, link: str, agent: str) -> Examined:
     except Problem as problem:
         refusal = problem
     if hosted is None:
-        trouble = "No agent is set up on this computer."
+        why = workspace.agents.why_missing()
+        trouble = why.cause if why else "No agent is set up on this computer."
     elif not (refusal or trouble):
         try:
             await check_online(workspace, hosted, api, proposal)

@@ -89,7 +89,7 @@ class Hosted:
 
     async def secrets(self) -> Secrets:
         """Read once. Raises a Problem while the keychain is locked, absent or without the key."""
-        self._secrets = self._secrets or await keys.load_agent(self._services, self.identity)
+        self._secrets = self._secrets or await keys.use_agent(self._services, self.identity)
         if self._secrets is None:
             raise Problem(
                 f"{self.name}'s key is neither in the keychain nor in its handoff file.",

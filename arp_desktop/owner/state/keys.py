@@ -1,9 +1,15 @@
 """What this app keeps in the keychain, and under which names."""
 
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from arp_desktop.config.agent_folder import find_handoff
+from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.config.host_file import read_roots
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.handoff import Identity, Secrets
@@ -20,8 +26,13 @@ class _Entry(msgspec.Struct, frozen=True):
     version: int
     key: str
     bootstrap_token: str | None = None
-    # For an agent's key, the home that imported it.
+    # For an agent's key, the last home to take it up, and those before it. 0.1.0 kept only the last.
     home: str | None = None
+    earlier_homes: tuple[str, ...] = ()
+
+    @property
+    def homes(self) -> list[Home]:
+        return [Home(Path(path)) for path in (*self.earlier_homes, self.home) if path]
 
 
 def agent_entry(identity: Identity) -> str:
@@ -47,23 +58,72 @@ async def load_agent(services: Services, identity: Identity) -> Secrets | None:
 
     Every home shares the keychain, so `arpc --home` would otherwise be a way round the tray's click.
     """
-    stored = await _read(services.keychain, agent_entry(identity))
-    other = Home(Path(stored.home)) if stored and stored.home else services.home
-    host = None if other.is_same_as(services.home) else await host_of(identity.did, other)
-    if host and host.kind == "tray":
-        raise Problem(
-            f"{display_name(identity.did)} runs in ARP Desktop, with its home in {other.path}.",
-            "Use that home, or quit the app first.",
-            code="already_running",
-        )
-    return _secrets_in(stored)
+    return _secrets_in(await _read_agent(services, identity))
 
 
-async def store(keychain: Keychain, entry: str, secrets: Secrets, home: Home | None = None) -> None:
-    stored = _Entry(
-        FORMAT_VERSION, secrets.key.reveal(), secrets.bootstrap_token, str(home.path) if home else None
-    )
+async def use_agent(services: Services, identity: Identity) -> Secrets | None:
+    """As `load_agent`, and notes that this home uses the key, so that no other home deletes it."""
+    stored = await _read_agent(services, identity)
+    secrets = _secrets_in(stored)
+    if stored and secrets and not any(map(services.home.is_same_as, stored.homes)):
+        await store_agent(services, identity, secrets)
+    return secrets
+
+
+async def store_agent(services: Services, identity: Identity, secrets: Secrets) -> None:
+    entry = agent_entry(identity)
+    others = _other_homes(services, identity, await _read(services.keychain, entry))
+    await store(services.keychain, entry, secrets, [*others, services.home])
+
+
+async def release_agent(services: Services, identity: Identity) -> tuple[str, ...]:
+    """Deletes the key unless other homes use it, and returns those."""
+    entry = agent_entry(identity)
+    stored = await _read(services.keychain, entry)
+    secrets, others = _secrets_in(stored), _other_homes(services, identity, stored)
+    if secrets and others:
+        await store(services.keychain, entry, secrets, others)
+        return tuple(str(home.path) for home in others)
+    await services.keychain.delete(entry)
+    return ()
+
+
+async def store(keychain: Keychain, entry: str, secrets: Secrets, homes: Sequence[Home] = ()) -> None:
+    paths = [str(home.path) for home in homes]
+    last = paths.pop() if paths else None
+    stored = _Entry(FORMAT_VERSION, secrets.key.reveal(), secrets.bootstrap_token, last, tuple(paths))
     await keychain.put(entry, msgspec.json.encode(stored).decode())
+
+
+async def _read_agent(services: Services, identity: Identity) -> _Entry | None:
+    stored = await _read(services.keychain, agent_entry(identity))
+    for other in _other_homes(services, identity, stored) if stored else ():
+        if (host := await host_of(identity.did, other)) and host.kind == "tray":
+            raise Problem(
+                f"{display_name(identity.did)} runs in ARP Desktop, with its home in {other.path}.",
+                "Use that home, or quit the app first.",
+                code="already_running",
+            )
+    return stored
+
+
+def _other_homes(services: Services, identity: Identity, stored: _Entry | None) -> list[Home]:
+    homes = stored.homes if stored else []
+    # 0.1.0 forgot the usual home when another imported the key.
+    if not any(map(Home.usual().is_same_as, homes)) and _runs(Home.usual(), identity):
+        homes.insert(0, Home.usual())
+    return [home for home in homes if os.path.isdir(home.path) and not home.is_same_as(services.home)]  # noqa: PTH112
+
+
+def _runs(home: Home, identity: Identity) -> bool:
+    """Whether its host.yaml lists this agent with the key in the keychain."""
+    with suppress(Problem):
+        for root in read_roots(home.host_file)[0]:
+            with suppress(Problem):
+                handoff = read_handoff(find_handoff(root))
+                if agent_entry(handoff.identity) == agent_entry(identity) and not handoff.secrets:
+                    return True
+    return False
 
 
 async def _read(keychain: Keychain, entry: str) -> _Entry | None:

@@ -5,17 +5,18 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from arp_desktop.agents.open import open_agent
 from arp_desktop.config.agent_folder import MANIFEST, find_handoff, require_answerer
 from arp_desktop.config.handoff_file import make_private, read_handoff
 from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
+from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_from_export
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import did_you_mean
 from arp_desktop.owner.state.services import Services
-from arp_desktop.protocol.names import agent_did, short_name
+from arp_desktop.protocol.handoff import Handoff
+from arp_desktop.protocol.names import agent_did, display_name, short_name
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,8 @@ class _Entry:
     outcome: Hosted | Problem
     watched: tuple[Path, ...]
     stamp: Stamp
+    # Empty while its handoff cannot be read.
+    did: str = ""
 
 
 class Roster:
@@ -54,6 +57,8 @@ class Roster:
         agents = self.all()
         if found := self.get(agent_did(typed)) if typed else agents[0] if len(agents) == 1 else None:
             return found
+        if why := self.why_missing(typed):
+            raise why
         names = [short_name(hosted.did) for hosted in agents]
         if not agents:
             cause, remedy = "No agent is set up on this computer.", "Import a handoff: `arpc import FILE`."
@@ -66,12 +71,32 @@ class Roster:
             cause, remedy = f"You have several agents: {', '.join(names)}.", "Choose one with --as."
         raise Problem(cause, remedy, code="sender_not_supervised")
 
+    def why_missing(self, typed: str = "") -> Problem | None:
+        """The broken file that keeps this agent from running or, with no name, that keeps all from it."""
+        if not typed and self.all():
+            return None
+        broken = self._broken(typed)
+        # A folder whose handoff cannot be read may be any agent's.
+        if not (broken or self.all()):
+            broken = {root: why for root, why in self._broken("").items() if not self._entries[root].did}
+        for root, why in broken.items():
+            did = self._entries[root].did
+            name = display_name(did) if did else f"The agent in {root}"
+            return Problem(f"{name} cannot start. {why.cause}", why.remedy, code=why.code)
+        return next(iter(self.mistakes), None)
+
     def one_or_all(self, typed: str) -> list[Hosted]:
-        return [self.find(typed)] if typed else self.all()
+        return [self.find(typed)] if typed or self.why_missing() else self.all()
+
+    def folder_named(self, typed: str) -> Path:
+        """As `find`, but also of an agent that cannot start."""
+        running = self.get(agent_did(typed)) if typed else self.all()
+        broken = list(self._broken(typed))
+        return broken[0] if len(broken) == 1 and not running else self.find(typed).root
 
     def root_of(self, typed: str) -> Path:
-        """Of an agent to change or remove. A folder will do, the only name of one that cannot start."""
-        root = Path(typed).resolve() if Path(typed).is_absolute() else self.find(typed).root
+        """Of an agent to change or remove. Its folder will do as a name."""
+        root = Path(typed).resolve() if Path(typed).is_absolute() else self.folder_named(typed)
         if root not in self._entries:
             raise Problem(f"{typed} is not one of your agents' folders.", "`arpc host list` shows them.")
         if root in self._guests and (guest := self.at(root)):
@@ -81,7 +106,7 @@ class Roster:
 
     def status_of(self, root: Path) -> AgentStatus:
         outcome = self._entries[root].outcome
-        return outcome.status() if isinstance(outcome, Hosted) else _broken(root, outcome)
+        return outcome.status() if isinstance(outcome, Hosted) else _cannot_start(root, outcome)
 
     def statuses(self) -> tuple[AgentStatus, ...]:
         return tuple(map(self.status_of, self._entries))
@@ -127,6 +152,14 @@ class Roster:
             agents, self._entries, self._roots = self.all(), {}, []
             await asyncio.gather(*(hosted.stop(grace_s) for hosted in agents))
 
+    def _broken(self, typed: str) -> dict[Path, Problem]:
+        """The folders that cannot start: those of this agent or, with no name, all."""
+        return {
+            root: entry.outcome
+            for root, entry in self._entries.items()
+            if isinstance(entry.outcome, Problem) and (not typed or entry.did == agent_did(typed))
+        }
+
     def _read_host_file(self) -> None:
         path = self._services.home.host_file
         if (stamp := _stamp((path,))) != self._host_file_stamp:
@@ -140,10 +173,15 @@ class Roster:
     async def _load(self, root: Path, running: Hosted | None) -> None:
         outcome: Hosted | Problem
         watched: tuple[Path, ...] = ()
+        did = ""
         try:
             watched = (root / MANIFEST, find_handoff(root))
             stamp = _stamp(watched)
-            outcome = await self._open(root, watched[1], running)
+            handoff = read_handoff(watched[1])
+            did = handoff.identity.did
+            if handoff.secrets:
+                make_private(watched[1])
+            outcome = await self._open(root, handoff, running)
         except Problem as problem:
             outcome, stamp = problem, ()
         except Exception as error:
@@ -154,14 +192,11 @@ class Roster:
             )
         if isinstance(outcome, Problem) and root in self._entries:
             await self._stop(self._entries[root])
-        self._entries[root] = _Entry(outcome, watched, stamp)
+        self._entries[root] = _Entry(outcome, watched, stamp, did)
 
-    async def _open(self, root: Path, handoff_path: Path, running: Hosted | None) -> Hosted:
+    async def _open(self, root: Path, handoff: Handoff, running: Hosted | None) -> Hosted:
         services = self._services
-        handoff = read_handoff(handoff_path)
         did = handoff.identity.did
-        if handoff.secrets:
-            make_private(handoff_path)
         if (twin := self.get(did)) and twin.root != root:
             raise Problem(f"{twin.name} already runs from {twin.root}.", "Remove one of the two folders.")
         answerer = require_answerer(root)
@@ -175,7 +210,8 @@ class Roster:
             return running
         if root in self._entries:
             await self._stop(self._entries[root])
-        agent = open_agent(answerer, services.home.agent_folder(did), services.http)
+        await pause_if_from_export(services, handoff)
+        agent = await open_checked_agent(services, did, answerer)
         hosted = Hosted(services, root, handoff, answerer, agent)
         if services.dials:
             hosted.start()
@@ -191,7 +227,7 @@ def _describe(entry: _Entry) -> object:
     return entry.outcome if isinstance(entry.outcome, Hosted) else str(entry.outcome)
 
 
-def _broken(root: Path, problem: Problem) -> AgentStatus:
+def _cannot_start(root: Path, problem: Problem) -> AgentStatus:
     name = root.name.removesuffix(".agent").capitalize()
     if problem.code == "restarting":
         return AgentStatus(root=str(root), name=name, state=State.CONNECTING, doing="restarting")

@@ -8,6 +8,7 @@ from typing import Protocol
 from arp_desktop.control.status import HostStatus, State, Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.accounts import Accounts
+from arp_desktop.owner.state.doubts import lost_decisions
 from arp_desktop.owner.state.roster import Roster
 from arp_desktop.owner.state.services import Services
 
@@ -31,11 +32,17 @@ class Workspace:
     # Held while an erasure is carried out.
     erasing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    def why_paused(self) -> tuple[Trouble, ...]:
+        """Nothing, unless the app paused sharing by itself."""
+        settings = self.services.settings.now
+        happened = f"The database was damaged and has been set aside as {settings.set_aside}."
+        damage = [lost_decisions(self.services.home, happened)] if settings.set_aside else []
+        return (*damage, *settings.paused_because)
+
     def status(self) -> HostStatus:
         agents = self.agents.statuses()
         settings = self.services.settings.now
-        damage = [_damaged(settings.set_aside)] if settings.set_aside else []
-        troubles = tuple(map(Trouble.of, [*damage, *self.agents.mistakes, *self.troubles.values()]))
+        troubles = (*self.why_paused(), *map(Trouble.of, [*self.agents.mistakes, *self.troubles.values()]))
         states = [agent.state for agent in agents] or [State.PAUSED]
         return HostStatus(
             kind=self.services.kind,
@@ -45,12 +52,3 @@ class Workspace:
             agents=agents,
             troubles=troubles,
         )
-
-
-def _damaged(name: str) -> Problem:
-    return Problem(
-        f"The database was damaged and has been set aside as {name}. "
-        "Sharing is paused, since your pauses and revocations were in it.",
-        "Check each agent's connections, then resume sharing.",
-        code="database_damaged",
-    )

@@ -12,7 +12,7 @@ from arp_desktop.ui.agents.keys import save_backup
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.fields import labelled
 from arp_desktop.ui.kit.layout import add, row
-from arp_desktop.ui.kit.text import Chip, Text
+from arp_desktop.ui.kit.text import Chip, Text, without_commands
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button
 from arp_desktop.ui.login import set_start_at_login, should_offer_login
@@ -51,7 +51,9 @@ class _ImportedDialog(Dialog):
         super().__init__(session.window, _TITLES[imported.outcome].format(agent.name), width=580)
         self._session, self._agent = session, agent
         backup = button("Save a backup…", lambda: session.start(self._back_up(), self))
-        self._report = Banner(imported.report[0], " ".join(imported.report[1:]), backup, tone=Tone.INFO)
+        self._report = Banner(
+            imported.report[0], without_commands(" ".join(imported.report[1:])), backup, tone=Tone.INFO
+        )
         self._choice = AnswererChoice(session, agent)
         add(self.body, self._report, Text(f"Who answers for {agent.name}?", "strong"), self._choice)
         self._at_login: QCheckBox | None = None

@@ -8,7 +8,7 @@ from arp_desktop.control.agents import ExportHandoff, RemoveAgent
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.protocol.names import domain
 from arp_desktop.system.files import write_text
-from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path
+from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path, tell
 from arp_desktop.ui.kit.layout import add
 from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.theme import Tone
@@ -30,9 +30,10 @@ async def remove_agent(session: Session, agent: AgentStatus) -> None:
                 f"The backup is in {path}.", "Drop it on this window to get the agent back.", Tone.GOOD
             )
 
-    def remove() -> None:
-        session.start(dialog.submit(session.run(RemoveAgent(agent.root, delete_key.isChecked()))))
+    async def remove() -> None:
+        kept_for.extend((await session.run(RemoveAgent(agent.root, delete_key.isChecked()))).key_kept_for)
 
+    kept_for: list[str] = []
     text = "It stops answering its peers. Its notes and activity stay on this computer."
     dialog = Dialog(session.window, f"Remove {agent.name}?", text, width=540)
     delete_key = QCheckBox("Delete its key from the keychain", dialog)
@@ -42,6 +43,9 @@ async def remove_agent(session: Session, agent: AgentStatus) -> None:
         warning = Banner("Save a backup first.", "The keychain may hold the only copy of its key.", backup)
         add(dialog.body, warning, delete_key)
     dialog.add_button("Cancel", dialog.reject).setFocus()
-    dialog.add_button("Remove", remove, "danger")
+    dialog.add_button("Remove", lambda: session.start(dialog.submit(remove())), "danger")
     tab_in_reading_order(dialog)
     await accepted(dialog)
+    if kept_for:
+        why = f"It is also used from {' and '.join(kept_for)}."
+        await tell(session.window, f"The keychain keeps {agent.name}'s key.", why)

@@ -36,7 +36,7 @@ def remedy_buttons(session: Session, code: str, agent: AgentStatus | None) -> li
 def _for_host(session: Session, code: str) -> dict[str, Callable[[], object]]:
     home = session.host.home
     match code:
-        case "database_damaged":
+        case "database_damaged" | "restored":
             return {"Resume sharing": lambda: session.start(session.run(ResumeSharing()))}
         case "bad_config":
             return {"Open host.yaml": lambda: open_path(session, home.host_file)}

@@ -227,6 +227,8 @@ class Window(QMainWindow):
         self._sidebar.setVisible(bool(status.agents))
         self.view.setVisible(bool(status.agents))
         self._empty.setVisible(not status.agents)
+        # With a mistake in host.yaml there may well be agents, and its banner says what to do.
+        self._welcome.setVisible(not self._session.host.workspace.agents.mistakes)
         self._show_banners(status)
 
     def _show_banners(self, status: HostStatus) -> None:
@@ -235,7 +237,7 @@ class Window(QMainWindow):
             self._banners_say = status.troubles, status.sharing_paused
             clear(self._banners)
             add(self._banners, *(trouble_banner(session, trouble) for trouble in status.troubles))
-            if status.sharing_paused and all(each.code != "database_damaged" for each in status.troubles):
+            if status.sharing_paused and not session.host.workspace.why_paused():
                 resume = button("Resume sharing", lambda: session.start(session.run(ResumeSharing())))
                 add(self._banners, Banner("Sharing is paused.", "Your agents answer nobody.", resume))
         self._notices.setVisible(self._banners.count() > 0 or not self._working.isHidden())

@@ -1,0 +1,134 @@
+"""Pausing all sharing when the owner's decisions may be missing, until the owner resumes it."""
+
+import logging
+import time
+from pathlib import Path
+
+from arp_desktop.agents.base import Agent
+from arp_desktop.agents.open import DATABASES, open_agent
+from arp_desktop.control.answerers import Answerer, framework_of
+from arp_desktop.control.events import StatusChanged
+from arp_desktop.control.status import Trouble
+from arp_desktop.owner.state.services import Services
+from arp_desktop.protocol.handoff import Handoff
+from arp_desktop.protocol.names import display_name
+from arp_desktop.store import connections, settings
+from arp_desktop.store.damage import is_blank, set_aside_if_damaged
+from arp_desktop.store.database import Database
+from arp_desktop.store.schema import open_database
+from arp_desktop.store.settings import StoredSettings, pause_at_next_open
+from arp_desktop.system.home import Home
+
+log = logging.getLogger(__name__)
+
+_HELD = {
+    "notes.db": "its notes, and the record of what you forgot or retagged",
+    "kyberbot.db": "the record of which memories you forgot or retagged",
+}
+
+
+def way_on(home: Home, check: str) -> str:
+    option = "" if home.is_same_as(Home.usual()) else f' --home "{home.path}"'
+    return f"{check}, then resume sharing. `arpc resume{option}` does that."
+
+
+def lost_decisions(home: Home, what_happened: str) -> Trouble:
+    return Trouble(
+        f"{what_happened} Sharing is paused, since your pauses and revocations were in it.",
+        way_on(home, "Restore a backup, or check each agent's connections"),
+        "database_damaged",
+    )
+
+
+async def open_host_database(home: Home, *, in_a_hurry: bool) -> Database:
+    """A new one in place of a damaged, empty or missing one starts with sharing paused."""
+    path = home.database
+    aside = await set_aside_if_damaged(path, in_a_hurry=in_a_hurry)
+    state = "empty" if path.exists() else "missing"
+    # 0.1.0 wrote no `used_file`, but made an agent's folder only once it had a database.
+    was_used = path.exists() or home.used_file.exists() or any(home.agents.glob("*"))
+    lost = aside is not None or (was_used and is_blank(path))
+    if lost:
+        pause_at_next_open(path)
+    db = open_database(path)
+    try:
+        home.used_file.touch(mode=0o600)
+        if lost:
+            happened = (
+                f"The database was damaged and has been set aside as {aside.name}."
+                if aside
+                else f"The database {path} was {state}."
+            )
+            await _pause(StoredSettings(db), lost_decisions(home, happened), record_begins=int(time.time()))
+    except BaseException:
+        await db.close()
+        raise
+    return db
+
+
+async def open_checked_agent(services: Services, did: str, answerer: Answerer) -> Agent:
+    """As `open_agent`, but it first pauses sharing if a database that the agent had is empty or missing."""
+    folder, name = services.home.agent_folder(did), f"databases {did}"
+
+    async def record_present() -> None:
+        present = [each for each in DATABASES.values() if not is_blank(folder / each)]
+        if present != settings.load(services.db, name, list[str]):
+            await settings.save(services.db, name, present)
+
+    expected = settings.load(services.db, name, list[str])
+    if expected is None:
+        # 0.1.0 kept no such record, and made the answerer's database when it first ran the agent.
+        own = DATABASES.get(framework_of(answerer)) if _has_connections(services, did) else None
+        expected = [each for each in DATABASES.values() if each == own or (folder / each).exists()]
+    for lost in (folder / each for each in expected if is_blank(folder / each)):
+        await _pause_host(services, _lost_file(services.home, did, lost))
+    await record_present()
+    agent = open_agent(answerer, folder, services.http)
+    try:
+        await record_present()
+    except BaseException:
+        await agent.close()
+        raise
+    return agent
+
+
+async def pause_if_from_export(services: Services, handoff: Handoff) -> Trouble | None:
+    """Pauses sharing, and says why, when an agent first comes to this home in an export."""
+    did = handoff.identity.did
+    if settings.load(services.db, f"known {did}", bool):
+        return None
+    why = None
+    if handoff.exported and not _has_connections(services, did):
+        why = Trouble(
+            f"{display_name(did)} came from an export, which holds its key but not your pauses, "
+            "revocations or forgotten notes. Sharing is paused.",
+            way_on(services.home, "Check its connections and what they can see"),
+            "restored",
+        )
+        await _pause_host(services, why, record_begins=int(time.time()))
+    await settings.save(services.db, f"known {did}", True)
+    return why
+
+
+def _has_connections(services: Services, did: str) -> bool:
+    return bool(connections.load_all(services.db.reader, did))
+
+
+def _lost_file(home: Home, did: str, path: Path) -> Trouble:
+    return Trouble(
+        f"{path} was {'empty' if path.exists() else 'missing'}. "
+        f"Sharing is paused, since for {display_name(did)} it held {_HELD[path.name]}.",
+        way_on(home, "Restore a backup, or check what its peers can see"),
+        "database_damaged",
+    )
+
+
+async def _pause_host(services: Services, why: Trouble, **changes: object) -> None:
+    await _pause(services.settings, why, **changes)
+    services.events.publish(StatusChanged())
+
+
+async def _pause(stored: StoredSettings, why: Trouble, **changes: object) -> None:
+    reasons = tuple(dict.fromkeys((*stored.now.paused_because, why)))
+    await stored.change(sharing_paused=True, paused_because=reasons, **changes)
+    log.error("%s", why)
