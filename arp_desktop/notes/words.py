@@ -13,6 +13,7 @@ from operator import add
 from Stemmer import Stemmer
 
 from arp_desktop.errors import Problem
+from arp_desktop.notes.filler import FILLER, PLAINLY_ENGLISH, UNSPACED_FILLER
 from arp_desktop.policy.projects import project_slug
 
 MAX_WORDS = 24
@@ -41,24 +42,7 @@ _LANGUAGES = {
 }
 # Hebrew joins "and", "the", "in" and the like to the front of a word.
 _HEBREW_PREFIX = re.compile("^[והבלמשכ]{1,2}(?=...)")
-# In capitals, as in IT or WHO, they name things and count.
-_FILLER = frozenset(
-    re.findall(
-        r"\w+",
-        """a about all am an and any anything are as at be been but by can could d did do does for from had
-        has have how i if in is it its know ll m me my of on or our please re s should so t tell than that the
-        their them there these they this to us ve was we were what when where which who whom why will with
-        would you your""",
-    )
-)
-# About a sixth of English prose. Words that other languages use too, such as "in" and "was", are left out.
-_ENGLISH = frozenset(
-    re.findall(
-        r"\w+",
-        """about and any been could does from how if it its our should than that the their them there these
-        they this were what when where which who with would you your""",
-    )
-)
+# The share of a text's words that makes it English.
 _LEAST_ENGLISH = 0.06
 
 # Accents, the optional vowels of Hebrew and Arabic, and characters that do not show.
@@ -81,10 +65,11 @@ _LETTER_WITH_MARKS = re.compile(r"[เ-ไເ-ໄ]?.[\Wะาະາ]*")
 
 def question_words(question: str) -> list[str]:
     """Without punctuation, and without filler unless there is nothing else."""
-    words = _NOT_PLAIN.sub(" ", unicodedata.normalize("NFC", question)).split()
-    shouted = question.isupper()
-    telling = [w for w in words if w.lower() not in _FILLER or (len(w) > 1 and w.isupper() and not shouted)]
-    return list(dict.fromkeys(word.lower() for word in telling or words))[:MAX_WORDS]
+    bare = _NOT_PLAIN.sub(" ", unicodedata.normalize("NFC", question))
+    words, shouted = UNSPACED_FILLER.sub(" ", bare).split(), question.isupper()
+    # In capitals, as in IT or WHO, filler names things.
+    telling = [w for w in words if w.lower() not in FILLER or (len(w) > 1 and w.isupper() and not shouted)]
+    return list(dict.fromkeys(word.lower() for word in telling or bare.split()))[:MAX_WORDS]
 
 
 def question_terms(question: str) -> list[tuple[str, ...]]:
@@ -107,7 +92,7 @@ def terms(text: str, *, english: bool = False) -> str:
 
 def is_english(text: str) -> bool:
     words = text[:20_000].lower().split()
-    return sum(map(_ENGLISH.__contains__, words)) > max(_LEAST_ENGLISH * len(words), 1)
+    return sum(map(PLAINLY_ENGLISH.__contains__, words)) > max(_LEAST_ENGLISH * len(words), 1)
 
 
 def folded(text: str) -> str:
