@@ -43,14 +43,10 @@ class NotebookSource:
         )
 
     async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
-        if not store.any_followed(self._database.reader, paths):
-            notes = store.by_source_path(self._database.reader, paths)
-        else:
-            vouched = await self._database.scan(
-                lambda db: {
-                    n.id: n.details.file for n in store.by_source_path(db, paths) if self._is_fresh(n)
-                }
-            )
+        notes = store.by_source_path(self._database.reader, paths)
+        if any(note.folder for note in notes):
+            fresh = await asyncio.to_thread(list, filter(self._is_fresh, notes))
+            vouched = {note.id: note.details.file for note in fresh}
             # Read once more, for a retag that was made while the files were checked.
             notes = store.by_source_path(self._database.reader, paths)
             notes = [note for note in notes if note.id in vouched and vouched[note.id] == note.details.file]

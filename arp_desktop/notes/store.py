@@ -139,11 +139,6 @@ def existing(db: sqlite3.Connection, source_paths: Collection[str]) -> set[str]:
     return {path for (path,) in rows}
 
 
-def any_followed(db: sqlite3.Connection, source_paths: Collection[str]) -> bool:
-    query = f"SELECT 1 FROM notes WHERE source_path {_IN} AND +folder NOT NULL"
-    return bool(db.execute(query, (json.dumps(list(source_paths)),)).fetchone())
-
-
 def by_file(db: sqlite3.Connection, path: str) -> Record | None:
     return next(iter(_where(db, "origin = ?", origin_of(path))), None)
 

@@ -133,15 +133,15 @@ def _ignores_above(root: str, path: str) -> list[_Ignores]:
     return [_read_ignores(root, each) for each in folders if os.path.lexists(_ignore_file(root, each))]
 
 
-def _ignore_file(root: str, folder: str) -> Path:
-    return Path(on_disk(root, folder), IGNORE_FILE)
+def _ignore_file(root: str, folder: str) -> str:
+    return on_disk(on_disk(root, folder), IGNORE_FILE)
 
 
 def _read_ignores(root: str, folder: str) -> _Ignores:
     """As .gitignore, but forgiving case, indentation and Windows's backslashes, where a miss would leak."""
     from pathspec import GitIgnoreSpec
 
-    lines = _plain(read_text(_ignore_file(root, folder), _MAX_IGNORE_BYTES)).splitlines()
+    lines = _plain(read_text(Path(_ignore_file(root, folder)), _MAX_IGNORE_BYTES)).splitlines()
     patterns = [re.sub(r"\\(?=[\w*.]|$)", "/", line.strip()) for line in lines]
     try:
         spec = GitIgnoreSpec.from_lines((re.sub(r"^\./", "/", each) for each in patterns), backend="simple")
