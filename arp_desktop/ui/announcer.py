@@ -139,7 +139,7 @@ class Announcer:
         for cause in self._host_troubles - causes.keys():
             self._notifier.withdraw("outage", cause)
         for cause in causes.keys() - self._host_troubles:
-            self._post(Notification("outage", cause, causes[cause], cause, self._opens("")))
+            self.post(Notification("outage", cause, causes[cause], cause, self._opens("")))
         self._host_troubles = set(causes)
 
     def _outage(self, root: str) -> None:
