@@ -59,7 +59,7 @@ def on_host(source, folder, how, questions, count):
 
 
 def walk(folder):
-    return [entry.stat() for parent, _, _ in os.walk(folder) for entry in os.scandir(parent)]
+    return [os.lstat(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in names]
 
 
 def bare(folder, questions):
@@ -109,12 +109,20 @@ def show(count, *columns):
         print(f"{name:<42}" + "".join(f"{cell:>22}" for cell in cells), flush=True)
 
 
+def cost(figures, name):
+    """CPU time, which a busy machine blurs less. A first index also takes a child process and the disk."""
+    seconds, cpu = figures[name]
+    return seconds if name == "first index" else cpu
+
+
 def misses(ours, old, least):
     for name, (seconds, cpu) in ours.items():
         if name == "idle":
             if (percent := 100 * (cpu - old[name][1]) / seconds) > IDLE_PERCENT:
                 yield f"watching takes {percent:.2f}% of a core"
-        elif (ratio := seconds / (old.get(name) or least[name])[0]) > (allowed := ALLOWED.get(name, 1)):
+            continue
+        ratio = cost(ours, name) / cost(old if name in old else least, name)
+        if ratio > (allowed := ALLOWED.get(name, 1)):
             yield f"{name} takes {ratio:.2f} times as long, where {allowed} is allowed"
 
 
@@ -130,7 +138,7 @@ def main():
     few, many = min(results), max(results)
     missed = list(misses(*results[many]))
     for name in ALLOWED:
-        growth = (results[many][0][name][0] / many) / (results[few][0][name][0] / few)
+        growth = (cost(results[many][0], name) / many) / (cost(results[few][0], name) / few)
         if growth > GROWTH:
             missed.append(f"{name} takes {growth:.2f} times as long for each file as with {few:,}")
     for each in missed:

@@ -22,7 +22,7 @@ async def stage(tmp_path):
 
 @pytest.mark.parametrize(
     ("language", "least_first", "least_in_five"),
-    [("en", 0.86, 0.97), ("de", 0.84, 0.95), ("zh", 0.93, 0.98), ("th", 0.89, 0.97)],
+    [("en", 0.86, 0.97), ("de", 0.855, 0.96), ("zh", 0.94, 0.98), ("th", 0.91, 0.98)],
 )
 async def test_xquad_questions_get_their_answers(stage, tmp_path, language, least_first, least_in_five):
     articles = json.loads((NOTES / "xquad" / f"xquad.{language}.json").read_bytes())["data"]
