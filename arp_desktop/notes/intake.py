@@ -20,7 +20,7 @@ from arp_desktop.notes.traces import Sign
 from arp_desktop.policy.projects import project_slug
 
 FORGOTTEN = "was forgotten"
-_MAY_BE_KEPT_BACK = "it resembles a note that you retagged or forgot"
+_MAY_BE_KEPT_BACK = "it may be a note that you retagged or forgot"
 
 
 class Arrival(NamedTuple):

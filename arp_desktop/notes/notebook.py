@@ -1,6 +1,7 @@
 """The built-in agent's notes as the owner sees and changes them: typed, imported and followed."""
 
 import asyncio
+import os
 import re
 import sqlite3
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -117,6 +118,22 @@ class Notebook:
         while await self.storage.database.write(search.merge_some):
             pass
         await self.storage.database.scrub()
+
+    async def hold_missed(self, imported: Sequence[int], left_out: Mapping[str, str]) -> int:
+        """Holds imported notes that reading their folder again did not meet. Counts those in a project."""
+
+        def why(note: Record) -> str:
+            path = note.details.file.path if note.details.file else ""
+            missed = "is left out now, or cannot be reached" if os.path.lexists(path) else "has gone"
+            return left_out.get(path, missed)
+
+        held = 0
+        for some in in_steps(imported):
+            async with self.changing:
+                notes = [note.with_details(unreadable=why(note)) for note in await self.storage.load(some)]
+                await self.storage.save(notes)
+            held += sum(bool(note.labels.project and Screened(note).held) for note in notes)
+        return held
 
     def follower_of(self, path: str) -> Follower | None:
         """The one whose folder is, or holds, this resolved path."""

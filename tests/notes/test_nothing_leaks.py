@@ -97,7 +97,8 @@ class Owner:
                 )
                 old.rename(self.path(page))
             case "delete":
-                self.path(page).unlink()
+                # A new file with the inode of one that was kept back would be held, as if it were that one.
+                self.path(page).rename(self.root.parent / f"{self.word()}.deleted")
                 self.pages.remove(page)
                 self.add()
             case "decide" if page.may_leave:

@@ -17,7 +17,7 @@ FILES = {
     "plain.md": "---\ntags: [garden]\n---\nRoses are plain",
     "draft.md": "---\ndraft: true\n---\nRoses are a draft",
     "gone.md": "Roses have gone %% with a comment %%",
-    "secret.md": "Roses have a xylophone\n\nPassword: tr0ub4dor&3-quince",
+    "setup.md": "Roses have a xylophone\n\nPassword: tr0ub4dor&3-quince",
     "retagged.md": "Roses were made private",
     "guarded.md": "Roses were made confidential",
     "Private/diary.md": "Roses are in a private folder",
@@ -89,10 +89,10 @@ async def test_it_opens_whole_and_its_notes_are_held_like_new_ones(tmp_path, old
         assert [[note[field] for field in KEPT] for note in notes] == [
             [note[field] for field in KEPT] for note in old["notes"]
         ]
-        assert (await listed(stage, held=True)).keys() >= {"draft", "secret", "diary", "README"}
+        assert (await listed(stage, held=True)).keys() >= {"draft", "setup", "diary", "README"}
 
         assert "notes.v1.backup" in {path.name for path in files_with(stage.home.path, "ylophone")}
-        await stage.host.run(Forget("", ((await listed(stage))["secret"].id,)))
+        await stage.host.run(Forget("", ((await listed(stage))["setup"].id,)))
         assert files_with(stage.home.path, "ylophone") == []
 
 

@@ -22,6 +22,7 @@ from arp_desktop.control.folders import (
 )
 from arp_desktop.control.notes import Followed, FollowFolder, ForeseeFollow, Foreseen, ImportProgress
 from arp_desktop.errors import Problem
+from arp_desktop.notes import store
 from arp_desktop.notes.commands.audience import confirmation
 from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
 from arp_desktop.notes.folders import records
@@ -91,6 +92,9 @@ async def follow_folder(workspace: Workspace, command: FollowFolder) -> Followed
     follower = await to_the_end(notebook.follow(folder.path, folder.project, folder.subfolders))
     events, did = workspace.services.events, shelf.hosted.did
     await follower.first_look(lambda done, total: events.publish(ImportProgress(did, done, total)))
+    # Following has taken over the copies that an import once made, but for those whose files it did not meet.
+    imported = await notebook.storage.database.scan(partial(store.imported_from, folder=folder.path))
+    await notebook.hold_missed(list(imported.values()), {})
     shelf.announce()
     return Followed(
         folder=await described(notebook, follower),

@@ -119,19 +119,7 @@ class _Import:
         known = await storage.database.scan(self._imported_before)
         for path in self.found.files if known else ():
             known.pop(origin_of(path), None)
-        for ids in in_steps(list(known.values())):
-            async with storage.changing:
-                gone = [
-                    note.with_details(unreadable=self._why_missed(note)) for note in await storage.load(ids)
-                ]
-                await storage.save(gone)
-            self.tally.held += sum(bool(note.labels.project and Screened(note).held) for note in gone)
-
-    def _why_missed(self, note: Record) -> str:
-        path = note.details.file.path if note.details.file else ""
-        if why := self.found.left_out.get(path):
-            return why
-        return "is left out now, or cannot be reached" if os.path.lexists(path) else "has gone"
+        self.tally.held += await self._notebook.hold_missed(list(known.values()), self.found.left_out)
 
     def _imported_before(self, db: sqlite3.Connection) -> dict[str, int]:
         return {
