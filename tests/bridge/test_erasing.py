@@ -23,7 +23,9 @@ async def test_closing_the_window_does_not_leave_an_erasure_half_done(stage, mon
     await eventually(lambda: not db.reader.execute("SELECT * FROM outbox").fetchall())
     assert files_with(stage.home.path, "zebras")
     write = db.write_off_loop
-    monkeypatch.setattr(db, "write_off_loop", lambda work: (erasing.cancel(), write(work))[1])
+    monkeypatch.setattr(
+        db, "write_off_loop", lambda work: (erasing.cancelling() or erasing.cancel(), write(work))[1]
+    )
     erasing = asyncio.create_task(stage.host.run(command(agent=stage.atlas.did, peer=stage.mythos.did)))
     await asyncio.wait([erasing])
     assert erasing.cancelled() and not files_with(stage.home.path, "zebras")
