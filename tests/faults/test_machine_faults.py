@@ -23,6 +23,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.tiers import Tier
 from tests.support.answers import is_denial
 from tests.support.hosts import Stage, search
+from tests.support.town import Town
 from tests.support.waiting import eventually
 
 UNSHARE = ["unshare", "--map-root-user", "--mount", "--net"]
@@ -159,3 +160,27 @@ async def test_a_changed_network_is_noticed_without_waiting_for_the_ping(inside,
         run("ip route replace local 127.0.0.1 dev lo table local src 127.0.0.2")
         await eventually(lambda: stage.gateway.dials == 2 and stage.status.state is State.ONLINE)
         assert (await stage.ask(search()))["ok"]
+
+
+@pytest.mark.parametrize(("change", "state"), [(PauseConnection, "paused"), (RevokeConnection, "revoked")])
+async def test_signed_in_a_full_disk_holds_up_neither_the_change_nor_the_cloud(
+    inside, tmp_path, change, state
+):
+    if not inside:
+        return
+    async with Town(tmp_path) as town:
+        anna = town.anna
+        await town.sign_in()
+        connection = await town.pair()
+        await anna.stop()
+        shutil.copytree(anna.folder, tmp_path / "copy")
+        run(f"mount -t tmpfs -o size=4m none {anna.folder}")
+        shutil.copytree(tmp_path / "copy", anna.folder, dirs_exist_ok=True)
+        await anna.start()
+        filler = fill(anna.folder)
+        await asyncio.wait_for(anna.run(change(connection_id=connection)), 10)
+        assert await town.bob.search(anna) == "gateway"
+        await anna.stop()
+        filler.unlink()
+        await anna.start()
+        assert (await anna.view()).state == state
