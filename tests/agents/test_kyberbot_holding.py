@@ -205,3 +205,10 @@ async def test_the_first_releases_decisions_hold_and_its_copy_of_a_summary_needs
     assert [copy] == await agent.library.get(["m4"])
     await agent.library.release({copy.id: [hold.key for hold in copy.holds]})
     assert await leaving(agent, "merger") == [copy.text]
+
+
+async def test_a_forgetting_that_was_cut_off_can_be_finished(bot, kyberbot):
+    first, _ = bot.add("hiring Anna", "alpha"), bot.add("hiring Bob", "alpha")
+    await kyberbot.library.forget(["m1"])
+    assert f"{first.conversation}/seg_0" in await kyberbot.library.forget(["m1", "m2", "m99"])
+    assert await leaving(kyberbot, "hiring") == []

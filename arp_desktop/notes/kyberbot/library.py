@@ -92,7 +92,8 @@ class Memories:
         await self._override(await self._timeline.read(plan))
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
-        memories = await self._timeline.read(lambda snapshot: [_memory(snapshot, id) for id in ids])
+        """It may be a second try, so a memory that is hidden already, or has gone, stops nothing."""
+        memories = await self._timeline.read(lambda snapshot: [m for id in ids if (m := _find(snapshot, id))])
         await self._override({m.conversation: replace(m.override, hidden=True) for m in memories})
         await self._overrides.database.scrub()
         rows = [row for memory in memories for row in memory.rows]
@@ -137,14 +138,18 @@ class Memories:
 
 
 def _memory(snapshot: Snapshot, note_id: str) -> Memory:
+    if not (memory := _find(snapshot, note_id)) or memory.override.hidden:
+        raise no_such_note(note_id)
+    return memory
+
+
+def _find(snapshot: Snapshot, note_id: str) -> Memory | None:
     found = re.fullmatch(r"([mf])([0-9]{1,18})", note_id)
     row = snapshot.numbered(int(found[2]), fact=found[1] == "f") if found else None
     memory = row and snapshot.memory(row.conversation, row)
     while memory and memory.override.moved_to:
         memory = snapshot.memory(memory.override.moved_to)
-    if not memory or not memory.rows or memory.override.hidden:
-        raise no_such_note(note_id)
-    return memory
+    return memory if memory and memory.rows else None
 
 
 def _relabelled(memory: Memory, note_id: str, to: Labels) -> Override:
