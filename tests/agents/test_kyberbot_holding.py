@@ -165,9 +165,10 @@ async def test_a_piece_from_chromadb_never_leaves_without_the_rest(stage, bot, e
 )
 async def test_an_edit_stops_an_answer_that_waits(stage, bot, edit):
     bot.add("Who are we hiring?", "alpha", response="Anna, from May", facts=["Anna starts soon"])
-    stage.gateway.overrides["/didcomm"] = lambda _: web.Response(status=503)
+    refused = []
+    stage.gateway.overrides["/didcomm"] = lambda post: refused.append(post) or web.Response(status=503)
     thid = await stage.send(search())
-    await eventually(lambda: stage.activity)
+    await eventually(lambda: refused)
     bot.sql(f"UPDATE {edit}")
     stage.gateway.overrides.clear()
     assert (await stage.answer(thid))["ok"] is False

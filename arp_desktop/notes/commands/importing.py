@@ -1,7 +1,6 @@
 """Importing files as notes, once."""
 
 import asyncio
-import os
 import sqlite3
 from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import aclosing
@@ -31,7 +30,6 @@ from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import Record, Screened, origin_of
-from arp_desktop.notes.storage import in_steps
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.tiers import OPEN_TIERS, strictest
