@@ -1,4 +1,5 @@
 """Requests under `kill -9` of the host, the agent and the gateway, at seeded points, and a long wait.
+Then the same for a followed folder, with edits to its files and forgettings that a kill cuts off.
 
 ARP_CHAOS_REQUESTS=10000 pytest -s tests/faults/test_chaos.py
 """
@@ -12,13 +13,18 @@ import sys
 import time
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 
 import aiohttp
 import pytest
 
+from arp_desktop.control.client import NoHost, send_command
+from arp_desktop.control.notes import FollowFolder, Forget, ListNotes
+from arp_desktop.errors import Problem
 from arp_desktop.protocol.envelope import read_envelope
 from tests.local_gateway.clients import SEARCH, Owner, World, fetch
+from tests.support.disk import files_with
 from tests.support.kyberbot import KyberBot
 from tests.support.processes import Process, free_port, host_process
 from tests.support.programs import program
@@ -169,3 +175,97 @@ async def test_nothing_is_lost_and_nothing_runs_twice(tmp_path):
 
 async def both_have_dialled(http):
     return (await fetch(http, "GET", "/health"))[1]["sessions"] == 2
+
+
+class Editor:
+    """Anna. Each version of each file has a word of its own."""
+
+    def __init__(self, folder, home):
+        self.folder, self._home = folder, home
+        self.current, self.forgotten = {}, []
+        self._versions = count()
+        folder.mkdir()
+
+    def write(self, name):
+        self.current[name] = f"version{next(self._versions)}x"
+        (self.folder / "new.tmp").write_text(f"Hiring {self.current[name]} %% hidden %%")
+        (self.folder / "new.tmp").replace(self.folder / f"{name}.md")
+
+    async def run(self, command):
+        return await asyncio.to_thread(send_command, self._home / "control.json", command)
+
+    async def insist(self, command):
+        """Until a host is there to take it."""
+
+        async def taken():
+            with suppress(NoHost):
+                return [await self.run(command)]
+
+        return (await eventually(taken, within_s=60))[0]
+
+    async def forget_under_fire(self, name, host, delay_s):
+        """Tries again only if the kill came before the host took the command."""
+
+        async def find():
+            notes = (await self.insist(ListNotes(""))).notes
+            return [note.id for note in notes if self.current[name] in note.text]
+
+        forget = Forget("", tuple(await eventually(find)))
+        forgetting = asyncio.create_task(self.run(forget))
+        await asyncio.sleep(delay_s)
+        await host.kill()
+        (outcome,) = await asyncio.gather(forgetting, return_exceptions=True)
+        await host.start()
+        if await find():
+            await self.run(forget)
+        self.forgotten.append(self.current.pop(name))
+        return "cut off" if isinstance(outcome, Problem) else "finished"
+
+
+@pytest.mark.timeout(300 + REQUESTS // 4)
+async def test_edits_and_interrupted_forgettings_leak_nothing(tmp_path):
+    rng, port, home, root = random.Random(SEED), free_port(), tmp_path / "home", tmp_path / "atlas"
+    root.mkdir()
+    (root / "arp.json").write_text('{"framework": "notes"}')
+    anna, names = Editor(tmp_path / "notes", home), map(str, count())
+    for _ in range(8):
+        anna.write(next(names))
+    gateway = Process(program("arpc"), "--home", tmp_path / "cloud", "gateway", "--port", port)
+    session = aiohttp.ClientSession(f"http://127.0.0.1:{port}", cookie_jar=aiohttp.DummyCookieJar())
+    outdated_when_asked, forgettings, ever = {}, Counter(), set()
+    async with gateway, session as http:
+        world, _ = await paired_world(http)
+        asker = Asker(world)
+        listening = asyncio.create_task(asker.listen())
+        async with host_process(home, root, world.atlas.handoff) as host:
+            await anna.insist(FollowFolder("", str(anna.folder), "alpha"))
+            await eventually(lambda: both_have_dialled(http))
+            for number in range(REQUESTS // 2):
+                await eventually(lambda: len(asker.unanswered) < (4 if number else 1), within_s=60)
+                ever |= set(anna.current.values())
+                if rng.random() < 0.3:
+                    anna.write(rng.choice(list(anna.current)))
+                outdated = ever - set(anna.current.values())
+                outdated_when_asked[await asker.ask(SEARCH)] = outdated
+                if number % REQUESTS_PER_KILL == REQUESTS_PER_KILL // 2:
+                    name, delay_s = rng.choice(list(anna.current)), rng.uniform(0, 0.04)
+                    forgettings[await anna.forget_under_fire(name, host, delay_s)] += 1
+                    anna.write(next(names))
+            with suppress(AssertionError):
+                await eventually(lambda: not asker.unanswered, within_s=60)
+            await eventually(lambda: not any(files_with(home, word) for word in anna.forgotten))
+        listening.cancel()
+
+    answers = {thid: "".join(replies.values()) for thid, replies in asker.replies.items()}
+    leaked = [
+        thid
+        for thid, text in answers.items()
+        if any(word in text for word in ("hidden", *outdated_when_asked[thid]))
+    ]
+    # After a kill the host cannot tell that an answer left. If its note has changed, a refusal follows it.
+    answered_twice = [thid for thid, text in answers.items() if text.count('"items"') > 1]
+    with_notes = sum("version" in text for text in answers.values())
+    print(f"\n{len(asker.taken)} requests, {with_notes} answered with notes, forgettings {dict(forgettings)}")
+    print(f"lost {len(asker.unanswered)}, answered twice {len(answered_twice)}, leaked {len(leaked)}")
+    assert (asker.unanswered, answered_twice, leaked) == (set(), [], [])
+    assert with_notes > len(answers) / 4
