@@ -240,8 +240,10 @@ async def test_edits_and_interrupted_forgettings_leak_nothing(tmp_path):
         async with host_process(home, root, world.atlas.handoff) as host:
             await anna.insist(FollowFolder("", str(anna.folder), "alpha"))
             await eventually(lambda: both_have_dialled(http))
+            await asker.ask(SEARCH)
+            await eventually(lambda: not asker.unanswered)
             for number in range(REQUESTS // 2):
-                await eventually(lambda: len(asker.unanswered) < (4 if number else 1), within_s=60)
+                await eventually(lambda: len(asker.unanswered) < 4, within_s=60)
                 ever |= set(anna.current.values())
                 if rng.random() < 0.3:
                     anna.write(rng.choice(list(anna.current)))
@@ -260,7 +262,7 @@ async def test_edits_and_interrupted_forgettings_leak_nothing(tmp_path):
     leaked = [
         thid
         for thid, text in answers.items()
-        if any(word in text for word in ("hidden", *outdated_when_asked[thid]))
+        if any(word in text for word in ("hidden", *outdated_when_asked.get(thid, ())))
     ]
     # After a kill the host cannot tell that an answer left. If its note has changed, a refusal follows it.
     answered_twice = [thid for thid, text in answers.items() if text.count('"items"') > 1]
