@@ -67,7 +67,7 @@ def report_import(imported: Imported) -> None:
     agent = imported.agent
     say(f"{agent.name} ({agent.did}): {imported.outcome}.", *imported.report)
     if imported.secrets_removed:
-        say(f"To save a backup: arpc export {short_name(agent.did)} > FILE")
+        say(f"To save a backup: arpc backup FILE. The key alone: arpc export {short_name(agent.did)} > FILE")
     _report_answerer(agent)
 
 

@@ -24,6 +24,8 @@ COMMANDS = {
     "create": ("agents", "Create an agent for this computer only, with no account."),
     "answerer": ("agents", "Change who answers for an agent."),
     "export": ("agents", "Print an agent's whole handoff, with its key."),
+    "backup": ("backup", "Save keys, notes, connections and Activity in one encrypted file."),
+    "restore": ("backup", "Restore a backup, with sharing paused."),
     "remove": ("agents", "Remove an agent and delete its key."),
     "init": ("init", "Set up the agent in this folder."),
     "connect": ("connect", "Put this folder's agent online (the default)."),

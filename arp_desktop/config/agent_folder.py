@@ -88,6 +88,13 @@ def write_answerer(root: Path, answerer: Answerer) -> None:
     write_text(manifest.path, text, private=isinstance(answerer, HttpAnswerer))
 
 
+def forget_handoff_path(root: Path) -> None:
+    """For an arp.json that has moved to a folder whose handoff has the usual name."""
+    manifest = _Manifest(root)
+    if manifest.fields.pop("handoff", None):
+        write_text(manifest.path, json.dumps(manifest.fields, indent=2, ensure_ascii=False) + "\n")
+
+
 def _why_not_json(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not error.doc.strip():

@@ -16,7 +16,7 @@ from arp_desktop.guard.incoming import Incoming
 from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
-from arp_desktop.owner.state.doubts import pause_if_from_export
+from arp_desktop.owner.state.doubts import pause_if_undecided
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.protocol.addresses import is_loopback
 from arp_desktop.protocol.handoff import Handoff, Identity
@@ -60,7 +60,7 @@ async def open_library_host(
             raise Problem(cause, "Stop it, or choose another data_dir.", code="host_running") from None
         hosted = Hosted(host.workspace.services, home.path.resolve(), handoff, None, incoming)
         await hosted.secrets()
-        await pause_if_from_export(host.workspace.services, handoff)
+        await pause_if_undecided(host.workspace.services, handoff)
         for why in host.workspace.why_paused():
             tell(why)
         host.events.subscribe(_Watcher(hosted, tell, approve).notice)

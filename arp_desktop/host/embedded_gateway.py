@@ -31,8 +31,6 @@ class EmbeddedGateway:
         self._services = services
         self._agents = agents
         self._home = services.home
-        # Beside the gateway's database, not in the host's, which may be set aside as damaged.
-        self._port_file = services.home.gateway_database.with_suffix(".json")
         self._running: LocalGateway | None = None
         self._starting = asyncio.Lock()
 
@@ -52,7 +50,9 @@ class EmbeddedGateway:
                 for identity in lost:
                     await self._end_connections(identity.did)
                 if gateway.port != self._port():
-                    write_text(self._port_file, msgspec.json.encode(_Remembered(gateway.port)).decode())
+                    write_text(
+                        self._home.gateway_file, msgspec.json.encode(_Remembered(gateway.port)).decode()
+                    )
             return self._running.origin
 
     async def stop(self) -> None:
@@ -76,6 +76,6 @@ class EmbeddedGateway:
 
     def _port(self) -> int:
         try:
-            return msgspec.json.decode(self._port_file.read_bytes(), type=_Remembered).port
+            return msgspec.json.decode(self._home.gateway_file.read_bytes(), type=_Remembered).port
         except (OSError, ValueError):
             return 0

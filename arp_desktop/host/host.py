@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shutil
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -108,6 +109,8 @@ async def open_host(
         if kind != "library":
             allow_more_open_files()
             stack.enter_context(logging_to(home, terminal=log_to_terminal))
+        # What a restore that was killed left behind.
+        shutil.rmtree(home.unpacking, ignore_errors=True)
         db = await open_host_database(home, in_a_hurry=kind == "command")
         stack.push_async_callback(db.close)
         http = Http()

@@ -20,7 +20,9 @@ GET_A_NEW_KEY = (
     "In ARP Cloud, set the name up again, which drops its connections. "
     "Choose Export key, and import the file."
 )
-REPLACE_LOST_KEY = f"Import a backup of the handoff. If you have none, it needs a new key. {GET_A_NEW_KEY}"
+REPLACE_LOST_KEY = (
+    f"Restore a backup, or import an export of the key. If you have none, it needs a new key. {GET_A_NEW_KEY}"
+)
 _DOWNLOAD_AGAIN = "Use the file as ARP Cloud gave it to you, or a backup of it."
 
 

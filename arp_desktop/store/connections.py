@@ -20,6 +20,11 @@ def get(sql: Sql, agent: str, connection_id: str) -> Connection | None:
     return msgspec.json.decode(row[0], type=Connection) if row else None
 
 
+def agents(sql: Sql) -> list[str]:
+    """Those that have a connection."""
+    return [agent for (agent,) in sql.execute("SELECT DISTINCT agent FROM connections")]
+
+
 def save(sql: Sql, agent: str, connection: Connection) -> None:
     sql.execute(
         "REPLACE INTO connections VALUES (?, ?, ?)", (agent, connection.id, msgspec.json.encode(connection))

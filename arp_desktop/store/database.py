@@ -115,6 +115,17 @@ class Database:
                 return
             await asyncio.wait(scans)
 
+    async def replace_with(self, other: Path) -> None:
+        """Takes all the content of another database in place of its own, in one commit."""
+
+        def copy() -> None:
+            with closing(sqlite3.connect(other)) as source:
+                source.backup(self._writer)
+
+        await self.settle()
+        await self._alone_off_loop(copy)
+        self.damaged = False
+
     async def settle(self) -> None:
         """Returns once every write so far, lazy ones too, has landed or failed."""
         with suppress(sqlite3.Error):

@@ -82,6 +82,10 @@ def remove(sql: Sql, row_id: int) -> None:
         _change(sql, "DELETE FROM inbox WHERE id = ?", (row_id,))
 
 
+def clear(sql: Sql) -> None:
+    sql.execute("DELETE FROM inbox")
+
+
 def _change(sql: Sql, statement: str, values: tuple[object, ...]) -> None:
     if not sql.execute(statement, values).rowcount:
         raise NeverStored

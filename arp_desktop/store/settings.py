@@ -43,7 +43,10 @@ class StoredSettings:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._unsaved = Unsaved(db.path)
-        self.now = load(db, "settings", Settings) or Settings()
+        self.reload()
+
+    def reload(self) -> None:
+        self.now: Settings = load(self._db, "settings", Settings) or Settings()
         if self._unsaved.hold_on(_SHARING):
             self.now = msgspec.structs.replace(self.now, sharing_paused=True)
 

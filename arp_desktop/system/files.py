@@ -5,8 +5,10 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from arp_desktop.errors import Problem
 
@@ -38,15 +40,24 @@ def read_text(path: Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
 
 
 def write_text(path: Path, text: str, *, private: bool = False) -> None:
-    """Atomic. A link is followed; an existing file keeps its mode unless `private`."""
+    with replacing(path, private=private) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """A new file, which takes the place of `path` at once if the block ends well.
+
+    A link is followed; an existing file keeps its mode unless `private`.
+    """
     target = path.resolve()
     try:
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
         draft = Path(name)
         try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(text.encode())
+            with os.fdopen(descriptor, "w+b") as file:
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             if HAS_MODES and not private and target.exists():

@@ -12,8 +12,10 @@ from arp_desktop.config.agent_folder import MANIFEST, find_handoff, is_kyberbot_
 from arp_desktop.control.agents import AddFolder, ImportHandoff, ImportHandoffText
 from arp_desktop.errors import Problem
 from arp_desktop.notes.readers import SUFFIXES
+from arp_desktop.owner.backup.encryption import is_backup
 from arp_desktop.system.files import read_text
 from arp_desktop.ui.agents.adding import add_agent
+from arp_desktop.ui.backup import restore
 from arp_desktop.ui.session import Session
 
 # A key must never become a note, whatever its file is called and whatever is written around it.
@@ -23,6 +25,7 @@ _HANDOFF = re.compile(r'"agent_private_key_multibase"\s*:\s*"z\w{40}|\A\s*\{.*"a
 @dataclass
 class _Sorted:
     agents: list[ImportHandoff | ImportHandoffText | AddFolder] = field(default_factory=list)
+    backups: list[Path] = field(default_factory=list)
     notes: list[Path] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
@@ -43,6 +46,11 @@ async def take(session: Session, arguments: Sequence[str], agent_did: str) -> No
     for argument in dict.fromkeys(arguments):
         try:
             _sort(argument, found)
+        except Problem as problem:
+            found.problems.append(problem)
+    for path in found.backups:
+        try:
+            await restore(session, path)
         except Problem as problem:
             found.problems.append(problem)
     for command in found.agents:
@@ -84,6 +92,8 @@ def _sort(argument: str, found: _Sorted) -> None:
         )
     elif os.path.isdir(path):  # noqa: PTH112 (pathlib raises on a name that is too long)
         _sort_folder(path, found)
+    elif is_backup(path):
+        found.backups.append(path)
     elif path.suffix.lower() in SUFFIXES and not _holds_handoff(path):
         found.notes.append(path)
     else:

@@ -18,6 +18,7 @@ from arp_desktop.policy.wording import one_line
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.ui.approvals.prompts import show_approval
 from arp_desktop.ui.attention import Attention, Needs, show_held
+from arp_desktop.ui.backup import back_up, choose_and_restore
 from arp_desktop.ui.icons import state_icon
 from arp_desktop.ui.kit.text import literal
 from arp_desktop.ui.login import set_start_at_login
@@ -66,6 +67,10 @@ class AppMenu(QMenu):
             self._add("Resume notifications", lambda: session.run(ChangeSettings(snoozed_until=0)))
         else:
             self.addMenu(self._snoozes)
+        self.addSeparator()
+        self._add("Back up everything…", lambda: back_up(session)).setEnabled(bool(status.agents))
+        self._add("Restore a backup…", lambda: choose_and_restore(session))
+        self.addSeparator()
         login = self._add("Start at login", lambda: self._start_at_login(not at_login))
         login.setCheckable(True)
         login.setChecked(at_login)

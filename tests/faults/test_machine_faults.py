@@ -20,6 +20,7 @@ from arp_desktop.control.connections import (
 from arp_desktop.control.host import PauseSharing, ResumeSharing
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
+from arp_desktop.owner.backup.encryption import write_records
 from arp_desktop.policy.tiers import Tier
 from tests.support.answers import is_denial
 from tests.support.hosts import Stage, search
@@ -184,3 +185,16 @@ async def test_signed_in_a_full_disk_holds_up_neither_the_change_nor_the_cloud(
         filler.unlink()
         await anna.start()
         assert (await anna.view()).state == state
+
+
+async def test_a_backup_that_misses_the_disk_by_a_little_is_not_called_saved(inside, tmp_path):
+    if not inside:
+        return
+    stick = tmp_path / "stick"
+    stick.mkdir()
+    run(f"mount -t tmpfs -o size=128k tmpfs {stick}")
+    write_records(stick / "fits", "a passphrase", [bytes(127 * 1024)])
+    (stick / "fits").unlink()
+    with pytest.raises(Problem, match="free"):
+        write_records(stick / "cut", "a passphrase", [bytes(128 * 1024)])
+    assert not list(stick.iterdir())

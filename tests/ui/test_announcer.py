@@ -5,6 +5,8 @@ import sys
 import pytest
 from desktop_notifier.backends.dummy import DummyNotificationCenter
 
+from arp_desktop.config.handoff_file import read_handoff
+from arp_desktop.control.agents import ImportHandoffText
 from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import Notice
 from arp_desktop.control.messages import Ask
@@ -192,3 +194,10 @@ async def test_what_is_held_back_later_is_told_without_its_name_or_text(app, sta
     await dialog("Needs a look")
     vault.rename(vault.with_name("unplugged"))
     await service.shows("Atlas cannot read a folder")
+
+
+async def test_a_pause_that_the_app_made_is_told(service, app, stage):
+    nova = stage.write_handoff(stage.gateway.add("nova"))
+    handoff = read_handoff(nova)
+    await stage.host.run(ImportHandoffText(handoff.export(handoff.secrets)))
+    assert "Nova came from an export" in (await service.shows("Sharing is paused")).message

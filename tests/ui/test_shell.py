@@ -77,6 +77,8 @@ async def test_the_menu_pauses_and_the_window_resumes(app, stage):
         "Pair…",
         "Pause sharing",
         "Snooze notifications",
+        "Back up everything…",
+        "Restore a backup…",
         "Start at login",
         "Quit",
     ]

@@ -14,7 +14,7 @@ from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_from_export
+from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_undecided
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
@@ -45,7 +45,7 @@ async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation 
 async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentStatus:
     async with workspace.changing_agents:
         if (hosted := _already_running(workspace, command)) is None:
-            await pause_if_from_export(workspace.services, _read(command)[0])
+            await pause_if_undecided(workspace.services, _read(command)[0])
             hosted = await open_folder(workspace.services, command)
             await workspace.agents.take_in(hosted)
     try:

@@ -10,6 +10,7 @@ from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.agents import AddFolder, ImportHandoff, ImportHandoffText
 from arp_desktop.control.answerers import Answerer, NotesAnswerer
 from arp_desktop.errors import Problem
+from arp_desktop.owner.backup.encryption import is_backup
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Identity
 
@@ -36,6 +37,8 @@ def plan_import(workspace: Workspace, command: Import) -> Plan:
             raise Problem(f"{file} is a file, not an agent's folder.", "Use `arpc import FILE`.")
         folder = file.resolve()
         file = find_handoff(folder)
+    if is_backup(file):
+        raise Problem(f"{file.name} is a backup, not a handoff.", "Restore it: `arpc restore FILE`.")
     return _plan(workspace, read_handoff(file), file, folder, command.answerer)
 
 

@@ -19,7 +19,7 @@ from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.agents.import_plan import Import, Plan, plan_import
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
-from arp_desktop.owner.state.doubts import pause_if_from_export
+from arp_desktop.owner.state.doubts import pause_if_undecided
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Identity
 from arp_desktop.protocol.names import display_name, domain
@@ -66,7 +66,7 @@ async def carry_out(workspace: Workspace, command: Import) -> Imported:
         keep_file = True
         mode = "readable only by you" if make_private(plan.file) else "which others may read: check its mode"
         report = [f"There is no keychain here, so the key stays in {plan.file}, {mode}."]
-    paused = await pause_if_from_export(services, handoff)
+    paused = await pause_if_undecided(services, handoff)
     _register(workspace, plan)
     removed = False
     if plan.file and handoff.secrets and handoff.exported and not keep_file:

@@ -34,19 +34,23 @@ class _SignIns(msgspec.Struct, frozen=True):
 class Accounts:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._sign_ins = settings.load(services.db, "sign-ins", _SignIns) or _SignIns()
-        self._keys: dict[str, PrivateKey | None] = {}
+        self.reload()
         self._reading_key = asyncio.Lock()
         self._keychain_failed_at = -math.inf
-        self._apis: dict[tuple[str, str], OwnerApi] = {}
-        self._catalogs: dict[str | None, Catalog] = {}
-        self._catalog_fetched_at: dict[str, float] = {}
         # Set to have the cloud asked now, and not at the next poll.
         self.look_now = asyncio.Event()
         # Changes reach the cloud in the order in which they were made.
         self.sending = asyncio.Lock()
         # Held over a pairing made here, so that it is not announced as one made elsewhere.
         self.announcing = asyncio.Lock()
+
+    def reload(self) -> None:
+        """Forgets all that it read from the database and the keychain."""
+        self._sign_ins = settings.load(self._services.db, "sign-ins", _SignIns) or _SignIns()
+        self._keys: dict[str, PrivateKey | None] = {}
+        self._apis: dict[tuple[str, str], OwnerApi] = {}
+        self._catalogs: dict[str | None, Catalog] = {}
+        self._catalog_fetched_at: dict[str, float] = {}
 
     @property
     def phrase_owners(self) -> frozenset[str]:

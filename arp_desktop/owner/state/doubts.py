@@ -1,6 +1,7 @@
 """Pausing all sharing when the owner's decisions may be missing, until the owner resumes it."""
 
 import logging
+import sqlite3
 import time
 from pathlib import Path
 
@@ -92,22 +93,31 @@ async def open_checked_agent(services: Services, did: str, answerer: Answerer) -
     return agent
 
 
-async def pause_if_from_export(services: Services, handoff: Handoff) -> Trouble | None:
-    """Pauses sharing, and says why, when an agent first comes to this home in an export."""
+async def pause_if_undecided(services: Services, handoff: Handoff) -> Trouble | None:
+    """Pauses sharing, and says why, when an agent that has been in use comes without its decisions."""
     did = handoff.identity.did
-    if settings.load(services.db, f"known {did}", bool):
+    known = settings.load(services.db, f"known {did}", bool)
+    if known:
         return None
-    why = None
-    if handoff.exported and not _has_connections(services, did):
-        why = Trouble(
+    cause = why = None
+    if known is False:
+        cause = f"The restored backup lacks {display_name(did)}'s pauses, revocations and forgotten notes."
+    elif handoff.exported and not _has_connections(services, did):
+        cause = (
             f"{display_name(did)} came from an export, which holds its key but not your pauses, "
-            "revocations or forgotten notes. Sharing is paused.",
-            way_on(services.home, "Check its connections and what they can see"),
-            "restored",
+            "revocations or forgotten notes."
         )
+    if cause:
+        remedy = way_on(services.home, "Check its connections and what they can see")
+        why = Trouble(f"{cause} Sharing is paused.", remedy, "restored")
         await _pause_host(services, why, record_begins=int(time.time()))
     await settings.save(services.db, f"known {did}", True)
     return why
+
+
+def mark_decisions_lost(sql: sqlite3.Connection, did: str) -> None:
+    """So that sharing pauses if this agent is added again, even from a fresh handoff."""
+    settings.put(sql, f"known {did}", False)
 
 
 def _has_connections(services: Services, did: str) -> bool:

@@ -11,7 +11,7 @@ from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
-from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_from_export
+from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_undecided
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import did_you_mean
 from arp_desktop.owner.state.services import Services
@@ -99,10 +99,13 @@ class Roster:
         root = Path(typed).resolve() if Path(typed).is_absolute() else self.folder_named(typed)
         if root not in self._entries:
             raise Problem(f"{typed} is not one of your agents' folders.", "`arpc host list` shows them.")
-        if root in self._guests and (guest := self.at(root)):
-            where = "under `arpc connect`" if guest.answerer else "inside a Python program"
-            raise Problem(f"{guest.name} runs {where}.", "Stop that program first.")
+        self._refuse_guest(root)
         return root
+
+    def refuse_guests(self) -> None:
+        """Raises a Problem while another program runs one of the agents."""
+        for root in self._guests:
+            self._refuse_guest(root)
 
     def status_of(self, root: Path) -> AgentStatus:
         outcome = self._entries[root].outcome
@@ -151,6 +154,15 @@ class Roster:
         async with self._syncing:
             agents, self._entries, self._roots = self.all(), {}, []
             await asyncio.gather(*(hosted.stop(grace_s) for hosted in agents))
+
+    async def stop_until_next_sync(self) -> None:
+        await self.stop(grace_s=0)
+        self._host_file_stamp = None
+
+    def _refuse_guest(self, root: Path) -> None:
+        if root in self._guests and (guest := self.at(root)):
+            where = "under `arpc connect`" if guest.answerer else "inside a Python program"
+            raise Problem(f"{guest.name} runs {where}.", "Stop that program first.")
 
     def _broken(self, typed: str) -> dict[Path, Problem]:
         """The folders that cannot start: those of this agent or, with no name, all."""
@@ -210,7 +222,7 @@ class Roster:
             return running
         if root in self._entries:
             await self._stop(self._entries[root])
-        await pause_if_from_export(services, handoff)
+        await pause_if_undecided(services, handoff)
         agent = await open_checked_agent(services, did, answerer)
         hosted = Hosted(services, root, handoff, answerer, agent)
         if services.dials:

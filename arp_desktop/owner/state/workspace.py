@@ -17,6 +17,8 @@ class LocalCloud(Protocol):
     async def origin(self) -> str:
         """Starts the embedded gateway if it is not running."""
 
+    async def stop(self) -> None: ...
+
 
 @dataclass(frozen=True)
 class Workspace:

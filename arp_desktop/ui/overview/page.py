@@ -19,6 +19,7 @@ from arp_desktop.policy.wording import ago_words
 from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
 from arp_desktop.ui.agents.keys import remove_agent, save_backup
+from arp_desktop.ui.backup import back_up
 from arp_desktop.ui.kit.dialogs import choose_folder, tell
 from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row
 from arp_desktop.ui.kit.scrolling import Scrolling
@@ -176,6 +177,9 @@ class OverviewPage(Page):
         else:
             missing = any(each.code == "key_missing" for each in agent.troubles)
             lines.append(_line("Key", "Missing" if missing else "Not read from the keychain yet", ""))
+        everything = button("Back up everything…", lambda: session.start(back_up(session)))
+        held = "Keys, notes, connections and Activity, of all your agents."
+        lines.append(_line("Backup", "One file, with a passphrase", held, everything))
         if account and account.local:
             lines.append(_line("Owner", "You", account.summary))
         elif account:

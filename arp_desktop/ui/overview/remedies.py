@@ -10,6 +10,7 @@ from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.status import AgentStatus, Trouble
 from arp_desktop.ui.agents.answerer import change_answerer
 from arp_desktop.ui.agents.keys import remove_agent
+from arp_desktop.ui.backup import choose_and_restore
 from arp_desktop.ui.kit.text import without_commands
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, button
@@ -36,7 +37,11 @@ def remedy_buttons(session: Session, code: str, agent: AgentStatus | None) -> li
 def _for_host(session: Session, code: str) -> dict[str, Callable[[], object]]:
     home = session.host.home
     match code:
-        case "database_damaged" | "restored":
+        case "database_damaged":
+            return {**_for_host(session, "file_damaged"), **_for_host(session, "restored")}
+        case "file_damaged":
+            return {"Restore a backup…": lambda: session.start(choose_and_restore(session))}
+        case "restored":
             return {"Resume sharing": lambda: session.start(session.run(ResumeSharing()))}
         case "bad_config":
             return {"Open host.yaml": lambda: open_path(session, home.host_file)}
@@ -65,6 +70,8 @@ def _for_agent(session: Session, code: str, agent: AgentStatus) -> dict[str, Cal
             }
         case "bad_config":
             return {"Open folder": show_folder, "Change…": change}
+        case "file_damaged":
+            return _for_host(session, code)
         case _ if not agent.did:
             return {"Open folder": show_folder}
         case "several_connections" | "peer_changed":

@@ -31,6 +31,7 @@ from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.ui.agents.adding import create_local_agent, get_an_agent
+from arp_desktop.ui.backup import choose_and_restore
 from arp_desktop.ui.demo_process import DemoProcess
 from arp_desktop.ui.drops import arguments_of, take
 from arp_desktop.ui.kit.dialogs import choose_files
@@ -169,6 +170,7 @@ class Window(QMainWindow):
             "Choose file…": self._choose_file,
             "Get an agent": lambda: session.start(get_an_agent(session)),
             "Create a local agent": lambda: session.start(create_local_agent(session)),
+            "Restore a backup…": lambda: session.start(choose_and_restore(session)),
             "Try the demo": lambda: session.start(self._demo.start()),
         }
 

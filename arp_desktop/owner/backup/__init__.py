@@ -1,0 +1,1 @@
+"""Backing up the whole home in one encrypted file, and restoring it."""
