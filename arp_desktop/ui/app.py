@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QFont, QPixmapCache
 from PySide6.QtWidgets import QWidget
 
 from arp_desktop.control.events import InvitationArrived, OpenRequested
+from arp_desktop.control.notes import NotesChanged
 from arp_desktop.system.memory import release_unused_memory
 from arp_desktop.system.official_tool import OfficialTool
 from arp_desktop.ui.announcer import Announcer
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 # At login the tray may start after us.
 TRAY_GRACE_S = 10
+_SETTLED_MS = 2000
 
 
 class App(QObject):
@@ -44,6 +46,10 @@ class App(QObject):
         session.listen(OpenRequested, lambda event: self.open(event.arguments))
         session.listen(InvitationArrived, lambda event: session.start(self._review(event.link)))
         watch_approvals(session)
+        # Reading a folder leaves several MiB of freed memory behind.
+        settled = QTimer(self, singleShot=True, interval=_SETTLED_MS)
+        settled.timeout.connect(release_unused_memory)
+        session.listen(NotesChanged, lambda _: settled.start())
 
     @property
     def window(self) -> "Window":

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from arp_desktop.control.folders import LookAtFolder
 from arp_desktop.control.host import OpenWindow
-from arp_desktop.control.notes import DescribeNotes, ListNotes
+from arp_desktop.control.notes import DescribeNotes
 from arp_desktop.system.home import Home
 from tests.benchmarks.rig import rig
 from tests.benchmarks.scale import fill
@@ -111,15 +111,21 @@ async def footprint_following(folder, idle_seconds):
 
             await eventually(all_read, within_s=600)
             await show(f"After reading {files:,} files")
-            for note in (await ask(Home(app.home), ListNotes("", limit=300))).notes:
-                await app.search(note.title)
-            await show("After searching for 300 titles")
+            names = [path.stem for path in copy.rglob("*.md")][:300]
+            for name in names:
+                await app.search(name)
+            await show(f"After searching for {len(names)} names")
             await open_window(app)
             await visit_every_page()
             await show("Every page visited")
             await close_window()
             await show("Closed again")
             print(f"Idle CPU, window closed: {await app.idle_cpu_percent(idle_seconds):.2f}% of a core")
+        async with app.running("--hidden"):
+            await show("Started again")
+            await open_window(app)
+            await visit_every_page()
+            await show("Every page visited")
 
 
 async def responsiveness(entries, agents):
