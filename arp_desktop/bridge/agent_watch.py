@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from arp_desktop.agents.base import Agent
+from arp_desktop.answerers.base import Agent
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from arp_desktop.agents.base import Agent, RunsErrands
+from arp_desktop.answerers.base import Agent, RunsErrands
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
 from arp_desktop.bridge.case import Case, words_of
@@ -21,10 +21,9 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.answers import answer_lookup
 from arp_desktop.notes.source import PermittedNotes
 from arp_desktop.policy.access import Answer, NoteRef
-from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny, Pass, Verdict, access_for, over_limit
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.egress import fulfil
-from arp_desktop.policy.obligations import RateLimit, Unmeetable, of_kind
+from arp_desktop.policy.gate import NOT_SHARED, AskOwner, Deny, Pass, Verdict, access_for, over_limit
+from arp_desktop.policy.obligations import RateLimit, Unmeetable, fulfil, of_kind
 from arp_desktop.policy.requests import Chat, Errand, Lookup
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.encoding import Json

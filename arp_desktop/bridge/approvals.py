@@ -8,8 +8,8 @@ from arp_desktop.bridge.context import Context
 from arp_desktop.control.approvals import Approval, Choice
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
-from arp_desktop.policy.admission import NOT_SHARED, Deny
 from arp_desktop.policy.connection import Allowance
+from arp_desktop.policy.gate import NOT_SHARED, Deny
 
 ANSWER_WITHIN_S = 600
 MOST_PER_PEER = 5

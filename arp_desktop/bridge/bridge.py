@@ -1,6 +1,6 @@
 """Wires one agent's stages together."""
 
-from arp_desktop.agents.base import Agent
+from arp_desktop.answerers.base import Agent
 from arp_desktop.bridge.agent_watch import AgentWatch
 from arp_desktop.bridge.answering import Answering
 from arp_desktop.bridge.approvals import Approvals
@@ -9,9 +9,9 @@ from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.delivery import Delivery
 from arp_desktop.bridge.judge import Judge
 from arp_desktop.bridge.listing import Listing
+from arp_desktop.bridge.outgoing import Threads
 from arp_desktop.bridge.peers import Peers
 from arp_desktop.bridge.pipeline import Pipeline
-from arp_desktop.bridge.threads import Threads
 from arp_desktop.cloud.link import Link
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.protocol.frames import InboundMessage

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from arp_desktop.policy.admission import Arrival
+from arp_desktop.policy.gate import Arrival
 from arp_desktop.policy.requests import Chat, Read, Request, UseTool
 from arp_desktop.protocol.envelope import Message
 from arp_desktop.store.inbox import Received

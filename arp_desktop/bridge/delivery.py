@@ -19,7 +19,7 @@ from arp_desktop.cloud.link import Link
 from arp_desktop.control.activity import NOT_SENT, ActivityEntry
 from arp_desktop.control.events import Recorded
 from arp_desktop.errors import Problem
-from arp_desktop.policy.admission import NOT_SHARED, AskOwner, Deny
+from arp_desktop.policy.gate import NOT_SHARED, AskOwner, Deny
 from arp_desktop.protocol.envelope import RESPONSE, Message, new_message, seal
 from arp_desktop.protocol.frames import OutboundEnvelope
 from arp_desktop.protocol.keys import PrivateKey

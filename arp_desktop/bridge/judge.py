@@ -11,8 +11,8 @@ from arp_desktop.bridge.listing import Listing
 from arp_desktop.bridge.peers import KEY_TRUSTED_S, Peers
 from arp_desktop.notes.source import PermittedNotes, Source
 from arp_desktop.policy.access import NoteRef
-from arp_desktop.policy.admission import NOT_ACTIVE, Arrival, Deny, Verdict, access_for, admit, standing
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.gate import NOT_ACTIVE, Arrival, Deny, Verdict, access_for, admit, standing
 from arp_desktop.policy.requests import Request
 
 # A live request shows that its connection was active just then. Past this, ask the gateway again, so that

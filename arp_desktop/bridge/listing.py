@@ -13,8 +13,7 @@ from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Refused
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
-from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.listing import with_listing
+from arp_desktop.policy.connection import Connection, with_listing
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import display_name

@@ -11,8 +11,7 @@ from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import AgentDocument
 from arp_desktop.control.events import PeerKeyChanged
-from arp_desktop.policy.connection import Connection, PeerIdentity
-from arp_desktop.policy.pins import with_identity
+from arp_desktop.policy.connection import Connection, PeerIdentity, with_identity
 from arp_desktop.protocol.envelope import Envelope
 
 log = logging.getLogger(__name__)

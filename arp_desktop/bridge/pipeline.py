@@ -8,16 +8,16 @@ from collections import Counter
 from contextlib import suppress
 from sqlite3 import Connection as Sql
 
-from arp_desktop.agents.base import Agent
+from arp_desktop.answerers.base import Agent
 from arp_desktop.bridge.answering import TOLD_OF_FAILURE, Answered, Answering
 from arp_desktop.bridge.case import Case, connection_id_of, without_words, words_of
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.delivery import Delivery, reply_to
+from arp_desktop.bridge.outgoing import Threads
 from arp_desktop.bridge.peers import Peers
-from arp_desktop.bridge.threads import Threads
 from arp_desktop.control.activity import APP_FAILED, ActivityEntry
 from arp_desktop.control.events import Notice, Recorded
-from arp_desktop.policy.admission import UNCONFIRMED, Arrival, Deny, understand
+from arp_desktop.policy.gate import UNCONFIRMED, Arrival, Deny, understand
 from arp_desktop.policy.obligations import Notify, of_kind
 from arp_desktop.policy.requests import Request, action_of
 from arp_desktop.policy.scopes import describe

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
+from arp_desktop.activity_words import answer_caption, sentence
 from arp_desktop.cli.options import (
     LARGEST_NUMBER,
     add_as_and_json,
@@ -29,9 +30,9 @@ from arp_desktop.control.activity import (
     VerifyActivity,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.policy.sentences import answer_caption, counted, sentence
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import short_name
+from arp_desktop.wording import counted
 
 _PAGE = 1000
 

@@ -13,7 +13,7 @@ from arp_desktop.control.folders import FolderContents, ListLeftOut, LookAtFolde
 from arp_desktop.control.notes import DescribeNotes, FollowFolder, ForeseeFollow, Unforget
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import about_subfolder, shared_with
-from arp_desktop.policy.sentences import counted
+from arp_desktop.wording import counted
 
 
 def define_folder_commands(add: Callable[..., ArgumentParser]) -> None:

@@ -12,9 +12,8 @@ from arp_desktop.control.folders import FollowedFolder, LeftOut
 from arp_desktop.control.notes import Foreseen, NoteView
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import folder_projects, folder_state, need_a_look
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
+from arp_desktop.wording import counted, one_line
 
 _MOST_ALIKE = 5
 

@@ -36,8 +36,8 @@ from arp_desktop.control.notes import (
     Retag,
     TierName,
 )
-from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import domain
+from arp_desktop.wording import counted
 
 _SHOWN_LENGTH = 400
 

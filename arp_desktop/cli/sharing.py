@@ -7,7 +7,7 @@ from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.agents import Reconnect
 from arp_desktop.control.host import ChangeSettings, GetSettings, PauseSharing, ResumeSharing
-from arp_desktop.policy.sentences import counted
+from arp_desktop.wording import counted
 
 
 def define_pause(parser: ArgumentParser) -> None:

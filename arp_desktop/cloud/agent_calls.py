@@ -9,7 +9,7 @@ import aiohttp
 
 from arp_desktop.cloud.http import Http, TooLarge
 from arp_desktop.errors import Problem
-from arp_desktop.policy.egress import MAX_ANSWER_BYTES
+from arp_desktop.policy.obligations import MAX_ANSWER_BYTES
 
 CONNECT_TIMEOUT_S = 10
 CHECK_TIMEOUT_S = 10

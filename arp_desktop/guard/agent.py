@@ -25,8 +25,8 @@ from arp_desktop.guard.library_host import LibraryHost, News, Tell, open_library
 from arp_desktop.guard.lifecycle import Kind, LifecycleEvent
 from arp_desktop.guard.loops import HostLoop, NotRunning, Program, awaited
 from arp_desktop.policy.cedar import Entity
+from arp_desktop.policy.permits import Call
 from arp_desktop.policy.requests import UseMutatingTool, UseTool
-from arp_desktop.policy.tools import Call
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.handoff import parse_handoff
 from arp_desktop.system.home import Home

@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 
 from arp_desktop.policy import obligations as duty
-from arp_desktop.policy.egress import fulfil
-from arp_desktop.policy.obligations import Duty, Unmeetable
+from arp_desktop.policy.obligations import Duty, Unmeetable, fulfil
 from arp_desktop.protocol.encoding import Json
 
 _RESULT = "result"

@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from typing import Any
 
+from arp_desktop.activity_words import sentence
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.control.status import Trouble
@@ -12,9 +13,8 @@ from arp_desktop.guard.bot import KyberBotLike, Level
 from arp_desktop.guard.lifecycle import LifecycleEvent
 from arp_desktop.guard.loops import awaited
 from arp_desktop.guard.waiting import Wait
-from arp_desktop.policy.sentences import sentence
-from arp_desktop.policy.wording import escaped
 from arp_desktop.protocol.names import display_name
+from arp_desktop.wording import escaped
 
 log = logging.getLogger(__name__)
 

@@ -17,10 +17,11 @@ from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.guard.answers import fulfilled, result_duties
-from arp_desktop.owner.pairing.polling import catch_up
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.admission import (
+from arp_desktop.pairing.commands.polling import catch_up
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.gate import (
     NO_TERMS,
     NOT_ACTIVE,
     AskOwner,
@@ -33,15 +34,14 @@ from arp_desktop.policy.admission import (
     over_limit,
     standing,
 )
-from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.obligations import WINDOW_SECONDS, Duty, Notify, RateLimit, Unmeetable, of_kind
+from arp_desktop.policy.permits import Call
 from arp_desktop.policy.requests import MAX_CHAT_LENGTH, UseTool
 from arp_desktop.policy.scopes import describe
-from arp_desktop.policy.tools import Call
-from arp_desktop.policy.wording import storable
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import audit
 from arp_desktop.store import connections as stored
+from arp_desktop.wording import storable
 
 LISTING_WITHIN_S = 10
 

@@ -18,10 +18,10 @@ from arp_desktop.guard.checks import Checks, Decision, Denied
 from arp_desktop.guard.loops import NotRunning, awaited
 from arp_desktop.guard.turns import Turns, running_task
 from arp_desktop.guard.waiting import Wait, has_async_method, run_hook
-from arp_desktop.policy.admission import Deny
+from arp_desktop.policy.gate import Deny
+from arp_desktop.policy.permits import Call
 from arp_desktop.policy.requests import Chat
 from arp_desktop.policy.scopes import SERVED
-from arp_desktop.policy.tools import Call
 from arp_desktop.system.threads import on_thread
 
 B = TypeVar("B", bound=KyberBotLike)

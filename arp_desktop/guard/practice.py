@@ -7,11 +7,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from arp_desktop.cloud.owner_api import provision_new_owner
 from arp_desktop.guard.agent import ArpAgent
 from arp_desktop.guard.loops import HostLoop
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.owner.state import keys
+from arp_desktop.pairing.owner_api import provision_new_owner
 from arp_desktop.protocol.handoff import Handoff, Secrets, parse_handoff
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import agent_did, display_name, domain

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from arp_desktop.guard.bot import OWNER, Owner
-from arp_desktop.policy.admission import Deny
+from arp_desktop.policy.gate import Deny
 
 _UNCLEAR = Deny(
     "It is unclear whether this is for the owner or for a peer. The bot must name the peer's connection_id,"

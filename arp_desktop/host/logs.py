@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
-from arp_desktop.policy.wording import escaped
 from arp_desktop.system.home import Home
+from arp_desktop.wording import escaped
 
 MAX_LOG_BYTES = 1024 * 1024
 OLD_LOGS_KEPT = 3

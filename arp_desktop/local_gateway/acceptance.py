@@ -10,7 +10,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.local_gateway.answers import Refusal
 from arp_desktop.local_gateway.catalog import CATALOG
 from arp_desktop.local_gateway.records import find_connection, owns
-from arp_desktop.policy.compiler import compile_grant
+from arp_desktop.pairing.grants import compile_grant
 from arp_desktop.protocol.encoding import epoch_seconds, iso_time
 from arp_desktop.protocol.grant import Grant
 from arp_desktop.protocol.names import is_did

@@ -1,7 +1,6 @@
 """The scopes and presets on offer: those that we serve, and one more of the cloud's."""
 
-from arp_desktop.policy.catalog import USER_PICKS, Catalog
-from arp_desktop.policy.own_catalog import OWN_CATALOG, targeted
+from arp_desktop.pairing.catalog import OWN_CATALOG, USER_PICKS, Catalog, targeted
 from arp_desktop.policy.requests import Read, Search
 from arp_desktop.policy.scopes import FULL_ACCESS, SERVED, Scope
 from arp_desktop.protocol.encoding import Json

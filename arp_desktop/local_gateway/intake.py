@@ -11,8 +11,8 @@ from arp_desktop.local_gateway.audit_log import AuditLog
 from arp_desktop.local_gateway.question import question_for
 from arp_desktop.local_gateway.records import Agent, Connection, connections_of, find_agent, find_connection
 from arp_desktop.policy.cedar import Decision, policy_set
+from arp_desktop.policy.permits import Call, call_permitted
 from arp_desktop.policy.requests import TOOL_SCOPES
-from arp_desktop.policy.tools import Call, call_permitted
 from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.envelope import BadEnvelope, Message, read_envelope

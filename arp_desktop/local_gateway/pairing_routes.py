@@ -15,7 +15,7 @@ from arp_desktop.local_gateway.accounts import signed_in_owner
 from arp_desktop.local_gateway.answers import Refusal, answer, read_json
 from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
 from arp_desktop.local_gateway.records import owns
-from arp_desktop.policy.compiler import compile_grant
+from arp_desktop.pairing.grants import compile_grant
 from arp_desktop.protocol.encoding import Json, b64, epoch_seconds, iso_time
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.proposal import Proposal

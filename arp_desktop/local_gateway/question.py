@@ -3,8 +3,8 @@
 from arp_desktop.local_gateway.catalog import TARGETED
 from arp_desktop.local_gateway.records import Connection
 from arp_desktop.policy.cedar import Entity, Question
+from arp_desktop.policy.permits import TOOL_ACTION
 from arp_desktop.policy.requests import TOOL_SCOPES, Chat
-from arp_desktop.policy.tools import TOOL_ACTION
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.envelope import Message
 

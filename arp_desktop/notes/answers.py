@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from arp_desktop.notes.passages import excerpt
 from arp_desktop.notes.source import Passage, PermittedNotes
 from arp_desktop.policy.access import Answer
-from arp_desktop.policy.egress import fulfil
-from arp_desktop.policy.obligations import RedactFields, of_kind
+from arp_desktop.policy.obligations import RedactFields, fulfil, of_kind
 from arp_desktop.policy.requests import Lookup, Query, Read
 from arp_desktop.protocol.encoding import Json
 

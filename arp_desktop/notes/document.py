@@ -3,7 +3,7 @@
 import msgspec
 
 from arp_desktop.notes.findings import Finding
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 
 
 class Document(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

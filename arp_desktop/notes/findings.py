@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import msgspec
 
-from arp_desktop.policy.tiers import OPEN_TIERS, Tier
+from arp_desktop.policy.access import OPEN_TIERS, Tier
 
 
 class Kind(StrEnum):

@@ -14,10 +14,10 @@ from arp_desktop.notes.findings import Finding, Kind, digest, on_note
 from arp_desktop.notes.folders.leaving_out import numbered_original
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.model import Labels
+from arp_desktop.notes.projects import project_slug
 from arp_desktop.notes.readers.process import FileRead
 from arp_desktop.notes.record import File, Record
 from arp_desktop.notes.traces import Sign
-from arp_desktop.policy.projects import project_slug
 
 FORGOTTEN = "was forgotten"
 _MAY_BE_KEPT_BACK = "it may be a note that you retagged or forgot"

@@ -5,7 +5,7 @@ from msgspec.structs import astuple, replace
 
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Labels
-from arp_desktop.policy.tiers import OPEN_TIERS, Tier, strictest
+from arp_desktop.policy.access import OPEN_TIERS, Tier, strictest
 
 
 class Retags(msgspec.Struct, frozen=True, omit_defaults=True):

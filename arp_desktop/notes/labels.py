@@ -5,9 +5,9 @@ from collections.abc import Collection
 from arp_desktop.control.notes import Relabel
 from arp_desktop.errors import Problem
 from arp_desktop.notes.model import Labels
+from arp_desktop.notes.projects import project_slug, similar_project
 from arp_desktop.notes.tags import checked_tags as checked_tags
-from arp_desktop.policy.projects import project_slug, similar_project
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 
 MAX_NOTE_LENGTH = 250_000
 

@@ -10,9 +10,8 @@ from arp_desktop.notes import search, store
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record, Screened
 from arp_desktop.notes.source import MOST_QUERY_PASSAGES, Found, Passage, redacted_part
-from arp_desktop.policy.access import Access, NoteRef
+from arp_desktop.policy.access import Access, NoteRef, Placement
 from arp_desktop.policy.requests import Lookup, Read, Search
-from arp_desktop.policy.tiers import Placement
 from arp_desktop.protocol.encoding import iso_time
 
 # How long a request waits for files to be read, before it is answered from the rest.

@@ -8,7 +8,7 @@ import msgspec
 
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
-from arp_desktop.policy.tiers import Placement, Tier
+from arp_desktop.policy.access import Placement, Tier
 
 
 class Labels(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -16,9 +16,8 @@ from arp_desktop.notes.labelling import Labelling
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Hold, Labels, Note
 from arp_desktop.notes.readers import read_typed
-from arp_desktop.policy.access import NoteRef
-from arp_desktop.policy.tiers import OPEN_TIERS, Placement, strictest
-from arp_desktop.policy.wording import storable
+from arp_desktop.policy.access import OPEN_TIERS, NoteRef, Placement, strictest
+from arp_desktop.wording import storable
 
 UNSCREENED = "it has not been checked since the upgrade"
 FOLDER_AWAY = "its folder cannot be reached"

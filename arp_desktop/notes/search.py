@@ -14,7 +14,7 @@ from arp_desktop.control.notes import NoteFilter
 from arp_desktop.notes import passages
 from arp_desktop.notes.ranking import EVERY_ROW, Index, Rows
 from arp_desktop.notes.words import any_of, is_english, project_named, question_terms, quoted, terms
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 
 SCHEMA = """
 CREATE VIRTUAL TABLE passage_search USING fts5(

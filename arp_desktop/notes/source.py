@@ -7,10 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from arp_desktop.notes.passages import excerpt
-from arp_desktop.policy.access import Access, Answer, NoteRef
-from arp_desktop.policy.egress import redact_patterns
+from arp_desktop.policy.access import Access, Answer, NoteRef, Placement
+from arp_desktop.policy.obligations import redact_patterns
 from arp_desktop.policy.requests import Lookup, Query, Read
-from arp_desktop.policy.tiers import Placement
 
 # The few best passages, for `knowledge.query`.
 MOST_QUERY_PASSAGES = 5

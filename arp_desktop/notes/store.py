@@ -15,7 +15,7 @@ from arp_desktop.notes import search, traces
 from arp_desktop.notes.labelling import Labelling, Retags
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.record import Details, File, Record, Screened, origin_of
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 
 _COLUMNS = """id, source_path, created_at, source_did, connection_id, folder, text, visible, details,
     project, tier, tags, origin, stated"""

@@ -16,7 +16,7 @@ from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import File, Record
 from arp_desktop.notes.storage import STEP, Storage
-from arp_desktop.policy.tiers import OPEN_TIERS, strictest
+from arp_desktop.policy.access import OPEN_TIERS, strictest
 
 
 async def upgrade(storage: Storage) -> None:

@@ -1,9 +1,8 @@
 """What the terminal and the window both say of followed folders and held notes."""
 
 from arp_desktop.control.folders import FollowedFolder, Subfolder
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import abridged
 from arp_desktop.protocol.names import domain
+from arp_desktop.wording import abridged, counted
 
 
 def need_a_look(notes: int) -> str:

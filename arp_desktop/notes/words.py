@@ -14,7 +14,7 @@ from Stemmer import Stemmer
 
 from arp_desktop.errors import Problem
 from arp_desktop.notes.filler import FILLER, PLAINLY_ENGLISH, UNSPACED_FILLER
-from arp_desktop.policy.projects import project_slug
+from arp_desktop.notes.projects import project_slug
 
 MAX_WORDS = 24
 # Scripts without spaces give two terms for each letter.

@@ -24,18 +24,17 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.erasing import Erasure, erase
-from arp_desktop.owner.pairing.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
-from arp_desktop.owner.pairing.polling import catch_up_unless_running
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import DAY_S
+from arp_desktop.pairing.commands.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
+from arp_desktop.pairing.commands.polling import catch_up_unless_running
 from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import agent_did, display_name, domain, is_did
 from arp_desktop.store import activity, audit
 from arp_desktop.system.tasks import to_the_end
+from arp_desktop.wording import DAY_S, counted
 
 
 @handler()

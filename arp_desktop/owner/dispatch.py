@@ -28,7 +28,7 @@ class _Route:
     widening: Widening | None
 
 
-_HANDLER_PACKAGES = ("arp_desktop.owner", "arp_desktop.notes.commands")
+_HANDLER_PACKAGES = ("arp_desktop.owner", "arp_desktop.notes.commands", "arp_desktop.pairing.commands")
 _routes: dict[str, _Route] = {}
 _chores: list[Chore] = []
 

@@ -3,20 +3,19 @@
 import time
 
 from arp_desktop.bridge.judge import VOUCHED_S
-from arp_desktop.bridge.threads import gateway_reason
+from arp_desktop.bridge.outgoing import addressed, best_connection, gateway_reason, request_body
 from arp_desktop.cloud.gateway import Receipt
 from arp_desktop.control.contacts import Parties, ResolveNames
 from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.pairing.polling import catch_up
-from arp_desktop.owner.pairing.records import successor
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.admission import standing
+from arp_desktop.pairing.commands.polling import catch_up
+from arp_desktop.pairing.commands.records import successor
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.outgoing import addressed, best_connection, request_body
+from arp_desktop.policy.gate import standing
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import threads

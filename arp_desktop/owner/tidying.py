@@ -9,8 +9,8 @@ from sqlite3 import OperationalError
 
 from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.wording import DAY_S
 from arp_desktop.store import audit, connections, inbox
+from arp_desktop.wording import DAY_S
 
 KEEP_TIME_EVERY_S = 300
 _TIDY_EVERY_S = 6 * 3600

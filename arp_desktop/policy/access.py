@@ -1,11 +1,78 @@
 """What one peer may have, and what an answer was made from."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from enum import StrEnum
 
 import msgspec
 
 from arp_desktop.policy.obligations import Duty
-from arp_desktop.policy.tiers import Placement, Tier, why_withheld
+
+
+class Tier(StrEnum):
+    """From the least to the most guarded."""
+
+    PUBLIC = "public"
+    INTERNAL = "internal"
+    CONFIDENTIAL = "confidential"
+    PII = "pii"
+
+    @classmethod
+    def of(cls, classification: object) -> "Tier":
+        """An unset classification is internal; one that we do not know is personal."""
+        return _BY_CLASSIFICATION.get(classification, cls.PII)
+
+
+OPEN_TIERS = frozenset({Tier.PUBLIC, Tier.INTERNAL})
+
+_IN_ORDER = tuple(Tier)
+_BY_CLASSIFICATION: dict[object, Tier] = {None: Tier.INTERNAL} | {tier.value: tier for tier in Tier}
+
+
+def strictest(tiers: Iterable[Tier]) -> Tier:
+    return max(tiers, key=_IN_ORDER.index)
+
+
+class Placement(msgspec.Struct, frozen=True, gc=False):
+    """Where a note stands now."""
+
+    project: str | None
+    tier: Tier = Tier.INTERNAL
+    # Superseded, retracted or forgotten.
+    retired: bool = False
+    # For a conversation: where the facts that replaced its own stand. None is one that cannot be found.
+    replaced_by: tuple["Placement | None", ...] = ()
+    # Held back whole, by a mark or a doubt about its file, until the owner has had a look.
+    held: bool = False
+
+
+class Withheld(StrEnum):
+    UNPLACED = "its project and tier cannot be established"
+    PRIVATE = "it is in no project"
+    OTHER_PROJECT = "it is in another project"
+    RETIRED = "it was replaced, retracted or forgotten"
+    HELD = "it is held back until you have had a look"
+    CONFIDENTIAL = "it is confidential"
+    PERSONAL = "it is personal"
+    REPLACED_IN_PRIVATE = "it was corrected by a note that this peer may not see"
+
+
+def why_withheld(placement: Placement | None, project: str, tiers: Collection[Tier]) -> Withheld | None:
+    """None when a peer who may see `tiers` of `project` may have the note."""
+    if placement is None:
+        return Withheld.UNPLACED
+    if not placement.project:
+        return Withheld.PRIVATE
+    if placement.project != project:
+        return Withheld.OTHER_PROJECT
+    if placement.retired:
+        return Withheld.RETIRED
+    if placement.held:
+        return Withheld.HELD
+    if placement.tier not in tiers:
+        return Withheld.CONFIDENTIAL if placement.tier is Tier.CONFIDENTIAL else Withheld.PERSONAL
+    if any(why_withheld(successor, project, tiers) for successor in placement.replaced_by):
+        return Withheld.REPLACED_IN_PRIVATE
+    return None
 
 
 class Access(msgspec.Struct, frozen=True):

@@ -3,9 +3,14 @@
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
-from arp_desktop.policy.tiers import OPEN_TIERS, Tier
+from arp_desktop.errors import Problem
+from arp_desktop.policy.access import OPEN_TIERS, Tier
+from arp_desktop.protocol.encoding import epoch_seconds
+from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
+from arp_desktop.protocol.names import domain
 
 Hold = Literal["paused", "revoked", "cancelled"]
 CloudChange = Literal["suspend", "resume", "revoke", "cancel", "invite"]
@@ -105,3 +110,74 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_open_invitation(self) -> bool:
         return self.role == "inviter" and not self.was_accepted and not self.is_over
+
+
+SUSPECT_PARAMETER = (
+    "One of its scope parameters has a quote or a backslash in it. "
+    "The cloud pastes those into the policy, so the connection may allow more than it shows."
+)
+
+
+def with_listing(known: Connection | None, row: ListedConnection, now: float) -> Connection:
+    connection = known or Connection(id=row.connection_id, peer=row.peer_did, created_at=now)
+    if connection.peer != row.peer_did or row.status != "active":
+        return msgspec.structs.replace(connection, listed=False)
+    scopes = row.scope_selections or ()
+    expiries = [at for at in (connection.expires_at, _expiry(row)) if at is not None]
+    if scopes != connection.listed_scopes and not connection.hold and has_quote([s.params for s in scopes]):
+        connection = msgspec.structs.replace(connection, hold="paused", hold_reason=SUSPECT_PARAMETER)
+    return msgspec.structs.replace(
+        connection,
+        listed=True,
+        ever_listed=True,
+        why_unlisted=None,
+        listed_scopes=scopes,
+        purpose=connection.purpose or row.purpose or "",
+        expires_at=min(expiries, default=None),
+    )
+
+
+def _expiry(row: ListedConnection) -> float | None:
+    try:
+        return epoch_seconds(row.expires_at) if row.expires_at else None
+    except ValueError:
+        # An expiry that cannot be read may have passed.
+        return 0
+
+
+def has_quote(value: object) -> bool:
+    if isinstance(value, dict):
+        return has_quote(list(value.values()))
+    if isinstance(value, list):
+        return any(map(has_quote, value))
+    return isinstance(value, str) and ('"' in value or "\\" in value)
+
+
+def with_identity(connection: Connection, shown: PeerIdentity, replaced: Connection | None) -> Connection:
+    """Pins what the gateway shows on first sight. From then on, anything else awaits the owner.
+
+    A renewal or rescope keeps the pin of the connection that it replaces.
+    """
+    inherited = replaced.pinned if replaced and replaced.peer == connection.peer else None
+    pinned = connection.pinned or inherited or shown
+    in_doubt = shown != pinned or connection.unconfirmed is not None
+    return replace(connection, pinned=pinned, unconfirmed=shown if in_doubt else None)
+
+
+def change_words(peer: str, pinned: PeerIdentity, shown: PeerIdentity) -> str:
+    if shown.owner != pinned.owner:
+        return f"{domain(peer)} has a new owner. The name may have been sold or given away."
+    if shown.key != pinned.key:
+        return f"{domain(peer)} has a new key, under the same owner."
+    return f"{domain(peer)} had another key or owner for a while, and now has the old ones again."
+
+
+def unconfirmed_problem(connection: Connection) -> Problem:
+    assert connection.pinned and connection.unconfirmed
+    change = change_words(connection.peer, connection.pinned, connection.unconfirmed)
+    return Problem(
+        f"{change} The connection is paused.",
+        "Ask the person you paired with, then confirm the change or revoke the connection. "
+        f"`arpc connections confirm {connection.id}` shows it.",
+        code="peer_changed",
+    )

@@ -5,7 +5,7 @@ from sqlite3 import Connection as Sql
 import msgspec
 
 from arp_desktop.policy.access import NoteRef
-from arp_desktop.policy.admission import Arrival
+from arp_desktop.policy.gate import Arrival
 from arp_desktop.policy.requests import Request
 from arp_desktop.protocol.envelope import Message
 from arp_desktop.protocol.grant import Obligation

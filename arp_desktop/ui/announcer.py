@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from arp_desktop.activity_words import sentence
 from arp_desktop.control.activity import ActivityEntry
 from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import (
@@ -18,7 +19,6 @@ from arp_desktop.control.events import (
 from arp_desktop.control.host import ChangeSettings
 from arp_desktop.control.status import AgentStatus, State
 from arp_desktop.policy.scopes import describe
-from arp_desktop.policy.sentences import sentence
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.system.notifications import Notification, Notifier
 from arp_desktop.ui.approvals.prompts import show_approval

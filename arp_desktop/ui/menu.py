@@ -13,8 +13,6 @@ from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.host import ChangeSettings, PauseSharing, ResumeSharing
 from arp_desktop.control.status import AgentStatus, HostStatus
 from arp_desktop.notes.wording import need_a_look
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.ui.approvals.prompts import show_approval
 from arp_desktop.ui.attention import Attention, Needs, show_held
@@ -23,6 +21,7 @@ from arp_desktop.ui.icons import state_icon
 from arp_desktop.ui.kit.text import literal
 from arp_desktop.ui.login import set_start_at_login
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted, one_line
 
 _SNOOZES = {"For an hour": 3600, "For 8 hours": 8 * 3600, "For a day": 24 * 3600}
 

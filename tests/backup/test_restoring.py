@@ -22,7 +22,7 @@ from arp_desktop.control.pairing import GetAccount
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import open_host
 from arp_desktop.owner.backup import restoring, saving
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 from arp_desktop.store.database import Database
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain

@@ -4,7 +4,7 @@ import itertools
 import random
 
 from arp_desktop.notes.model import Labels
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 
 # The most frequent words: "team" is in about two notes in three.
 COMMON = ["team", "plan", "hiring", "launch", "budget", "customer", "meeting", "review", "design", "release"]

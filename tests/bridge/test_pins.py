@@ -9,7 +9,7 @@ from arp_desktop.control.messages import Ask, ListThreads
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 from arp_desktop.protocol.envelope import RESPONSE
 from arp_desktop.protocol.keys import PrivateKey
 from tests.support.answers import contents, is_denial

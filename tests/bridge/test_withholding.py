@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from arp_desktop.control.notes import Remember
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 from tests.support.answers import contents
 from tests.support.hosts import Stage, search
 

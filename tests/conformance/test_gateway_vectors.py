@@ -8,7 +8,7 @@ import pytest
 
 from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
 from arp_desktop.local_gateway.server import LocalGateway
-from arp_desktop.policy.compiler import compile_grant
+from arp_desktop.pairing.grants import compile_grant
 from arp_desktop.protocol.proposal import Proposal
 from tests.support.shared import load_arpwire, vector
 

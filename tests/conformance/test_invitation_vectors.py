@@ -10,12 +10,11 @@ from arp_desktop.control.agents import ImportHandoff
 from arp_desktop.control.consent import Sharing
 from arp_desktop.control.pairing import ReviewLink
 from arp_desktop.host.host import open_host
-from arp_desktop.policy.catalog import USER_PICKS, Catalog
-from arp_desktop.policy.compiler import compile_grant, compile_scope, recognise
-from arp_desktop.policy.consent import Half
-from arp_desktop.policy.halves import split
-from arp_desktop.policy.invitations import check_grant
-from arp_desktop.policy.sharing import presets_of, settle
+from arp_desktop.pairing.catalog import USER_PICKS, Catalog
+from arp_desktop.pairing.choices import presets_of, settle
+from arp_desktop.pairing.consent import Half
+from arp_desktop.pairing.grants import compile_grant, compile_scope, recognise, split
+from arp_desktop.pairing.invitations import check_grant
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.links import read_link
 from arp_desktop.protocol.phrase import owner_keys

@@ -2,11 +2,11 @@
 
 import pytest
 
-from arp_desktop.agents.open import open_agent
+from arp_desktop.answerers.open import open_agent
 from arp_desktop.cloud.http import Http
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.policy.requests import Query, Search
-from tests.agents.asking import leaving
+from tests.answerers.asking import leaving
 from tests.support.kyberbot import KyberBot
 from tests.support.shared import VECTORS, vector
 

@@ -5,7 +5,7 @@ import json
 import msgspec
 import pytest
 
-from arp_desktop.policy.scope_effects import FORCES, IMPLIES, with_implied
+from arp_desktop.policy.scopes import FORCES, IMPLIES, with_implied
 from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.bearer import make_bearer
 from arp_desktop.protocol.envelope import REQUEST, new_message, read_envelope, seal

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from arp_desktop.control.agents import ImportHandoff
 from arp_desktop.host.host import open_host
-from arp_desktop.policy.wording import DAY_S
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.system.home import Home
+from arp_desktop.wording import DAY_S
 from tests.support.desk import Desk, at_the_desk
 from tests.support.keyboard_desk import KeyboardDesk
 from tests.support.screen import another_desktop, darken, double_the_screen

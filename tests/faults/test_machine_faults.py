@@ -21,7 +21,7 @@ from arp_desktop.control.host import PauseSharing, ResumeSharing
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
 from arp_desktop.owner.backup.encryption import write_records
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 from tests.support.answers import is_denial
 from tests.support.hosts import Stage, search
 from tests.support.town import Town

@@ -8,7 +8,7 @@ import msgspec
 from arp_desktop import ToolCall, with_arp
 from arp_desktop.control.activity import ListActivity
 from arp_desktop.local_gateway.catalog import CATALOG
-from arp_desktop.policy.compiler import compile_grant
+from arp_desktop.pairing.grants import compile_grant
 from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.grant import Obligation, ScopeSelection

@@ -6,7 +6,7 @@ import pytest
 
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.notes import ranking, search
-from arp_desktop.policy.tiers import OPEN_TIERS
+from arp_desktop.policy.access import OPEN_TIERS
 
 ALPHA = {"project": "alpha", "tiers": OPEN_TIERS}
 

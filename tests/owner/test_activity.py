@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 from aiohttp import web
 
+from arp_desktop.activity_words import sentence
 from arp_desktop.control.activity import (
     ActivityFilter,
     CountByDay,
@@ -22,7 +23,6 @@ from arp_desktop.control.messages import Ask
 from arp_desktop.control.notes import Relabel, Remember, Retag
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
-from arp_desktop.policy.sentences import sentence
 from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.envelope import RESPONSE
 from arp_desktop.store import audit

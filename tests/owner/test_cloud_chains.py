@@ -13,7 +13,7 @@ from arp_desktop.control.pairing import Accept, Invite
 from arp_desktop.control.status import State
 from arp_desktop.host.host import open_host
 from arp_desktop.owner import activity
-from arp_desktop.owner.pairing import cloud_audit
+from arp_desktop.pairing.commands import cloud_audit
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain

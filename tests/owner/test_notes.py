@@ -20,7 +20,7 @@ from arp_desktop.control.notes import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 from tests.support.disk import files_with
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
 from tests.support.kyberbot import KyberBot

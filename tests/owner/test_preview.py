@@ -5,9 +5,9 @@ from arp_desktop.control.host import PauseSharing
 from arp_desktop.control.notes import Remember
 from arp_desktop.control.preview import PreviewConnection, PreviewInvitation
 from arp_desktop.errors import Problem
+from arp_desktop.policy.access import Tier
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.scopes import FULL_ACCESS
-from arp_desktop.policy.tiers import Tier
 from arp_desktop.protocol.grant import Grant, Obligation
 from tests.support.answers import contents
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search

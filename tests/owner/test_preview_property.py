@@ -12,8 +12,8 @@ import pytest
 from arp_desktop.control.approvals import DecideApproval, ListApprovals
 from arp_desktop.control.notes import Forget, ListNotes, NoteFilter, Relabel, Remember, Retag
 from arp_desktop.control.preview import PreviewConnection, PreviewInvitation
+from arp_desktop.policy.access import Tier
 from arp_desktop.policy.scopes import FULL_ACCESS
-from arp_desktop.policy.tiers import Tier
 from tests.support.hosts import Stage, grant, search
 from tests.support.kyberbot import KyberBot
 from tests.support.waiting import eventually

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from arp_desktop.cloud import owner_api
+from arp_desktop.activity_words import sentence
 from arp_desktop.cloud.calls import bad_status
 from arp_desktop.control.connections import (
     ListConnections,
@@ -16,8 +16,8 @@ from arp_desktop.control.notes import Forget
 from arp_desktop.control.pairing import Invite, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
-from arp_desktop.owner.pairing import polling
-from arp_desktop.policy.sentences import sentence
+from arp_desktop.pairing import owner_api
+from arp_desktop.pairing.commands import polling
 from arp_desktop.protocol.encoding import iso_time
 from tests.support.town import notes_of
 from tests.support.waiting import eventually

@@ -3,7 +3,6 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from msgspec.structs import replace
 
-from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.config.contacts import read_contacts, set_contact
 from arp_desktop.control.agents import CreateLocalAgent
 from arp_desktop.control.connections import ListConnections, PauseConnection, SetTiers
@@ -23,6 +22,7 @@ from arp_desktop.control.pairing import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
+from arp_desktop.pairing.owner_api import OwnerApi
 from arp_desktop.protocol.links import read_link
 from tests.support.town import notes_of
 

@@ -5,14 +5,12 @@ from msgspec.structs import replace
 
 from arp_desktop.control.consent import PROJECT_NOTES, Sharing
 from arp_desktop.errors import Problem
-from arp_desktop.policy.catalog import Catalog
-from arp_desktop.policy.clauses import clauses_of
-from arp_desktop.policy.compiler import compile_grant
-from arp_desktop.policy.consent import Half
-from arp_desktop.policy.halves import split
-from arp_desktop.policy.invitations import as_terms, check_grant
-from arp_desktop.policy.own_catalog import OWN_CATALOG, entry, permit
-from arp_desktop.policy.sharing import settle
+from arp_desktop.pairing.catalog import OWN_CATALOG, Catalog, entry, permit
+from arp_desktop.pairing.choices import settle
+from arp_desktop.pairing.clauses import clauses_of
+from arp_desktop.pairing.consent import Half
+from arp_desktop.pairing.grants import compile_grant, split
+from arp_desktop.pairing.invitations import as_terms, check_grant
 from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
 
 ATLAS, MYTHOS = "did:web:atlas.agent", "did:web:mythos.agent"

@@ -3,7 +3,7 @@
 import pytest
 
 from arp_desktop.policy.obligations import Confirm, Notify, Source, Summarize, Watermark, duties_for, of_kind
-from arp_desktop.policy.scope_effects import FORCES, with_implied
+from arp_desktop.policy.scopes import FORCES, with_implied
 from arp_desktop.protocol.grant import Obligation, ScopeSelection
 
 SEARCH = ("notes.search",)

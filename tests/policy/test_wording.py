@@ -2,7 +2,7 @@
 
 import pytest
 
-from arp_desktop.policy.wording import abridged, ago_words, one_line
+from arp_desktop.wording import abridged, ago_words, one_line
 
 
 @pytest.mark.parametrize(("age_s", "said"), [(5, "just now"), (61, "1 minute ago"), (7300, "2 hours ago")])

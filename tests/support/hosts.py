@@ -12,8 +12,7 @@ from arp_desktop.control.events import Recorded
 from arp_desktop.control.status import State
 from arp_desktop.host.host import open_host
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.scope_effects import FORCES, with_implied
-from arp_desktop.policy.scopes import FULL_ACCESS, SERVED
+from arp_desktop.policy.scopes import FORCES, FULL_ACCESS, SERVED, with_implied
 from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.system.home import Home

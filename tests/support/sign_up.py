@@ -3,7 +3,7 @@
 from mnemonic import Mnemonic
 
 from arp_desktop.cloud.http import Http
-from arp_desktop.cloud.owner_api import provision_new_owner
+from arp_desktop.pairing.owner_api import provision_new_owner
 from arp_desktop.protocol.phrase import owner_keys
 
 

@@ -7,16 +7,15 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Foreseen, Gain, Held, NoteView
 from arp_desktop.notes.model import Labels, Note
 from arp_desktop.owner.state.hosted import Hosted
-from arp_desktop.policy.admission import standing
+from arp_desktop.policy.access import Placement, why_withheld
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.gate import standing
 from arp_desktop.policy.permits import shared_projects
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.policy.scopes import SERVED
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.sight import Sight, in_force
-from arp_desktop.policy.tiers import Placement, why_withheld
-from arp_desktop.policy.wording import abridged
+from arp_desktop.policy.visibility import Sight, in_force
 from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.wording import abridged, counted
 
 
 class Audience:

@@ -6,10 +6,10 @@ from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, Note
 from arp_desktop.notes.commands.following import described
 from arp_desktop.notes.commands.shelf import shelf_of
 from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.projects import project_slug
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.projects import project_slug
 
 KYBERBOT_LIMITS = (
     "ARP Desktop never writes to KyberBot's database, so it cannot edit memories or import files.",

@@ -6,8 +6,8 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.notes.commands.shelf import Shelf
 from arp_desktop.notes.model import Labels, Note
-from arp_desktop.policy.wording import abridged, one_line
 from arp_desktop.protocol.names import domain
+from arp_desktop.wording import abridged, one_line
 
 # Each sentence costs a search. A longer text is not checked, and waits for the click.
 MOST_SENTENCES = 200

@@ -16,7 +16,7 @@ from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.notes.model import Note
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.tiers import OPEN_TIERS, why_withheld
+from arp_desktop.policy.access import OPEN_TIERS, why_withheld
 
 
 async def _revealing(workspace: Workspace, command: ExportNotes) -> Confirmation:

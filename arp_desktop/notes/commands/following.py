@@ -33,14 +33,13 @@ from arp_desktop.notes.labels import hint_for
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.projects import project_slug
 from arp_desktop.notes.words import project_named
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.projects import project_slug
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import storable
 from arp_desktop.protocol.names import domain
 from arp_desktop.system.tasks import to_the_end
+from arp_desktop.wording import counted, storable
 
 _CANNOT = "make it follow a folder"
 

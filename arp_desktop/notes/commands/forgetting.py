@@ -13,10 +13,9 @@ from arp_desktop.owner.erasing import Erasure, erase, unfinished
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
 from arp_desktop.system.tasks import to_the_end
+from arp_desktop.wording import counted, one_line
 
 _MOST_SHOWN = 5
 

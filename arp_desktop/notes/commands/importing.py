@@ -32,8 +32,8 @@ from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import Record, Screened, origin_of
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.tiers import OPEN_TIERS, strictest
-from arp_desktop.policy.wording import storable
+from arp_desktop.policy.access import OPEN_TIERS, strictest
+from arp_desktop.wording import storable
 
 _CANNOT = "import files into it"
 _KINDS = "Markdown, text, PDF, Word or HTML"

@@ -27,14 +27,14 @@ from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.names import find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.admission import access_for, standing
+from arp_desktop.policy.access import Placement, Tier
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.gate import access_for, standing
 from arp_desktop.policy.requests import MAX_RESULTS, Search
-from arp_desktop.policy.scope_effects import FORCES, with_implied
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.sight import Fate, Reach, Sight, in_force
-from arp_desktop.policy.tiers import Placement, Tier
+from arp_desktop.policy.scopes import FORCES, with_implied
+from arp_desktop.policy.visibility import Fate, Reach, Sight, in_force
 from arp_desktop.protocol.names import domain
+from arp_desktop.wording import counted
 
 _HELD_PARAGRAPH = Fate(Reach.HELD_BACK, "This paragraph is held back until you have had a look.")
 

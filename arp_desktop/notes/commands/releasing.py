@@ -18,9 +18,8 @@ from arp_desktop.notes.readers.limits import MAX_DOCUMENT_BYTES
 from arp_desktop.notes.record import File
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line, storable
 from arp_desktop.protocol.names import domain
+from arp_desktop.wording import counted, one_line, storable
 
 _MOST_SHOWN = 5
 

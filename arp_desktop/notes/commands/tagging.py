@@ -28,7 +28,7 @@ from arp_desktop.notes.labels import checked_text, hint_for, relabelled
 from arp_desktop.notes.model import Labels, Note
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.tiers import Tier
+from arp_desktop.policy.access import Tier
 
 Relabelling = Retag | UndoRetag | EditNote
 

@@ -20,7 +20,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.kyberbot.rows import TITLE_LENGTH
 from arp_desktop.notes.model import Labels
 from arp_desktop.policy.access import Access
-from arp_desktop.policy.egress import MAX_ANSWER_BYTES
+from arp_desktop.policy.obligations import MAX_ANSWER_BYTES
 from arp_desktop.policy.requests import MAX_RESULTS, Query, Search
 
 T = TypeVar("T")

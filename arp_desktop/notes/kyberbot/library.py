@@ -19,7 +19,7 @@ from arp_desktop.notes.kyberbot.rows import MOST_SEGMENTS, TITLE_LENGTH, Row
 from arp_desktop.notes.kyberbot.timeline import Snapshot, Timeline
 from arp_desktop.notes.model import Labels, Note, Page, no_such_note
 from arp_desktop.notes.words import folded, project_named, question_words
-from arp_desktop.policy.tiers import strictest
+from arp_desktop.policy.access import strictest
 
 T = TypeVar("T")
 

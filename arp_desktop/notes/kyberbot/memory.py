@@ -18,7 +18,7 @@ from arp_desktop.notes.kyberbot.rows import Row
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Hold, Note
 from arp_desktop.notes.readers import read_typed
-from arp_desktop.policy.tiers import OPEN_TIERS, Placement, Tier, strictest
+from arp_desktop.policy.access import OPEN_TIERS, Placement, Tier, strictest
 
 COPIED_SUMMARY = "it was copied from a summary that KyberBot rewrote, which may quote other memories"
 

@@ -13,7 +13,7 @@ import msgspec
 
 from arp_desktop.notes.kyberbot.originals import Original
 from arp_desktop.notes.kyberbot.rows import Row
-from arp_desktop.policy.tiers import Placement, Tier, strictest
+from arp_desktop.policy.access import Placement, Tier, strictest
 from arp_desktop.store.database import Database
 
 _MIGRATIONS = [

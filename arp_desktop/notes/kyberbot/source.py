@@ -19,9 +19,8 @@ from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
 from arp_desktop.notes.kyberbot.timeline import Placed, Snapshot, Timeline
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.source import Found, Passage, redacted_part
-from arp_desktop.policy.access import Access, NoteRef
+from arp_desktop.policy.access import Access, NoteRef, Placement
 from arp_desktop.policy.requests import Lookup, Query, Read, Search
-from arp_desktop.policy.tiers import Placement
 from arp_desktop.protocol.encoding import iso_time
 
 log = logging.getLogger(__name__)

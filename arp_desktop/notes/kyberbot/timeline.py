@@ -16,7 +16,7 @@ from arp_desktop.notes.kyberbot.memory import Memory
 from arp_desktop.notes.kyberbot.overrides import Overrides, kept_of, put_in_projects
 from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
 from arp_desktop.notes.model import Note
-from arp_desktop.policy.tiers import Placement
+from arp_desktop.policy.access import Placement
 
 T = TypeVar("T")
 

@@ -1,6 +1,6 @@
 """Changing who answers for an agent."""
 
-from arp_desktop.agents.open import check_answerer
+from arp_desktop.answerers.open import check_answerer
 from arp_desktop.config.agent_folder import write_answerer
 from arp_desktop.control.agents import SetAnswerer
 from arp_desktop.control.answerers import Answerer, KyberBotAnswerer

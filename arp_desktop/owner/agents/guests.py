@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 from pathlib import Path
 
-from arp_desktop.agents.open import check_answerer
+from arp_desktop.answerers.open import check_answerer
 from arp_desktop.config.agent_folder import find_handoff, require_answerer
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.answerers import Answerer

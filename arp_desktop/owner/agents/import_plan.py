@@ -3,7 +3,7 @@
 import dataclasses
 from pathlib import Path
 
-from arp_desktop.agents.open import check_answerer
+from arp_desktop.answerers.open import check_answerer
 from arp_desktop.config.agent_folder import find_handoff, handoffs_in, read_answerer
 from arp_desktop.config.handoff_file import pasted_handoff, read_handoff, saved_handoff
 from arp_desktop.config.host_file import read_roots

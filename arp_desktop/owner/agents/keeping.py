@@ -1,6 +1,5 @@
 """Creating, exporting, reconnecting and removing agents."""
 
-from arp_desktop.cloud.owner_api import provision_new_owner
 from arp_desktop.config.agent_folder import find_handoff
 from arp_desktop.config.handoff_file import read_handoff, saved_handoff
 from arp_desktop.config.host_file import change_roots
@@ -19,6 +18,7 @@ from arp_desktop.owner.agents.importing import carry_out
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.owner_api import provision_new_owner
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import agent_did, display_name, domain

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from arp_desktop import __version__
-from arp_desktop.agents.open import DATABASES
+from arp_desktop.answerers.open import DATABASES
 from arp_desktop.config import contacts
 from arp_desktop.config.agent_folder import MANIFEST, find_handoff, read_answerer
 from arp_desktop.config.handoff_file import read_handoff, saved_handoffs

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from arp_desktop import __version__
-from arp_desktop.agents.open import DATABASES
+from arp_desktop.answerers.open import DATABASES
 from arp_desktop.config.agent_folder import find_handoff
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.control.doctor import Check, Diagnose, Diagnosis
@@ -19,15 +19,15 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.guests import open_folder
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.doctor.agent_checks import check_agent, failed
-from arp_desktop.owner.pairing.second_connection import lost_answers
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.sentences import counted
+from arp_desktop.pairing.commands.second_connection import lost_answers
 from arp_desktop.store import threads
 from arp_desktop.store.damage import Damaged, is_damaged
 from arp_desktop.system.autostart import autostart_status
 from arp_desktop.system.home import Home
 from arp_desktop.system.official_tool import find_official_tool
+from arp_desktop.wording import counted
 
 
 @handler()

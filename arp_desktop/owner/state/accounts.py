@@ -6,13 +6,12 @@ import time
 
 import msgspec
 
-from arp_desktop.cloud.owner_api import OwnerApi
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.owner.state.services import Services
-from arp_desktop.policy.catalog import Catalog
-from arp_desktop.policy.own_catalog import OWN_CATALOG
+from arp_desktop.pairing.catalog import OWN_CATALOG, Catalog
+from arp_desktop.pairing.owner_api import OwnerApi
 from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.handoff import Secrets
 from arp_desktop.protocol.keys import PrivateKey

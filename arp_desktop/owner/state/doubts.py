@@ -5,8 +5,8 @@ import sqlite3
 import time
 from pathlib import Path
 
-from arp_desktop.agents.base import Agent
-from arp_desktop.agents.open import DATABASES, open_agent
+from arp_desktop.answerers.base import Agent
+from arp_desktop.answerers.open import DATABASES, open_agent
 from arp_desktop.control.answerers import Answerer, framework_of
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import Trouble

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from arp_desktop.agents.base import Agent
+from arp_desktop.answerers.base import Agent
 from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.context import Context
 from arp_desktop.cloud.backoff import Backoff
@@ -21,7 +21,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.services import Services
-from arp_desktop.policy.pins import unconfirmed_problem
+from arp_desktop.policy.connection import unconfirmed_problem
 from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets

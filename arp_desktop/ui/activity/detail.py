@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from arp_desktop.activity_words import answer_caption, explanation, headline
 from arp_desktop.control.activity import EntryDetail, GetEntries
 from arp_desktop.control.connections import ConnectionView, PauseConnection
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
-from arp_desktop.policy.sentences import answer_caption, explanation, headline
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.kit.answers import notes_in, question_in

@@ -2,8 +2,8 @@
 
 import time
 
+from arp_desktop.activity_words import explanation, headline
 from arp_desktop.control.activity import ActivityFilter, ActivityRow, ListActivity, Outcome
-from arp_desktop.policy.sentences import explanation, headline
 from arp_desktop.ui.kit.lines import ROOT, Index, Line, Lines
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.times import clock, day, exact

@@ -11,8 +11,6 @@ from arp_desktop.control.activity import MAX_SEARCH_LENGTH, ActivityFilter, Coun
 from arp_desktop.control.events import ConnectionChanged, Recorded, StatusChanged
 from arp_desktop.control.host import GetSettings
 from arp_desktop.control.pairing import GetAccount
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name, is_did
 from arp_desktop.ui.activity import records
 from arp_desktop.ui.activity.chart import Chart
@@ -29,6 +27,7 @@ from arp_desktop.ui.known_connections import KnownConnections
 from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted, one_line
 
 # However fast requests come, the list moves no more often than this.
 _BEAT_MS = 700

@@ -6,11 +6,11 @@ from arp_desktop.control.activity import EraseContent, VerifyActivity
 from arp_desktop.control.host import ChangeSettings, GetSettings
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.owner.hosting import MOST_CONTENT_DAYS
-from arp_desktop.policy.sentences import counted
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm, tell
 from arp_desktop.ui.kit.layout import STRETCH, add, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted
 
 _WHAT_STAYS = "Who asked, when, and what was decided all stay, and so does the chain. There is no undo."
 

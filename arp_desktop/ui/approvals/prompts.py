@@ -8,7 +8,6 @@ from PySide6.QtCore import QTimer
 from arp_desktop.control.approvals import Approval, Choice, DecideApproval, ListApprovals
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
-from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.answers import notes_in
 from arp_desktop.ui.kit.excerpt import Excerpt
@@ -16,6 +15,7 @@ from arp_desktop.ui.kit.layout import add
 from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted
 
 _ALLOWING: dict[Choice, str] = {
     "always": "Always allow",

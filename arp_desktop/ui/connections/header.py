@@ -2,13 +2,13 @@
 
 from PySide6.QtWidgets import QWidget
 
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.connections.listing import Entry, state_of
 from arp_desktop.ui.kit.fields import say
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import TIGHT
+from arp_desktop.wording import one_line
 
 
 class Header(QWidget):

@@ -10,7 +10,6 @@ from arp_desktop.control.events import Recorded
 from arp_desktop.control.messages import ListThreads, Thread
 from arp_desktop.policy.requests import Read, Search
 from arp_desktop.policy.scopes import describe
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.answers import Answer, Passage, question_in, read_answer
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
@@ -22,6 +21,7 @@ from arp_desktop.ui.kit.times import exact
 from arp_desktop.ui.kit.widgets import Card, button, rule
 from arp_desktop.ui.pairing.direction import bullet
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import one_line
 
 _PAGE = 20
 # A card shows this much, and offers the rest in a window.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from arp_desktop.control.connections import ConnectionView
 from arp_desktop.control.pairing import OpenInvitation
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.options import Option, OptionList
 from arp_desktop.ui.kit.theme import Tone
+from arp_desktop.wording import one_line
 
 Entry = ConnectionView | OpenInvitation
 

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QPushButton, QWidget
 from shiboken6 import isValid
 
 from arp_desktop.errors import Problem
-from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.scrolling import Fitting
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Banner, Busy, ButtonKind, button
+from arp_desktop.wording import one_line
 
 # A longer text may need to scroll.
 _MOST_LINES = 8

@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy, QWidget
 
-from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.layout import boxed, column
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT
+from arp_desktop.wording import one_line
 
 
 class Choice(QComboBox):

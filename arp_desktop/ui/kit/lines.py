@@ -15,9 +15,9 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
-from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.text import tooltip
 from arp_desktop.ui.kit.theme import GAP, TIGHT, Tone, colour, shade, tint
+from arp_desktop.wording import one_line
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()

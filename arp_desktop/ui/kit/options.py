@@ -7,10 +7,10 @@ from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
-from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.lines import Index
 from arp_desktop.ui.kit.text import tooltip
 from arp_desktop.ui.kit.theme import GAP, SCROLL_BAR, Tone, colour, shade
+from arp_desktop.wording import one_line
 
 _ICON = 16
 _DOT = 4

@@ -9,8 +9,8 @@ from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QContextMenuEvent, QPainter, QPaintEvent, QTextLayout, QTextOption
 from PySide6.QtWidgets import QApplication, QLabel, QMenu, QSizePolicy
 
-from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.theme import Tone, restyle
+from arp_desktop.wording import one_line
 
 Kind = Literal["body", "title", "heading", "strong", "muted", "code"]
 

@@ -19,8 +19,6 @@ from arp_desktop.control.notes import (
     Retagged,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.excerpt import Excerpt
 from arp_desktop.ui.kit.layout import Item, add, row
@@ -30,6 +28,7 @@ from arp_desktop.ui.notes.form_dialog import FormDialog, may_share
 from arp_desktop.ui.notes.labels import LabelsForm, tags_in
 from arp_desktop.ui.opening import open_path
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted, one_line
 
 _SHORT_LENGTH = 400
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from arp_desktop.control.notes import NoteFilter, NotesOverview
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.fields import Choice
 from arp_desktop.ui.kit.layout import row
 from arp_desktop.ui.kit.lines import search_field
 from arp_desktop.ui.notes.labels import TIER_NAMES
+from arp_desktop.wording import one_line
 
 # No project's slug is empty.
 _PRIVATE = ""

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy
 
 from arp_desktop.control.folders import FollowedFolder, ListLeftOut, UnfollowFolder
 from arp_desktop.notes.wording import folder_projects, folder_state
-from arp_desktop.policy.sentences import counted
 from arp_desktop.ui.kit.dialogs import accepted, confirm
 from arp_desktop.ui.kit.fields import say
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
@@ -20,6 +19,7 @@ from arp_desktop.ui.notes.following import follow_folder
 from arp_desktop.ui.notes.left_out import LeftOutDialog
 from arp_desktop.ui.opening import open_path
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted
 
 # Two folders and the top of a third, which shows that it scrolls.
 _MOST_LINES = 9

@@ -9,8 +9,6 @@ from arp_desktop.control.folders import FolderContents, LookAtFolder, Subfolder
 from arp_desktop.control.notes import DescribeNotes, FollowFolder, ForeseeFollow, NotesOverview
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import about_subfolder
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.fields import Suggesting
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, column, row
@@ -22,6 +20,7 @@ from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.labels import who_reads
 from arp_desktop.ui.notes.left_out import left_out_button
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted, one_line
 
 _MOST_ROWS_IN_VIEW = 7
 

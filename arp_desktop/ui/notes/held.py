@@ -17,8 +17,6 @@ from arp_desktop.control.notes import (
     NoteView,
     Release,
 )
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm
 from arp_desktop.ui.kit.excerpt import Excerpt
 from arp_desktop.ui.kit.fields import Choice, say
@@ -29,6 +27,7 @@ from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import EmptyState, button
 from arp_desktop.ui.opening import open_path
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted, one_line
 
 _NOTES_AT_A_TIME = 500
 _OPENING_LENGTH = 1000

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QProgressBar
 from arp_desktop.control.notes import DescribeNotes, ForeseeImport, ImportNotes, ImportProgress, NotesImported
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import need_a_look
-from arp_desktop.policy.sentences import counted
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.excerpt import Excerpt
@@ -23,6 +22,7 @@ from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.labels import LabelsForm, tags_in
 from arp_desktop.ui.notes.left_out import left_out_button
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted
 
 
 async def import_files(session: Session, agent_did: str, paths: Sequence[Path | str]) -> None:

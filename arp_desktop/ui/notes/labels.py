@@ -6,14 +6,14 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from arp_desktop.control.notes import NotesOverview, Relabel, TierName
 from arp_desktop.errors import Problem
-from arp_desktop.policy.projects import project_slug
-from arp_desktop.policy.wording import abridged
+from arp_desktop.notes.projects import project_slug
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled
 from arp_desktop.ui.kit.layout import column, row
 from arp_desktop.ui.kit.tab_order import tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT, Tone
+from arp_desktop.wording import abridged
 
 TIER_NAMES: dict[TierName, str] = {
     "public": "Public",

@@ -24,8 +24,6 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.notes.wording import need_a_look
 from arp_desktop.policy.requests import Chat
-from arp_desktop.policy.sentences import counted
-from arp_desktop.policy.wording import one_line
 from arp_desktop.ui.kit.dialogs import choose_files, choose_folder, confirm
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
 from arp_desktop.ui.kit.lines import LineList
@@ -43,6 +41,7 @@ from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.model import Notes
 from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import counted, one_line
 
 
 class NotesPage(Page):

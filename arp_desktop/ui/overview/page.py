@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
+from arp_desktop.activity_words import headline
 from arp_desktop.control.activity import ActivityRow, ListActivity
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.events import ConnectionChanged, Recorded
@@ -14,8 +15,6 @@ from arp_desktop.control.notes import DescribeNotes
 from arp_desktop.control.pairing import Account, GetAccount, SignOut
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
-from arp_desktop.policy.sentences import headline
-from arp_desktop.policy.wording import ago_words
 from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
 from arp_desktop.ui.agents.keys import remove_agent, save_backup
@@ -32,6 +31,7 @@ from arp_desktop.ui.overview.checks import Checks
 from arp_desktop.ui.overview.remedies import trouble_banner
 from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import ago_words
 
 _RECENT = 4
 _LABEL_WIDTH = 96

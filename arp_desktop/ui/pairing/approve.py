@@ -12,7 +12,6 @@ from arp_desktop.control.pairing import (
     Review,
 )
 from arp_desktop.control.preview import PreviewInvitation
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.layout import STRETCH, column, row
 from arp_desktop.ui.kit.prompts import Prompt, program_banner
@@ -26,6 +25,7 @@ from arp_desktop.ui.pairing.draft import Granted, LiveDraft
 from arp_desktop.ui.pairing.picker import Picker
 from arp_desktop.ui.pairing.sign_in import sign_in
 from arp_desktop.ui.session import Session
+from arp_desktop.wording import one_line
 
 _WIDTH = 800
 _MOST_OF_PURPOSE = 400

@@ -4,12 +4,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from arp_desktop.control.consent import Ability, Direction
-from arp_desktop.policy.wording import one_line
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
 from arp_desktop.ui.kit.text import Chip, Kind, Text
 from arp_desktop.ui.kit.theme import TIGHT, WIDE, Tone
 from arp_desktop.ui.kit.widgets import button
+from arp_desktop.wording import one_line
 
 _RISKS = {"high": ("High risk", Tone.WARNING), "critical": ("Critical", Tone.BAD)}
 

@@ -11,8 +11,7 @@ from arp_desktop.control.consent import Sharing
 from arp_desktop.control.notes import Remember
 from arp_desktop.control.pairing import Invite, ListInvitations, ReviewLink
 from arp_desktop.local_gateway.catalog import BUNDLES, CATALOG
-from arp_desktop.policy.catalog import Catalog, CatalogParameter
-from arp_desktop.policy.own_catalog import entry, permit
+from arp_desktop.pairing.catalog import Catalog, CatalogParameter, entry, permit
 from arp_desktop.ui.pairing.flows import open_link, pair
 from tests.support.console import without_subscription
 from tests.support.waiting import eventually

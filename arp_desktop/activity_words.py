@@ -1,0 +1,56 @@
+"""An Activity entry in words, for the page, the terminal and notifications."""
+
+from arp_desktop.control.activity import ASKED, NOT_SHARED, ActivityEntry, ActivityRow
+from arp_desktop.notes.projects import MAX_SLUG_LENGTH
+from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.names import display_name
+from arp_desktop.wording import counted
+
+_ANSWER_CAPTIONS = {
+    "denied": "What they were told",
+    "failed": "What they were told",
+    "sending": "What is waiting to be sent",
+    "not sent": "What was prepared, and never sent",
+}
+
+
+def headline(entry: ActivityEntry) -> str:
+    """Mythos asked to search project beta."""
+    project = entry.project
+    if project and len(project) > MAX_SLUG_LENGTH:
+        project = f"{project[:MAX_SLUG_LENGTH]}…"
+    peer, wanted = display_name(entry.peer), describe(entry.action, project)
+    if entry.direction == "in":
+        unknown = "asked for something that is not shared" if NOT_SHARED in entry.reason else "sent a request"
+        did_what = f"asked to {wanted}" if entry.action else unknown
+        return f"{peer.replace('an unknown', 'An unknown')} {did_what}."
+    if entry.allowed and entry.reason != ASKED:
+        return f"{peer} answered your request to {wanted}."
+    if not entry.allowed:
+        return f"Your request to {peer} to {wanted} {'failed' if entry.failed else 'was denied'}."
+    return f"You asked {peer} to {wanted}."
+
+
+def explanation(entry: ActivityEntry) -> str:
+    """Only alpha is shared. Empty where the headline says it all."""
+    if entry.direction == "out" and entry.allowed:
+        return ""
+    if not entry.withheld:
+        return entry.reason
+    return f"{entry.reason} {withheld_words(entry.withheld)}".strip()
+
+
+def sentence(entry: ActivityEntry) -> str:
+    """It holds no note, but a peer chose the action and project: show it as plain text."""
+    return f"{headline(entry)} {explanation(entry)}".strip()
+
+
+def answer_caption(row: ActivityRow) -> str:
+    """What an entry's `answer` is."""
+    if row.entry.direction == "out":
+        return "Their answer"
+    return _ANSWER_CAPTIONS.get(row.outcome, "What left")
+
+
+def withheld_words(count: int) -> str:
+    return f"{counted(count, 'matching note was', 'matching notes were')} withheld."

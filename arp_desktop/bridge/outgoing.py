@@ -1,0 +1,220 @@
+"""Our own requests to peers, and matching their answers."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from sqlite3 import Connection as Sql
+
+import msgspec
+
+from arp_desktop.bridge.context import Context
+from arp_desktop.bridge.signal import Signal
+from arp_desktop.cloud.gateway import Receipt
+from arp_desktop.control.activity import ASKED, PEER_FAILED, ActivityEntry
+from arp_desktop.control.events import AnswerArrived, Recorded
+from arp_desktop.control.messages import TEXT_PARAMETERS, Thread
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.permits import grant_permits, scopes_permit
+from arp_desktop.policy.requests import ACTIONS, Query, action_of, read_request
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.envelope import REQUEST, Message, new_message, seal
+from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.store import audit, inbox, threads
+from arp_desktop.store.inbox import Received
+
+
+class _Refusal(msgspec.Struct):
+    ok: bool
+    error: str
+    reason: str = ""
+
+
+class Threads:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._answered = Signal()
+        self._awaited: Counter[str] = Counter()
+
+    async def ask(self, key: PrivateKey, peer: str, body: Json, wait_s: float) -> tuple[Thread, Receipt]:
+        """Raises Unreachable. The thread is stored first, since the answer can come before the receipt."""
+        context = self._context
+        message = new_message(REQUEST, context.did, peer, body)
+        thread = Thread(
+            agent=context.did,
+            thid=message.thread,
+            peer=peer,
+            connection_id=body.get("connection_id"),
+            action=action_of(body),
+            project=str(body.get("collection_id") or body.get("kb_id") or "")[:256] or None,
+            asked=body["text"],
+            sent_at=time.time(),
+        )
+
+        def store(sql: Sql) -> ActivityEntry:
+            threads.save(sql, thread)
+            return audit.append(sql, context.did, _record(thread, True, ASKED))
+
+        context.events.publish(Recorded(await context.try_commit(store)))
+        waiter = Counter([thread.thid] if wait_s > 0 else [])
+        self._awaited += waiter
+        try:
+            receipt = await context.gateway.post(peer, seal(message, key))
+            if not receipt.accepted:
+                await self._refused_by_gateway(thread, receipt)
+                return thread, receipt
+            return await self.wait(thread.thid, wait_s) or thread, receipt
+        finally:
+            self._awaited -= waiter
+
+    async def wait(self, thid: str, wait_s: float) -> Thread | None:
+        deadline = time.monotonic() + wait_s
+        self._awaited[thid] += 1
+        try:
+            while (thread := threads.get(self._context.db.reader, thid)) and thread.answer is None:
+                if (left_s := deadline - time.monotonic()) <= 0:
+                    break
+                await self._answered.wait(left_s)
+        finally:
+            self._awaited -= Counter([thid])
+        return thread
+
+    async def take_answer(self, received: Received, message: Message) -> bool:
+        """False unless it is the first answer, on a thread of ours, from the peer that we asked."""
+        context = self._context
+        text = message.body.get("text")
+        answer = text if isinstance(text, str) else msgspec.json.encode(message.body).decode()
+
+        def match(sql: Sql) -> ActivityEntry | None:
+            thread = threads.get(sql, message.thread)
+            if not thread or (thread.agent, thread.peer, thread.answer) != (
+                context.did,
+                message.sender,
+                None,
+            ):
+                return None
+            threads.save(sql, msgspec.structs.replace(thread, answer=answer, answered_at=time.time()))
+            inbox.remove(sql, received.id)
+            inbox.mark_seen(sql, context.did, message, time.time())
+            refusal = _refusal_in(answer)
+            return audit.append(
+                sql, context.did, _record(thread, not refusal, refusal or "Answered.", answer)
+            )
+
+        if entry := await context.commit(match):
+            late = message.thread not in self._awaited
+            self._answered.fire()
+            context.events.publish(Recorded(entry))
+            context.events.publish(AnswerArrived(context.did, message.sender, message.thread, late))
+        return entry is not None
+
+    async def _refused_by_gateway(self, thread: Thread, receipt: Receipt) -> None:
+        def write(sql: Sql) -> ActivityEntry:
+            threads.remove(sql, thread.thid)
+            return audit.append(sql, thread.agent, _record(thread, False, gateway_reason(receipt.reason)))
+
+        self._context.events.publish(Recorded(await self._context.commit(write)))
+
+
+_GATEWAY_REASONS = {
+    "policy_denied": "The connection's terms do not allow it.",
+    "quota_exceeded": "The peer has used up its plan's messages for this month.",
+    "missing_connection_id": "There is no active connection with this peer.",
+    "unknown_connection": "The gateway knows no such connection.",
+    "ambiguous_connection": "There are several connections with this peer, and none was named.",
+    "connection_suspended": "The peer's owner has paused the connection.",
+    "connection_revoked": "The connection was revoked.",
+    "stale_envelope": "This computer's clock is more than 5 minutes off, so the gateway refused it.",
+    "unknown_agent": "The gateway knows no such agent.",
+    "unknown_peer": "The gateway does not know this agent of yours.",
+    "invalid_signature": "The gateway has another key for this agent of yours.",
+}
+
+_PEER_REASONS = {
+    "denied_by_arp": "The peer's machine denied it.",
+    "agent_error": f"{PEER_FAILED}.",
+    "agent_unavailable": f"{PEER_FAILED}: it is not running.",
+    "interrupted": f"{PEER_FAILED}: it was cut off midway.",
+}
+
+
+def gateway_reason(code: str) -> str:
+    return _GATEWAY_REASONS.get(code, f"The gateway refused it ({code}).")
+
+
+def _refusal_in(answer: str) -> str | None:
+    """Our own words only: the reason is chained for good, and the peer's text must be erasable."""
+    try:
+        refusal = msgspec.json.decode(answer, type=_Refusal)
+    except (ValueError, RecursionError):
+        return None
+    return None if refusal.ok else _PEER_REASONS.get(refusal.error)
+
+
+def _record(thread: Thread, allowed: bool, reason: str, answer: str = "") -> audit.Record:
+    return audit.Record(
+        direction="out",
+        peer=thread.peer,
+        connection_id=thread.connection_id,
+        msg_id=thread.thid,
+        thid=thread.thid,
+        action=thread.action,
+        project=thread.project,
+        allowed=allowed,
+        reason=reason,
+        asked=thread.asked,
+        answer=answer,
+    )
+
+
+_USUAL_TOKENS = 4000
+
+
+def request_body(text: str, action: str | None, params: Json) -> Json:
+    if not action:
+        return {"text": text}
+    params = {
+        name: str(value) if name in TEXT_PARAMETERS and isinstance(value, int | float) else value
+        for name, value in params.items()
+    }
+    return params | {
+        "action": action,
+        "text": text or f"[arp:{action}] {msgspec.json.encode(params).decode()}",
+    }
+
+
+def addressed(body: Json, connection: Connection | None) -> Json:
+    """With the connection's id, and the context without which the gateway denies a knowledge query."""
+    if body.get("action") == Query.action:
+        context = body.get("context")
+        context = context if isinstance(context, dict) else {}
+        tokens = body.get("max_tokens") or context.get("requested_tokens") or _tokens_within(connection)
+        body = body | {"max_tokens": tokens, "context": {"requested_tokens": tokens} | context}
+    return body | ({"connection_id": connection.id} if connection else {})
+
+
+def best_connection(candidates: Sequence[Connection], our_did: str, body: Json) -> Connection | None:
+    """The newest that we know allows the request; else the newest that might."""
+
+    def likelihood(connection: Connection) -> int:
+        granted = connection.granted_to_us
+        try:
+            request = read_request(addressed(body, connection)) if action_of(body) in ACTIONS else None
+        except msgspec.ValidationError:
+            request = None
+        if granted and request:
+            return 3 if grant_permits(granted, our_did, connection.id, request).allowed else 0
+        scopes = (
+            granted.scopes if granted else () if connection.role == "inviter" else connection.listed_scopes
+        )
+        fits = scopes_permit(scopes, request) if request else any(s.id == action_of(body) for s in scopes)
+        return 2 if fits else 1
+
+    return max(candidates, key=lambda each: (likelihood(each), each.created_at), default=None)
+
+
+def _tokens_within(connection: Connection | None) -> int:
+    if connection is None:
+        return _USUAL_TOKENS
+    scopes = connection.granted_to_us.scopes if connection.granted_to_us else connection.listed_scopes
+    limits = [scope.params.get("max_tokens") for scope in scopes if scope.id == Query.action]
+    return min([_USUAL_TOKENS, *(limit for limit in limits if isinstance(limit, int))])

@@ -1,0 +1,1 @@
+"""Connecting two agents: grants and their words, invitations, and the console that signs them."""

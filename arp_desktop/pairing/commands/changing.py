@@ -1,0 +1,157 @@
+"""Pausing, resuming and revoking a connection, its tiers, and what it remembers."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.connections import (
+    ForgetAllowance,
+    PauseConnection,
+    ResumeConnection,
+    RevokeConnection,
+    SetTiers,
+)
+from arp_desktop.control.pairing import Outcome
+from arp_desktop.errors import Problem
+from arp_desktop.notes.projects import project_slug
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.commands import holds
+from arp_desktop.pairing.commands.offers import projects_of
+from arp_desktop.pairing.commands.polling import catch_up
+from arp_desktop.pairing.commands.records import current, find_connection
+from arp_desktop.pairing.commands.sending import lift_pause, tell_cloud
+from arp_desktop.pairing.commands.views import left_to_do, tier_projects
+from arp_desktop.policy.access import Tier
+from arp_desktop.policy.connection import Connection, unconfirmed_problem
+from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.wording import tier_words
+
+Change = PauseConnection | ResumeConnection | RevokeConnection | SetTiers | ForgetAllowance
+
+
+@handler()
+async def pause_connection(workspace: Workspace, command: PauseConnection) -> Outcome:
+    hosted, connection = await _standing(workspace, command)
+    await holds.pause(hosted, connection)
+    return await _told(workspace, hosted, connection, "is paused")
+
+
+@handler()
+async def revoke_connection(workspace: Workspace, command: RevokeConnection) -> Outcome:
+    hosted, connection = await _find(workspace, command)
+    await holds.revoke(
+        hosted, connection, connection.hold_reason if connection.is_over else "You revoked it."
+    )
+    return await _told(workspace, hosted, connection, "is revoked")
+
+
+async def _resuming(workspace: Workspace, command: ResumeConnection) -> Confirmation:
+    hosted, connection = await _standing(workspace, command)
+    again = f"It can then ask {domain(hosted.did)} for all that the connection allows."
+    details = tuple(filter(None, (connection.hold_reason, again)))
+    return Confirmation(f"Resume the connection with {domain(connection.peer)}?", details, "Resume")
+
+
+@handler(widening=_resuming)
+async def resume_connection(workspace: Workspace, command: ResumeConnection) -> Outcome:
+    hosted, connection = await _standing(workspace, command)
+    signed_in = await workspace.accounts.api(hosted) is not None
+    if not current(hosted, connection).is_over:
+        # Signed out it does not wait for a sign-in, by when the owner may have paused it again.
+        await hosted.bridge.connections.change(connection.id, unsent_change="resume" if signed_in else None)
+    if connection.known_to_gateway or not signed_in:
+        await lift_pause(hosted, connection)
+    outcome = await _told(workspace, hosted, connection, "is resumed")
+    connection = current(hosted, connection)
+    if connection.is_over:
+        raise _over(connection)
+    if connection.awaits_confirmation:
+        waits = unconfirmed_problem(connection)
+        return replace(outcome, summary=f"Your own pause is lifted. {waits.cause}", left_to_do=waits.remedy)
+    if connection.known_to_gateway:
+        return outcome
+    return replace(
+        outcome, summary=f"The cloud has yet to resume the connection with {domain(connection.peer)}."
+    )
+
+
+async def _granting(workspace: Workspace, command: SetTiers) -> Confirmation | None:
+    hosted, connection, project = await _tiers_meant(workspace, command)
+    if not (added := [tier for tier in command.tiers if Tier(tier) not in connection.tiers(project)]):
+        return None
+    return Confirmation(
+        f"Let {domain(connection.peer)} get the {tier_words(added)} notes in project {project}?",
+        (f"{domain(hosted.did)} holds them back today. What has left cannot be taken back.",),
+        "Grant",
+        replace(command, agent=hosted.did, project=project),
+    )
+
+
+@handler(widening=_granting)
+async def set_tiers(workspace: Workspace, command: SetTiers) -> Outcome:
+    hosted, connection, project = await _tiers_meant(workspace, command)
+    tiers = sorted(set(command.tiers))
+    granted = connection.granted_tiers | {project: tuple(map(Tier, tiers))}
+    await hosted.bridge.connections.change(
+        connection.id, granted_tiers={p: t for p, t in granted.items() if t}
+    )
+    what = f"also gets the {tier_words(tiers)}" if tiers else "gets no confidential or personal"
+    summary = f"{display_name(connection.peer)} {what} notes in project {project}."
+    return Outcome(connection_id=connection.id, summary=summary)
+
+
+@handler()
+async def forget_allowance(workspace: Workspace, command: ForgetAllowance) -> Outcome:
+    hosted, connection = find_connection(workspace, command.agent, command.connection_id)
+    meant, words = (command.action, command.project), describe(command.action, command.project)
+    kept = tuple(each for each in connection.allowances if (each.action, each.project) != meant)
+    if kept == connection.allowances:
+        raise Problem(f"No answer is remembered for requests to {words}.", "`arpc connections` lists them.")
+    await hosted.bridge.connections.change(connection.id, allowances=kept)
+    summary = f"You will be asked again when {display_name(connection.peer)} wants to {words}."
+    return Outcome(connection_id=connection.id, summary=summary)
+
+
+async def _find(workspace: Workspace, command: Change) -> tuple[Hosted, Connection]:
+    """Only an id that is new to us waits for the network."""
+    with suppress(Problem):
+        return find_connection(workspace, command.agent, command.connection_id)
+    await catch_up(workspace, workspace.agents.one_or_all(command.agent))
+    return find_connection(workspace, command.agent, command.connection_id)
+
+
+async def _standing(workspace: Workspace, command: Change) -> tuple[Hosted, Connection]:
+    hosted, connection = await _find(workspace, command)
+    if connection.is_over:
+        raise _over(connection)
+    return hosted, connection
+
+
+def _over(connection: Connection) -> Problem:
+    cause = f"The connection with {domain(connection.peer)} was {connection.hold}."
+    return Problem(cause, "Invite it afresh.", code="connection_over")
+
+
+async def _tiers_meant(workspace: Workspace, command: SetTiers) -> tuple[Hosted, Connection, str]:
+    hosted, connection = await _standing(workspace, command)
+    projects = tier_projects(workspace, hosted, connection, await projects_of(hosted))
+    project = project_slug(command.project, projects)
+    if project not in projects:
+        shared = f"It shares {' and '.join(projects)}." if projects else "It shares no project."
+        raise Problem(f"This connection does not share project {project}.", shared, code="bad_project")
+    return hosted, current(hosted, connection), project
+
+
+async def _told(workspace: Workspace, hosted: Hosted, connection: Connection, state: str) -> Outcome:
+    trouble = await tell_cloud(workspace, hosted)
+    left, url = left_to_do(workspace, hosted, current(hosted, connection), hosted.gateway.now())
+    return Outcome(
+        connection_id=connection.id,
+        summary=f"{hosted.name}'s connection with {domain(connection.peer)} {state}.",
+        left_to_do=f"{trouble.cause} {left}" if trouble and left else left,
+        browser_url=url,
+    )

@@ -1,0 +1,101 @@
+"""The cloud's own record: the requests that it denied for us, and its hash chains."""
+
+import time
+from contextlib import suppress
+from sqlite3 import Connection as Sql
+from sqlite3 import OperationalError
+
+import msgspec
+
+from arp_desktop.control.activity import NOT_SHARED, ActivityEntry
+from arp_desktop.control.events import Recorded
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.owner_api import CloudConnection, CloudDenial, OwnerApi
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.permits import shared_projects
+from arp_desktop.protocol.encoding import Json, epoch_seconds, iso_time
+from arp_desktop.store import audit, settings
+from arp_desktop.wording import DAY_S, moment_words, one_line, only_words
+
+# Of one connection's chain, the newest.
+MAX_CHAIN_ENTRIES = 2000
+# Older denials are history, and would arrive as a flood of news at the first sign-in.
+_RECENT_S = 7 * DAY_S
+_PROMPT_S = 120
+# By how the gateway's reason begins.
+_NOT_THE_TERMS = {
+    "connection_suspended": "the connection was paused",
+    "connection_": "the connection had ended",
+    "revoked": "the connection had ended",
+    "quota_exceeded": "your plan's messages were used up",
+}
+
+
+class _Read(msgspec.Struct, frozen=True):
+    """How far one connection's denials have been read."""
+
+    last_message_at: str | None = None
+    seq: int = -1
+
+
+async def cloud_chains(workspace: Workspace, hosted: Hosted) -> dict[str, list[Json]] | None:
+    """By connection id, oldest entry first. None when signed out. A long chain starts partway."""
+    if not (api := await workspace.accounts.api(hosted)):
+        return None
+    ids = [row.connection_id for row in await api.connections() if hosted.did in row.agents]
+    return {each: (await api.audit(hosted.did, each, MAX_CHAIN_ENTRIES))[::-1] for each in ids}
+
+
+async def record_denials(hosted: Hosted, api: OwnerApi, connection: Connection, row: CloudConnection) -> None:
+    """Puts each into Activity once. A denial moves `lastMessageAt`, so a quiet connection costs nothing."""
+    context, name = hosted.bridge.context, f"cloud denials {hosted.did} {connection.id}"
+    read = settings.load(context.db, name, _Read) or _Read()
+    if row.last_message_at == read.last_message_at:
+        return
+    if row.agent_did == hosted.did:
+        denials = await api.denials(connection.id, read.seq)
+    else:
+        denials = await api.agent_denials(hosted.did, connection.id, read.seq)
+    recent = iso_time(time.time() - _RECENT_S)
+
+    def write(sql: Sql) -> list[ActivityEntry]:
+        # Read again, since a command may have polled meanwhile.
+        done = (settings.get(sql, name, _Read) or _Read()).seq
+        settings.put(sql, name, _Read(row.last_message_at, max([done, *(each.seq for each in denials)])))
+        new = [each for each in reversed(denials) if each.seq > done and each.timestamp > recent]
+        return [audit.append(sql, hosted.did, _record(connection, each)) for each in new]
+
+    # On a full disk the next poll reads them again. Waiting would hang the command that polls.
+    with suppress(OperationalError):
+        for entry in await context.try_commit(write):
+            context.events.publish(Recorded(entry))
+
+
+def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
+    return audit.Record(
+        direction="in",
+        peer=connection.peer,
+        connection_id=connection.id,
+        msg_id=one_line(denial.msg_id),
+        thid="",
+        action="",
+        allowed=False,
+        reason=f"{_why(connection, denial)} {_when(denial)}".strip(),
+    )
+
+
+def _why(connection: Connection, denial: CloudDenial) -> str:
+    for code, words in _NOT_THE_TERMS.items():
+        if (denial.reason or "").startswith(code):
+            return f"The gateway denied it, because {words}."
+    shared = shared_projects(connection)
+    return f"{only_words(shared)} {NOT_SHARED}" if shared else NOT_SHARED
+
+
+def _when(denial: CloudDenial) -> str:
+    """An entry is dated when it is recorded, which is much later if this computer was off."""
+    with suppress(ValueError):
+        if (at := epoch_seconds(denial.timestamp)) < time.time() - _PROMPT_S:
+            return f"That was on {moment_words(at)}."
+    return ""

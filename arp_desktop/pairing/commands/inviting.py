@@ -1,0 +1,228 @@
+"""Inviting a peer, changing a connection's scopes, and cancelling."""
+
+import secrets
+import time
+from contextlib import suppress
+from urllib.parse import urlencode
+
+from msgspec.structs import replace
+
+from arp_desktop.cloud.calls import Unreachable
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.pairing import (
+    MAX_DAYS,
+    CancelInvitation,
+    Invite,
+    InviteConfirmation,
+    ListInvitations,
+    OpenInvitation,
+    Outcome,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.names import suggest_peer
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.commands.drafts import Prepared, peer_of, prepare
+from arp_desktop.pairing.commands.holds import cancel, narrow
+from arp_desktop.pairing.commands.news import WARN_BEFORE_EXPIRY_S
+from arp_desktop.pairing.commands.polling import catch_up_unless_running
+from arp_desktop.pairing.commands.records import find_connection, sibling
+from arp_desktop.pairing.commands.sending import issue, tell_cloud, tell_sibling
+from arp_desktop.pairing.consent import NO_CHANGE, Half
+from arp_desktop.policy.connection import Connection
+from arp_desktop.protocol.grant import Grant
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.wording import DAY_S, expiry_words, one_line
+
+
+async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
+    hosted, prepared = await _prepare(workspace, command)
+    draft, now = prepared.draft, time.time()
+    expiry = expiry_words(now + command.days * DAY_S, now)
+    purpose = f"Purpose: {one_line(command.purpose) or draft.purpose}"
+    second = [str(draft.second_connection)] if draft.second_connection else []
+    doing = "Change the scopes of" if command.replaces else "Invite"
+    return InviteConfirmation(
+        f"{doing} {domain(draft.peer)}, for {domain(hosted.did)}?",
+        (*draft.direction.lines(), *draft.notes, *second, purpose, expiry),
+        "Change scopes" if command.replaces else "Invite",
+        replace(command, agent=hosted.did, peer=draft.peer, sharing=draft.sharing),
+        draft=draft,
+        expiry=expiry,
+    )
+
+
+@handler(widening=_inviting)
+async def invite(workspace: Workspace, command: Invite) -> Outcome:
+    hosted, prepared = await _prepare(workspace, command)
+    old = hosted.bridge.connections.get(command.replaces)
+    if old is None:
+        return await _send(workspace, hosted, _new_invitation(command, prepared, None))
+    await narrow(hosted, old, prepared.grant, prepared.tiers)
+    await tell_cloud(workspace, hosted)
+    if not prepared.grant.policies:
+        summary = f"{display_name(old.peer)} can no longer ask {hosted.name} anything on this connection."
+        return Outcome(connection_id=old.id, summary=summary)
+    renewal = prepared.draft.direction.changes == (NO_CHANGE,)
+    narrowed = "" if renewal else "What you took away is refused from now on. "
+    invitation = _new_invitation(command, prepared, old)
+    try:
+        outcome = await _send(workspace, hosted, invitation)
+    except Unreachable as problem:
+        await hosted.bridge.connections.save(replace(invitation, unsent_change="invite"))
+        later = "The link will be among your open invitations once the cloud has it."
+        outcome = Outcome(connection_id=invitation.id, summary=problem.cause, left_to_do=later)
+    except Problem as problem:
+        raise Problem(
+            problem.cause, narrowed + problem.remedy, code=problem.code, page=problem.page
+        ) from None
+    return replace(outcome, summary=narrowed + outcome.summary)
+
+
+async def _send(workspace: Workspace, hosted: Hosted, invitation: Connection) -> Outcome:
+    api = await workspace.accounts.api(hosted)
+    if api is None:
+        return _in_the_browser(workspace, hosted, invitation)
+    invitation = await issue(workspace, hosted, api, invitation)
+    await hosted.bridge.connections.save(invitation)
+    tell_sibling(workspace, hosted, invitation)
+    return Outcome(
+        connection_id=invitation.id,
+        summary=await _what_next(workspace, hosted, invitation.peer),
+        link=invitation.invitation_link or "",
+        short_link=invitation.short_link or "",
+        approve_here=sibling(workspace, hosted, invitation.peer) is not None,
+    )
+
+
+@handler()
+async def list_invitations(workspace: Workspace, command: ListInvitations) -> tuple[OpenInvitation, ...]:
+    agents, now = workspace.agents.one_or_all(command.agent), time.time()
+    await catch_up_unless_running(workspace, agents)
+    return tuple(
+        OpenInvitation(
+            connection_id=each.id,
+            agent=hosted.did,
+            peer=each.peer,
+            purpose=one_line(each.purpose),
+            direction=Half(
+                each.peer, hosted.did, workspace.accounts.catalog(hosted), hosted.bridge.agent.actions
+            ).describe(each.terms or Grant()),
+            expires_at=each.expires_at,
+            expiry=expiry_words(each.expires_at, now),
+            link=each.invitation_link or "",
+            short_link=each.short_link or "",
+            approve_here=sibling(workspace, hosted, each.peer) is not None,
+            replaces=each.replaces,
+        )
+        for hosted in agents
+        for each in hosted.bridge.connections.all()
+        if each.is_open_invitation and not each.expired(now)
+    )
+
+
+async def _undoing_narrowing(workspace: Workspace, command: CancelInvitation) -> Confirmation | None:
+    hosted, invitation = _open_invitation(workspace, command)
+    old = hosted.bridge.connections.get(invitation.replaces)
+    if old is None or old.is_over or old.narrowed_to is None:
+        return None
+    return Confirmation(
+        f"Cancel the change of scopes for {domain(old.peer)}?",
+        (f"It can then ask {domain(hosted.did)} for all that it could before the change.",),
+        "Cancel the change",
+    )
+
+
+@handler(widening=_undoing_narrowing)
+async def cancel_invitation(workspace: Workspace, command: CancelInvitation) -> Outcome:
+    hosted, invitation = _open_invitation(workspace, command)
+    await cancel(hosted, invitation)
+    summary = "The invitation is cancelled. If it is accepted anyway, its requests are denied."
+    if old := hosted.bridge.connections.get(invitation.replaces):
+        await hosted.bridge.connections.change(old.id, narrowed_to=None)
+        summary += " The earlier scopes apply again."
+    accounts = workspace.accounts
+    outcome = Outcome(connection_id=invitation.id, summary=summary)
+    if trouble := await tell_cloud(workspace, hosted):
+        return replace(outcome, left_to_do=f"{trouble.cause} The cloud will be told when it can be.")
+    if accounts.is_signed_in(hosted):
+        return outcome
+    return replace(
+        outcome, left_to_do="Cancel it in the browser too.", browser_url=accounts.page(hosted, "/dashboard")
+    )
+
+
+def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[Hosted, Connection]:
+    for hosted in workspace.agents.one_or_all(command.agent):
+        found = hosted.bridge.connections.get(command.connection_id.strip())
+        if found and found.is_open_invitation:
+            return hosted, found
+    raise Problem(
+        f"There is no open invitation {command.connection_id[:80]!r}.",
+        "If it has been accepted, revoke the connection.",
+        code="no_invitation",
+    )
+
+
+async def _prepare(workspace: Workspace, command: Invite) -> tuple[Hosted, Prepared]:
+    if not 1 <= command.days <= MAX_DAYS:
+        raise Problem(f"A connection lasts from 1 to {MAX_DAYS} days.", code="usage")
+    hosted, accounts = workspace.agents.find(command.agent), workspace.accounts
+    peer = peer_of(hosted, command.peer)
+    old = find_connection(workspace, hosted.did, command.replaces)[1] if command.replaces else None
+    if old and (old.id != command.replaces or old.peer != peer or old.is_over or not old.was_accepted):
+        raise Problem(f"{old.id} is not a standing connection with {domain(peer)}.", "Invite it afresh.")
+    # A narrowing must not wait for the network.
+    if not old and (api := await accounts.api(hosted)):
+        await accounts.refresh_catalog(api)
+    prepared = await prepare(workspace, hosted, peer, command.sharing, command.replaces)
+    if not prepared.grant.policies and (old is None or old.terms == Grant()):
+        raise Problem(
+            "An invitation must share something.",
+            f"Choose what to share, or ask the owner of {domain(peer)} to invite {hosted.name}.",
+            code="nothing_shared",
+        )
+    return hosted, prepared
+
+
+def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None) -> Connection:
+    now = time.time()
+    return Connection(
+        id=f"conn_{secrets.token_urlsafe(12)}",
+        peer=prepared.draft.peer,
+        purpose=one_line(command.purpose) or prepared.draft.purpose,
+        created_at=now,
+        expires_at=int(now) + command.days * DAY_S,
+        role="inviter",
+        terms=prepared.grant,
+        replaces=old.id if old else None,
+        # Or the peer could end a pause by accepting.
+        hold="paused" if old and old.is_paused else None,
+        granted_tiers=prepared.tiers,
+        expiry_warned=command.days * DAY_S <= WARN_BEFORE_EXPIRY_S,
+    )
+
+
+def _in_the_browser(workspace: Workspace, hosted: Hosted, invitation: Connection) -> Outcome:
+    then = "Then give this app its link, so that it knows the signed terms."
+    old, parties = invitation.replaces, urlencode({"from": hosted.did, "peer": invitation.peer})
+    page = f"/connections/{old}/edit" if old else f"/pair?{parties}"
+    return Outcome(
+        connection_id=old or "",
+        summary="You are not signed in, so no invitation was made.",
+        left_to_do=f"Sign in here, or make it in the browser. {then}",
+        browser_url=workspace.accounts.page(hosted, page),
+        signed_out=True,
+    )
+
+
+async def _what_next(workspace: Workspace, hosted: Hosted, peer: str) -> str:
+    if sibling(workspace, hosted, peer):
+        return f"{display_name(peer)} is your agent too: approve the invitation for it here."
+    send = f"Send this link to the owner of {domain(peer)}, who chooses what to grant in return."
+    with suppress(Unreachable):
+        if await hosted.gateway.document(peer) is None:
+            unknown = f"The gateway does not know {domain(peer)}."
+            return f"{send} {unknown} {suggest_peer(hosted, peer) or 'Check the name.'}"
+    return send

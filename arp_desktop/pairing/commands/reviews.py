@@ -1,0 +1,189 @@
+"""Checking an invitation link, and putting it into words. Nothing here stores any of it."""
+
+import time
+from dataclasses import dataclass
+
+from arp_desktop.control.consent import Direction
+from arp_desktop.control.pairing import Review, ReviewLink
+from arp_desktop.control.preview import PreviewInvitation
+from arp_desktop.control.status import Trouble
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.choices import sharing_of
+from arp_desktop.pairing.commands.records import granted_now, sibling
+from arp_desktop.pairing.commands.second_connection import second_connection
+from arp_desktop.pairing.commands.vetting import Refused, check_here, check_online
+from arp_desktop.pairing.consent import Half
+from arp_desktop.pairing.invitations import as_terms, check_proposal, expiry_of
+from arp_desktop.pairing.owner_api import OwnerApi, resolve_short_link
+from arp_desktop.protocol.grant import Grant
+from arp_desktop.protocol.links import ShortLink, long_link, read_link
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.protocol.proposal import Proposal
+from arp_desktop.wording import expiry_words, one_line
+
+
+@dataclass(frozen=True)
+class Examined:
+    proposal: Proposal
+    hosted: Hosted | None
+    api: OwnerApi | None
+    review: Review
+
+
+@handler()
+async def review_link(workspace: Workspace, command: ReviewLink) -> Review:
+    return (await examine(workspace, command.link, command.agent)).review
+
+
+async def examine(workspace: Workspace, link: str, agent: str) -> Examined:
+    found = read_link(link)
+    proposal = await _resolve(workspace, found, agent) if isinstance(found, ShortLink) else found
+    hosted, accounts = _our_side(workspace, proposal, agent), workspace.accounts
+    api, refusal, trouble = None, None, None
+    try:
+        if hosted and (api := await accounts.api(hosted)):
+            await accounts.refresh_catalog(api)
+    except Problem as problem:
+        trouble = problem.cause
+    try:
+        check_proposal(proposal, accounts.catalog(hosted), time.time())
+        check_here(workspace, hosted, proposal)
+    except Problem as problem:
+        refusal = problem
+    if hosted is None:
+        why = workspace.agents.why_missing()
+        trouble = why.cause if why else "No agent is set up on this computer."
+    elif not (refusal or trouble):
+        try:
+            await check_online(workspace, hosted, api, proposal)
+        except Refused as problem:
+            refusal = problem
+        except Problem as problem:
+            trouble = problem.cause
+    unchecked = _unchecked(hosted, proposal, trouble) if trouble and not refusal else ()
+    return Examined(proposal, hosted, api, _review(workspace, hosted, api, proposal, refusal, unchecked))
+
+
+async def _resolve(workspace: Workspace, link: ShortLink, agent: str) -> Proposal:
+    accounts, failure = workspace.accounts, None
+    consoles = dict.fromkeys(filter(None, map(accounts.console, workspace.agents.one_or_all(agent))))
+    if not consoles:
+        raise Problem(
+            "A short link is looked up at your own console, and this app knows of none.",
+            "Import your agent's handoff and sign in, or ask for the long link.",
+            code="console_unknown",
+        )
+    for console in consoles:
+        try:
+            for token in link.tokens:
+                payload = await resolve_short_link(workspace.services.http, console, token)
+                if payload and isinstance(proposal := read_link(payload), Proposal):
+                    return proposal
+        except Problem as problem:
+            failure = problem
+    raise failure or Problem(
+        "Your console does not know this link: it has expired, or was used or cancelled.",
+        "Ask for a new invitation.",
+        code="used",
+    )
+
+
+def _our_side(workspace: Workspace, proposal: Proposal, agent: str) -> Hosted | None:
+    """Between two agents of this app, the invited one."""
+    if agent:
+        named = workspace.agents.find(agent)
+        return named if named.did in (proposal.subject, proposal.audience) else None
+    inviter = workspace.agents.get(proposal.subject)
+    if inviter and inviter.identity.owner_did == proposal.issuer:
+        return sibling(workspace, inviter, proposal.audience) or inviter
+    return workspace.agents.get(proposal.audience) or inviter
+
+
+def _unchecked(hosted: Hosted | None, proposal: Proposal, why: str) -> tuple[str, ...]:
+    ours = hosted is not None and hosted.did == proposal.subject
+    replaced = hosted.bridge.connections.get(proposal.replaces or None) if hosted else None
+    questions = [
+        *([] if hosted else ["it is meant for you"]),
+        *([] if ours else [f"its signer owns {domain(proposal.subject)}"]),
+        "it has been used already",
+        *(
+            ["the connection that it replaces is with this peer"]
+            if proposal.replaces and not replaced
+            else []
+        ),
+    ]
+    return (why, *(f"Not checked: whether {question}." for question in questions))
+
+
+def _review(
+    workspace: Workspace,
+    hosted: Hosted | None,
+    api: OwnerApi | None,
+    proposal: Proposal,
+    refusal: Problem | None,
+    unchecked: tuple[str, ...],
+) -> Review:
+    accounts = workspace.accounts
+    inviting = hosted is not None and hosted.did == proposal.subject
+    peer = one_line(proposal.audience if inviting else proposal.subject)
+    can_sign = api is not None and not inviting
+    old = hosted.bridge.connections.get(proposal.replaces or None) if hosted and not refusal else None
+    offered, in_return = _directions(workspace, hosted, proposal, can_sign, refusal is None)
+    if inviting:
+        verb, what_happens = "Keep these terms", f"This app will hold {display_name(peer)} to these terms."
+    elif can_sign:
+        verb, what_happens = "Approve", "This signs the pairing with your owner key."
+    else:
+        verb = "Continue in browser"
+        what_happens = "This app keeps the signed terms, and you finish pairing in the browser."
+    second = None
+    if hosted and not (refusal or proposal.replaces):
+        second = second_connection(workspace, hosted, peer, proposal.connection_id)
+    preview = None
+    if inviting and not refusal:
+        terms, id_ = as_terms(proposal.grant), proposal.connection_id
+        preview = PreviewInvitation(agent=proposal.subject, peer=peer, grant=terms, connection_id=id_)
+    return Review(
+        link=long_link(accounts.console(hosted) if hosted else None, proposal),
+        role="inviter" if inviting else "acceptor",
+        agent=hosted.did if hosted else "",
+        peer=peer,
+        connection_id=proposal.connection_id,
+        title=f"{one_line(domain(proposal.subject))} invites {one_line(domain(proposal.audience))}",
+        purpose=one_line(proposal.purpose, 500),
+        offered=offered,
+        in_return=in_return,
+        current_sharing=sharing_of(granted_now(old)),
+        preview=preview,
+        expires_at=expiry_of(proposal),
+        expiry=expiry_words(expiry_of(proposal), time.time()),
+        replaces=proposal.replaces or None,
+        second_connection=second,
+        refusal=Trouble.of(refusal) if refusal else None,
+        unchecked=unchecked,
+        can_sign=can_sign,
+        verb=verb,
+        what_happens=what_happens,
+    )
+
+
+def _directions(
+    workspace: Workspace, hosted: Hosted | None, proposal: Proposal, can_sign: bool, sound: bool
+) -> tuple[Direction, Direction]:
+    def half(asker: str, asked: str) -> Half:
+        actions = hosted.bridge.agent.actions if hosted and hosted.did == asked else None
+        return Half(asker, asked, workspace.accounts.catalog(hosted), actions)
+
+    offered, returned = half(proposal.audience, proposal.subject), half(proposal.subject, proposal.audience)
+    old = hosted.bridge.connections.get(proposal.replaces or None) if hosted and sound else None
+    if hosted and hosted.did == proposal.subject:
+        theirs = f"The owner of {one_line(domain(proposal.audience))} chooses this when they approve."
+        return offered.describe(proposal.grant, old.terms if old else None), returned.unknown(theirs)
+    in_browser = "You choose this in the browser. This app asks you to confirm it when it is first used."
+    return (
+        offered.describe(proposal.grant, old.granted_to_us if old else None),
+        returned.describe(Grant(), granted_now(old)) if can_sign else returned.unknown(in_browser),
+    )

@@ -1,0 +1,75 @@
+"""Warning of several connections with one peer.
+
+The official bridge names no connection in its answers. While the gateway lists more than one between two
+agents, it drops each such answer and tells nobody. It also lists those that expired or that the peer revoked.
+"""
+
+import time
+
+from arp_desktop.control.consent import SecondConnection
+from arp_desktop.control.messages import ExplainSilence
+from arp_desktop.errors import Problem
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.commands.records import sibling
+from arp_desktop.policy.connection import Connection
+from arp_desktop.protocol.names import display_name
+
+
+def second_connection(
+    workspace: Workspace, hosted: Hosted, peer: str, new_id: str = ""
+) -> SecondConnection | None:
+    """What to say before making a connection that replaces none. None if it would be the only one."""
+    others = [each for each in _exposed(workspace, hosted, peer) if each.id != new_id]
+    name, now = display_name(peer), time.time()
+    risk = f"If {name} runs the official arpc, a second connection loses all its answers."
+    fine = f"Two work if {name} runs ARP Desktop."
+    for each in others:
+        if not each.is_over and each.was_accepted and (each.known_to_gateway or each.is_paused):
+            return SecondConnection(
+                f"{hosted.name} already has a connection with {name}. {risk}",
+                f"Change or renew that one instead, or revoke it first. {fine} "
+                f"`arpc connections rescope {each.id}` changes it.",
+                change_instead=each.id,
+            )
+    for each in others:
+        if each.listed:
+            return SecondConnection(
+                f"The gateway still lists an ended connection with {name}. {risk}",
+                f"Revoke that one on your side first. `arpc connections revoke {each.id}` does that.",
+            )
+        if each.is_open_invitation and not each.expired(now):
+            return SecondConnection(
+                f"{hosted.name} already has an open invitation to {name}. {risk}",
+                f"Use that one, or cancel it first. {fine} `arpc pair cancel {each.id}` cancels it.",
+            )
+    return None
+
+
+def lost_answers(workspace: Workspace, hosted: Hosted, peer: str) -> Problem | None:
+    """Why the peer's answers may be lost. None unless the gateway lists several connections with it."""
+    listed = [each.id for each in _exposed(workspace, hosted, peer) if each.listed]
+    if len(listed) < 2:
+        return None
+    name = display_name(peer)
+    return Problem(
+        f"{hosted.name} has {len(listed)} connections with {name}. "
+        f"If {name} runs the official arpc, the gateway drops all its answers.",
+        "Revoke all but one, counting any that expired or that the peer revoked, and ask again. "
+        f"`arpc connections revoke ID` does that for {' or '.join(listed)}.",
+        code="several_connections",
+    )
+
+
+@handler()
+async def explain_silence(workspace: Workspace, command: ExplainSilence) -> str:
+    hosted = workspace.agents.get(command.agent)
+    return str((hosted and lost_answers(workspace, hosted, command.peer)) or "")
+
+
+def _exposed(workspace: Workspace, hosted: Hosted, peer: str) -> list[Connection]:
+    """The connections with a peer, unless it is an agent of this app, whose answers name theirs."""
+    if sibling(workspace, hosted, peer):
+        return []
+    return [each for each in hosted.bridge.connections.all() if each.peer == peer]

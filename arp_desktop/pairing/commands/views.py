@@ -1,0 +1,206 @@
+"""Connections in words."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import cast, get_args
+
+from msgspec.structs import replace
+
+from arp_desktop.control.connections import ConnectionState, ConnectionView, ListConnections, Remembered
+from arp_desktop.control.consent import Direction, GuardedTier
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.choices import requests_covered, sharing_of
+from arp_desktop.pairing.commands.confirming import peer_change
+from arp_desktop.pairing.commands.news import expires_soon
+from arp_desktop.pairing.commands.offers import projects_of
+from arp_desktop.pairing.commands.polling import catch_up, catch_up_unless_running
+from arp_desktop.pairing.commands.records import granted_now, open_rescopes, was_replaced
+from arp_desktop.pairing.consent import Half, Tense, listed_words
+from arp_desktop.policy.connection import Allowance, Connection
+from arp_desktop.policy.permits import grant_permits, sample_lookups
+from arp_desktop.policy.scopes import describe
+from arp_desktop.protocol.names import display_name
+from arp_desktop.store import activity
+from arp_desktop.wording import ago_words, expiry_words, one_line, span_words
+
+_TENSES: dict[ConnectionState, Tense] = {
+    "active": "can",
+    "waiting": "will be able to",
+    "paused": "will be able to",
+}
+_UNSEEN = "Not known: this app has not seen these terms. Sign in to fetch them."
+_UNCLEAR = "Not known: this app could not tell these terms from those of the other direction."
+
+
+@handler()
+async def list_connections(workspace: Workspace, command: ListConnections) -> tuple[ConnectionView, ...]:
+    agents, views = workspace.agents.one_or_all(command.agent), []
+    await (catch_up if command.fetch else catch_up_unless_running)(workspace, agents)
+    for hosted in agents:
+        projects, now = await projects_of(hosted), hosted.gateway.now()
+        views += [
+            _view(workspace, hosted, each, projects, now)
+            for each in reversed(hosted.bridge.connections.all())
+            if _is_shown(hosted, each, now)
+        ]
+    return tuple(sorted(views, key=lambda view: get_args(ConnectionState).index(view.state)))
+
+
+def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now: float) -> tuple[str, str]:
+    """In words, and the page of our own console where it is done."""
+    accounts, state = workspace.accounts, _state(connection, now)
+    if accounts.is_signed_in(hosted) and connection.unsent_change:
+        return "The cloud will be told as soon as it can be reached.", ""
+    if state == "waiting" and connection.terms is None:
+        return "Approve the invitation in the browser.", ""
+    if state == "active" and open_rescopes(hosted, connection.id):
+        return f"{display_name(connection.peer)}'s owner has yet to accept the new scopes.", ""
+    if accounts.is_signed_in(hosted) or (state == "paused" and not connection.is_paused):
+        return "", ""
+    page = accounts.page(hosted, f"/connections/{connection.id}")
+    if state == "paused" and not connection.hold:
+        return "To resume it, do so in the browser, or sign in here.", page
+    if state in ("paused", "revoked") and connection.known_to_gateway:
+        verb = "Pause" if state == "paused" else "Revoke"
+        return f"This computer denies its requests. {verb} it in the browser too, or sign in here.", page
+    if state == "ended":
+        return "If you paused it in the cloud, resume it in the browser, or sign in here.", page
+    if state == "revoked" and connection.unsent_change and connection.ever_listed:
+        return "If it is only paused in the cloud, revoke it in the browser too.", page
+    if state == "active" and connection.narrowed_to:
+        return "The narrower scopes hold on this computer. Change them in the browser too.", page
+    return "", ""
+
+
+def tier_projects(
+    workspace: Workspace, hosted: Hosted, connection: Connection, projects: Collection[str]
+) -> list[str]:
+    """Those that the connection may open, and any with a tier granted."""
+    grant = granted_now(connection)
+    if grant is None:
+        return sorted({*projects, *connection.granted_tiers})
+    named = Half(connection.peer, hosted.did, workspace.accounts.catalog(hosted)).describe(grant).projects
+    opened = [
+        project
+        for project in {*projects, *named}
+        if any(
+            grant_permits(grant, connection.peer, connection.id, r).allowed for r in sample_lookups(project)
+        )
+    ]
+    return sorted({*opened, *connection.granted_tiers})
+
+
+def _is_shown(hosted: Hosted, connection: Connection, now: float) -> bool:
+    if connection.was_accepted:
+        return not was_replaced(hosted, connection)
+    return connection.role == "acceptor" and not (connection.is_over or connection.expired(now))
+
+
+def _state(connection: Connection, now: float) -> ConnectionState:
+    if connection.is_over:
+        return "revoked"
+    if connection.expired(now):
+        return "expired"
+    if connection.is_paused or connection.awaits_confirmation:
+        return "paused"
+    return "active" if connection.known_to_gateway else "ended" if connection.ever_listed else "waiting"
+
+
+def _view(
+    workspace: Workspace, hosted: Hosted, connection: Connection, projects: Mapping[str, int], now: float
+) -> ConnectionView:
+    last_at = activity.last_at(workspace.services.db.reader, hosted.did, connection.id)
+    state = _state(connection, now)
+    inbound, outbound = _directions(workspace, hosted, connection, state)
+    left, url = left_to_do(workspace, hosted, connection, now)
+    in_cloud = connection.is_paused and not connection.hold
+    state_words = {
+        "active": "Active.",
+        "waiting": "Not listed by the gateway yet.",
+        "paused": "Paused in the cloud." if in_cloud else f"Paused. {connection.hold_reason}".strip(),
+        "ended": "The gateway no longer lists it: it was replaced, paused or removed in the cloud.",
+        "expired": "Expired.",
+        "revoked": connection.hold_reason or "Revoked.",
+    }
+    tiers = tier_projects(workspace, hosted, connection, projects) if state != "revoked" else []
+    listed = listed_words(connection.listed_scopes, workspace.accounts.catalog(hosted))
+    return ConnectionView(
+        id=connection.id,
+        agent=hosted.did,
+        peer=connection.peer,
+        purpose=one_line(connection.purpose),
+        state=state,
+        state_words=state_words[state],
+        inbound=inbound,
+        outbound=outbound,
+        may_ask=_may_ask(hosted, connection, outbound.projects),
+        undirected=() if inbound.known or outbound.known else listed,
+        expires_at=connection.expires_at,
+        expiry=expiry_words(connection.expires_at, now),
+        expires_soon=state in ("active", "paused") and expires_soon(connection, now),
+        last_activity_at=last_at,
+        last_activity=_last_request(now - last_at) if last_at else "No requests yet.",
+        tiers={
+            project: tuple(
+                cast(GuardedTier, tier.value) for tier in connection.granted_tiers.get(project, ())
+            )
+            for project in tiers
+        },
+        remembered=tuple(
+            _remembered(each, now) for each in connection.allowances if each.until is None or now < each.until
+        ),
+        sharing=sharing_of(granted_now(connection)),
+        can_pause=state == "active",
+        can_resume=state == "ended" or (state == "paused" and connection.is_paused),
+        # After the peer's revocation the gateway lists our side until we revoke it too.
+        can_revoke=state != "revoked" or (connection.listed and not connection.unsent_change),
+        can_rescope=state in ("active", "paused", "expired") and connection.was_accepted,
+        left_to_do=left,
+        browser_url=url,
+        peer_change=peer_change(connection),
+    )
+
+
+def _directions(
+    workspace: Workspace, hosted: Hosted, connection: Connection, state: ConnectionState
+) -> tuple[Direction, Direction]:
+    accounts, tense = workspace.accounts, _TENSES.get(state, "could")
+    catalog = accounts.catalog(hosted)
+    inward = Half(connection.peer, hosted.did, catalog, hosted.bridge.agent.actions, tense)
+    outward = Half(hosted.did, connection.peer, catalog, None, tense)
+    why = _UNCLEAR if accounts.is_signed_in(hosted) and connection.role else _UNSEEN
+    inbound = inward.describe(connection.terms) if connection.terms else inward.unknown(why)
+    if connection.narrowed_to and inbound.known and state != "revoked":
+        inbound = inward.describe(connection.narrowed_to, connection.terms)
+        # What was taken away has stopped, and what was added has not begun.
+        changes = tuple(re.sub("^New:", "Once it is accepted:", each) for each in inbound.changes)
+        future = Half(connection.peer, hosted.did, catalog).heading
+        inbound = replace(
+            inbound, changes=changes, heading=inbound.heading if changes == inbound.changes else future
+        )
+    granted = connection.granted_to_us
+    return inbound, outward.describe(granted) if granted else outward.unknown(why)
+
+
+def _may_ask(
+    hosted: Hosted, connection: Connection, projects: Collection[str]
+) -> dict[str, tuple[str, ...]] | None:
+    if (granted := connection.granted_to_us) is None:
+        return None
+    allowed = requests_covered(granted, hosted.did, connection.id, projects)
+    return {
+        each.action: tuple(r.project for r in allowed if r.action == each.action and r.project)
+        for each in allowed
+    }
+
+
+def _remembered(allowance: Allowance, now: float) -> Remembered:
+    how_long = f"for another {span_words(allowance.until - now)}" if allowance.until else "from now on"
+    words = f"You allowed it to {describe(allowance.action, allowance.project)}, {how_long}."
+    return Remembered(allowance.action, allowance.project, one_line(words, 400))
+
+
+def _last_request(age_s: float) -> str:
+    return f"Last request {ago_words(age_s)}."

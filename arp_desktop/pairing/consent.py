@@ -1,0 +1,248 @@
+"""A grant in words, taken from its signed Cedar."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import msgspec
+
+from arp_desktop.control.consent import Ability, Direction, Risk
+from arp_desktop.pairing.catalog import OWN_CATALOG, Catalog, CatalogScope
+from arp_desktop.pairing.clauses import Clause
+from arp_desktop.pairing.invitations import MAX_SCOPES, Explained, explain
+from arp_desktop.policy import obligations as duties
+from arp_desktop.policy.cedar import BadPolicy
+from arp_desktop.policy.requests import Chat, Query
+from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FULL_ACCESS, SERVED, Scope, with_implied
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.grant import Grant, ScopeSelection
+from arp_desktop.protocol.names import display_name
+from arp_desktop.wording import as_typed, counted, one_line, span_words
+
+Tense = Literal["will be able to", "can", "could"]
+
+CHAT_WARNING = (
+    "Chat opens all that the agent's model can reach: every project, private notes, and any tool it has."
+)
+_LOOKING = ("check", "list", "query", "read", "search", "summarize")
+NO_CHANGE = "No change."
+_UNEXPLAINED = "No scope explains this policy."
+_UNREADABLE = "Cedar cannot read this policy, so this app allows nothing by it."
+
+
+@dataclass(frozen=True)
+class Half:
+    """Who asks whom."""
+
+    asker: str
+    asked: str
+    catalog: Catalog
+    # What the asked agent serves, when it is the one whose owner is looking.
+    our_actions: Collection[str] | None = None
+    tense: Tense = "will be able to"
+
+    @property
+    def heading(self) -> str:
+        asker, asked = (one_line(display_name(did)) for did in (self.asker, self.asked))
+        return f"{asker} {self.tense} ask {asked} to…"
+
+    def unknown(self, why: str) -> Direction:
+        return msgspec.structs.replace(self._empty(), known=False, otherwise=why)
+
+    def describe(self, grant: Grant, before: Grant | None = None) -> Direction:
+        """`before` is what a rescope replaces."""
+        try:
+            policies = explain(grant, self.asker, self.catalog)
+        except BadPolicy as problem:
+            return self.unknown(problem.cause)
+        permits = sorted(
+            (each for each in policies if each.clause.permits), key=lambda e: not e.clause.served
+        )
+        abilities = dict.fromkeys(ability for each in permits for ability in self._abilities(each))
+        opened = [(scope, each.clause.resource_id) for each in permits for scope in each.clause.served]
+        forbids = [each.clause for each in policies if not (each.clause.permits or each.scope)]
+        direction = msgspec.structs.replace(
+            self._empty(),
+            abilities=tuple(sorted(abilities, key=_riskiest_first)),
+            otherwise="" if abilities else "Nothing.",
+            obligations=(
+                *obligation_words(grant, [scope.id for scope, _ in opened], self.catalog),
+                *(f"A rule forbids it to {_generic(clause)}." for clause in forbids),
+            ),
+            projects=tuple(sorted({name for scope, name in opened if name and scope.project_param})),
+            cedar=grant.policies,
+        )
+        if before is None:
+            return direction
+        return msgspec.structs.replace(direction, changes=_changes(self.describe(before), direction))
+
+    def _empty(self) -> Direction:
+        return Direction(
+            asker=self.asker, asked=self.asked, heading=self.heading, opens_ours=self.our_actions is not None
+        )
+
+    def _abilities(self, policy: Explained) -> list[Ability]:
+        clause = policy.clause
+        if clause.actions is None and clause.resource_type is None and clause.resource_id is None:
+            words = f"do anything: search and read every project, and chat{_conditions(clause)}"
+            abilities = [Ability(words=words, risk="critical", warning=CHAT_WARNING)]
+        else:
+            abilities = [self._served(scope, clause) for scope in clause.served]
+            if policy.scope and not abilities:
+                words = _catalog_words(policy.scope, policy.params or {})
+                abilities = [
+                    Ability(words=words, risk=policy.scope.risk, served=self._serves(policy.scope.id))
+                ]
+            elif not (abilities and clause.only_served):
+                abilities += [Ability(words=_generic(clause), risk=_risk(clause), served=self._serves(""))]
+        doubts = [
+            *([] if policy.explained and clause.agent == self.asker else [_UNEXPLAINED]),
+            *([] if clause.readable else [_UNREADABLE]),
+        ]
+        return [_with_doubts(ability, doubts) for ability in abilities]
+
+    def _served(self, scope: Scope, clause: Clause) -> Ability:
+        risk = scope.risk
+        if scope.project_param and clause.resource_id is None:
+            words, risk = scope.wording.replace("project {project}", "every project"), "high"
+        else:
+            words = scope.words(one_line(clause.resource_id or ""))
+        if scope.id == Query.action and clause.most_tokens is not None:
+            words += f", up to {clause.most_tokens:,} tokens at a time"
+        return Ability(
+            words=words + _conditions(clause),
+            risk=risk,
+            warning=CHAT_WARNING if scope.id == Chat.action else "",
+            served=self._serves(scope.id),
+        )
+
+    def _serves(self, scope_id: str) -> bool:
+        return self.our_actions is None or scope_id in self.our_actions
+
+
+def listed_words(scopes: Iterable[ScopeSelection], catalog: Catalog) -> tuple[str, ...]:
+    """For the gateway's listing, which has no Cedar and no direction."""
+
+    def words(selection: ScopeSelection) -> str:
+        if served := SERVED.get(selection.id):
+            return one_line(served.words(selection.params.get(served.project_param or "")))
+        scope = catalog.get(selection.id)
+        return _catalog_words(scope, selection.params) if scope else one_line(f"use {selection.id}")
+
+    return tuple(map(words, scopes))
+
+
+def _with_doubts(ability: Ability, doubts: list[str]) -> Ability:
+    unexplained = _UNEXPLAINED in doubts
+    return msgspec.structs.replace(
+        ability,
+        risk="high" if unexplained and ability.risk != "critical" else ability.risk,
+        warning=" ".join([*doubts, ability.warning]).strip(),
+        explained=not unexplained,
+    )
+
+
+def _riskiest_first(ability: Ability) -> tuple[int, bool]:
+    return -get_args(Risk).index(ability.risk), not ability.served
+
+
+def _catalog_words(scope: CatalogScope, params: Json) -> str:
+    """With only the parameters that are in the Cedar: the others are not signed."""
+    shown = [
+        f"{each.name.removesuffix('_id').replace('_', ' ')} {value}"
+        for each in scope.parameters
+        if each.name in scope.cedar_template and (value := as_typed(params.get(each.name, each.default)))
+    ]
+    return one_line(f"“{scope.label}”" + (f" ({'; '.join(shown)})" if shown else ""), 400)
+
+
+def _generic(clause: Clause) -> str:
+    """From the names in the Cedar alone: "update status (project alpha)"."""
+    actions = "do anything" if clause.actions is None else " and ".join(clause.actions) or "do nothing"
+    kind = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", clause.resource_type or "resource").lower()
+    targets = {None: f"any {kind}", "self": f"its {kind}"}
+    target = targets.get(clause.resource_id, f"{kind} {clause.resource_id}")
+    return one_line(f"{actions.replace('_', ' ')} ({target})", 400) + _conditions(clause)
+
+
+def _risk(clause: Clause) -> Risk:
+    """With no catalog to say."""
+    only_looks = clause.actions is not None and all(each.startswith(_LOOKING) for each in clause.actions)
+    return "medium" if only_looks else "high"
+
+
+def _conditions(clause: Clause) -> str:
+    return ", under conditions in the Cedar" if clause.conditional else ""
+
+
+def _changes(before: Direction, after: Direction) -> tuple[str, ...]:
+    old, new = ([ability.words for ability in each.abilities] for each in (before, after))
+    changes = (
+        *(f"New: {words}." for words in new if words not in old),
+        *(f"No longer: {words}." for words in old if words not in new),
+        *(f"New obligation: {words}" for words in after.obligations if words not in before.obligations),
+        *(f"Obligation lifted: {words}" for words in before.obligations if words not in after.obligations),
+    )
+    return changes or (NO_CHANGE,)
+
+
+def obligation_words(grant: Grant, opened: Iterable[str], catalog: Catalog) -> tuple[str, ...]:
+    """`opened` are the scopes that its policies open, whatever its scope list says."""
+    scopes = grant.scopes[:MAX_SCOPES]
+    source = duties.Source(grant.obligations[: 4 * MAX_SCOPES], scopes)
+    ids = list(dict.fromkeys([*opened, *(scope.id for scope in with_implied(scopes))]))
+    bound: dict[str, list[str]] = {}
+    for scope_id in ids:
+        for sentence in _sentences(scope_id, source):
+            bound.setdefault(sentence, []).append(scope_id)
+    return tuple(
+        one_line(
+            f"{words}." if binds == ids or FULL_ACCESS in binds else f"{words} ({_labels(binds, catalog)}).",
+            400,
+        )
+        for words, binds in bound.items()
+    )
+
+
+def _sentences(scope_id: str, source: duties.Source) -> list[str]:
+    try:
+        found = duties.duties_for(scope_id, source, {"max_tokens": DEFAULT_MAX_TOKENS})
+    except duties.Unmeetable as unmet:
+        return [f"{unmet} This app denies the requests that it binds"]
+    return list(dict.fromkeys(map(_words, found)))
+
+
+def _labels(scope_ids: list[str], catalog: Catalog) -> str:
+    scopes = {scope_id: OWN_CATALOG.get(scope_id) or catalog.get(scope_id) for scope_id in scope_ids}
+    return "; ".join(scope.label if scope else scope_id for scope_id, scope in scopes.items())
+
+
+_PLAIN: dict[type[duties.Duty], str] = {
+    duties.Notify: "The owner is told of each request",
+    duties.AuditLevel: "Each request is logged",
+    duties.LogDisclosure: "What is disclosed is logged",
+    duties.RedactPattern: "Text that fits a pattern is blanked out",
+    duties.Aggregate: "Only totals are given",
+    duties.Watermark: "Answers carry a watermark",
+    duties.NoSharing: "Answers are marked as not to be passed on",
+}
+
+
+def _words(duty: duties.Duty) -> str:
+    match duty:
+        case duties.RateLimit():
+            return f"At most {counted(duty.max, 'request')} per {duty.window}"
+        case duties.Confirm() if duty.max_age_seconds:
+            return f"The owner confirms requests, at least every {span_words(duty.max_age_seconds)}"
+        case duties.Confirm():
+            return "The owner confirms each request"
+        case duties.Summarize():
+            return f"Text is cut to {counted(duty.max_words, 'word')}"
+        case duties.RedactFields():
+            return f"These fields are removed: {as_typed(duty.fields)}"
+        case duties.KeepFields():
+            return f"Only these fields are given: {as_typed(duty.allowlist)}"
+        case duties.MaxSize():
+            return f"An answer is at most {duty.max:g} MB"
+    return _PLAIN[type(duty)]

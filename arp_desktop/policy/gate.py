@@ -1,0 +1,296 @@
+"""Whether a verified request may reach the agent."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from arp_desktop.control.approvals import Choice
+from arp_desktop.policy.access import Access
+from arp_desktop.policy.connection import Allowance, Connection
+from arp_desktop.policy.obligations import (
+    Confirm,
+    Duty,
+    RateLimit,
+    Source,
+    Unmeetable,
+    check_meetable,
+    duties_for,
+    of_kind,
+)
+from arp_desktop.policy.permits import (
+    NOTES_COLLECTION,
+    TOOL,
+    Call,
+    call_permitted,
+    grant_permits,
+    scopes_binding,
+    scopes_permit,
+    shared_projects,
+)
+from arp_desktop.policy.requests import Chat, Lookup, Query, Request, UseTool, action_of, read_request
+from arp_desktop.policy.scopes import FORCES, SERVED
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.grant import Obligation
+from arp_desktop.wording import only_words
+
+NOT_SHARED = "That is not shared on this connection."
+NOT_ACTIVE = "This connection is not active."
+
+
+@dataclass(frozen=True)
+class Deny:
+    # For the owner.
+    reason: str
+    # For the peer, who must learn nothing private from it. By default the same.
+    told: str = ""
+    error: str = "denied_by_arp"
+    # Only a pause, which holds an answer that is ready instead of dropping it.
+    temporary: bool = False
+
+    def reply(self) -> str:
+        return msgspec.json.encode(
+            {"ok": False, "error": self.error, "reason": self.told or self.reason}
+        ).decode()
+
+
+UNCONFIRMED = Deny(
+    "The peer's key or owner has changed. The connection is paused until you confirm that.",
+    NOT_ACTIVE,
+    temporary=True,
+)
+NO_TERMS = Deny(
+    "This agent does not hold the connection's signed terms, and uses no tool for a peer without them. "
+    "Its owner supplies them by pairing through the agent, by giving the invitation link to accept(), "
+    "or with sign_in()."
+)
+
+
+@dataclass(frozen=True)
+class Pass:
+    duties: tuple[Duty, ...]
+    fired: tuple[str, ...] = ()
+
+    @property
+    def if_allowed(self) -> "Pass":
+        """As on AskOwner, for a verdict that may be either."""
+        return self
+
+
+@dataclass(frozen=True)
+class AskOwner:
+    why: str
+    choices: tuple[Choice, ...]
+    if_allowed: Pass
+
+
+Verdict = Pass | AskOwner | Deny
+
+
+class Arrival(msgspec.Struct, frozen=True):
+    """How a request came. Stored with its answer, which is judged again before it is sent."""
+
+    # The gateway's obligations; None for a queued request, which comes without them.
+    obligations: tuple[Obligation, ...] | None
+    signed: bool = True
+    # False when it came straight to this computer, so that no gateway has checked its direction.
+    relayed: bool = True
+    # Whether the agent that it came to can answer a chat with data, which has fields to redact.
+    data_answers: bool = False
+
+    @property
+    def live(self) -> bool:
+        return self.obligations is not None
+
+
+def understand(body: Json, served: Collection[str]) -> Request | Deny:
+    action = action_of(body)
+    if action not in served:
+        return Deny(f"This agent does not serve {action}.", error="unsupported_action")
+    try:
+        request = read_request(body)
+    except msgspec.ValidationError as error:
+        return Deny(f"The request is malformed: {error}.", error="bad_request")
+    if body.get("resource") is not None and not _is_resource_of(body["resource"], request):
+        return Deny("The request names one resource to the gateway and another to the agent.")
+    return request
+
+
+def standing(connection: Connection | None, peer: str, now: float, sharing_paused: bool) -> Deny | None:
+    """Why nothing at all passes on this connection."""
+    if connection is None:
+        return Deny("The gateway lists no such connection.", NOT_ACTIVE)
+    if connection.peer != peer:
+        return Deny("The connection is with another agent.", NOT_ACTIVE)
+    if connection.expired(now):
+        return Deny("The connection has expired.")
+    if connection.is_over:
+        return Deny(f"The connection was {connection.hold}.", NOT_ACTIVE)
+    if connection.unconfirmed:
+        return UNCONFIRMED
+    if connection.hold == "paused":
+        return Deny("The connection is paused.", NOT_ACTIVE, temporary=True)
+    if not connection.known_to_gateway:
+        return Deny("The gateway does not list the connection: it was revoked or paused there.", NOT_ACTIVE)
+    if sharing_paused:
+        return Deny("Sharing is paused.", NOT_ACTIVE, temporary=True)
+    return None
+
+
+def admit(connection: Connection, request: Request, arrival: Arrival, now: float) -> Verdict:
+    """For a connection in good standing."""
+    if isinstance(request, UseTool):
+        return _admit_tool_request(connection, request, arrival)
+    fired: tuple[str, ...] = ()
+    for grant in filter(None, (connection.narrowed_to, connection.terms)):
+        decision = grant_permits(grant, connection.peer, connection.id, request)
+        if not decision.allowed:
+            return Deny(_what_is_shared(connection, request), NOT_SHARED)
+        fired = decision.fired
+    try:
+        passed = Pass(_duties(connection, request, arrival), fired)
+    except Unmeetable as unmet:
+        return Deny(str(unmet))
+
+    if not arrival.signed:
+        return _unsigned(passed)
+    ages = _ages(connection.allowances, request.action, request.project, now)
+    if of_kind(passed.duties, Confirm):
+        return _confirmed(passed, ages)
+    if connection.terms is not None or ages:
+        return passed
+    doubt = _doubt(connection, request, arrival)
+    return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
+
+
+def access_for(connection: Connection, request: Request, duties: tuple[Duty, ...]) -> Access:
+    """What an admitted request may reach: the project that it names, in the tiers that the owner granted."""
+    projects = {request.project: connection.tiers(request.project)} if isinstance(request, Lookup) else {}
+    return Access(connection.peer, connection.id, projects, duties)
+
+
+def over_limit(limit: RateLimit) -> Deny:
+    return Deny(f"The limit of {limit.max} requests per {limit.window} has been reached.")
+
+
+def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -> Verdict:
+    """For what an agent is about to do on a connection in good standing. Only signed terms permit that."""
+    if connection.terms is None:
+        return NO_TERMS
+    fired: tuple[str, ...] = ()
+    duties: list[Duty] = []
+    for grant in filter(None, (connection.narrowed_to, connection.terms)):
+        asking = (grant.policies, connection.peer, connection.id, call)
+        decision = call_permitted(*asking, nth_today)
+        if not decision.allowed:
+            what = f"the tool {call.resource.id}" if call.resource.type == TOOL else call.action
+            again = " again today" if call_permitted(*asking, 1).allowed else ""
+            return Deny(f"The connection's terms do not allow {what[:300]}{again}.")
+        fired, source = decision.fired, Source(grant.obligations, grant.scopes)
+        try:
+            duties += [duty for scope in scopes_binding(*asking) for duty in duties_for(scope, source, {})]
+            check_meetable(duties, on_text=False)
+        except Unmeetable as unmet:
+            return Deny(str(unmet))
+    ages = _ages(connection.allowances, counted_as(connection, call), call.resource.id, now)
+    return _confirmed(Pass(tuple(dict.fromkeys(duties)), fired), ages)
+
+
+def counted_as(connection: Connection, call: Call) -> str:
+    """The action that stands for a call in rate limits, Activity and remembered answers."""
+    grants = filter(None, (connection.narrowed_to, connection.terms))
+    scopes = [scopes_binding(grant.policies, connection.peer, connection.id, call)[0] for grant in grants]
+    # Where a pending rescope and the old terms differ, the scope that has a limit.
+    return max(scopes, key=UseTool.action.__ne__, default=UseTool.action)
+
+
+def answer_duties(connection: Connection) -> tuple[Duty, ...]:
+    """What binds an answer that no one scope gave. Raises Unmeetable."""
+    return _duties(connection, Chat("?"), Arrival(None, data_answers=True))
+
+
+def _admit_tool_request(connection: Connection, request: UseTool, arrival: Arrival) -> Verdict:
+    """The call itself is checked when the agent makes it, and is counted and confirmed then."""
+    verdict = admit_call(connection, Call.of_tool(request.project, request.args), 1, now=0)
+    if isinstance(verdict, Deny):
+        return verdict
+    passed = verdict.if_allowed
+    passed = Pass(tuple(d for d in passed.duties if not isinstance(d, RateLimit | Confirm)), passed.fired)
+    return passed if arrival.signed else _unsigned(passed)
+
+
+def _unsigned(passed: Pass) -> AskOwner:
+    why = "It came from an A2A client, without a signature. The client waits only 2 minutes."
+    return AskOwner(why, ("deny", "once"), passed)
+
+
+def _ages(allowances: Iterable[Allowance], action: str, project: str | None, now: float) -> list[float]:
+    return [
+        now - allowance.given_at
+        for allowance in allowances
+        if (allowance.action, allowance.project) == (action, project)
+        and (allowance.until is None or now < allowance.until)
+    ]
+
+
+def _confirmed(passed: Pass, ages: Sequence[float]) -> Pass | AskOwner:
+    good_for = min((duty.max_age_seconds for duty in of_kind(passed.duties, Confirm)), default=None)
+    if good_for is None or any(0 <= age < good_for for age in ages):
+        return passed
+    choices: tuple[Choice, ...] = ("deny", "once", "hour") if good_for >= 3600 else ("deny", "once")
+    return AskOwner("The connection's terms need your confirmation for this.", choices, passed)
+
+
+def _doubt(connection: Connection, request: Request, arrival: Arrival) -> str | None:
+    """With no terms to go by."""
+    if not arrival.relayed:
+        return "It did not come through the gateway, and this app has not seen the connection's terms."
+    # The listed scopes are the inviter's grant, so they say nothing of an acceptor's.
+    if connection.role == "acceptor":
+        return "You chose what to grant in the browser, so this app has not seen it."
+    if not connection.listed:
+        if isinstance(request, Chat) or not arrival.live:
+            return "It is from another agent of yours, and this app has not seen the connection's terms."
+    elif not scopes_permit(connection.listed_scopes, request):
+        return "It is outside the scopes that the gateway lists. You may have granted it in return."
+    elif not arrival.live and connection.seen_obligations is None:
+        return "It was queued, and this app has not yet seen the connection's obligations."
+    return None
+
+
+def _duties(connection: Connection, request: Request, arrival: Arrival) -> tuple[Duty, ...]:
+    grants = filter(None, (connection.terms, connection.narrowed_to))
+    sources = [Source(grant.obligations, grant.scopes) for grant in grants]
+    if connection.terms is None:
+        known = connection.seen_obligations if arrival.obligations is None else arrival.obligations
+        if known is None:
+            known = FORCES.get(request.action, ())
+        sources.append(Source(known, connection.listed_scopes, both_directions=True))
+    # A query's own size is within the limit that we cannot see, so it is a safe stand-in for it.
+    defaults = {"max_tokens": request.max_tokens} if isinstance(request, Query) else {}
+    duties = tuple(duty for source in sources for duty in duties_for(request.action, source, defaults))
+    check_meetable(duties, on_text=isinstance(request, Chat) and not arrival.data_answers)
+    return tuple(dict.fromkeys(duties))
+
+
+def _what_is_shared(connection: Connection, request: Request) -> str:
+    if request.project is None:
+        return "Chat is not shared."
+    shared = shared_projects(connection)
+    if request.project in shared:
+        return f"The terms for project {request.project} do not allow that."
+    return only_words(shared)
+
+
+def _is_resource_of(claimed: object, request: Request) -> bool:
+    if isinstance(claimed, str):
+        claimed = dict(zip(("type", "id"), claimed.split(":", 1), strict=False))
+    if not isinstance(claimed, dict):
+        return False
+    if isinstance(request, UseTool):
+        return (claimed.get("type"), claimed.get("id")) == (TOOL, request.project)
+    types = (SERVED[request.action].resource_type, *([NOTES_COLLECTION] if request.project else []))
+    attrs = claimed.get("attrs")
+    projects = [attrs["project_id"]] if isinstance(attrs, dict) and "project_id" in attrs else []
+    expected = request.project or "self"
+    return claimed.get("type") in types and all(name == expected for name in (claimed.get("id"), *projects))

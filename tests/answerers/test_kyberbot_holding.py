@@ -1,0 +1,215 @@
+"""What is held back of KyberBot's memories, through a real host."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+
+from arp_desktop.control.notes import Forget, ListNotes, NoteFilter, Relabel, Release, Remember, Retag
+from arp_desktop.errors import Problem
+from arp_desktop.policy.access import Tier
+from tests.answerers.asking import MYTHOS, leaving
+from tests.support.answers import contents
+from tests.support.disk import files_with
+from tests.support.hosts import Stage, search
+from tests.support.waiting import eventually
+
+PASSWORD = "The wifi password is Tr0ub4dor"
+WEEKS = "\n\n".join(f"Week {n} went as planned, and nothing needed a decision." for n in range(50))
+
+
+@pytest.fixture(params=["words", "chromadb"])
+async def stage(tmp_path, bot, request):
+    bot.semantic = request.param == "chromadb"
+    async with Stage(tmp_path, bot.answerer) as running:
+        await running.pair()
+        yield running
+
+
+async def found(stage, query):
+    return "\n\n".join(contents(await stage.ask(search(query=query, limit=50))))
+
+
+async def read(stage, path):
+    answer = await stage.ask({"action": "notes.read", "collection_id": "alpha", "source_path": path})
+    return answer["item"]["content"] if answer["ok"] else None
+
+
+async def held(stage):
+    notes = (await stage.host.run(ListNotes("", NoteFilter(held=True)))).notes
+    return {note.id: [(hold.reason, hold.paragraph) for hold in note.held] for note in notes}
+
+
+async def test_a_secret_paragraph_is_held_and_matches_nothing_until_it_is_released(stage, bot):
+    memory = bot.add(f"Desks are free.\n\n{PASSWORD}", "alpha", facts=["Guests get online with Tr0ub4dor"])
+    bot.add(PASSWORD)
+    assert await found(stage, "desks") == await read(stage, memory.fact) == "Desks are free."
+    assert await found(stage, "wifi Tr0ub4dor") == ""
+    assert stage.activity[-1].withheld == 1
+    assert await held(stage) == {"m1": [("a password", PASSWORD)]}
+
+    await stage.host.run(Release("", ("m1",)))
+    await stage.restart()
+    assert PASSWORD in await found(stage, "wifi") and await held(stage) == {}
+
+    bot.sql("UPDATE timeline_events SET title = replace(title, 'Tr0ub4dor', 'C0rrectH0rse')")
+    assert await found(stage, "wifi") == "" and "m1" in await held(stage)
+
+
+async def test_a_fact_that_stands_apart_is_held_and_released_by_its_reason(stage, bot):
+    memory = bot.add("The office", "alpha", facts=["It is in Leeds", PASSWORD])
+    bot.supersede(memory.fact, bot.add("It is in York", "alpha").fact)
+    assert "Tr0ub4dor" not in await found(stage, "wifi") and await held(stage) == {
+        "f2": [("a password", PASSWORD)]
+    }
+    await stage.host.run(Release("", ("f2",), reason="a password"))
+    assert PASSWORD in await found(stage, "wifi")
+
+
+async def test_personal_data_goes_only_to_a_peer_who_was_granted_its_tier(stage, bot):
+    bot.add("Anna Berg's salary is $95,000", "alpha")
+    assert await found(stage, "salary") == ""
+    await stage.host.run(Retag("", ("m1",), Relabel(tier="pii")))
+    await stage.connections.change("conn_test", granted_tiers={"alpha": (Tier.PII,)})
+    assert "95,000" in await found(stage, "salary")
+
+
+@pytest.mark.parametrize("comment", ["%% Bob is leaving %%", "<!-- Bob is leaving -->"])
+async def test_a_comment_stays_home_also_as_a_fact(stage, bot, comment):
+    bot.add(f"The team grows. {comment}", "alpha", facts=["Bob will soon leave the team"])
+    assert (await found(stage, "team"), await found(stage, "Bob")) == ("The team grows.", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "more"),
+    [
+        ("The merger #private", {}),
+        ("The merger", {"tags": ["confidential"]}),
+        ("The merger", {"response": "---\nprivate: true\n---\nIt is on."}),
+        ("CONFIDENTIAL\n\nThe merger", {}),
+    ],
+)
+async def test_a_mark_holds_the_memory_and_its_facts_until_it_is_released(stage, bot, text, more):
+    memory = bot.add(text, "alpha", facts=["A merger is planned"], **more)
+    assert (await found(stage, "merger"), await read(stage, memory.fact)) == ("", None)
+    assert list(await held(stage)) == ["m1"]
+    await stage.host.run(Release("", ("m1",)))
+    assert "The merger" in await found(stage, "merger")
+
+
+async def test_a_tier_in_the_text_counts(stage):
+    await stage.host.run(Remember("", "---\nclassification: confidential\n---\nThe merger", project="alpha"))
+    assert await found(stage, "merger") == ""
+    with pytest.raises(Problem, match="says that it is confidential"):
+        await stage.host.run(Retag("", ("m1",), Relabel(tier="internal")))
+
+
+async def test_words_and_tags_outlast_the_sleep_cycle(stage, bot):
+    marked = bot.add("The merger", "alpha", tags=["private"], facts=[])
+    plain = bot.add("Who joined?", "alpha", tags=["hiring"], response="Anna did.", facts=[])
+    await stage.hosted.bridge.agent.check()
+    for memory in (marked, plain):
+        bot.sleep(memory, "It relates to the takeover.", tags=["takeover"])
+    assert await found(stage, "hiring") == "Who joined?\n\nAnna did."
+    assert "merger" not in await found(stage, "merger")
+    bot.semantic = False
+    assert await found(stage, "takeover") == ""
+
+
+async def test_joining_a_project_does_not_share_a_rewritten_summary(stage, bot):
+    memory = bot.add("Hiring Anna")
+    bot.sleep(memory, "Anna was hired, as the confidential takeover requires.")
+    bot.add_sleep_fact(memory, "A takeover is planned")
+    await stage.host.run(Retag("", ("m1",), Relabel(project="alpha")))
+    assert await found(stage, "hiring takeover") == "Hiring Anna"
+
+
+async def test_joining_a_project_keeps_the_end_of_a_long_text(stage):
+    text = f"{WEEKS}\n\nThe offsite is in Lisbon."
+    await stage.host.run(Remember("", text))
+    (note,) = (await stage.host.run(Retag("", ("m1",), Relabel(project="alpha")))).notes
+    assert note.text == text and "Lisbon" in await found(stage, "offsite")
+    await stage.host.run(Forget("", ("m1",)))
+    assert files_with(stage.home.path, "Lisbon") == []
+
+
+@pytest.mark.parametrize("secret", ["4111 1111 1111 1111", "AKIAQYLPMN5HHHFPZAM2"])
+async def test_half_a_secret_at_the_end_of_a_title_stays_home(stage, bot, secret):
+    bot.add(
+        f"{'For the booking of the summer offsite in Lisbon we will all be using':.<80} {secret} again",
+        "alpha",
+        facts=[],
+    )
+    assert secret[:4] not in await found(stage, "booking")
+
+
+@pytest.mark.parametrize("some_are_missing", [False, True])
+@pytest.mark.parametrize(
+    "ending", [f"%%\n{WEEKS[:900].replace('Week', 'Layoff')}\n%%", "Layoff.\n\nCONFIDENTIAL\n\nEnd."]
+)
+async def test_a_piece_from_chromadb_never_leaves_without_the_rest(stage, bot, ending, some_are_missing):
+    bot.add(f"{WEEKS[:400]}.\n\n{ending}", "alpha", facts=[])
+    if some_are_missing:
+        del bot.documents[1]
+    assert "Layoff" not in await found(stage, "layoff")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "timeline_events SET summary = 'Anna'",
+        "timeline_events SET title = 'Who?'",
+        "facts SET content = 'New'",
+    ],
+)
+async def test_an_edit_stops_an_answer_that_waits(stage, bot, edit):
+    bot.add("Who are we hiring?", "alpha", response="Anna, from May", facts=["Anna starts soon"])
+    refused = []
+    stage.gateway.overrides["/didcomm"] = lambda post: refused.append(post) or web.Response(status=503)
+    thid = await stage.send(search())
+    await eventually(lambda: refused)
+    bot.sql(f"UPDATE {edit}")
+    stage.gateway.overrides.clear()
+    assert (await stage.answer(thid))["ok"] is False
+
+
+@pytest.mark.parametrize(
+    ("reply", "sent"),
+    [
+        (f"Sure.\n\n{PASSWORD}\n\nAnything else?", "Sure.\n\nAnything else?"),
+        (PASSWORD, "The answer was held back."),
+    ],
+)
+async def test_a_chat_answer_loses_its_secret_paragraphs(bot, kyberbot, reply, sent):
+    bot.reply = reply
+    assert await kyberbot.chat("How do I get online?", MYTHOS) == sent
+
+
+async def test_the_first_releases_decisions_hold_and_its_copy_of_a_summary_needs_a_look(
+    bot, opened, tmp_path
+):
+    """0.1.0 wrote the file, as the first three were retagged or forgotten and the next two joined alpha."""
+    for name in ("private", "raised", "forgotten"):
+        bot.add(f"hiring {name}", "alpha", name=name)
+    bot.sleep(bot.add("hiring slept", name="slept"), "It recalls the merger")
+    bot.add("hiring plain", name="plain")
+    bot.add("hiring slept\n\nIt recalls the merger", "alpha", name="slept-copy")
+    bot.add("hiring plain", "alpha", name="plain-copy")
+    (tmp_path / "ours").mkdir()
+    shutil.copyfile(Path(__file__).with_name("kyberbot-0.1.0.db"), tmp_path / "ours" / "kyberbot.db")
+    agent = opened(bot.answerer)
+
+    assert await leaving(agent, "hiring") == ["hiring plain"]
+    assert len(await leaving(agent, "hiring", tiers=Tier)) == 2
+    (copy,) = (await agent.library.page(NoteFilter(held=True), 0, 10)).notes
+    assert [copy] == await agent.library.get(["m4"])
+    await agent.library.release({copy.id: [hold.key for hold in copy.holds]})
+    assert await leaving(agent, "merger") == [copy.text]
+
+
+async def test_a_forgetting_that_was_cut_off_can_be_finished(bot, kyberbot):
+    first, _ = bot.add("hiring Anna", "alpha"), bot.add("hiring Bob", "alpha")
+    await kyberbot.library.forget(["m1"])
+    assert f"{first.conversation}/seg_0" in await kyberbot.library.forget(["m1", "m2", "m99"])
+    assert await leaving(kyberbot, "hiring") == []
