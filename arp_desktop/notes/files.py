@@ -6,13 +6,16 @@ import stat
 from io import BufferedReader
 from typing import NamedTuple
 
+import msgspec
+
 from arp_desktop.errors import Problem
 
 # Without O_NONBLOCK, opening a named pipe would wait for a writer.
 _OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
 
 
-class Stamp(NamedTuple):
+# Kept from the garbage collector, since a start makes one for each file.
+class Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """While it stays the same, the file need not be read again. Only its digest proves that, though."""
 
     size: int

@@ -58,7 +58,7 @@ async def searches(stage, questions):
     return figures
 
 
-async def idle(stage):
+async def idle():
     times = []
     with timed(times):
         await asyncio.sleep(IDLE_S)
@@ -83,8 +83,10 @@ async def main(folder, how, questions, scratch):
         with timed(times):
             await take_in(stage, folder, how)
         total = (await stage.host.run(notes.ListNotes("", limit=1))).total
-        figures = {"first index": medians(times), **await searches(stage, questions)}
-        figures["idle"] = await idle(stage)
+        figures = {"first index": medians(times)}
+        # A new folder gets a second look, once its subfolders are watched.
+        await idle()
+        figures |= {"idle": await idle(), **await searches(stage, questions)}
         if how == "follow":
             figures["unchanged start"] = await starts(stage)
     return {"notes": total, "figures": figures}

@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from msgspec.structs import astuple
+
 from arp_desktop.errors import Problem
 from arp_desktop.notes.files import Stamp
 from arp_desktop.notes.folders import records
@@ -47,7 +49,7 @@ def changes_in(db: sqlite3.Connection, folder: Folder, touched: Collection[str],
 
 
 def written(stamp: Stamp | None) -> str:
-    return "%d %d %d %d" % stamp if stamp else ""  # noqa: UP031
+    return "%d %d %d %d" % astuple(stamp) if stamp else ""  # noqa: UP031
 
 
 def inode_in(stamp: str) -> str:

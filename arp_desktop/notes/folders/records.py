@@ -5,7 +5,10 @@ import os
 import sqlite3
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import astuple
 
 from arp_desktop.notes.folders.walk import parent_of
 
@@ -30,7 +33,8 @@ class Folder(NamedTuple):
         return path.removeprefix(start).replace(os.sep, "/") if path.startswith(start) else None
 
 
-class Seen(NamedTuple):
+# Kept from the garbage collector, since a start makes one for each file.
+class Seen(msgspec.Struct, frozen=True, gc=False):
     """A file or subfolder. While the stamp stays the same, it is not read again."""
 
     stamp: str = ""
@@ -78,11 +82,11 @@ def seen(db: sqlite3.Connection, folder: int, parents: Collection[str] | None) -
     """All of it or, given `parents`, what lies directly in those."""
     query = "SELECT path, stamp, digest, note, left_out FROM files WHERE folder = ?"
     if parents is None:
-        rows = db.execute(query, (folder,)).fetchall()
+        rows: Iterable[Any] = db.execute(query, (folder,))
     else:
         query += " AND parent = ?"
         rows = [row for parent in parents for row in db.execute(query, (folder, os.fsencode(parent)))]
-    return {os.fsdecode(row[0]): Seen._make(row[1:]) for row in rows}
+    return {os.fsdecode(path): Seen(stamp, digest, note, why) for path, stamp, digest, note, why in rows}
 
 
 def subfolders(db: sqlite3.Connection, folder: int) -> set[str]:
@@ -92,7 +96,7 @@ def subfolders(db: sqlite3.Connection, folder: int) -> set[str]:
 
 def put_seen(db: sqlite3.Connection, folder: int, rows: Mapping[str, Seen]) -> None:
     query = "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)"
-    db.executemany(query, [(*_key(folder, path), *row) for path, row in rows.items()])
+    db.executemany(query, [(*_key(folder, path), *astuple(row)) for path, row in rows.items()])
 
 
 def drop_seen(db: sqlite3.Connection, folder: int, paths: Iterable[str]) -> None:

@@ -88,7 +88,7 @@ class Update:
                 match outcome:
                     case Unchanged() if stamp != last.stamp:
                         # `last` is from before the lock, and the note may have been forgotten since.
-                        rows[path] = last._replace(stamp=stamp, left_out=_if_forgotten(db, last))
+                        rows[path] = replace(last, stamp=stamp, left_out=_if_forgotten(db, last))
                     case Unreadable(why):
                         record = store.by_file(db, where)
                         rows[path] = Seen(stamp, "", record.id if record else last.note, why)
@@ -105,7 +105,7 @@ class Update:
         async with self._storage.changing:
             await self._storage.database.scan(plan)
             for path, note in zip(notes, await self._storage.save(list(notes.values())), strict=True):
-                rows[path] = rows[path]._replace(note=note)
+                rows[path] = replace(rows[path], note=note)
             await self._put(rows, forgotten)
 
     def _arrival(self, path: str, last: Seen, read: FileRead) -> Arrival:
