@@ -28,3 +28,9 @@ def user_home(tmp_path_factory, monkeypatch):
         if name in ("ARP_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     return home
+
+
+@pytest.fixture(autouse=True)
+def no_rest(monkeypatch):
+    """Tests write files whole, so no answer need wait for one to rest."""
+    monkeypatch.setattr("arp_desktop.notes.files.REST_S", 0)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import time
 from io import BufferedReader
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from arp_desktop.errors import Problem
 
 # Without O_NONBLOCK, opening a named pipe would wait for a writer.
 _OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
+
+# A file that was written to less than this long ago may be half saved, with its mark still to come.
+REST_S = 1.0
 
 
 # Kept from the garbage collector, since a start makes one for each file.
@@ -54,6 +58,14 @@ def has_digest(path: str, size: int, digest: str) -> bool:
             return same_size and hashlib.file_digest(file, "sha256").hexdigest() == digest
     except OSError:
         return False
+
+
+def was_just_written(path: str) -> bool:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return any(0 <= time.time() - written < REST_S for written in (status.st_mtime, status.st_ctime))
 
 
 def _open_without_links(path: str) -> BufferedReader:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -67,6 +67,8 @@ class Intake:
         self._place = place
         # A note is at most one file. A second file that fits it is a copy.
         self._claimed: set[int | str] = set()
+        # The wording of each file that has a numbered one beside it, which may come before it is saved.
+        self._originals: dict[str | None, Sequence[int]] = dict.fromkeys(map(numbered_original, paths), ())
 
     def take(self, db: sqlite3.Connection, arrival: Arrival) -> Taken | StaysForgotten:
         """Only reads the database."""
@@ -76,6 +78,8 @@ class Intake:
         named = store.by_source_path(db, [exported]) if exported else []
         before = named[0] if named else store.by_file(db, arrival.path)
         earlier, certain = before, True
+        if arrival.path in self._originals:
+            self._originals[arrival.path] = traces.wording_of(document.text)
         if not before:
             for note, shared in sorted(signs.items(), key=lambda item: _strength(item[1]), reverse=True):
                 former = store.former(db, note)
@@ -88,12 +92,11 @@ class Intake:
                 if earlier := (former.record if former else before):
                     certain = Sign.BYTES in shared or len(shared) > 1
                     break
-        record = self._updated(earlier or _new(document, exported), arrival, _copy_findings(db, arrival))
+        record = self._updated(earlier or _new(document, exported), arrival, self._copy_findings(db, arrival))
         if not certain:
-            record = record.with_details(labelling=record.details.labelling.only_narrowing())
+            record = record.with_details(labelling=record.details.labelling.only_narrowing(), released=())
         self._claimed |= {record.source_path, record.id or 0}
-        resembled = {note for note, shared in signs.items() if shared != {Sign.PATH}}
-        if doubts := _doubts(db, record, earlier, resembled.union(arrival.may_replace)):
+        if doubts := _doubts(db, record, _newly_resembled(db, arrival, earlier, signs)):
             record = record.with_details(doubts=tuple(dict.fromkeys((*record.details.doubts, *doubts))))
         return Taken(before, record)
 
@@ -115,6 +118,17 @@ class Intake:
             note not in self._claimed
             and not db.execute("SELECT 1 FROM files WHERE note = ?", (note,)).fetchone()
         )
+
+    def _copy_findings(self, db: sqlite3.Connection, arrival: Arrival) -> list[Finding]:
+        """iCloud names a conflict "Plan 2.md", and so do people their second plan. Only the text can tell."""
+        if not (path := numbered_original(arrival.path)):
+            return []
+        wording = self._originals.get(path, ())
+        if not wording and (original := store.by_file(db, path)):
+            wording = traces.wording_of(original.text)
+        if traces.resembles(arrival.read.document.text, wording):
+            return [on_note("it looks like a sync conflict's copy of the file beside it")]
+        return []
 
     def _updated(self, record: Record, arrival: Arrival, findings: Sequence[Finding]) -> Record:
         document, labelling = arrival.read.document, record.details.labelling
@@ -159,25 +173,27 @@ def _moved_import(db: sqlite3.Connection, note: int) -> Record | None:
     return None
 
 
-def _copy_findings(db: sqlite3.Connection, arrival: Arrival) -> list[Finding]:
-    """iCloud names a conflict "Plan 2.md", and so do people their second plan. Only the text can tell."""
-    path = numbered_original(arrival.path)
-    original = path and store.by_file(db, path)
-    if original and traces.resembles(arrival.read.document.text, original.text):
-        return [on_note("it looks like a sync conflict's copy of the file beside it")]
-    return []
+def _newly_resembled(
+    db: sqlite3.Connection, arrival: Arrival, earlier: Record | None, signs: Mapping[int, set[Sign]]
+) -> set[int]:
+    """Notes from one template were always alike, so only a likeness that is new or complete tells."""
+    alike = {note for note, shared in signs.items() if shared != {Sign.PATH}}.union(arrival.may_replace)
+    if not (alike and earlier):
+        return alike
+    identical = {note for note, shared in signs.items() if Sign.BYTES in shared}
+    if file := earlier.details.file:
+        if file.digest == arrival.read.digest:
+            return set()
+        return identical | alike.difference(traces.resembled_by(db, earlier.text))
+    # A note that comes back has no text to compare. Its own bytes show that nothing was added.
+    return identical if earlier.id in identical else alike
 
 
-def _doubts(
-    db: sqlite3.Connection, record: Record, earlier: Record | None, others: set[int]
-) -> list[Finding]:
-    """One for each other note that the owner kept back, and that this file has come to resemble."""
-    others.discard(record.id or 0)
-    if others and earlier and earlier.text:
-        others.difference_update(traces.resembled_by(db, earlier.text))
+def _doubts(db: sqlite3.Connection, record: Record, others: set[int]) -> list[Finding]:
+    """For the first of these other notes that the owner kept back."""
     return [
         Finding(Kind.NOTE, _MAY_BE_KEPT_BACK, digest(_MAY_BE_KEPT_BACK, str(note)))
-        for note in sorted(others)
+        for note in sorted(others - {record.id or 0})
         if _was_kept_back(db, note, record.labels)
     ][:1]
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from arp_desktop.notes import search, store
+from arp_desktop.notes import files, search, store
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record, Screened
 from arp_desktop.notes.source import MOST_QUERY_PASSAGES, Found, Passage, redacted_part
@@ -20,7 +20,7 @@ _LONGEST_WAIT_S = 10
 
 class _Look(NamedTuple):
     found: Found
-    # Notes that fit, and were passed over since their files have changed.
+    # Notes that fit, and were passed over since their files have changed or may be half saved.
     stale: Sequence[Record]
 
 
@@ -33,6 +33,8 @@ class NotebookSource:
         await self._notebook.caught_up(_LONGEST_WAIT_S)
         look = await self._database.scan(lambda db: self._look(db, request, access))
         if look.stale:
+            if await asyncio.to_thread(any, map(_was_just_written, look.stale)):
+                await asyncio.sleep(files.REST_S)
             await self._read_again(look.stale)
             look = await self._database.scan(lambda db: self._look(db, request, access))
         # A note that was forgotten during the search must not reach Activity after that was erased.
@@ -62,7 +64,7 @@ class NotebookSource:
                 for n in store.by_source_path(db, [request.source_path])
                 if n.labels.project == request.project
             ]
-            fresh = [self._notebook.screened(note) for note in notes if self._is_fresh(note)]
+            fresh = [self._notebook.screened(note) for note in notes if self._is_ready(note)]
             passages = [_passage(each, each.shareable) for each in fresh]
             return _Look(Found(passages, len(notes) - len(fresh)), [] if fresh else notes)
         tags, limit = (
@@ -77,7 +79,7 @@ class NotebookSource:
             db, request.query, project=project, tiers=tiers, tags=tags, without_folders=away
         )
         notes = store.by_id(db, dict.fromkeys(match.note for match in matches))
-        screened = {note.id: self._notebook.screened(note) for note in notes if self._is_fresh(note)}
+        screened = {note.id: self._notebook.screened(note) for note in notes if self._is_ready(note)}
         passages = [
             _passage(note, redacted_part(match.text, note.shareable, access), match.heading, match.position)
             for match in matches
@@ -85,6 +87,9 @@ class NotebookSource:
         ]
         stale = [note for note in notes if note.id not in screened]
         return _Look(Found(passages, withheld + len(stale)), stale)
+
+    def _is_ready(self, note: Record) -> bool:
+        return self._is_fresh(note) and not _was_just_written(note)
 
     def _is_fresh(self, note: Record) -> bool:
         if note.folder is None:
@@ -102,6 +107,10 @@ class NotebookSource:
             async with asyncio.timeout(_LONGEST_WAIT_S):
                 for follower in followers:
                     await follower.look_again([note for note in stale if note.folder == follower.folder.id])
+
+
+def _was_just_written(note: Record) -> bool:
+    return bool(note.folder and note.details.file and files.was_just_written(note.details.file.path))
 
 
 def _passage(note: Screened, text: str, heading: str = "", position: int = 0) -> Passage:

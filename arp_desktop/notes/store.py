@@ -188,9 +188,10 @@ def _conditions(wanted: NoteFilter) -> tuple[list[str], list[object]]:
 
 
 def _telling_wording(record: Record) -> list[int]:
-    """Nothing, unless the owner decided something that a changed copy of the file must not escape."""
-    decided = record.details.labelling.retags != Retags() or record.details.doubts
-    return traces.wording_of(record.text) if decided and record.details.file else []
+    """Nothing, unless the owner decided something that must stay with this text when its file changes."""
+    details = record.details
+    decided = details.labelling.retags != Retags() or details.doubts or details.released
+    return traces.wording_of(record.text) if decided and details.file else []
 
 
 def _where(db: sqlite3.Connection, condition: str, *values: object) -> list[Record]:

@@ -62,8 +62,8 @@ def resembled_by(db: sqlite3.Connection, text: str) -> list[int]:
     return [note for (note,) in rows]
 
 
-def resembles(text: str, other: str) -> bool:
-    sample = wording_of(other)
+def resembles(text: str, sample: Collection[int]) -> bool:
+    """`sample` is another text's wording."""
     return bool(sample) and len(_phrases(text).intersection(sample)) >= _RESEMBLING_SHARE * len(sample)
 
 

@@ -219,8 +219,9 @@ async def test_the_owners_decision_survives(stage, folder, change, decision):
             stage, "Plan", **{decision: {"private": True, "project": "beta", "tier": "pii"}[decision]}
         )
     await stage.stop_host()
-    change(folder / "Plan.md")
+    # Written first, or it may get the inode of the file that went, and be held as that file renamed.
     write(folder, {"New.md": "An unrelated greenhouse"})
+    change(folder / "Plan.md")
     await stage.restart()
     assert await found(stage, "greenhouse") == ["An unrelated greenhouse"]
     await stage.host.run(UnfollowFolder("", str(folder)))

@@ -14,6 +14,7 @@ from arp_desktop.control.notes import ExportNotes, NoteFilter
 from arp_desktop.errors import Problem
 from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.notes.model import Note
+from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.access import OPEN_TIERS, why_withheld
@@ -27,7 +28,14 @@ async def _revealing(workspace: Workspace, command: ExportNotes) -> Confirmation
 
 @handler(widening=_revealing)
 async def export_notes(workspace: Workspace, command: ExportNotes) -> int:
-    page = await shelf_of(workspace, command.agent).library.page(NoteFilter(), 0, EVERY_NOTE)
+    library = shelf_of(workspace, command.agent).library
+    path = await asyncio.to_thread(Path(command.folder).resolve)
+    if isinstance(library, Notebook) and library.follower_of(str(path)):
+        raise Problem(
+            f"{command.folder} is in a followed folder, where each file would become a second note.",
+            "Choose a folder outside it.",
+        )
+    page = await library.page(NoteFilter(), 0, EVERY_NOTE)
     await asyncio.to_thread(_write, Path(command.folder), page.notes)
     return len(page.notes)
 

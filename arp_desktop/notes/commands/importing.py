@@ -6,7 +6,6 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.folders import LeftOut
@@ -21,13 +20,11 @@ from arp_desktop.control.notes import (
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store
 from arp_desktop.notes.commands.audience import confirmation
+from arp_desktop.notes.commands.choosing import KINDS, Chosen, chosen_files
 from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
-from arp_desktop.notes.folders.walk import MAX_FILES, on_disk, walk
 from arp_desktop.notes.intake import FORGOTTEN, Arrival, Intake, StaysForgotten, Taken, reading_order
 from arp_desktop.notes.labels import hint_for, relabelled
 from arp_desktop.notes.model import Labels
-from arp_desktop.notes.notebook import Notebook
-from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import Record, Screened, origin_of
 from arp_desktop.owner.dispatch import handler
@@ -36,19 +33,6 @@ from arp_desktop.policy.access import OPEN_TIERS, strictest
 from arp_desktop.wording import storable
 
 _CANNOT = "import files into it"
-_KINDS = "Markdown, text, PDF, Word or HTML"
-_FOLLOWED = "is in a followed folder, and so a note already"
-
-
-@dataclass
-class _Found:
-    """What the owner's paths hold."""
-
-    # Each file, with the names of the folders that lead to it.
-    files: dict[str, Sequence[str]] = field(default_factory=dict)
-    folders: list[str] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
-    unreadable: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -83,13 +67,13 @@ class _Import:
         self._notebook = shelf.built_in(_CANNOT)
         self._command = command
         self._projects = projects
-        self.found = _Found()
+        self.found = Chosen()
         self.tally = _Tally()
 
     async def steps(self, *, saving: bool) -> AsyncGenerator[int, None]:
         """A few files at a time, so that a large folder is never in memory whole. Yields the count."""
         storage = self._notebook.storage
-        self.found = await asyncio.to_thread(_find, self._command.paths, self._notebook)
+        self.found = await asyncio.to_thread(chosen_files, self._command.paths, self._notebook)
         known = await storage.database.scan(self._imported_before)
         if not (self.found.files or known):
             raise _nothing_to_import(self.found)
@@ -204,39 +188,6 @@ def _kept_private(note: Record) -> Record:
     return note.retagged(Labels(None, note.labels.tier, note.labels.tags))
 
 
-def _find(paths: Sequence[str], notebook: Notebook) -> _Found:
-    found = _Found()
-    for typed in map(Path, paths):
-        if not typed.exists():
-            raise Problem(f"{typed} does not exist.", "Check its name.", code="bad_note")
-        path = typed.resolve()
-        if path.is_dir():
-            # Several paths are likely `folder/*`, which must not open what `folder` would hold back.
-            _add_folder(found, str(path), [path.name] if len(paths) > 1 else [])
-        elif path.suffix.lower() in SUFFIXES:
-            found.files.setdefault(str(path), ())
-        elif len(paths) > 1:
-            found.left_out[str(path)] = f"is not {_KINDS}"
-        else:
-            raise Problem(
-                f"{typed} is not a {_KINDS} file.", "Check the ending of its name.", code="bad_note"
-            )
-        if len(found.files) > MAX_FILES:
-            raise Problem(f"There are more than {MAX_FILES:,} files.", "Import one folder at a time.")
-    for path_on_disk in [each for each in found.files if notebook.follower_of(each)]:
-        del found.files[path_on_disk]
-        found.left_out[path_on_disk] = _FOLLOWED
-    return found
-
-
-def _add_folder(found: _Found, root: str, leading: Sequence[str]) -> None:
-    listing = walk(root)
-    found.folders.append(root)
-    found.files |= {on_disk(root, path): (*leading, *path.split("/")[:-1]) for path in listing.files}
-    found.left_out |= {on_disk(root, path): why for path, why in listing.left_out.items()}
-    found.unreadable |= {on_disk(root, path): why for path, why in listing.unreadable.items()}
-
-
-def _nothing_to_import(found: _Found) -> Problem:
+def _nothing_to_import(found: Chosen) -> Problem:
     reasons = (storable(f"{path} {why}.") for path, why in (found.unreadable | found.left_out).items())
-    return Problem(f"There are no {_KINDS} files to import there.", next(reasons, ""), code="bad_note")
+    return Problem(f"There are no {KINDS} files to import there.", next(reasons, ""), code="bad_note")

@@ -29,7 +29,8 @@ class Update:
         self._storage = storage
         self._folder = folder
         self._changes = changes
-        self._intake = Intake({folder.project or "", *folder.subfolders.values()}, self._place)
+        paths = [on_disk(folder.path, path) for path in changes.to_read]
+        self._intake = Intake({folder.project or "", *folder.subfolders.values()}, self._place, paths)
         self._gone_by_inode_or_name: dict[str, list[int]] = defaultdict(list)
 
     async def run(self, progress: Progress) -> None:

@@ -33,10 +33,10 @@ class Listing:
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
-def walk(root: str, only: Collection[str] | None = None) -> Listing:
-    """Lists everything or, given `only`, what lies directly in those folders."""
+def walk(root: str, only: Collection[str] | None = None, *, start: str = "") -> Listing:
+    """Lists everything below `start` or, given `only`, what lies directly in those folders."""
     listing = Listing()
-    waiting: list[tuple[str, list[_Ignores] | None]] = [(start, None) for start in only or [""]]
+    waiting: list[tuple[str, list[_Ignores] | None]] = [(each, None) for each in only or [start]]
     while waiting:
         folder, ignores = waiting.pop()
         try:

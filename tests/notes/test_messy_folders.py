@@ -1,0 +1,101 @@
+"""Folders as editors, sync tools, templates and shells really leave them."""
+
+import asyncio
+
+import pytest
+
+from arp_desktop.control.notes import ExportNotes, ImportNotes, Relabel, Release
+from arp_desktop.errors import Problem
+from arp_desktop.notes import files
+from tests.notes.test_following import PLAN, retag
+from tests.support.notes import follow, found, listed, shows, write
+from tests.support.waiting import eventually
+
+TEMPLATE = "\n".join(f"Question {n}: what went well in area {n}, and what comes next?" for n in range(20))
+
+
+async def import_paths(stage, *paths):
+    return await stage.host.run(ImportNotes("", tuple(map(str, paths)), Relabel(project="alpha")))
+
+
+@pytest.mark.parametrize("share", [follow, import_paths])
+async def test_a_numbered_copy_that_comes_with_its_original_is_held(stage, folder, share):
+    write(folder, {"Plan.md": f"#private\n{PLAN}", "Plan 2.md": PLAN, "Plan 3.md": "A second greenhouse"})
+    await share(stage, folder)
+    assert await found(stage, "greenhouse") == ["A second greenhouse"]
+
+
+@pytest.fixture
+async def reviews(stage, folder):
+    """Two notes from one template. The one about a zebra is private."""
+    write(folder, {"team/A.md": f"{TEMPLATE}\n\nzebra", "team/B.md": f"{TEMPLATE}\n\nokapi"})
+    await follow(stage, folder)
+    await retag(stage, "A", private=True)
+    await stage.stop_host()
+    return folder / "team"
+
+
+async def test_swapping_files_from_one_template_keeps_the_private_one_home(stage, reviews):
+    for old, new in ("AC", "BA", "CB"):
+        (reviews / f"{old}.md").rename(reviews / f"{new}.md")
+    await stage.restart()
+    assert await found(stage, "zebra") == []
+
+
+async def test_moving_files_from_one_template_holds_no_more_of_them(stage, reviews):
+    reviews.rename(reviews.with_name("crew"))
+    await stage.restart()
+    assert await found(stage, "okapi")
+    assert await found(stage, "zebra") == []
+
+
+@pytest.mark.parametrize(("text", "shared"), [(f"{PLAN} Soon.", True), ("Another greenhouse", False)])
+async def test_share_anyway_stays_with_the_text_and_not_its_name(stage, folder, text, shared):
+    mark = "---\nprivate: true\n---\n"
+    write(folder, {"Untitled.md": mark + PLAN})
+    await follow(stage, folder)
+    await stage.host.run(Release("", ((await listed(stage))["Untitled"].id,)))
+    (folder / "Untitled.md").unlink()
+    await shows(stage, {})
+    write(folder, {"Untitled.md": mark + text})
+    await shows(stage, {"Untitled": text})
+    assert bool(await found(stage, "greenhouse")) == shared
+
+
+@pytest.mark.parametrize("pattern", ["[!.]*", "**/*.md"])
+async def test_a_shell_pattern_opens_no_more_than_its_folder(stage, folder, pattern):
+    kept = ["a.md", "sub/b.md", "c (conflicted copy 2024).md", "node_modules/d.md", "sub/Private/e.md"]
+    write(folder, {name: f"zebra {name}" for name in kept})
+    write(folder, {".arpignore": "a.md\nsub/b.md", "open.md": "zebra one", "sub/open.md": "zebra two"})
+    imported = await import_paths(stage, *folder.glob(pattern))
+    assert sorted(await found(stage, "zebra")) == ["zebra one", "zebra two"]
+    assert (imported.held, len(imported.left_out)) == (1, 4)
+
+
+async def test_a_half_saved_file_does_not_leave_ahead_of_its_mark(stage, folder, monkeypatch):
+    write(folder, {"Plan.md": PLAN})
+    await follow(stage, folder)
+    monkeypatch.setattr(files, "REST_S", 3)
+    looks, is_young = [], files.was_just_written
+    monkeypatch.setattr(files, "was_just_written", lambda path: looks.append(path) or is_young(path))
+    (folder / "Plan.md").touch()
+    asking = asyncio.create_task(found(stage, "greenhouse"))
+    await eventually(lambda: looks)
+    write(folder, {"Plan.md": f"{PLAN}\n\n#private"})
+    assert await asking == []
+
+
+async def test_an_answer_waits_for_a_file_that_was_just_saved(stage, folder, monkeypatch):
+    monkeypatch.setattr(files, "REST_S", 1)
+    write(folder, {"Plan.md": "Roses"})
+    await follow(stage, folder)
+    write(folder, {"Plan.md": "Roses and tulips"})
+    assert await found(stage, "roses") == ["Roses and tulips"]
+
+
+async def test_an_export_is_not_written_into_a_followed_folder(stage, folder):
+    write(folder, {"Plan.md": PLAN})
+    await follow(stage, folder)
+    with pytest.raises(Problem, match="is in a followed folder"):
+        await stage.host.run(ExportNotes("", str(folder / "export")))
+    assert not (folder / "export").exists()
