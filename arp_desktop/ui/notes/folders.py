@@ -39,7 +39,7 @@ class Folders(Fitting):
     def show_folders(self, agent: str, folders: Sequence[FollowedFolder]) -> None:
         """The cards stay while their counts change, so the focus does too."""
         # Only two are in view: those in trouble, and then the newest.
-        folders = sorted(folders[::-1], key=lambda each: not each.trouble)
+        folders = sorted(folders, key=lambda each: bool(each.trouble))[::-1]
         if list(self._cards) != (keys := [(agent, each.path) for each in folders]):
             clear(self._layout)
             self._cards = {key: _FolderCard(self._session, *key) for key in keys}
