@@ -60,6 +60,15 @@ def has_digest(path: str, size: int, digest: str) -> bool:
         return False
 
 
+def has_changed(path: str, since: Stamp | None) -> bool:
+    """Without a stamp, only whether it has gone."""
+    try:
+        status = os.lstat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return since is not None and (since.size, since.modified_ns) != (status.st_size, status.st_mtime_ns)
+
+
 def was_just_written(path: str) -> bool:
     try:
         status = os.lstat(path)

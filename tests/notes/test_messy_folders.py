@@ -1,13 +1,16 @@
 """Folders as editors, sync tools, templates and shells really leave them."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
 from arp_desktop.control.notes import ExportNotes, ImportNotes, Relabel, Release
 from arp_desktop.errors import Problem
 from arp_desktop.notes import files
+from arp_desktop.notes.readers.process import FileReader
 from tests.notes.test_following import PLAN, retag
+from tests.support.documents import pdf_file, pdf_text
 from tests.support.notes import follow, found, listed, shows, write
 from tests.support.waiting import eventually
 
@@ -99,3 +102,44 @@ async def test_an_export_is_not_written_into_a_followed_folder(stage, folder):
     with pytest.raises(Problem, match="is in a followed folder"):
         await stage.host.run(ExportNotes("", str(folder / "export")))
     assert not (folder / "export").exists()
+
+
+@pytest.fixture
+def slow_pdfs(monkeypatch):
+    """A PDF that has been read is not handed over until `done` is set."""
+    gate, read = SimpleNamespace(reached=asyncio.Event(), done=asyncio.Event()), FileReader.read
+
+    async def read_slowly(self, wanted):
+        outcomes = await read(self, wanted)
+        if any(path.endswith(".pdf") for path, _ in wanted):
+            gate.reached.set()
+            await gate.done.wait()
+        return outcomes
+
+    monkeypatch.setattr(FileReader, "read", read_slowly)
+    return gate
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "documents"),
+    [
+        (lambda pdf: None, {"Report": "First"}),
+        (lambda pdf: pdf.write_bytes(pdf_file(pdf_text("Second one"))), {"Report": "Second one"}),
+        (lambda pdf: pdf.rename(pdf.with_name("Final.pdf")), {"Final": "First"}),
+        (lambda pdf: pdf.unlink(), {}),
+        (lambda pdf: write(pdf.parent, {".arpignore": "Report.pdf"}), {}),
+    ],
+)
+async def test_a_slow_document_holds_up_no_other_edit(stage, folder, slow_pdfs, meanwhile, documents):
+    write(folder, {"Plan.md": "March", "Old.md": "Old"})
+    await follow(stage, folder)
+    (folder / "Report.pdf").write_bytes(pdf_file(pdf_text("First")))
+    await slow_pdfs.reached.wait()
+    meanwhile(folder / "Report.pdf")
+    (folder / "Old.md").unlink()
+    write(folder, {"Plan.md": "April"})
+    await shows(stage, {"Plan": "April"})
+    assert await found(stage, "april") == ["April"]
+    slow_pdfs.done.set()
+    (folder / "Last.pdf").write_bytes(pdf_file(pdf_text("Last")))
+    await shows(stage, {"Plan": "April", "Last": "Last", **documents})

@@ -11,6 +11,7 @@ from arp_desktop.notes.files import Stamp
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.records import Folder, Seen
 from arp_desktop.notes.folders.walk import IGNORE_FILE, Listing, parent_of, walk
+from arp_desktop.notes.readers import may_take_long
 
 
 @dataclass
@@ -18,6 +19,8 @@ class Changes:
     # Each with what was last seen at its path.
     to_read: dict[str, Seen] = field(default_factory=dict)
     gone: dict[str, Seen] = field(default_factory=dict)
+    # Those to read that may take long.
+    slow: set[str] = field(default_factory=set)
     # Subfolders, and what is left out by its name.
     listed: dict[str, Seen] = field(default_factory=dict)
     # Files in a subfolder that cannot be listed, with the reason.
@@ -63,6 +66,8 @@ def _compare(listing: Listing, seen: dict[str, Seen], touched: Collection[str]) 
         last = seen.pop(path, None)
         if last is None or last.stamp != written(stamp) or path in touched:
             changes.to_read[path] = last or Seen()
+            if may_take_long(path, stamp.size):
+                changes.slow.add(path)
     listed = {f"{path}/": Seen(str(inode)) for path, inode in listing.subfolders.items()}
     listed |= {path: Seen(left_out=why) for path, why in listing.left_out.items()}
     listed |= {f"{path}/": Seen(left_out=why) for path, why in listing.unreadable.items()}

@@ -5,13 +5,13 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Coroutine
 from functools import partial
 
 from arp_desktop.errors import Problem
 from arp_desktop.notes.files import has_digest
 from arp_desktop.notes.folders import records
-from arp_desktop.notes.folders.changes import changes_in
+from arp_desktop.notes.folders.changes import Changes, changes_in
 from arp_desktop.notes.folders.records import Folder
 from arp_desktop.notes.folders.updating import Progress, Update
 from arp_desktop.notes.folders.walk import is_ignored, on_disk, parent_of
@@ -28,6 +28,9 @@ _LOOK_ANYWAY_S = 600
 _POLL_S = 1
 # The system may drop events from a burst of this many.
 _BURST = 1_000
+# Fewer than there are readers, so that one is always free for an edited note.
+_SLOW_AT_ONCE = 2
+_NOT_SAVED = "Its notes cannot be saved: {}."
 
 
 class Follower:
@@ -44,7 +47,11 @@ class Follower:
         self._woken = asyncio.Event()
         self._watch: Watch | None = None
         self._looked = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
+        self._stopped = False
+        self._tasks: set[asyncio.Task[None]] = set()
+        # Files that may take long are read beside the looks. Each has the task that will take it in.
+        self._slow: dict[str, asyncio.Task[None]] = {}
+        self._slow_turns = asyncio.Semaphore(_SLOW_AT_ONCE)
 
     @property
     def busy(self) -> bool:
@@ -52,8 +59,7 @@ class Follower:
 
     def start(self, *, watching: bool) -> None:
         """Looks once and, if `watching`, again whenever something changes."""
-        self._task = asyncio.create_task(self._follow() if watching else self._look(()))
-        self._task.add_done_callback(self._ended)
+        self._run(self._follow() if watching else self._look(()))
 
     async def first_look(self, progress: Progress | None = None) -> None:
         """Waits for it, and meanwhile tells how many files are read, of how many."""
@@ -61,14 +67,19 @@ class Follower:
         await self._looked.wait()
 
     async def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
+        self._stopped = True
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
 
     async def look_again(self, notes: Collection[Record] = ()) -> None:
         """At the files of these notes, whatever their stamps say, and at all else that has changed."""
         files = filter(None, (note.details.file for note in notes))
-        await self._look({self.folder.below(file.path) or "" for file in files}, everything=True)
+        paths, earlier = {self.folder.below(file.path) or "" for file in files}, set(self._slow)
+        await self._look(paths, everything=True)
+        if awaited := {task for path, task in self._slow.items() if path in paths or path not in earlier}:
+            await asyncio.wait(awaited)
 
     def vouches_for(self, note: Record) -> bool:
         """Whether its file, read now, is the one that the note was made from. It blocks."""
@@ -155,7 +166,7 @@ class Follower:
                 changes = await database.scan(
                     partial(changes_in, folder=self.folder, touched=touched, everything=everything)
                 )
-                await Update(self._storage, self.folder, changes).run(self._tell_progress)
+                await self._update(changes)
                 if changes.entered is not None:
                     self._entered = changes.entered
                     await self._keep_identity(changes.identity)
@@ -163,8 +174,46 @@ class Follower:
             except Problem as problem:
                 self._report(problem.cause)
             except sqlite3.Error as error:
-                self._report(f"Its notes cannot be saved: {error}.")
-        if self.busy:
+                self._report(_NOT_SAVED.format(error))
+        self._end_first_look()
+
+    async def _update(self, changes: Changes) -> None:
+        for path in changes.gone:
+            self._slow.pop(path, None)
+        for path in changes.slow & self._slow.keys():
+            changes.slow.remove(path)
+            del changes.to_read[path]
+        update = Update(self._storage, self.folder, changes, self._tell_progress)
+        await update.run()
+        if changes.slow and not self._stopped:
+            self._slow |= dict.fromkeys(changes.slow, self._run(self._read_slow(update)))
+
+    async def _read_slow(self, update: Update) -> None:
+        this = asyncio.current_task()
+        try:
+            for path in update.slow:
+                async with self._slow_turns:
+                    outcome = await update.read_slow(path)
+                async with self._looking:
+                    if self._slow.get(path) is not this:
+                        continue
+                    if not await update.take_slow(path, outcome):
+                        self._touched.add(path)
+                        self._woken.set()
+                    del self._slow[path]
+        except sqlite3.Error as error:
+            self._report(_NOT_SAVED.format(error))
+        finally:
+            self._slow = {path: task for path, task in self._slow.items() if task is not this}
+
+    def _run(self, work: Coroutine[None, None, None]) -> "asyncio.Task[None]":
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _end_first_look(self) -> None:
+        if self.busy and (self._stopped or not self._slow):
             self._looked.set()
             self._storage.announce()
 
@@ -185,7 +234,8 @@ class Follower:
             self._storage.announce()
 
     def _ended(self, task: "asyncio.Task[None]") -> None:
-        self._looked.set()
+        self._tasks.remove(task)
+        self._end_first_look()
         if not task.cancelled() and (error := task.exception()):
             log.error("Following a folder failed", exc_info=error)
             self._report("Following it failed. Restart the app; host.log has the details.")

@@ -1,18 +1,20 @@
 """Bringing a followed folder's notes in line with its files."""
 
+import asyncio
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
 from functools import partial
 
 from msgspec.structs import replace
 
 from arp_desktop.notes import store
+from arp_desktop.notes.files import has_changed
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.changes import Changes, inode_in, written
 from arp_desktop.notes.folders.records import Folder, Seen
-from arp_desktop.notes.folders.walk import on_disk
+from arp_desktop.notes.folders.walk import is_ignored, on_disk
 from arp_desktop.notes.intake import FORGOTTEN, Arrival, Intake, StaysForgotten, reading_order
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unchanged, Unreadable
@@ -25,15 +27,17 @@ Progress = Callable[[int, int], None]
 class Update:
     """Notes are saved before their files' rows, so an update that is cut off is done again."""
 
-    def __init__(self, storage: Storage, folder: Folder, changes: Changes) -> None:
+    def __init__(self, storage: Storage, folder: Folder, changes: Changes, progress: Progress) -> None:
         self._storage = storage
         self._folder = folder
         self._changes = changes
+        self._progress = progress
+        self._done = 0
         paths = [on_disk(folder.path, path) for path in changes.to_read]
         self._intake = Intake({folder.project or "", *folder.subfolders.values()}, self._place, paths)
         self._gone_by_inode_or_name: dict[str, list[int]] = defaultdict(list)
 
-    async def run(self, progress: Progress) -> None:
+    async def run(self) -> None:
         changes = self._changes
         # What has gone goes first, so that a renamed file finds its note free.
         for paths in in_steps(list(changes.gone)):
@@ -43,19 +47,42 @@ class Update:
         for paths in in_steps(list(changes.out_of_reach)):
             away = {path: changes.out_of_reach[path] for path in paths}
             await self._take([(path, last, Unreadable(why, None)) for path, (last, why) in away.items()])
-        # New files go before edited ones, whose old wording may be what gives a new one away.
-        order = sorted(
-            changes.to_read, key=lambda path: (bool(changes.to_read[path].note), reading_order(path))
-        )
-        files = [(on_disk(self._folder.path, path), changes.to_read[path].digest) for path in order]
-        done = 0
-        async with aclosing(self._storage.read_files(files)) as steps:
+        order = self._in_order(changes.to_read.keys() - changes.slow)
+        async with aclosing(self._storage.read_files(list(map(self._file, order)))) as steps:
             async for outcomes in steps:
-                paths = order[done : (done := done + len(outcomes))]
-                await self._take(
-                    list(zip(paths, map(changes.to_read.__getitem__, paths), outcomes, strict=True))
-                )
-                progress(done, len(order))
+                paths = order[self._done : self._done + len(outcomes)]
+                await self._take_read(paths, outcomes)
+
+    @property
+    def slow(self) -> list[str]:
+        """What `run` leaves for `read_slow` and `take_slow`."""
+        return self._in_order(self._changes.slow)
+
+    async def read_slow(self, path: str) -> Outcome:
+        return (await self._storage.reader.read([self._file(path)]))[0]
+
+    async def take_slow(self, path: str, outcome: Outcome) -> bool:
+        """False if the file has moved on while it was read."""
+        root = self._folder.path
+        if await asyncio.to_thread(
+            lambda: has_changed(on_disk(root, path), outcome.stamp) or is_ignored(root, path)
+        ):
+            return False
+        await self._take_read([path], [outcome])
+        return True
+
+    def _in_order(self, paths: Iterable[str]) -> list[str]:
+        """New files go before edited ones, whose old wording may be what gives a new one away."""
+        return sorted(paths, key=lambda path: (bool(self._changes.to_read[path].note), reading_order(path)))
+
+    def _file(self, path: str) -> tuple[str, str]:
+        return on_disk(self._folder.path, path), self._changes.to_read[path].digest
+
+    async def _take_read(self, paths: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+        to_read = self._changes.to_read
+        await self._take(list(zip(paths, map(to_read.__getitem__, paths), outcomes, strict=True)))
+        self._done += len(paths)
+        self._progress(self._done, len(to_read))
 
     def _place(self, arrival: Arrival, labels: Labels) -> Labels:
         return replace(labels, project=self._folder.project_of(self._folder.below(arrival.path) or ""))

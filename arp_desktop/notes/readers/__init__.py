@@ -61,6 +61,7 @@ _FORMATS = {
     ".docx": Format(_read_word, limits.MAX_DOCUMENT_BYTES),
 }
 SUFFIXES = frozenset(_FORMATS)
+_QUICK_BYTES = 256 * 1024
 
 
 def format_of(name: str) -> Format:
@@ -68,6 +69,11 @@ def format_of(name: str) -> Format:
         return _FORMATS[os.path.splitext(name)[1].lower()]  # noqa: PTH122
     except KeyError:
         raise Problem("is not Markdown, text, PDF, Word or HTML", code="bad_note") from None
+
+
+def may_take_long(name: str, size: int) -> bool:
+    """The size of a compressed format says little about that."""
+    return size > _QUICK_BYTES or name.lower().endswith((".pdf", ".docx"))
 
 
 def read_document(data: bytes, name: str) -> Document:
