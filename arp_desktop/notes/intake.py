@@ -16,11 +16,13 @@ from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.projects import project_slug
 from arp_desktop.notes.readers.process import FileRead
-from arp_desktop.notes.record import File, Record
+from arp_desktop.notes.record import File, Record, Screened
 from arp_desktop.notes.traces import Sign
+from arp_desktop.policy.access import OPEN_TIERS
 
 FORGOTTEN = "was forgotten"
 _MAY_BE_KEPT_BACK = "it may be a note that you retagged or forgot"
+_NEIGHBOURS = 5
 
 
 class Arrival(NamedTuple):
@@ -73,7 +75,7 @@ class Intake:
     def take(self, db: sqlite3.Connection, arrival: Arrival) -> Taken | StaysForgotten:
         """Only reads the database."""
         document = arrival.read.document
-        signs = traces.find(db, arrival.file, document.text)
+        signs = _signs(db, arrival)
         exported = self._exported_path(db, arrival)
         named = store.by_source_path(db, [exported]) if exported else []
         before = named[0] if named else store.by_file(db, arrival.path)
@@ -171,6 +173,23 @@ def _moved_import(db: sqlite3.Connection, note: int) -> Record | None:
         if not record.folder and record.details.file and not os.path.lexists(record.details.file.raw_path):
             return record
     return None
+
+
+def _signs(db: sqlite3.Connection, arrival: Arrival) -> dict[int, set[Sign]]:
+    """Wording that the shared notes beside it have too is their template's, and points to no note."""
+    text = arrival.read.document.text
+    signs = traces.find(db, arrival.file, text)
+    if alike := [note for note, shared in signs.items() if shared == {Sign.WORDING}]:
+        shared_text = "\n".join(
+            Screened(note).shareable
+            for note in store.beside(db, arrival.path, _NEIGHBOURS)
+            if note.labels.project
+            and note.labels.tier in OPEN_TIERS
+            and not note.details.labelling.retags.restrict
+        )
+        for note in traces.only_through(db, alike, text, shared_text):
+            del signs[note]
+    return signs
 
 
 def _newly_resembled(

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -141,6 +142,21 @@ def existing(db: sqlite3.Connection, source_paths: Collection[str]) -> set[str]:
 
 def by_file(db: sqlite3.Connection, path: str) -> Record | None:
     return next(iter(_where(db, "origin = ?", origin_of(path))), None)
+
+
+def beside(db: sqlite3.Connection, path: str, count: int) -> list[Record]:
+    """The notes of up to `count` files on each side of this one in its folder, by name."""
+    origin = origin_of(path)
+    start = origin.rpartition("/")[0]
+    near = [
+        *_where(db, "origin > ? AND origin < ? ORDER BY origin DESC LIMIT ?", f"{start}/", origin, count),
+        *_where(db, "origin > ? AND origin < ? ORDER BY origin LIMIT ?", origin, f"{start}0", count),
+    ]
+    return [
+        note
+        for note in near
+        if note.details.file and Path(note.details.file.path).parent == Path(path).parent
+    ]
 
 
 def imported_from(db: sqlite3.Connection, folder: str) -> dict[str, int]:

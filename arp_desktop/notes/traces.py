@@ -17,6 +17,8 @@ from arp_desktop.notes.record import File
 
 _SAMPLE_SIZE = 16
 _RESEMBLING_SHARE = 0.5
+# With fewer in the sample, a small edit to a copy could remove them all.
+_FEWEST_OWN_PHRASES = 3
 # A word, or one character of a script without spaces.
 _WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]|\w+")
 
@@ -60,6 +62,18 @@ def resembled_by(db: sqlite3.Connection, text: str) -> list[int]:
         HAVING count(*) >= ?3 * (SELECT count(*) FROM traces WHERE note = met.note AND +sign = ?1)"""
     rows = db.execute(query, (Sign.WORDING, json.dumps(list(_phrases(text))), _RESEMBLING_SHARE))
     return [note for (note,) in rows]
+
+
+def only_through(db: sqlite3.Connection, notes: Collection[int], text: str, others: str) -> set[int]:
+    """Of these notes, those with wording of their own, of which `text` repeats only what `others` has too."""
+    phrases = _phrases(text)
+    telling, found = phrases - _phrases(others), set()
+    for note in notes:
+        rows = db.execute("SELECT hash FROM traces WHERE note = ? AND +sign = ?", (note, Sign.WORDING))
+        sample = {value for (value,) in rows}
+        if telling.isdisjoint(sample) and len(sample - phrases) >= _FEWEST_OWN_PHRASES:
+            found.add(note)
+    return found
 
 
 def resembles(text: str, sample: Collection[int]) -> bool:

@@ -1,11 +1,13 @@
 """Folders as editors, sync tools, templates and shells really leave them."""
 
 import asyncio
+import sys
 from types import SimpleNamespace
 
 import pytest
 
-from arp_desktop.control.notes import ExportNotes, ImportNotes, Relabel, Release
+from arp_desktop.control.folders import LookAtFolder
+from arp_desktop.control.notes import ExportNotes, Forget, ImportNotes, Relabel, Release
 from arp_desktop.errors import Problem
 from arp_desktop.notes import files
 from arp_desktop.notes.readers.process import FileReader
@@ -143,3 +145,32 @@ async def test_a_slow_document_holds_up_no_other_edit(stage, folder, slow_pdfs, 
     slow_pdfs.done.set()
     (folder / "Last.pdf").write_bytes(pdf_file(pdf_text("Last")))
     await shows(stage, {"Plan": "April", "Last": "Last", **documents})
+
+
+def diary(animal):
+    return f"{TEMPLATE}\n\n" + " ".join(f"{animal} {n} ate" for n in range(30))
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.parametrize("decision", ["private", "forget"])
+async def test_a_new_note_from_a_template_is_no_copy_of_one_kept_back(stage, folder, decision, deleted):
+    write(folder, {"Mon.md": diary("okapi"), "Tue.md": diary("zebra")})
+    await follow(stage, folder)
+    if decision == "forget":
+        await stage.host.run(Forget("", ((await listed(stage))["Tue"].id,)))
+    else:
+        await retag(stage, "Tue", private=True)
+    await stage.stop_host()
+    write(folder, {"Thu.md": diary("tapir"), "Wed.md": f"{diary('zebra')} well"})
+    if deleted:
+        (folder / "Tue.md").unlink()
+    await stage.restart()
+    assert await found(stage, "tapir")
+    assert await found(stage, "zebra") == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+async def test_a_subfolder_whose_name_is_not_unicode_is_no_project(stage, folder):
+    write(folder, {"alpha/a.md": "zebra", "d\udce9j/b.md": "okapi"})
+    contents = await stage.host.run(LookAtFolder("", str(folder)))
+    assert [each.project for each in contents.subfolders] == ["alpha", None]

@@ -57,7 +57,8 @@ async def look_at_folder(workspace: Workspace, command: LookAtFolder) -> FolderC
         subfolders=tuple(
             Subfolder(
                 name=storable(name),
-                project=(project := project_named(storable(name), projects)),
+                # A name that is not Unicode cannot be told from its like, and so cannot be ticked.
+                project=(project := project_named(name, projects) if name == storable(name) else None),
                 files=files[name],
                 marked=bool(marks_in_folders([name])),
                 shared_with=tuple(sorted({each.peer for each in shelf.audience.readers(project)})),
