@@ -5,11 +5,11 @@ from typing import Protocol, runtime_checkable
 from arp_desktop.cloud.agent_calls import Asker
 from arp_desktop.notes.model import Library
 from arp_desktop.notes.source import Source
-from arp_desktop.policy.requests import Errand
+from arp_desktop.policy.requests import ActionRequest
 from arp_desktop.protocol.encoding import Json
 
 
-class Agent(Protocol):
+class Answerer(Protocol):
     @property
     def actions(self) -> frozenset[str]:
         """What it serves, as far as is known; this must not wait for the agent."""
@@ -31,7 +31,7 @@ class Agent(Protocol):
 
 
 @runtime_checkable
-class RunsErrands(Protocol):
+class RunsActions(Protocol):
     """An agent that takes tool requests as well as chat, and may answer either with data."""
 
-    async def run_errand(self, request: Errand, asker: Asker) -> Json | str: ...
+    async def run_action(self, request: ActionRequest, asker: Asker) -> Json | str: ...

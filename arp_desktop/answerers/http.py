@@ -18,7 +18,7 @@ class _Reply(msgspec.Struct):
     reply: str
 
 
-class HttpAgent:
+class UrlAnswerer:
     actions = frozenset({Chat.action})
     source = library = None
 

@@ -31,7 +31,7 @@ _MOST_UNRECORDED = 100
 _CLOSE_WAIT_S = 2
 
 
-class KyberBotAgent:
+class KyberBotClient:
     def __init__(self, root: Path, data_folder: Path, http: Http) -> None:
         require_kyberbot_folder(root)
         self.actions = ACTIONS

@@ -17,7 +17,7 @@ from arp_desktop.store.damage import Damaged, shows_damage
 KEPT = "Your message was kept for this agent's owner. This agent only looks up notes, and does not chat."
 
 
-class NotesAgent:
+class PassageAnswerer:
     actions = ACTIONS
 
     def __init__(self, data_folder: Path) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from arp_desktop.answerers.base import Agent
+from arp_desktop.answerers.base import Answerer
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed
@@ -22,9 +22,9 @@ _BETWEEN_ATTEMPTS_S = 0.25
 
 
 class AgentWatch:
-    def __init__(self, context: Context, agent: Agent) -> None:
+    def __init__(self, context: Context, answerer: Answerer) -> None:
         self._context = context
-        self._agent = agent
+        self._answerer = answerer
         self._up = asyncio.Event()
         self._went_down = Signal()
 
@@ -35,7 +35,7 @@ class AgentWatch:
     async def run(self) -> None:
         while True:
             try:
-                await self._agent.check()
+                await self._answerer.check()
             except Problem as problem:
                 self._down(problem)
             else:

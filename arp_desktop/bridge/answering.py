@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from arp_desktop.answerers.base import Agent, RunsErrands
+from arp_desktop.answerers.base import Answerer, RunsActions
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
 from arp_desktop.bridge.case import Case, words_of
@@ -24,7 +24,7 @@ from arp_desktop.policy.access import Answer, NoteRef
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import NOT_SHARED, AskOwner, Deny, Pass, Verdict, access_for, over_limit
 from arp_desktop.policy.obligations import RateLimit, Unmeetable, fulfil, of_kind
-from arp_desktop.policy.requests import Chat, Errand, Lookup
+from arp_desktop.policy.requests import ActionRequest, Chat, Lookup
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.store import connections as stored
@@ -55,16 +55,16 @@ class Answering:
         connections: Connections,
         judge: Judge,
         waiting: approvals.Approvals,
-        agent: Agent,
+        answerer: Answerer,
         watch: AgentWatch,
     ) -> None:
         self._context = context
         self._connections = connections
         self._judge = judge
         self._approvals = waiting
-        self._agent = agent
+        self._answerer = answerer
         self._watch = watch
-        self.errands = agent if isinstance(agent, RunsErrands) else None
+        self.action_runner = answerer if isinstance(answerer, RunsActions) else None
         # Lanes of their own keep a busy peer from starving another, and a slow chat from holding up a search.
         self._reads: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(READS_PER_PEER)
@@ -91,7 +91,7 @@ class Answering:
                     passed = verdict
                 elif shown:
                     return Answered(shown, passed)
-            if isinstance(case.request, Errand):
+            if isinstance(case.request, ActionRequest):
                 return await self._chat(case, case.request)
             return Answered(await self._look_up(case, case.request, passed), passed)
         except _Denied as denied:
@@ -103,7 +103,7 @@ class Answering:
             return Deny(reason, "The agent is not running. Ask again later.", "agent_unavailable")
         except AgentFailed as problem:
             reason = f"{AGENT_FAILED}. {problem.cause}"
-            if isinstance(problem, AgentCutOff) and isinstance(case.request, Errand):
+            if isinstance(problem, AgentCutOff) and isinstance(case.request, ActionRequest):
                 return Deny(reason, INTERRUPTED.reason, INTERRUPTED.error)
             return Deny(reason, TOLD_OF_FAILURE, "agent_error")
 
@@ -139,7 +139,7 @@ class Answering:
                 raise _Denied(refusal)
             draft = (
                 None
-                if isinstance(case.request, Errand)
+                if isinstance(case.request, ActionRequest)
                 else await self._look_up(case, case.request, question.if_allowed)
             )
             prompt = kept = Prompt(time.time() + approvals.ANSWER_WITHIN_S, draft, duties)
@@ -170,14 +170,14 @@ class Answering:
 
     async def _look_up(self, case: Case, request: Lookup, passed: Pass) -> Answer:
         async def find() -> Answer:
-            assert self._agent.source, "an agent with no notes serves no look-up"
+            assert self._answerer.source, "an agent with no notes serves no look-up"
             access = access_for(self._connection(case), request, passed.duties)
-            return await answer_lookup(request, PermittedNotes(self._agent.source, access))
+            return await answer_lookup(request, PermittedNotes(self._answerer.source, access))
 
         async with self._reads[case.peer]:
             return await self._watch.call(find, attempts=READ_ATTEMPTS, since=case.arrived)
 
-    async def _chat(self, case: Case, request: Errand) -> Answered:
+    async def _chat(self, case: Case, request: ActionRequest) -> Answered:
         async def mark_started(started: bool) -> None:
             await self._context.commit(lambda sql: inbox.set_started(sql, case.received.id, started))
 
@@ -198,11 +198,11 @@ class Answering:
         async with self._chats[case.peer]:
             return await self._watch.call(chat, attempts=1, since=case.arrived)
 
-    async def _hand_over(self, request: Errand, asker: Asker) -> Json | str:
-        if self.errands:
-            return await self.errands.run_errand(request, asker)
+    async def _hand_over(self, request: ActionRequest, asker: Asker) -> Json | str:
+        if self.action_runner:
+            return await self.action_runner.run_action(request, asker)
         assert isinstance(request, Chat), "no other agent serves tools"
-        return await self._agent.chat(request.text, asker)
+        return await self._answerer.chat(request.text, asker)
 
     def _connection(self, case: Case) -> Connection:
         connection = self._connections.get(case.connection_id)

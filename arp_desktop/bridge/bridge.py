@@ -1,6 +1,6 @@
 """Wires one agent's stages together."""
 
-from arp_desktop.answerers.base import Agent
+from arp_desktop.answerers.base import Answerer
 from arp_desktop.bridge.agent_watch import AgentWatch
 from arp_desktop.bridge.answering import Answering
 from arp_desktop.bridge.approvals import Approvals
@@ -21,25 +21,27 @@ from arp_desktop.protocol.keys import PrivateKey
 class Bridge:
     """Until `start`, it only holds the agent's connections and threads, and touches no network."""
 
-    def __init__(self, context: Context, agent: Agent) -> None:
+    def __init__(self, context: Context, answerer: Answerer) -> None:
         self.context = context
-        self.agent = agent
+        self.answerer = answerer
         self.connections = Connections(context)
         self.listing = Listing(context, self.connections)
         self.approvals = Approvals(context, self.connections)
         self.threads = Threads(context)
         self.link = Link(context.identity, context.gateway, self)
         self.peers = Peers(context, self.connections)
-        self._watch = AgentWatch(context, agent)
-        self.judge = Judge(context, self.connections, self.listing, self.peers, agent.source)
-        self.answering = Answering(context, self.connections, self.judge, self.approvals, agent, self._watch)
+        self._watch = AgentWatch(context, answerer)
+        self.judge = Judge(context, self.connections, self.listing, self.peers, answerer.source)
+        self.answering = Answering(
+            context, self.connections, self.judge, self.approvals, answerer, self._watch
+        )
 
     def start(self, key: PrivateKey) -> None:
         context = self.context
         context.running_keys[context.gateway.origin, context.did] = key
         self._delivery = Delivery(context, self.judge, self.link, key)
         self._pipeline = Pipeline(
-            context, self.peers, self.agent, self.answering, self._delivery, self.threads
+            context, self.peers, self.answerer, self.answering, self._delivery, self.threads
         )
         self._delivery.resume()
         self._pipeline.resume()
@@ -50,7 +52,7 @@ class Bridge:
         """What is unfinished stays in the inbox and outbox for the next start."""
         self.context.running_keys.pop((self.context.gateway.origin, self.context.did), None)
         await self.context.cancel_tasks()
-        await self.agent.close()
+        await self.answerer.close()
         await self.context.gateway.drop_connections()
         # Writes that were under way must land before another bridge reads them.
         await self.context.db.settle()

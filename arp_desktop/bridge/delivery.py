@@ -149,7 +149,7 @@ class Delivery:
             return _RetryAfter(_RETRY_AFTER_S[receipt.reason])
         return Deny(f"The gateway refused it ({receipt.reason}).", error="undelivered")
 
-    async def _judge_again(self, entry: ActivityEntry, basis: outbox.Basis) -> Deny | None:
+    async def _judge_again(self, entry: ActivityEntry, basis: outbox.WhyAllowed) -> Deny | None:
         verdict = await self._judge.recheck(
             entry.connection_id, entry.peer, basis.request, basis.arrival, basis.sources
         )

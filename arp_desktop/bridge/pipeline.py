@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from sqlite3 import Connection as Sql
 
-from arp_desktop.answerers.base import Agent
+from arp_desktop.answerers.base import Answerer
 from arp_desktop.bridge.answering import TOLD_OF_FAILURE, Answered, Answering
 from arp_desktop.bridge.case import Case, connection_id_of, without_words, words_of
 from arp_desktop.bridge.context import Context
@@ -54,14 +54,14 @@ class Pipeline:
         self,
         context: Context,
         peers: Peers,
-        agent: Agent,
+        answerer: Answerer,
         answering: Answering,
         delivery: Delivery,
         threads: Threads,
     ) -> None:
         self._context = context
         self._peers = peers
-        self._agent = agent
+        self._answerer = answerer
         self._answering = answering
         self._delivery = delivery
         self._threads = threads
@@ -146,7 +146,7 @@ class Pipeline:
                 received.frame.obligations if received.frame.live else None,
                 signed=envelope.signature is not None,
                 relayed=received.frame.decision != NOT_RELAYED,
-                data_answers=self._answering.errands is not None,
+                data_answers=self._answering.action_runner is not None,
             )
             case = Case(received, message, request, arrival, arrived)
             await self._finish(received, message, case, _BUSY if busy else await self._answer(case))
@@ -192,7 +192,7 @@ class Pipeline:
         record_begins = max(received.received_at - inbox.RECORD_S, self._context.settings.now.record_begins)
         if message.created_time is not None and message.created_time < record_begins:
             return Deny("The request is too old to tell whether it has already run. Ask again.")
-        return understand(message.body, self._agent.actions)
+        return understand(message.body, self._answerer.actions)
 
     async def _answer(self, case: Case) -> Answered | Deny:
         try:
@@ -225,7 +225,7 @@ class Pipeline:
         basis = None
         if case and isinstance(outcome, Answered):
             request = without_words(case.request)
-            basis = outbox.Basis(
+            basis = outbox.WhyAllowed(
                 request, case.arrival, case.approved, record.obligations, outcome.answer.sources
             )
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from arp_desktop.cli.options import absolute
-from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer, NotesAnswerer
+from arp_desktop.control.answerers import AnswererChoice, HttpAnswerer, KyberBotAnswerer, NotesAnswerer
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 
@@ -16,7 +16,7 @@ def add_answerer(parser: ArgumentParser, *, required: bool = False) -> None:
     parser.add_argument("--token", help="the bearer token for --url")
 
 
-def chosen_answerer(arguments: Namespace) -> Answerer | None:
+def chosen_answerer(arguments: Namespace) -> AnswererChoice | None:
     if http := chosen_http(arguments):
         return http
     if arguments.kyberbot:

@@ -19,7 +19,7 @@ from arp_desktop.config.agent_folder import (
 )
 from arp_desktop.control.agents import AddFolder
 from arp_desktop.control.answerers import (
-    Answerer,
+    AnswererChoice,
     HttpAnswerer,
     KyberBotAnswerer,
     NotesAnswerer,
@@ -76,7 +76,7 @@ def _has_handoff(folder: Path) -> bool:
         return False
 
 
-def _choose(arguments: Namespace, here: Path, current: Answerer | None) -> Answerer:
+def _choose(arguments: Namespace, here: Path, current: AnswererChoice | None) -> AnswererChoice:
     if http := chosen_http(arguments):
         if arguments.framework not in (None, "generic-http"):
             raise Problem("--url goes with --framework generic-http.", code="usage")

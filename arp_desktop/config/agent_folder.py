@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from arp_desktop.control.answerers import (
-    Answerer,
+    AnswererChoice,
     HttpAnswerer,
     KyberBotAnswerer,
     NotesAnswerer,
@@ -49,7 +49,7 @@ def handoffs_in(root: Path) -> set[Path]:
     return {*root.glob(f"*{HANDOFF}"), *([manifest.location(named)] if named else ())}
 
 
-def read_answerer(root: Path) -> Answerer | None:
+def read_answerer(root: Path) -> AnswererChoice | None:
     """None when the folder does not say."""
     manifest = _Manifest(root)
     if not manifest.path.exists():
@@ -66,13 +66,13 @@ def read_answerer(root: Path) -> Answerer | None:
     raise manifest.mistake("framework", f'"framework" must be one of {", ".join(FRAMEWORKS)}.')
 
 
-def require_answerer(root: Path) -> Answerer:
+def require_answerer(root: Path) -> AnswererChoice:
     if answerer := read_answerer(root):
         return answerer
     raise Problem(f"{root} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
 
 
-def write_answerer(root: Path, answerer: Answerer) -> None:
+def write_answerer(root: Path, answerer: AnswererChoice) -> None:
     manifest = _Manifest(root)
     framework = framework_of(answerer)
     fields: Json = manifest.fields | {"framework": framework}

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from arp_desktop.control.answerers import Answerer
+from arp_desktop.control.answerers import AnswererChoice
 from arp_desktop.control.command import Command
 from arp_desktop.control.status import AgentStatus
 
@@ -22,7 +22,7 @@ class ImportHandoff(Command[Imported], frozen=True):
 
     path: str
     keep_file: bool = False
-    answerer: Answerer | None = None
+    answerer: AnswererChoice | None = None
 
 
 class ImportHandoffText(Command[Imported], frozen=True):
@@ -39,7 +39,7 @@ class AddFolder(Command[Imported], frozen=True):
 
     path: str
     keep_file: bool = False
-    answerer: Answerer | None = None
+    answerer: AnswererChoice | None = None
 
 
 class CreateLocalAgent(Command[AgentStatus], frozen=True):
@@ -50,7 +50,7 @@ class SetAnswerer(Command[AgentStatus], frozen=True):
     """`agent` may also be its folder."""
 
     agent: str
-    answerer: Answerer
+    answerer: AnswererChoice
 
 
 class ExportHandoff(Command[str], frozen=True):

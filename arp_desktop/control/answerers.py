@@ -19,8 +19,8 @@ class NotesAnswerer(msgspec.Struct, frozen=True, tag="notes"):
     pass
 
 
-Answerer = KyberBotAnswerer | HttpAnswerer | NotesAnswerer
+AnswererChoice = KyberBotAnswerer | HttpAnswerer | NotesAnswerer
 
 
-def framework_of(answerer: Answerer) -> str:
+def framework_of(answerer: AnswererChoice) -> str:
     return str(answerer.__struct_config__.tag)

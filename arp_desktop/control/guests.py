@@ -1,6 +1,6 @@
 """An agent that is online for as long as `arpc connect` runs. No file or keychain entry changes."""
 
-from arp_desktop.control.answerers import Answerer
+from arp_desktop.control.answerers import AnswererChoice
 from arp_desktop.control.command import Command
 from arp_desktop.control.status import AgentStatus
 
@@ -10,7 +10,7 @@ class ConnectGuest(Command[AgentStatus], frozen=True, kw_only=True):
 
     folder: str
     handoff: str | None = None
-    answerer: Answerer | None = None
+    answerer: AnswererChoice | None = None
     gateway_ws_url: str | None = None
 
 

@@ -17,7 +17,7 @@ from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.guard.answers import fulfilled, result_duties
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.polling import catch_up
 from arp_desktop.policy.connection import Connection
@@ -67,11 +67,11 @@ class Denied(Problem):
 
 
 class Checks:
-    def __init__(self, workspace: Workspace, hosted: Hosted) -> None:
+    def __init__(self, workspace: Workspace, agent: Agent) -> None:
         self._workspace = workspace
-        self._hosted = hosted
-        self._bridge = hosted.bridge
-        self._context = hosted.bridge.context
+        self._agent = agent
+        self._bridge = agent.bridge
+        self._context = agent.bridge.context
         # Clear of the inbox's row ids, which number the other approvals.
         self._approval_ids = itertools.count(10**9)
 
@@ -172,8 +172,8 @@ class Checks:
                 await self._bridge.listing.fresh(since)
                 known = self._bridge.connections.get(connection_id)
                 # The owner's account has the terms, and the next poll would be too late for this call.
-                if known and known.terms is None and self._workspace.accounts.is_signed_in(self._hosted):
-                    await catch_up(self._workspace, [self._hosted])
+                if known and known.terms is None and self._workspace.accounts.is_signed_in(self._agent):
+                    await catch_up(self._workspace, [self._agent])
                 return await self._bridge.judge.check_peer(connection_id, -math.inf, key_vouched=False)
         except TimeoutError:
             return _OFFLINE

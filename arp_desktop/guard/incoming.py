@@ -8,7 +8,7 @@ from arp_desktop.cloud.agent_calls import CHAT_TIMEOUT_S, AgentCutOff, AgentFail
 from arp_desktop.guard.answers import as_answer
 from arp_desktop.guard.bot import Message
 from arp_desktop.policy.obligations import Unmeetable
-from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Errand
+from arp_desktop.policy.requests import TOOL_SCOPES, ActionRequest, Chat
 from arp_desktop.protocol.encoding import Json
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Incoming:
     def actions(self) -> frozenset[str]:
         return frozenset({Chat.action, *TOOL_SCOPES} if self.deliver else ())
 
-    async def run_errand(self, request: Errand, asker: Asker) -> Json | str:
+    async def run_action(self, request: ActionRequest, asker: Asker) -> Json | str:
         assert self.deliver, "without it no action is served"
         body: Json = (
             {"text": request.text}

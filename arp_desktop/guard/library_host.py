@@ -16,8 +16,8 @@ from arp_desktop.guard.incoming import Incoming
 from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.doubts import pause_if_undecided
-from arp_desktop.owner.state.hosted import Hosted
 from arp_desktop.protocol.addresses import is_loopback
 from arp_desktop.protocol.handoff import Handoff, Identity
 from arp_desktop.protocol.names import display_name
@@ -36,14 +36,14 @@ Approver = Callable[[Approval], Awaitable[object]]
 
 
 class LibraryHost:
-    def __init__(self, host: Host, hosted: Hosted, servers: AsyncExitStack) -> None:
+    def __init__(self, host: Host, agent: Agent, servers: AsyncExitStack) -> None:
         self.host = host
-        self.hosted = hosted
-        self.checks = Checks(host.workspace, hosted)
+        self.agent = agent
+        self.checks = Checks(host.workspace, agent)
         self._servers = servers
 
     async def listen(self, port: int) -> int:
-        return await self._servers.enter_async_context(didcomm_server(self.hosted.bridge, port))
+        return await self._servers.enter_async_context(didcomm_server(self.agent.bridge, port))
 
 
 @asynccontextmanager
@@ -58,22 +58,22 @@ async def open_library_host(
         except HostRunning:
             cause = f"Another program is using {home.path}."
             raise Problem(cause, "Stop it, or choose another data_dir.", code="host_running") from None
-        hosted = Hosted(host.workspace.services, home.path.resolve(), handoff, None, incoming)
-        await hosted.secrets()
+        agent = Agent(host.workspace.services, home.path.resolve(), handoff, None, incoming)
+        await agent.secrets()
         await pause_if_undecided(host.workspace.services, handoff)
         for why in host.workspace.why_paused():
             tell(why)
-        host.events.subscribe(_Watcher(hosted, tell, approve).notice)
-        host.workspace.agents.adopt(hosted)
-        await hosted.first_dial()
-        yield LibraryHost(host, hosted, stack)
+        host.events.subscribe(_Watcher(agent, tell, approve).notice)
+        host.workspace.agents.adopt(agent)
+        await agent.first_dial()
+        yield LibraryHost(host, agent, stack)
 
 
 class _Watcher:
-    def __init__(self, hosted: Hosted, tell: Tell, approve: Approver) -> None:
-        self._hosted = hosted
-        self._bridge = hosted.bridge
-        self._lifecycle = Lifecycle(hosted)
+    def __init__(self, agent: Agent, tell: Tell, approve: Approver) -> None:
+        self._agent = agent
+        self._bridge = agent.bridge
+        self._lifecycle = Lifecycle(agent)
         self._tell = tell
         self._approve = approve
         self._asked: set[int] = set()
@@ -83,7 +83,7 @@ class _Watcher:
         self._tell(self._lifecycle.notice(event) or event)
         if not isinstance(event, StatusChanged):
             return
-        before, self._troubles = self._troubles, self._hosted.status().troubles
+        before, self._troubles = self._troubles, self._agent.status().troubles
         for trouble in self._troubles:
             if trouble not in before:
                 self._tell(self._lifecycle.notice(trouble) or trouble)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from arp_desktop.control.events import ConnectionChanged, Event, PeerKeyChanged
 from arp_desktop.control.status import Trouble
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.policy.connection import Connection
 
 Kind = Literal["pairing", "revocation", "rotation"]
@@ -22,26 +22,26 @@ class LifecycleEvent:
 
 
 class Lifecycle:
-    def __init__(self, hosted: Hosted) -> None:
-        self._hosted = hosted
-        self._ended = {each.id for each in hosted.bridge.connections.all() if _why_ended(each)}
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._ended = {each.id for each in agent.bridge.connections.all() if _why_ended(each)}
         self._key_replaced = False
 
     def notice(self, event: Event | Trouble) -> LifecycleEvent | None:
         match event:
-            case ConnectionChanged(agent=self._hosted.did):
+            case ConnectionChanged(agent=self._agent.did):
                 return self._connection_changed(event)
-            case PeerKeyChanged(agent=self._hosted.did):
+            case PeerKeyChanged(agent=self._agent.did):
                 reason = f"{event.peer} has a new key or owner, and is paused until you confirm that."
                 return LifecycleEvent("rotation", event.peer, None, reason)
             case Trouble(code="key_replaced") if not self._key_replaced:
                 self._key_replaced = True
                 reason = f"{event.cause} Start again with the newest handoff file."
-                return LifecycleEvent("rotation", self._hosted.did, None, reason)
+                return LifecycleEvent("rotation", self._agent.did, None, reason)
         return None
 
     def _connection_changed(self, event: ConnectionChanged) -> LifecycleEvent | None:
-        connection = self._hosted.bridge.connections.get(event.connection_id)
+        connection = self._agent.bridge.connections.get(event.connection_id)
         if why := connection and _why_ended(connection):
             if event.connection_id in self._ended:
                 return None

@@ -64,15 +64,15 @@ class EmbeddedGateway:
     async def _end_connections(self, did: str) -> None:
         """Only the gateway had the signed invitations, so it cannot be given the connections back."""
         log.error("%s: %s", did, _LOST)
-        if not (hosted := self._agents.get(did)):
+        if not (agent := self._agents.get(did)):
             return
-        connections = hosted.bridge.connections
+        connections = agent.bridge.connections
         for connection in connections.all():
             if not connection.is_over:
                 await connections.change(
                     connection.id, hold="revoked", hold_reason=_LOST, unsent_change=None, announced="ended"
                 )
-        self._services.events.publish(Notice(did, f"{hosted.name} has lost its connections", _LOST))
+        self._services.events.publish(Notice(did, f"{agent.name} has lost its connections", _LOST))
 
     def _port(self) -> int:
         try:

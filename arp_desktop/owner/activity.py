@@ -24,7 +24,7 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.erasing import Erasure, erase
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
@@ -69,10 +69,10 @@ async def verify_activity(workspace: Workspace, command: VerifyActivity) -> tupl
     running = workspace.agents.one_or_all(command.agent)
     removed = [] if command.agent else await db.scan(activity.agents)
     checks: list[ChainCheck] = []
-    for agent in dict.fromkeys([*(hosted.did for hosted in running), *removed]):
-        checks.append(await db.scan(partial(_check_ours, agent)))
-        if hosted := workspace.agents.get(agent):
-            checks += await _check_clouds(workspace, hosted)
+    for did in dict.fromkeys([*(agent.did for agent in running), *removed]):
+        checks.append(await db.scan(partial(_check_ours, did)))
+        if agent := workspace.agents.get(did):
+            checks += await _check_clouds(workspace, agent)
     return tuple(checks)
 
 
@@ -100,16 +100,16 @@ async def _erasing(workspace: Workspace, command: EraseContent) -> Confirmation:
 
 @handler(widening=_erasing)
 async def erase_content(workspace: Workspace, command: EraseContent) -> int:
-    hosted = workspace.agents.find(command.agent)
+    agent = workspace.agents.find(command.agent)
     given = [v for v in (command.peer, command.connection_id, command.older_than_days) if v is not None]
     if len(given) > 1 or "" in given:
         raise Problem("Erase by one thing at a time.", "Name a peer, a connection or an age.", code="usage")
-    peer = find_peer(hosted, command.peer) if command.peer else None
+    peer = find_peer(agent, command.peer) if command.peer else None
     before = None if given else sys.float_info.max
     if command.older_than_days is not None:
-        await catch_up_unless_running(workspace, [hosted])
-        before = min(time.time(), hosted.gateway.now()) - command.older_than_days * DAY_S
-    erasure = Erasure(agent=hosted.did, peer=peer, connection_id=command.connection_id, before=before)
+        await catch_up_unless_running(workspace, [agent])
+        before = min(time.time(), agent.gateway.now()) - command.older_than_days * DAY_S
+    erasure = Erasure(agent=agent.did, peer=peer, connection_id=command.connection_id, before=before)
     return await to_the_end(erase(workspace, erasure, {}))
 
 
@@ -133,19 +133,19 @@ def _check_ours(agent: str, sql: Sql) -> ChainCheck:
     return ChainCheck(agent=agent, where="here", intact=seq is None, report=report, altered_seq=seq)
 
 
-async def _check_clouds(workspace: Workspace, hosted: Hosted) -> list[ChainCheck]:
+async def _check_clouds(workspace: Workspace, agent: Agent) -> list[ChainCheck]:
     """The cloud keeps a chain for each connection. Its hashes are worked out again here."""
     try:
-        chains, why_not = await cloud_chains(workspace, hosted), "You are signed out."
+        chains, why_not = await cloud_chains(workspace, agent), "You are signed out."
     except Problem as problem:
         chains, why_not = None, problem.cause
     if chains is None:
-        report = f"{hosted.name}: the cloud's chains were not checked. {why_not}"
-        return [ChainCheck(agent=hosted.did, where="cloud", intact=None, report=report)]
-    return [await asyncio.to_thread(_check_cloud, hosted, *each) for each in chains.items()]
+        report = f"{agent.name}: the cloud's chains were not checked. {why_not}"
+        return [ChainCheck(agent=agent.did, where="cloud", intact=None, report=report)]
+    return [await asyncio.to_thread(_check_cloud, agent, *each) for each in chains.items()]
 
 
-def _check_cloud(hosted: Hosted, connection_id: str, entries: list[Json]) -> ChainCheck:
+def _check_cloud(agent: Agent, connection_id: str, entries: list[Json]) -> ChainCheck:
     start = entries[0].get("seq") if len(entries) == MAX_CHAIN_ENTRIES else 0
     if isinstance(start, int) and start > 0:
         seq = first_altered(entries, start, entries[0].get("prev_hash", ""))
@@ -153,5 +153,5 @@ def _check_cloud(hosted: Hosted, connection_id: str, entries: list[Json]) -> Cha
     else:
         seq, holding = first_altered(entries), f"({counted(len(entries), 'entry', 'entries')})"
     verdict = f"is intact {holding}" if seq is None else f"was altered, first at number {seq}"
-    report = f"{hosted.name}: the cloud's chain for {connection_id} {verdict}."
-    return ChainCheck(agent=hosted.did, where="cloud", intact=seq is None, report=report, altered_seq=seq)
+    report = f"{agent.name}: the cloud's chain for {connection_id} {verdict}."
+    return ChainCheck(agent=agent.did, where="cloud", intact=seq is None, report=report, altered_seq=seq)

@@ -31,7 +31,7 @@ async def decide_approval(workspace: Workspace, command: DecideApproval) -> None
 
 
 def _waiting(workspace: Workspace) -> list[Approval]:
-    return [approval for hosted in workspace.agents.all() for approval in hosted.bridge.approvals.waiting()]
+    return [approval for agent in workspace.agents.all() for approval in agent.bridge.approvals.waiting()]
 
 
 def _find(workspace: Workspace, approval_id: int) -> Approval:

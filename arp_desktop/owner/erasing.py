@@ -62,8 +62,8 @@ async def finish_erasures(workspace: Workspace) -> None:
 
 async def _carry_out(workspace: Workspace, erasure: Erasure) -> int:
     """Each step may be done twice."""
-    db, hosted = workspace.services.db, workspace.agents.get(erasure.agent)
-    library = hosted.bridge.agent.library if hosted and erasure.notes else None
+    db, agent = workspace.services.db, workspace.agents.get(erasure.agent)
+    library = agent.bridge.answerer.library if agent and erasure.notes else None
     sources: Collection[str] = ()
     if library:
         async with library.changing:
@@ -80,8 +80,8 @@ async def _carry_out(workspace: Workspace, erasure: Erasure) -> int:
     )
     async with offline_if_slow(workspace):
         entries = await db.write_off_loop(erase_content)
-        if hosted:
-            hosted.announce_notes()
+        if agent:
+            agent.announce_notes()
         await db.scrub()
     if isinstance(library, Notebook):
         await library.scrub()

@@ -90,6 +90,6 @@ async def _set_paused(workspace: Workspace, **changes: object) -> None:
     try:
         await workspace.services.settings.change(**changes)
     finally:
-        for hosted in workspace.agents.all():
-            hosted.bridge.context.changed.fire()
+        for agent in workspace.agents.all():
+            agent.bridge.context.changed.fire()
         workspace.services.events.publish(StatusChanged())

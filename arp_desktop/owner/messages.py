@@ -9,7 +9,7 @@ from arp_desktop.control.contacts import Parties, ResolveNames
 from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.names import find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.polling import catch_up
@@ -34,28 +34,28 @@ class NotDelivered(Problem):
 
 @handler()
 async def ask(workspace: Workspace, command: Ask) -> Thread:
-    hosted = workspace.agents.find(command.agent)
-    peer = find_peer(hosted, command.peer)
+    agent = workspace.agents.find(command.agent)
+    peer = find_peer(agent, command.peer)
     if not (command.text or command.action):
         raise Problem("There is nothing to send.", "Give some text, or an action.", code="usage")
-    key = (await hosted.secrets()).key
+    key = (await agent.secrets()).key
     body = request_body(command.text, command.action, command.params)
-    if not _usable(hosted, peer) or _awaits_replacement(hosted, peer):
-        await hosted.refresh_listing()
+    if not _usable(agent, peer) or _awaits_replacement(agent, peer):
+        await agent.refresh_listing()
     lately = time.monotonic() - VOUCHED_S
-    for each in _usable(hosted, peer):
-        await hosted.bridge.peers.check_pin(each, lately)
-    sent = _on_connection(hosted, peer, command.connection_id, body)
-    thread, receipt = await hosted.bridge.threads.ask(key, peer, sent, command.wait_s)
+    for each in _usable(agent, peer):
+        await agent.bridge.peers.check_pin(each, lately)
+    sent = _on_connection(agent, peer, command.connection_id, body)
+    thread, receipt = await agent.bridge.threads.ask(key, peer, sent, command.wait_s)
     if receipt.reason == "connection_revoked":
         # A renewal revokes the old connection, and nothing is pushed.
-        await catch_up(workspace, [hosted])
-        again = _on_connection(hosted, peer, command.connection_id, body)
+        await catch_up(workspace, [agent])
+        again = _on_connection(agent, peer, command.connection_id, body)
         if again.get("connection_id") not in (None, sent.get("connection_id")):
-            thread, receipt = await hosted.bridge.threads.ask(key, peer, again, command.wait_s)
+            thread, receipt = await agent.bridge.threads.ask(key, peer, again, command.wait_s)
     if not receipt.accepted:
-        is_known = any(each.peer == peer for each in hosted.bridge.connections.all())
-        raise NotDelivered(thread, receipt, "" if is_known else suggest_peer(hosted, command.peer))
+        is_known = any(each.peer == peer for each in agent.bridge.connections.all())
+        raise NotDelivered(thread, receipt, "" if is_known else suggest_peer(agent, command.peer))
     return _as_read(workspace, thread)
 
 
@@ -64,8 +64,8 @@ async def wait_for_answer(workspace: Workspace, command: WaitForAnswer) -> Threa
     thread = threads.get(workspace.services.db.reader, command.thid)
     if thread is None:
         raise Problem(f"No request of yours has the thread id {command.thid}.", "`arpc inbox` lists them.")
-    if hosted := workspace.agents.get(thread.agent):
-        thread = await hosted.bridge.threads.wait(thread.thid, command.wait_s) or thread
+    if agent := workspace.agents.get(thread.agent):
+        thread = await agent.bridge.threads.wait(thread.thid, command.wait_s) or thread
     return _as_read(workspace, thread)
 
 
@@ -86,49 +86,47 @@ async def list_threads(workspace: Workspace, command: ListThreads) -> tuple[Thre
 
 @handler()
 async def list_peer_actions(workspace: Workspace, command: ListPeerActions) -> PeerActions:
-    hosted = workspace.agents.find(command.agent)
-    peer = find_peer(hosted, command.peer) if command.peer else None
-    rows = await hosted.refresh_listing()
-    return PeerActions(hosted.did, tuple(row for row in rows if peer in (None, row.peer_did)))
+    agent = workspace.agents.find(command.agent)
+    peer = find_peer(agent, command.peer) if command.peer else None
+    rows = await agent.refresh_listing()
+    return PeerActions(agent.did, tuple(row for row in rows if peer in (None, row.peer_did)))
 
 
-def _usable(hosted: Hosted, peer: str) -> list[Connection]:
-    now = hosted.gateway.now()
+def _usable(agent: Agent, peer: str) -> list[Connection]:
+    now = agent.gateway.now()
     return [
-        each
-        for each in hosted.bridge.connections.all()
-        if not standing(each, peer, now, sharing_paused=False)
+        each for each in agent.bridge.connections.all() if not standing(each, peer, now, sharing_paused=False)
     ]
 
 
-def _awaits_replacement(hosted: Hosted, peer: str) -> bool:
+def _awaits_replacement(agent: Agent, peer: str) -> bool:
     """Whether a renewal or a rescope may have been accepted since the last poll."""
     return any(
         each.peer == peer and each.replaces and not (each.was_accepted or each.is_over)
-        for each in hosted.bridge.connections.all()
+        for each in agent.bridge.connections.all()
     )
 
 
-def _on_connection(hosted: Hosted, peer: str, chosen: str | None, body: Json) -> Json:
+def _on_connection(agent: Agent, peer: str, chosen: str | None, body: Json) -> Json:
     """The body as it is sent. A chosen connection that was replaced stands for the one that replaced it."""
-    for each in hosted.bridge.connections.all():
-        if each.id == chosen and (newer := successor(hosted, each)):
+    for each in agent.bridge.connections.all():
+        if each.id == chosen and (newer := successor(agent, each)):
             chosen = newer.id
-    connection = _connection_for(hosted, peer, chosen, body)
+    connection = _connection_for(agent, peer, chosen, body)
     return addressed(body, connection) | ({"connection_id": chosen} if chosen else {})
 
 
-def _connection_for(hosted: Hosted, peer: str, chosen: str | None, body: Json) -> Connection | None:
+def _connection_for(agent: Agent, peer: str, chosen: str | None, body: Json) -> Connection | None:
     """None leaves the choice to the gateway, which knows connections that it does not list."""
-    if not chosen and (best := best_connection(_usable(hosted, peer), hosted.did, body)):
+    if not chosen and (best := best_connection(_usable(agent, peer), agent.did, body)):
         return best
     named = [
-        each for each in hosted.bridge.connections.all() if each.peer == peer and chosen in (None, each.id)
+        each for each in agent.bridge.connections.all() if each.peer == peer and chosen in (None, each.id)
     ]
     for connection in named:
         # The gateway may not have heard of our hold, and ignores expiry.
         if connection.known_to_gateway and (
-            refusal := standing(connection, peer, hosted.gateway.now(), False)
+            refusal := standing(connection, peer, agent.gateway.now(), False)
         ):
             raise Problem(f"Nothing was sent to {display_name(peer)}. {refusal.reason}", code="denied")
     return named[0] if chosen and named else None
@@ -142,9 +140,7 @@ def _as_read(workspace: Workspace, thread: Thread) -> Thread:
 
 @handler()
 async def resolve_names(workspace: Workspace, command: ResolveNames) -> Parties:
-    hosted = workspace.agents.find(command.agent)
-    peer = command.peer and find_peer(hosted, command.peer)
-    is_known = peer in ("", command.peer) or any(
-        each.peer == peer for each in hosted.bridge.connections.all()
-    )
-    return Parties(hosted.did, str(hosted.root), peer, "" if is_known else suggest_peer(hosted, command.peer))
+    agent = workspace.agents.find(command.agent)
+    peer = command.peer and find_peer(agent, command.peer)
+    is_known = peer in ("", command.peer) or any(each.peer == peer for each in agent.bridge.connections.all())
+    return Parties(agent.did, str(agent.root), peer, "" if is_known else suggest_peer(agent, command.peer))

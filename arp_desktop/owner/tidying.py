@@ -54,6 +54,6 @@ async def offline_if_slow(workspace: Workspace) -> AsyncIterator[None]:
     """Around erasing and scrubbing, which hold up every acknowledgement for as long as they take."""
     async with AsyncExitStack() as stack:
         if workspace.services.db.path.stat().st_size > SCRUBBED_ONLINE_BYTES:
-            for hosted in workspace.agents.all():
-                await stack.enter_async_context(hosted.bridge.link.offline())
+            for agent in workspace.agents.all():
+                await stack.enter_async_context(agent.bridge.link.offline())
         yield

@@ -61,8 +61,8 @@ class UseMutatingTool(UseTool, frozen=True, tag="tools.invoke.mutating"):
 
 Lookup = Search | Read | Query
 # These can have effects, so none is run twice, or before the owner has agreed.
-Errand = Chat | UseTool | UseMutatingTool
-Request = Lookup | Errand
+ActionRequest = Chat | UseTool | UseMutatingTool
+Request = Lookup | ActionRequest
 
 LOOKUP_ACTIONS = frozenset({Search.action, Read.action, Query.action})
 ACTIONS = LOOKUP_ACTIONS | {Chat.action}

@@ -11,7 +11,7 @@ from arp_desktop.protocol.envelope import Message
 from arp_desktop.protocol.grant import Obligation
 
 
-class Basis(msgspec.Struct, frozen=True):
+class WhyAllowed(msgspec.Struct, frozen=True):
     """Why an answer was allowed, so that it can be judged again."""
 
     request: Request
@@ -24,7 +24,7 @@ class Basis(msgspec.Struct, frozen=True):
 class Reply(msgspec.Struct, frozen=True):
     message: Message
     # A refusal has none: it holds nothing that needs the gate.
-    basis: Basis | None = None
+    basis: WhyAllowed | None = None
     # Set for an A2A client, which is reached only while it waits.
     caller_waits_until: float | None = None
 

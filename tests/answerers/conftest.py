@@ -1,6 +1,6 @@
 import pytest
 
-from arp_desktop.answerers.open import open_agent
+from arp_desktop.answerers.open import open_answerer
 from arp_desktop.cloud.http import Http
 from tests.support.kyberbot import KyberBot
 
@@ -11,7 +11,7 @@ async def opened(tmp_path):
     http, agents = Http(), []
 
     def open_one(answerer):
-        agents.append(open_agent(answerer, tmp_path / "ours", http))
+        agents.append(open_answerer(answerer, tmp_path / "ours", http))
         return agents[-1]
 
     yield open_one

@@ -108,7 +108,7 @@ async def test_a_tier_in_the_text_counts(stage):
 async def test_words_and_tags_outlast_the_sleep_cycle(stage, bot):
     marked = bot.add("The merger", "alpha", tags=["private"], facts=[])
     plain = bot.add("Who joined?", "alpha", tags=["hiring"], response="Anna did.", facts=[])
-    await stage.hosted.bridge.agent.check()
+    await stage.hosted.bridge.answerer.check()
     for memory in (marked, plain):
         bot.sleep(memory, "It relates to the takeover.", tags=["takeover"])
     assert await found(stage, "hiring") == "Who joined?\n\nAnna did."

@@ -71,7 +71,7 @@ async def starts(stage):
         await stage.stop_host()
         with timed(times):
             await stage.start_host()
-            await stage.hosted.bridge.agent.library.caught_up(600)
+            await stage.hosted.bridge.answerer.library.caught_up(600)
     return medians(times)
 
 

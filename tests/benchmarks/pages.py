@@ -114,7 +114,9 @@ async def activity(stage, session, dice):
 
 async def notes(stage, session, dice):
     run = stage.host.run
-    await stage.hosted.bridge.agent.library.storage.save([typed(*note) for note in made_up_notes(dice, ROWS)])
+    await stage.hosted.bridge.answerer.library.storage.save(
+        [typed(*note) for note in made_up_notes(dice, ROWS)]
+    )
     await measure("Notes: a page at any depth", lambda: run(ListNotes("", offset=dice.randrange(ROWS))))
     page = NotesPage(session)
     await opened("Notes", page, stage.status, page.notes)

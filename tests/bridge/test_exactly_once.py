@@ -201,7 +201,7 @@ async def test_the_log_rotates_and_holds_no_secret_and_no_note(stage, bot, monke
     monkeypatch.setattr("arp_desktop.host.logs.MAX_LOG_BYTES", 4000)
     await stage.restart()
     await stage.ask(search())
-    stage.hosted.bridge.agent.source.find = leaky
+    stage.hosted.bridge.answerer.source.find = leaky
     for _ in range(20):
         assert (await stage.ask(search()))["error"] == "agent_error"
     logs = [path.read_text() for path in stage.home.path.glob("host.log*")]

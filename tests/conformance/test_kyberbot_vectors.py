@@ -2,7 +2,7 @@
 
 import pytest
 
-from arp_desktop.answerers.open import open_agent
+from arp_desktop.answerers.open import open_answerer
 from arp_desktop.cloud.http import Http
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.policy.requests import Query, Search
@@ -29,7 +29,7 @@ async def http():
 
 @pytest.fixture
 async def agent(bot, http, tmp_path):
-    opened = open_agent(bot.answerer, tmp_path / "ours", http)
+    opened = open_answerer(bot.answerer, tmp_path / "ours", http)
     yield opened
     await opened.close()
 

@@ -88,7 +88,7 @@ class Scene:
         return self.bot
 
     def in_bridge(self, work):
-        return asyncio.wrap_future(self.agent.submit(lambda library: work(library.hosted.bridge)))
+        return asyncio.wrap_future(self.agent.submit(lambda library: work(library.agent.bridge)))
 
     def terms(self, scopes, peer=None, obligations=(), policies=()):
         selections = [ScopeSelection(*scope) for scope in scopes.items()]

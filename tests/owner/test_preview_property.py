@@ -125,7 +125,7 @@ def marks(section):
 
 
 async def check(dice, stage):
-    notes = (await stage.hosted.bridge.agent.library.page(NoteFilter(), 0, 1000)).notes
+    notes = (await stage.hosted.bridge.answerer.library.page(NoteFilter(), 0, 1000)).notes
     tally = Counter()
     for number in range(GRANTS):
         await change_a_note(dice, stage)

@@ -31,7 +31,7 @@ from arp_desktop.control.connections import PauseConnection, RevokeConnection
 from arp_desktop.control.host import ChangeSettings
 from arp_desktop.control.messages import Ask
 from arp_desktop.control.notes import Remember
-from arp_desktop.policy.access import Tier
+from arp_desktop.policy.tiers import Tier
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
 from tests.support.waiting import eventually
 

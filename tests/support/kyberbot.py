@@ -2,7 +2,7 @@
 
 async with KyberBot(tmp_path / "atlas") as bot:
     bot.add("We hired an ML lead", project="alpha")
-    agent = open_agent(bot.answerer, tmp_path / "data", http)
+    agent = open_answerer(bot.answerer, tmp_path / "data", http)
 """
 
 import asyncio

@@ -57,10 +57,10 @@ class Person:
         await self._running.aclose()
 
     async def online(self):
-        for hosted in self.host.workspace.agents.all():
-            if hosted.status().state is not State.ONLINE and hosted.has_key:
-                hosted.retry()
-                hosted.bridge.listing.doubt()
+        for agent in self.host.workspace.agents.all():
+            if agent.status().state is not State.ONLINE and agent.has_key:
+                agent.retry()
+                agent.bridge.listing.doubt()
         await eventually(lambda: all(each.state is State.ONLINE for each in self.host.status().agents))
 
     async def add_agent(self, name):

@@ -79,7 +79,7 @@ async def test_a_denial_is_told_without_the_question_and_a_click_opens_its_entry
 
 
 async def test_a_failure_is_not_told_as_a_denial(service, app, stage):
-    stage.hosted.bridge.agent.source.find = lambda *_: 1 / 0
+    stage.hosted.bridge.answerer.source.find = lambda *_: 1 / 0
     await stage.ask(search())
     assert await settled(stage, service) == ["Atlas could not answer Mythos"]
 

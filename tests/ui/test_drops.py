@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 from arp_desktop.control.notes import DescribeNotes
 from arp_desktop.control.status import State
 from arp_desktop.system.autostart import autostart_status
-from arp_desktop.ui.agents.answerer import AnswererChoice
+from arp_desktop.ui.agents.answerer import AnswererFields
 from tests.support.kyberbot import KyberBot
 from tests.support.scripted_gateway import ScriptedGateway
 from tests.support.waiting import eventually
@@ -101,7 +101,7 @@ async def test_a_bad_choice_of_who_answers_is_said_and_can_be_mended(app, sessio
     drop(app.window, paths=[handoff()])
     shown = await dialog("Who answers for Atlas?")
     await click(shown, "An agent at a URL")
-    choice = shown.findChild(AnswererChoice)
+    choice = shown.findChild(AnswererFields)
     choice.url.setText("localhost")
     await click(shown, "Done")
     await says(shown, "is not an http or https address.")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Foreseen, Gain, Held, NoteView
 from arp_desktop.notes.model import Labels, Note
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.policy.access import Placement, why_withheld
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import standing
@@ -21,9 +21,9 @@ from arp_desktop.wording import abridged, counted
 class Audience:
     """An agent's peers at one moment. A paused or invited peer counts: it will see what is shared by then."""
 
-    def __init__(self, hosted: Hosted) -> None:
-        now = hosted.gateway.now()
-        self._as_they_are = {each.id: each for each in hosted.bridge.connections.all()}
+    def __init__(self, agent: Agent) -> None:
+        now = agent.gateway.now()
+        self._as_they_are = {each.id: each for each in agent.bridge.connections.all()}
         coming = map(in_force, self._as_they_are.values())
         usable = [each for each in coming if not standing(each, each.peer, now, sharing_paused=False)]
         self._sight = Sight(connections=usable, served=LOOKUP_ACTIONS, now=now, sharing_paused=False)

@@ -27,7 +27,7 @@ async def list_notes(workspace: Workspace, command: ListNotes) -> NotePage:
     wanted = replace(
         typed,
         project=project_slug(typed.project, await shelf.projects()) if typed.project else None,
-        peer=find_peer(shelf.hosted, typed.peer) if typed.peer else None,
+        peer=find_peer(shelf.agent, typed.peer) if typed.peer else None,
         tag=(typed.tag or "").strip().lstrip("#") or None,
     )
     page = await shelf.library.page(wanted, command.offset, command.limit)
@@ -36,7 +36,7 @@ async def list_notes(workspace: Workspace, command: ListNotes) -> NotePage:
 
 @handler()
 async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesOverview:
-    if workspace.agents.find(command.agent).bridge.agent.library is None:
+    if workspace.agents.find(command.agent).bridge.answerer.library is None:
         return NotesOverview(kind="none", total=0, private=0, projects=(), can_edit=False, limits=NO_NOTES)
     shelf = shelf_of(workspace, command.agent)
     counts = await shelf.library.projects()

@@ -31,7 +31,7 @@ async def confirm_copy(shelf: Shelf, text: str, labels: Labels, replacing: str =
         return None
     seeing = f"{abridged([domain(peer) for peer in sorted(peers)])} will be able to see it."
     return Confirmation(
-        f"Let {shelf.hosted.name} share this in {labels.project}?",
+        f"Let {shelf.agent.name} share this in {labels.project}?",
         (f"“{one_line(text, 300)}”", found, seeing),
         "Share",
     )

@@ -21,7 +21,7 @@ from arp_desktop.policy.access import OPEN_TIERS, why_withheld
 
 
 async def _revealing(workspace: Workspace, command: ExportNotes) -> Confirmation:
-    name = shelf_of(workspace, command.agent).hosted.name
+    name = shelf_of(workspace, command.agent).agent.name
     detail = f"Every note, private and confidential ones too, will be written to {command.folder}."
     return Confirmation(f"Export all of {name}'s notes?", (detail,), "Export")
 

@@ -79,7 +79,7 @@ async def foresee_follow(workspace: Workspace, command: ForeseeFollow) -> Forese
 async def _sharing_a_folder(workspace: Workspace, command: FollowFolder) -> Confirmation | None:
     shelf = await fresh_shelf(workspace, command.agent)
     folder, foreseen = await _plan(shelf, command)
-    asked = confirmation(foreseen, f"Let {shelf.hosted.name} share {storable(folder.path)}?", "Follow")
+    asked = confirmation(foreseen, f"Let {shelf.agent.name} share {storable(folder.path)}?", "Follow")
     return asked and replace(asked, settled=replace(command, folder=folder.path))
 
 
@@ -90,7 +90,7 @@ async def follow_folder(workspace: Workspace, command: FollowFolder) -> Followed
     notebook = shelf.built_in(_CANNOT)
     folder, foreseen = await _plan(shelf, command)
     follower = await to_the_end(notebook.follow(folder.path, folder.project, folder.subfolders))
-    events, did = workspace.services.events, shelf.hosted.did
+    events, did = workspace.services.events, shelf.agent.did
     await follower.first_look(lambda done, total: events.publish(ImportProgress(did, done, total)))
     # Following has taken over the copies that an import once made, but for those whose files it did not meet.
     imported = await notebook.storage.database.scan(partial(store.imported_from, folder=folder.path))

@@ -10,7 +10,7 @@ from arp_desktop.notes.model import Note
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.erasing import Erasure, erase, unfinished
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
@@ -22,18 +22,18 @@ _MOST_SHOWN = 5
 
 async def _erasing(workspace: Workspace, command: Forget) -> Confirmation | None:
     """It opens nothing, but would hide from the owner what a persuaded model let out."""
-    hosted, peer = _subject(workspace, command)
-    if _cut_off(workspace, hosted, command):
+    agent, peer = _subject(workspace, command)
+    if _cut_off(workspace, agent, command):
         return None
     if command.ids:
         notes = await shelf_of(workspace, command.agent).library.get(command.ids)
-        what = f"{counted(len(notes), 'note')} of {hosted.name}'s"
+        what = f"{counted(len(notes), 'note')} of {agent.name}'s"
         details = [f"“{one_line(note.text, 120)}”" for note in notes[:_MOST_SHOWN]]
         details += [f"and {len(notes) - _MOST_SHOWN:,} more"] if notes[_MOST_SHOWN:] else []
         lost = "the answers that held any of it"
     else:
         what = f"all that came from {domain(peer) if peer else f'the connection {command.connection_id}'}"
-        details, lost = [], f"what it asked of {hosted.name}, or what left"
+        details, lost = [], f"what it asked of {agent.name}, or what left"
     details.append(f"You will no longer see in Activity {lost}. There is no undo.")
     return Confirmation(f"Forget {what}?", tuple(details), "Forget")
 
@@ -45,11 +45,11 @@ async def forget(workspace: Workspace, command: Forget) -> Forgotten:
 
 
 async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
-    hosted, peer = _subject(workspace, command)
+    agent, peer = _subject(workspace, command)
     # An agent with no notes still has Activity to erase.
-    library = shelf_of(workspace, command.agent).library if command.ids else hosted.bridge.agent.library
+    library = shelf_of(workspace, command.agent).library if command.ids else agent.bridge.answerer.library
     notes: Sequence[Note] = ()
-    if not (erasure := _cut_off(workspace, hosted, command)):
+    if not (erasure := _cut_off(workspace, agent, command)):
         wanted = NoteFilter(peer=peer, connection_id=command.connection_id or None)
         if library:
             notes = (
@@ -58,7 +58,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
                 else (await library.page(wanted, 0, EVERY_NOTE)).notes
             )
         erasure = Erasure(
-            agent=hosted.did,
+            agent=agent.did,
             notes=tuple(note.id for note in notes),
             sources=tuple(path for note in notes for path in note.source_paths),
             connection_id=wanted.connection_id,
@@ -76,17 +76,17 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     )
 
 
-def _subject(workspace: Workspace, command: Forget) -> tuple[Hosted, str | None]:
+def _subject(workspace: Workspace, command: Forget) -> tuple[Agent, str | None]:
     """The agent, and the peer if one is named."""
     if sum(map(bool, (command.ids, command.connection_id, command.peer))) != 1:
         raise Problem("It is unclear what to forget.", "Give notes, a connection or a peer.", code="usage")
-    hosted = workspace.agents.find(command.agent)
-    return hosted, find_peer(hosted, command.peer) if command.peer else None
+    agent = workspace.agents.find(command.agent)
+    return agent, find_peer(agent, command.peer) if command.peer else None
 
 
-def _cut_off(workspace: Workspace, hosted: Hosted, command: Forget) -> Erasure | None:
+def _cut_off(workspace: Workspace, agent: Agent, command: Forget) -> Erasure | None:
     """The unfinished erasure that this command tries again. Its notes may be gone already."""
     for erasure in unfinished(workspace.services.db.reader):
-        if command.ids and erasure.agent == hosted.did and set(command.ids) <= set(erasure.notes):
+        if command.ids and erasure.agent == agent.did and set(command.ids) <= set(erasure.notes):
             return erasure
     return None

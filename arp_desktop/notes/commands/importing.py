@@ -157,7 +157,7 @@ async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImpor
         async with aclosing(importing.steps(saving=True)) as steps:
             async for done in steps:
                 workspace.services.events.publish(
-                    ImportProgress(shelf.hosted.did, done, len(importing.found.files))
+                    ImportProgress(shelf.agent.did, done, len(importing.found.files))
                 )
         await importing.hold_what_has_gone()
     finally:

@@ -24,7 +24,7 @@ from arp_desktop.notes.model import Note
 from arp_desktop.notes.source import Passage, PermittedNotes
 from arp_desktop.notes.words import question_terms, terms
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.names import find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.access import Placement, Tier
@@ -47,26 +47,26 @@ class _Listed(NamedTuple):
 
 @handler()
 async def preview_connection(workspace: Workspace, command: PreviewConnection) -> Preview:
-    hosted = workspace.agents.find(command.agent)
+    agent = workspace.agents.find(command.agent)
     # A running host keeps the listing fresh.
-    stale = [] if workspace.services.dials else await _refresh(hosted)
-    connections = _chosen(hosted, command)
+    stale = [] if workspace.services.dials else await _refresh(agent)
+    connections = _chosen(agent, command)
     sight = Sight(
         connections=[replace(each, listed=True) if _is_pending(each) else each for each in connections],
-        served=hosted.bridge.agent.actions,
-        now=hosted.gateway.now(),
+        served=agent.bridge.answerer.actions,
+        now=agent.gateway.now(),
         sharing_paused=workspace.services.settings.now.sharing_paused,
     )
     pending = all(map(_is_pending, connections))
-    return await _preview(hosted, sight, command, "would get" if pending else "can get", stale)
+    return await _preview(agent, sight, command, "would get" if pending else "can get", stale)
 
 
 @handler()
 async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -> Preview:
-    hosted = workspace.agents.find(command.agent)
+    agent = workspace.agents.find(command.agent)
     connection = Connection(
         id=command.connection_id,
-        peer=find_peer(hosted, command.peer),
+        peer=find_peer(agent, command.peer),
         terms=command.grant,
         listed=True,
         listed_scopes=command.scopes,
@@ -75,36 +75,36 @@ async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -
     )
     sight = Sight(
         connections=[connection],
-        served=hosted.bridge.agent.actions,
-        now=hosted.gateway.now(),
+        served=agent.bridge.answerer.actions,
+        now=agent.gateway.now(),
         sharing_paused=False,
         scopes_are_terms=command.grant is None,
     )
-    return await _preview(hosted, sight, command, "would get", [])
+    return await _preview(agent, sight, command, "would get", [])
 
 
-async def _refresh(hosted: Hosted) -> list[str]:
+async def _refresh(agent: Agent) -> list[str]:
     try:
-        await hosted.refresh_listing()
+        await agent.refresh_listing()
     except Problem as problem:
         return [f"The connections are as this computer last saw them. {problem.cause}"]
     return []
 
 
-def _chosen(hosted: Hosted, command: PreviewConnection) -> list[Connection]:
+def _chosen(agent: Agent, command: PreviewConnection) -> list[Connection]:
     """The liveliest first, since of equal fates the first gives the reason."""
     if command.connection_id:
-        connection = hosted.bridge.connections.get(command.connection_id)
-        if connection and (not command.peer or connection.peer == find_peer(hosted, command.peer)):
+        connection = agent.bridge.connections.get(command.connection_id)
+        if connection and (not command.peer or connection.peer == find_peer(agent, command.peer)):
             return [connection]
         with_whom = f" with {command.peer[:80]}" if command.peer else ""
-        cause = f"{hosted.name} has no connection {command.connection_id[:80]}{with_whom}."
+        cause = f"{agent.name} has no connection {command.connection_id[:80]}{with_whom}."
         raise Problem(cause, "`arpc connections` lists them.", code="no_connection")
-    peer, now = find_peer(hosted, command.peer), hosted.gateway.now()
-    connections = [each for each in reversed(hosted.bridge.connections.all()) if each.peer == peer]
+    peer, now = find_peer(agent, command.peer), agent.gateway.now()
+    connections = [each for each in reversed(agent.bridge.connections.all()) if each.peer == peer]
     if not connections:
-        remedy = suggest_peer(hosted, command.peer) or "`arpc connections` lists them."
-        raise Problem(f"{hosted.name} has no connection with {domain(peer)}.", remedy, code="no_connection")
+        remedy = suggest_peer(agent, command.peer) or "`arpc connections` lists them."
+        raise Problem(f"{agent.name} has no connection with {domain(peer)}.", remedy, code="no_connection")
     # What a peer can get today must not be mixed with what it has only been offered.
     if any(each.known_to_gateway and not each.expired(now) for each in connections):
         connections = [each for each in connections if not _is_pending(each)]
@@ -116,16 +116,16 @@ def _is_pending(connection: Connection) -> bool:
 
 
 async def _preview(
-    hosted: Hosted, sight: Sight, command: PreviewCommand, can_get: str, unknowns: list[str]
+    agent: Agent, sight: Sight, command: PreviewCommand, can_get: str, unknowns: list[str]
 ) -> Preview:
     peer = sight.connections[0].peer
-    unknowns = [*_unknowns(hosted, sight), *unknowns]
-    library = hosted.bridge.agent.library
+    unknowns = [*_unknowns(agent, sight), *unknowns]
+    library = agent.bridge.answerer.library
     if library is None:
         summary = f"This app cannot list what {domain(peer)} {can_get}."
         return Preview(peer=peer, summary=summary, unknowns=tuple(unknowns))
     query = command.query.strip()
-    found = await _search(hosted, sight, await library.projects(), query) if query else []
+    found = await _search(agent, sight, await library.projects(), query) if query else []
     matching = (await library.page(NoteFilter(query=query), 0, EVERY_NOTE)).notes if query else []
     notes = (await library.page(NoteFilter(), 0, EVERY_NOTE)).notes
 
@@ -157,9 +157,9 @@ async def _preview(
     return await asyncio.to_thread(sort_out)
 
 
-async def _search(hosted: Hosted, sight: Sight, projects: Iterable[str], query: str) -> list[Passage]:
+async def _search(agent: Agent, sight: Sight, projects: Iterable[str], query: str) -> list[Passage]:
     """What the peer's own search would return, from each project that it can look into."""
-    source, found = hosted.bridge.agent.source, []
+    source, found = agent.bridge.answerer.source, []
     assert source, "an agent with a library has a source"
     for project in sorted(projects):
         request = Search(project, query, limit=MAX_RESULTS)
@@ -252,15 +252,15 @@ def _summary(sight: Sight, places: Counter[Placement], fates: Mapping[Placement,
     return summary
 
 
-def _unknowns(hosted: Hosted, sight: Sight) -> Iterator[str]:
-    kyberbot = isinstance(hosted.answerer, KyberBotAnswerer)
-    if hosted.bridge.agent.library is None:
-        yield f"{hosted.name}'s own program chooses what it answers with, and this app cannot look inside it."
+def _unknowns(agent: Agent, sight: Sight) -> Iterator[str]:
+    kyberbot = isinstance(agent.answerer, KyberBotAnswerer)
+    if agent.bridge.answerer.library is None:
+        yield f"{agent.name}'s own program chooses what it answers with, and this app cannot look inside it."
     # The notes agent only keeps what it is told.
-    if (chat := sight.chat()) is not Reach.HELD_BACK and not isinstance(hosted.answerer, NotesAnswerer):
+    if (chat := sight.chat()) is not Reach.HELD_BACK and not isinstance(agent.answerer, NotesAnswerer):
         opening = "Chat is shared." if chat is Reach.VISIBLE else "Chat asks you first."
         reach = "any memory, also one that is held back here" if kyberbot else "whatever it can reach"
-        yield f"{opening} In a chat {hosted.name} can repeat {reach}."
+        yield f"{opening} In a chat {agent.name} can repeat {reach}."
     if kyberbot:
         yield "A search may bring back the rest of a memory that KyberBot has cut short here."
     unseen = (each for each in sight.connections if each.terms is None and each.known_to_gateway)

@@ -43,7 +43,7 @@ async def _sharing_anyway(workspace: Workspace, command: Release) -> Confirmatio
     details += [f"and {len(chosen) - _MOST_SHOWN:,} more"] if chosen[_MOST_SHOWN:] else []
     keys = _keys(chosen)
     settled = Release(command.agent, tuple(keys), keys=tuple({key for each in keys.values() for key in each}))
-    question = f"Share what was held back in {counted(len(chosen), 'note')} of {shelf.hosted.name}'s?"
+    question = f"Share what was held back in {counted(len(chosen), 'note')} of {shelf.agent.name}'s?"
     return Confirmation(question, (*details, *_foresee(shelf, chosen).warnings), "Share anyway", settled)
 
 
@@ -97,7 +97,7 @@ def _foresee(shelf: Shelf, chosen: _Chosen) -> Foreseen:
 
 
 async def _taking_back(workspace: Workspace, command: Unforget) -> Confirmation:
-    name = shelf_of(workspace, command.agent).hosted.name
+    name = shelf_of(workspace, command.agent).agent.name
     detail = "In a followed folder it becomes a note again, and is shared as the notes beside it are."
     return Confirmation(f"Let {name} read {storable(command.file)} again?", (detail,), "Read again")
 

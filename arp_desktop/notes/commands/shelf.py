@@ -10,7 +10,7 @@ from arp_desktop.notes.commands.audience import Audience
 from arp_desktop.notes.model import Library
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store import audit
 
@@ -20,7 +20,7 @@ _LISTING_WAIT_S = 3
 
 @dataclass(frozen=True)
 class Shelf:
-    hosted: Hosted
+    agent: Agent
     library: Library
     audience: Audience
 
@@ -38,7 +38,7 @@ class Shelf:
     def built_in(self, cannot: str) -> Notebook:
         if not isinstance(self.library, Notebook):
             raise Problem(
-                f"{self.hosted.name} is a KyberBot, and ARP Desktop cannot {cannot}.",
+                f"{self.agent.name} is a KyberBot, and ARP Desktop cannot {cannot}.",
                 "Remember the text anew, and forget the old memory.",
                 code="unsupported",
             )
@@ -49,30 +49,30 @@ class Shelf:
         texts = {note.id: note.text for note in notes if note.id and note.source_did}
         old = await notebook.storage.load(list(texts))
         if said := {note.source_path: note.text for note in old if note.text != texts[note.id or 0]}:
-            await self.hosted.bridge.context.db.write(lambda sql: audit.link_to_notes(sql, said))
+            await self.agent.bridge.context.db.write(lambda sql: audit.link_to_notes(sql, said))
         await notebook.storage.save(notes)
 
     def announce(self) -> None:
-        self.hosted.announce_notes()
+        self.agent.announce_notes()
 
 
-def shelf_of(workspace: Workspace, agent: str) -> Shelf:
-    hosted = workspace.agents.find(agent)
-    library = hosted.bridge.agent.library
+def shelf_of(workspace: Workspace, name: str) -> Shelf:
+    agent = workspace.agents.find(name)
+    library = agent.bridge.answerer.library
     if library is None:
         raise Problem(
-            f"{hosted.name} only chats, and keeps no notes here.",
+            f"{agent.name} only chats, and keeps no notes here.",
             "To share notes, let the built-in notes agent or a KyberBot answer.",
             code="unsupported",
         )
-    return Shelf(hosted, library, Audience(hosted))
+    return Shelf(agent, library, Audience(agent))
 
 
-async def fresh_shelf(workspace: Workspace, agent: str) -> Shelf:
+async def fresh_shelf(workspace: Workspace, name: str) -> Shelf:
     """For saying who would see more. With no host running, a pairing made in the browser is news to us."""
     if not workspace.services.dials:
-        hosted = workspace.agents.find(agent)
+        agent = workspace.agents.find(name)
         with suppress(Problem, TimeoutError):
             async with asyncio.timeout(_LISTING_WAIT_S):
-                await hosted.refresh_listing()
-    return shelf_of(workspace, agent)
+                await agent.refresh_listing()
+    return shelf_of(workspace, name)

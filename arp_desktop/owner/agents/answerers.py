@@ -3,15 +3,15 @@
 from arp_desktop.answerers.open import check_answerer
 from arp_desktop.config.agent_folder import write_answerer
 from arp_desktop.control.agents import SetAnswerer
-from arp_desktop.control.answerers import Answerer, KyberBotAnswerer
+from arp_desktop.control.answerers import AnswererChoice, KyberBotAnswerer
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import location_of
+from arp_desktop.owner.state.agent import location_of
 from arp_desktop.owner.state.workspace import Workspace
 
 
-def describe_answerer(answerer: Answerer) -> str:
+def describe_answerer(answerer: AnswererChoice) -> str:
     if isinstance(answerer, KyberBotAnswerer):
         return f"the KyberBot in {answerer.root}"
     return location_of(answerer) or "the built-in notes agent"

@@ -7,15 +7,15 @@ from pathlib import Path
 from arp_desktop.answerers.open import check_answerer
 from arp_desktop.config.agent_folder import find_handoff, require_answerer
 from arp_desktop.config.handoff_file import read_handoff
-from arp_desktop.control.answerers import Answerer
+from arp_desktop.control.answerers import AnswererChoice
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.guests import ConnectGuest, KeepGuest
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_undecided
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
+from arp_desktop.owner.state.doubts import open_checked_answerer, pause_if_undecided
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.addresses import is_private_channel
@@ -23,11 +23,11 @@ from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import domain
 
 
-async def open_folder(services: Services, command: ConnectGuest) -> Hosted:
+async def open_folder(services: Services, command: ConnectGuest) -> Agent:
     """Not started."""
     handoff, answerer = _read(command)
-    agent = await open_checked_agent(services, handoff.identity.did, answerer)
-    return Hosted(services, Path(command.folder).resolve(), handoff, answerer, agent)
+    agent = await open_checked_answerer(services, handoff.identity.did, answerer)
+    return Agent(services, Path(command.folder).resolve(), handoff, answerer, agent)
 
 
 async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation | None:
@@ -44,16 +44,16 @@ async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation 
 @handler(widening=_opening)
 async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentStatus:
     async with workspace.changing_agents:
-        if (hosted := _already_running(workspace, command)) is None:
+        if (agent := _already_running(workspace, command)) is None:
             await pause_if_undecided(workspace.services, _read(command)[0])
-            hosted = await open_folder(workspace.services, command)
-            await workspace.agents.take_in(hosted)
+            agent = await open_folder(workspace.services, command)
+            await workspace.agents.take_in(agent)
     try:
-        await hosted.first_dial()
+        await agent.first_dial()
     except asyncio.CancelledError:
-        await workspace.agents.see_off(hosted.root)
+        await workspace.agents.see_off(agent.root)
         raise
-    return hosted.status()
+    return agent.status()
 
 
 @handler()
@@ -64,7 +64,7 @@ async def keep_guest(workspace: Workspace, command: KeepGuest) -> None:
         await workspace.agents.see_off(Path(command.folder).resolve())
 
 
-def _read(command: ConnectGuest) -> tuple[Handoff, Answerer]:
+def _read(command: ConnectGuest) -> tuple[Handoff, AnswererChoice]:
     folder = Path(command.folder).resolve()
     handoff = read_handoff(Path(command.handoff) if command.handoff else find_handoff(folder))
     if (url := command.gateway_ws_url) is not None:
@@ -80,7 +80,7 @@ def _read(command: ConnectGuest) -> tuple[Handoff, Answerer]:
     return handoff, answerer
 
 
-def _already_running(workspace: Workspace, command: ConnectGuest) -> Hosted | None:
+def _already_running(workspace: Workspace, command: ConnectGuest) -> Agent | None:
     handoff, answerer = _read(command)
     running = workspace.agents.get(handoff.identity.did)
     if running and (running.identity, running.answerer) == (handoff.identity, answerer):

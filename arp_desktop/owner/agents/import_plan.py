@@ -8,7 +8,7 @@ from arp_desktop.config.agent_folder import find_handoff, handoffs_in, read_answ
 from arp_desktop.config.handoff_file import pasted_handoff, read_handoff, saved_handoff
 from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.agents import AddFolder, ImportHandoff, ImportHandoffText
-from arp_desktop.control.answerers import Answerer, NotesAnswerer
+from arp_desktop.control.answerers import AnswererChoice, NotesAnswerer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.backup.encryption import is_backup
 from arp_desktop.owner.state.workspace import Workspace
@@ -22,7 +22,7 @@ class Plan:
     file: Path | None
     handoff: Handoff
     root: Path
-    answerer: Answerer
+    answerer: AnswererChoice
     # The agent as this host already has it.
     known: Identity | None
     known_root: Path | None
@@ -43,7 +43,11 @@ def plan_import(workspace: Workspace, command: Import) -> Plan:
 
 
 def _plan(
-    workspace: Workspace, handoff: Handoff, file: Path | None, folder: Path | None, chosen: Answerer | None
+    workspace: Workspace,
+    handoff: Handoff,
+    file: Path | None,
+    folder: Path | None,
+    chosen: AnswererChoice | None,
 ) -> Plan:
     did = handoff.identity.did
     known_root, known = _registered(workspace, did)

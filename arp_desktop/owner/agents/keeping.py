@@ -70,24 +70,24 @@ async def _destroying(workspace: Workspace, command: RemoveAgent) -> Confirmatio
 async def remove_agent(workspace: Workspace, command: RemoveAgent) -> Removed:
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
-        hosted = workspace.agents.at(root)
-        if command.delete_key and not hosted:
+        agent = workspace.agents.at(root)
+        if command.delete_key and not agent:
             cause = f"The agent in {root} cannot start, so it is unclear which key is its own."
             raise Problem(cause, "Mend it first, or leave the key with `arpc host remove FOLDER`.")
         change_roots(workspace.services.home.host_file, remove=root)
         await workspace.agents.sync()
-        if hosted and command.delete_key:
-            return Removed(await keys.release_agent(workspace.services, hosted.identity))
+        if agent and command.delete_key:
+            return Removed(await keys.release_agent(workspace.services, agent.identity))
         return Removed()
 
 
 @handler()
 async def reconnect(workspace: Workspace, command: Reconnect) -> None:
-    hosted = workspace.agents.find(command.agent)
-    if "fault" in hosted.bridge.context.troubles:
-        await workspace.agents.sync(restart=hosted.did)
+    agent = workspace.agents.find(command.agent)
+    if "fault" in agent.bridge.context.troubles:
+        await workspace.agents.sync(restart=agent.did)
     else:
-        hosted.retry()
+        agent.retry()
 
 
 def _handoff_of(workspace: Workspace, typed: str) -> Handoff:

@@ -246,10 +246,10 @@ async def _announce(workspace: Workspace) -> None:
     if workspace.services.dials and workspace.services.home.gateway_file.exists():
         with suppress(Problem):  # The host tries again, and reports it.
             await workspace.local_cloud.origin()
-    for hosted in workspace.agents.all():
-        hosted.announce_notes()
-        for each in hosted.bridge.connections.all():
-            workspace.services.events.publish(ConnectionChanged(hosted.did, each.peer, each.id, "updated"))
+    for agent in workspace.agents.all():
+        agent.announce_notes()
+        for each in agent.bridge.connections.all():
+            workspace.services.events.publish(ConnectionChanged(agent.did, each.peer, each.id, "updated"))
     workspace.services.events.publish(StatusChanged())
 
 
@@ -260,11 +260,11 @@ async def _left_to_do(workspace: Workspace) -> list[str]:
         if not status.did
         for trouble in status.troubles
     ]
-    for hosted in workspace.agents.all():
-        if isinstance(notebook := hosted.bridge.agent.library, Notebook):
+    for agent in workspace.agents.all():
+        if isinstance(notebook := agent.bridge.answerer.library, Notebook):
             folders = [follower.folder.path for follower in notebook.followers.values()]
             remarks += [
-                f"{hosted.name} follows {path}, which is missing. Its notes are held until it is back."
+                f"{agent.name} follows {path}, which is missing. Its notes are held until it is back."
                 for path in folders
                 if not await asyncio.to_thread(Path(path).is_dir)
             ]

@@ -16,7 +16,7 @@ from arp_desktop.control.doctor import Check
 from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.answerers import describe_answerer
 from arp_desktop.owner.state import keys
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY
@@ -30,36 +30,36 @@ def failed(name: str, problem: Problem) -> Check:
     return Check(name, "failed", problem.cause, problem.remedy or "host.log has the details.", problem.code)
 
 
-async def check_agent(services: Services, hosted: Hosted, *, registered: bool) -> list[Check]:
+async def check_agent(services: Services, agent: Agent, *, registered: bool) -> list[Check]:
     async def outward() -> list[Check]:
-        keychain, key = await _keychain(services, hosted, registered)
-        return [keychain, *await _cloud(services, hosted, key)]
+        keychain, key = await _keychain(services, agent, registered)
+        return [keychain, *await _cloud(services, agent, key)]
 
-    cloud, answerer = await asyncio.gather(outward(), _answerer(hosted))
-    peers = [failed("peer", problem) for problem in hosted.changed_peers()]
-    return [_config(hosted, registered), *cloud, *answerer, *peers, _second_bridge(hosted)]
+    cloud, answerer = await asyncio.gather(outward(), _answerer(agent))
+    peers = [failed("peer", problem) for problem in agent.changed_peers()]
+    return [_config(agent, registered), *cloud, *answerer, *peers, _second_bridge(agent)]
 
 
-def _config(hosted: Hosted, registered: bool) -> Check:
+def _config(agent: Agent, registered: bool) -> Check:
     try:
-        read_contacts(hosted.root)
-        if isinstance(hosted.answerer, KyberBotAnswerer):
-            read_settings(Path(hosted.answerer.root))
+        read_contacts(agent.root)
+        if isinstance(agent.answerer, KyberBotAnswerer):
+            read_settings(Path(agent.answerer.root))
     except Problem as problem:
         return failed("config", problem)
     remedy = "" if registered else "The host does not run it yet: `arpc host add .` adds it."
-    return Check("config", "ok", f"{hosted.did} in {hosted.root}.", remedy)
+    return Check("config", "ok", f"{agent.did} in {agent.root}.", remedy)
 
 
-async def _keychain(services: Services, hosted: Hosted, registered: bool) -> tuple[Check, PrivateKey | None]:
-    if secrets := hosted.handoff.secrets:
+async def _keychain(services: Services, agent: Agent, registered: bool) -> tuple[Check, PrivateKey | None]:
+    if secrets := agent.handoff.secrets:
         return Check("keychain", "skipped", "The key is in its handoff file."), secrets.key
     if not registered:
         # Any program can write a folder that names its own gateway, and would be sent a signed bearer.
         return Check("keychain", "skipped", "It is read only for an agent that has been added."), None
     try:
         async with asyncio.timeout(KEYCHAIN_PATIENCE_S):
-            stored = await keys.load(services.keychain, keys.agent_entry(hosted.identity))
+            stored = await keys.load(services.keychain, keys.agent_entry(agent.identity))
     except TimeoutError:
         problem = Problem("The keychain does not answer.", "Unlock it.", code="keychain_locked")
     except Problem as refusal:
@@ -67,20 +67,20 @@ async def _keychain(services: Services, hosted: Hosted, registered: bool) -> tup
     else:
         if stored:
             return Check("keychain", "ok", "It holds the key."), stored.key
-        problem = Problem(f"The keychain has no key for {hosted.name}.", REPLACE_LOST_KEY, code="key_missing")
+        problem = Problem(f"The keychain has no key for {agent.name}.", REPLACE_LOST_KEY, code="key_missing")
     return failed("keychain", problem), None
 
 
-async def _cloud(services: Services, hosted: Hosted, key: PrivateKey | None) -> list[Check]:
+async def _cloud(services: Services, agent: Agent, key: PrivateKey | None) -> list[Check]:
     try:
-        health = await call(services.http, "GET", f"{hosted.gateway.origin}/health")
+        health = await call(services.http, "GET", f"{agent.gateway.origin}/health")
         clock = _clock(health.date)
-        document = await hosted.gateway.document(hosted.did)
+        document = await agent.gateway.document(agent.did)
     except Problem as problem:
         clock, key_check = (Check(name, "skipped", "It needs the gateway.") for name in ("clock", "key"))
         return [clock, failed("gateway", problem), key_check]
-    key_check = await _key(hosted, document, key)
-    return [clock, _gateway(hosted, is_explained="failed" in (clock.outcome, key_check.outcome)), key_check]
+    key_check = await _key(agent, document, key)
+    return [clock, _gateway(agent, is_explained="failed" in (clock.outcome, key_check.outcome)), key_check]
 
 
 def _clock(date: str) -> Check:
@@ -94,51 +94,51 @@ def _clock(date: str) -> Check:
     return failed("clock", Problem(cause, "Set the clock, or turn on automatic time.", code="clock"))
 
 
-def _gateway(hosted: Hosted, is_explained: bool) -> Check:
+def _gateway(agent: Agent, is_explained: bool) -> Check:
     """A proxy may pass HTTP and still refuse the bridge's own socket."""
-    link = hosted.bridge.link
+    link = agent.bridge.link
     if link.problem and link.state is LinkState.DIALLING and not is_explained:
         cause = f"It answers over HTTP, but the last dial failed: {link.problem.cause}"
         remedy = "If this goes on, check that your proxy passes WebSockets. `arpc reconnect` dials again."
         return failed("gateway", Problem(cause, remedy, code=link.problem.code))
     connected = ", and the agent is connected" if link.state is LinkState.OPEN else ""
-    return Check("gateway", "ok", f"{hosted.gateway.origin} answers{connected}.")
+    return Check("gateway", "ok", f"{agent.gateway.origin} answers{connected}.")
 
 
-async def _key(hosted: Hosted, document: AgentDocument | None, key: PrivateKey | None) -> Check:
+async def _key(agent: Agent, document: AgentDocument | None, key: PrivateKey | None) -> Check:
     if document is None:
         return failed("key", Refused("unknown_agent"))
-    if document.public_key != hosted.identity.public_key:
+    if document.public_key != agent.identity.public_key:
         return failed("key", Refused("bad_signature"))
     if key is None:
         return Check("key", "skipped", "The gateway shows its public key. Signing needs the keychain.")
     try:
-        await hosted.gateway.listing(hosted.did, key)
+        await agent.gateway.listing(agent.did, key)
     except Problem as problem:
         return failed("key", problem)
     return Check("key", "ok", "The gateway accepts its signature.")
 
 
-async def _answerer(hosted: Hosted) -> list[Check]:
-    who = describe_answerer(hosted.answerer) if hosted.answerer else "a Python function"
-    if isinstance(hosted.answerer, HttpAnswerer):
+async def _answerer(agent: Agent) -> list[Check]:
+    who = describe_answerer(agent.answerer) if agent.answerer else "a Python function"
+    if isinstance(agent.answerer, HttpAnswerer):
         who = f"the agent at {urlsplit(who).netloc}"  # A webhook's path is its password.
     up = Check("agent", "ok", f"Requests go to {who}, which answers.")
     try:
-        await hosted.bridge.agent.check()
+        await agent.bridge.answerer.check()
     except Problem as problem:
         if problem.code == "agent_token":
             return [up, failed("token", problem)]
         return [failed("agent", problem), Check("token", "skipped", "It needs the agent.")]
-    if isinstance(hosted.answerer, KyberBotAnswerer):
+    if isinstance(agent.answerer, KyberBotAnswerer):
         return [up, Check("token", "ok", "KyberBot lets us in.")]
-    if isinstance(hosted.answerer, HttpAnswerer):
+    if isinstance(agent.answerer, HttpAnswerer):
         return [up, Check("token", "skipped", "It was not refused, but only a real prompt would prove it.")]
     return [up, Check("token", "skipped", "This agent needs none.")]
 
 
-def _second_bridge(hosted: Hosted) -> Check:
-    link = hosted.bridge.link
+def _second_bridge(agent: Agent) -> Check:
+    link = agent.bridge.link
     if link.state is LinkState.DISPLACED and link.problem:
         return failed("second bridge", link.problem)
     if link.state is LinkState.OPEN:

@@ -19,7 +19,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.agents.guests import open_folder
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.doctor.agent_checks import check_agent, failed
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.second_connection import lost_answers
 from arp_desktop.store import threads
@@ -51,8 +51,8 @@ def _roots(workspace: Workspace, typed: str) -> list[Path]:
         return [workspace.agents.folder_named(typed)]
     # A handoff that was imported from here runs from a folder in the home.
     with suppress(Problem):
-        if hosted := workspace.agents.get(read_handoff(find_handoff(Path(typed))).identity.did):
-            return [hosted.root]
+        if agent := workspace.agents.get(read_handoff(find_handoff(Path(typed))).identity.did):
+            return [agent.root]
     return [Path(typed).resolve()]
 
 
@@ -101,10 +101,10 @@ def _official_tool() -> Check:
 
 async def _check_folder(workspace: Workspace, root: Path) -> list[Check]:
     status = next((each for each in workspace.agents.statuses() if Path(each.root) == root), None)
-    if hosted := workspace.agents.at(root):
-        name, checks = hosted.name, await check_agent(workspace.services, hosted, registered=True)
-        checks += _several_connections(workspace, hosted)
-        checks += await _databases(workspace.services.home.agent_folder(hosted.did))
+    if agent := workspace.agents.at(root):
+        name, checks = agent.name, await check_agent(workspace.services, agent, registered=True)
+        checks += _several_connections(workspace, agent)
+        checks += await _databases(workspace.services.home.agent_folder(agent.did))
     elif status:
         name, checks = status.name, _cannot_start(status)
     else:
@@ -112,11 +112,11 @@ async def _check_folder(workspace: Workspace, root: Path) -> list[Check]:
     return [msgspec.structs.replace(check, agent=name) for check in checks]
 
 
-def _several_connections(workspace: Workspace, hosted: Hosted) -> Iterator[Check]:
+def _several_connections(workspace: Workspace, agent: Agent) -> Iterator[Check]:
     """Which bridge a peer runs cannot be seen, so this fails only once a request has gone unanswered."""
-    for peer in sorted({each.peer for each in hosted.bridge.connections.all()}):
-        if problem := lost_answers(workspace, hosted, peer):
-            if threads.last_is_unanswered(workspace.services.db.reader, hosted.did, peer):
+    for peer in sorted({each.peer for each in agent.bridge.connections.all()}):
+        if problem := lost_answers(workspace, agent, peer):
+            if threads.last_is_unanswered(workspace.services.db.reader, agent.did, peer):
                 cause = f"{problem.cause} The last request to it has no answer."
                 yield Check("connections", "failed", cause, problem.remedy, problem.code)
             else:
@@ -141,10 +141,10 @@ def _cannot_start(status: AgentStatus) -> list[Check]:
 
 async def _check_unregistered(workspace: Workspace, root: Path) -> tuple[str, list[Check]]:
     try:
-        hosted = await open_folder(workspace.services, ConnectGuest(folder=str(root)))
+        agent = await open_folder(workspace.services, ConnectGuest(folder=str(root)))
     except Problem as problem:
         return root.name, [failed("config", problem)]
     try:
-        return hosted.name, await check_agent(workspace.services, hosted, registered=False)
+        return agent.name, await check_agent(workspace.services, agent, registered=False)
     finally:
-        await hosted.stop()
+        await agent.stop()

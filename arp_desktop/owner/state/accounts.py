@@ -8,7 +8,7 @@ import msgspec
 
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state import keys
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.services import Services
 from arp_desktop.pairing.catalog import OWN_CATALOG, Catalog
 from arp_desktop.pairing.owner_api import OwnerApi
@@ -55,34 +55,34 @@ class Accounts:
     def phrase_owners(self) -> frozenset[str]:
         return self._sign_ins.owners
 
-    def console(self, hosted: Hosted) -> str | None:
-        gateway = hosted.identity.gateway_ws_url
+    def console(self, agent: Agent) -> str | None:
+        gateway = agent.identity.gateway_ws_url
         return self._sign_ins.consoles.get(gateway) or console_origin(gateway)
 
-    def page(self, hosted: Hosted, path: str) -> str:
+    def page(self, agent: Agent, path: str) -> str:
         """On our own console, or nothing when we do not know where that is."""
-        return f"{console}{path}" if (console := self.console(hosted)) else ""
+        return f"{console}{path}" if (console := self.console(agent)) else ""
 
-    def is_signed_in(self, hosted: Hosted) -> bool:
+    def is_signed_in(self, agent: Agent) -> bool:
         """As far as is known without asking the keychain."""
-        owner = hosted.identity.owner_did
+        owner = agent.identity.owner_did
         return self._keys[owner] is not None if owner in self._keys else owner in self.phrase_owners
 
-    async def api(self, hosted: Hosted) -> OwnerApi | None:
+    async def api(self, agent: Agent) -> OwnerApi | None:
         """None when signed out. Raises a Problem when the keychain is locked."""
-        console, key = self.console(hosted), await self._key(hosted)
+        console, key = self.console(agent), await self._key(agent)
         if not (console and key):
             return None
         if (console, key.owner_did) not in self._apis:
             self._apis[console, key.owner_did] = OwnerApi(self._services.http, console, key)
         return self._apis[console, key.owner_did]
 
-    async def api_unprompted(self, hosted: Hosted) -> OwnerApi | None:
+    async def api_unprompted(self, agent: Agent) -> OwnerApi | None:
         """For work that the owner did not ask for."""
         refused_lately = time.monotonic() - self._keychain_failed_at < _LEAVE_KEYCHAIN_ALONE_S
-        if hosted.identity.owner_did not in self._keys and refused_lately:
+        if agent.identity.owner_did not in self._keys and refused_lately:
             return None
-        return await self.api(hosted)
+        return await self.api(agent)
 
     async def sign_in(self, key: PrivateKey, consoles: dict[str, str]) -> None:
         await keys.store(self._services.keychain, keys.signed_in_entry(key.owner_did), Secrets(key))
@@ -96,9 +96,9 @@ class Accounts:
         self._apis = {names: api for names, api in self._apis.items() if api.key.owner_did != owner}
         await self._save(self.phrase_owners - {owner}, self._sign_ins.consoles)
 
-    def catalog(self, hosted: Hosted | None) -> Catalog:
+    def catalog(self, agent: Agent | None) -> Catalog:
         """The console's as last fetched, else only the scopes that we serve."""
-        console = self.console(hosted) if hosted else None
+        console = self.console(agent) if agent else None
         if console not in self._catalogs:
             stored = settings.load(self._services.db, f"catalog {console}", Catalog) or Catalog(())
             lacking = tuple(scope for scope in OWN_CATALOG.scopes if not stored.get(scope.id))
@@ -114,11 +114,11 @@ class Accounts:
         await settings.save(self._services.db, f"catalog {console}", catalog)
         self._catalogs.pop(console, None)
 
-    async def _key(self, hosted: Hosted) -> PrivateKey | None:
-        owner = hosted.identity.owner_did
+    async def _key(self, agent: Agent) -> PrivateKey | None:
+        owner = agent.identity.owner_did
         if owner in self.phrase_owners:
             entry = keys.signed_in_entry(owner)
-        elif is_loopback(hosted.identity.gateway_ws_url) and hosted.handoff.secrets is None:
+        elif is_loopback(agent.identity.gateway_ws_url) and agent.handoff.secrets is None:
             entry = keys.local_owner_entry(owner)
         else:
             return None
@@ -126,7 +126,7 @@ class Accounts:
             if owner not in self._keys:
                 try:
                     # A host that may not have the agent's key may not sign for it either.
-                    await hosted.secrets()
+                    await agent.secrets()
                     secrets = await keys.load(self._services.keychain, entry)
                 except Problem:
                     self._keychain_failed_at = time.monotonic()

@@ -5,9 +5,9 @@ import sqlite3
 import time
 from pathlib import Path
 
-from arp_desktop.answerers.base import Agent
-from arp_desktop.answerers.open import DATABASES, open_agent
-from arp_desktop.control.answerers import Answerer, framework_of
+from arp_desktop.answerers.base import Answerer
+from arp_desktop.answerers.open import DATABASES, open_answerer
+from arp_desktop.control.answerers import AnswererChoice, framework_of
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import Trouble
 from arp_desktop.owner.state.services import Services
@@ -67,8 +67,8 @@ async def open_host_database(home: Home, *, in_a_hurry: bool) -> Database:
     return db
 
 
-async def open_checked_agent(services: Services, did: str, answerer: Answerer) -> Agent:
-    """As `open_agent`, but it first pauses sharing if a database that the agent had is empty or missing."""
+async def open_checked_answerer(services: Services, did: str, answerer: AnswererChoice) -> Answerer:
+    """As `open_answerer`, but first pauses sharing if a database that the agent had is empty or missing."""
     folder, name = services.home.agent_folder(did), f"databases {did}"
 
     async def record_present() -> None:
@@ -84,13 +84,13 @@ async def open_checked_agent(services: Services, did: str, answerer: Answerer) -
     for lost in (folder / each for each in expected if is_blank(folder / each)):
         await _pause_host(services, _lost_file(services.home, did, lost))
     await record_present()
-    agent = open_agent(answerer, folder, services.http)
+    opened = open_answerer(answerer, folder, services.http)
     try:
         await record_present()
     except BaseException:
-        await agent.close()
+        await opened.close()
         raise
-    return agent
+    return opened
 
 
 async def pause_if_undecided(services: Services, handoff: Handoff) -> Trouble | None:

@@ -11,8 +11,8 @@ from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
-from arp_desktop.owner.state.doubts import open_checked_agent, pause_if_undecided
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
+from arp_desktop.owner.state.doubts import open_checked_answerer, pause_if_undecided
 from arp_desktop.owner.state.names import did_you_mean
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.handoff import Handoff
@@ -25,7 +25,7 @@ Stamp = tuple[tuple[int, int] | None, ...]
 
 @dataclass
 class _Entry:
-    outcome: Hosted | Problem
+    outcome: Agent | Problem
     watched: tuple[Path, ...]
     stamp: Stamp
     # Empty while its handoff cannot be read.
@@ -43,23 +43,23 @@ class Roster:
         self._syncing = asyncio.Lock()
         self.mistakes: list[Problem] = []
 
-    def all(self) -> list[Hosted]:
-        return [entry.outcome for entry in self._entries.values() if isinstance(entry.outcome, Hosted)]
+    def all(self) -> list[Agent]:
+        return [entry.outcome for entry in self._entries.values() if isinstance(entry.outcome, Agent)]
 
-    def get(self, did: str) -> Hosted | None:
-        return next((hosted for hosted in self.all() if hosted.did == did), None)
+    def get(self, did: str) -> Agent | None:
+        return next((agent for agent in self.all() if agent.did == did), None)
 
-    def at(self, root: Path) -> Hosted | None:
-        return next((hosted for hosted in self.all() if hosted.root == root), None)
+    def at(self, root: Path) -> Agent | None:
+        return next((agent for agent in self.all() if agent.root == root), None)
 
-    def find(self, typed: str) -> Hosted:
+    def find(self, typed: str) -> Agent:
         """By name or DID. With no name, the only agent."""
         agents = self.all()
         if found := self.get(agent_did(typed)) if typed else agents[0] if len(agents) == 1 else None:
             return found
         if why := self.why_missing(typed):
             raise why
-        names = [short_name(hosted.did) for hosted in agents]
+        names = [short_name(agent.did) for agent in agents]
         if not agents:
             cause, remedy = "No agent is set up on this computer.", "Import a handoff: `arpc import FILE`."
         elif typed:
@@ -85,7 +85,7 @@ class Roster:
             return Problem(f"{name} cannot start. {why.cause}", why.remedy, code=why.code)
         return next(iter(self.mistakes), None)
 
-    def one_or_all(self, typed: str) -> list[Hosted]:
+    def one_or_all(self, typed: str) -> list[Agent]:
         return [self.find(typed)] if typed or self.why_missing() else self.all()
 
     def folder_named(self, typed: str) -> Path:
@@ -109,7 +109,7 @@ class Roster:
 
     def status_of(self, root: Path) -> AgentStatus:
         outcome = self._entries[root].outcome
-        return outcome.status() if isinstance(outcome, Hosted) else _cannot_start(root, outcome)
+        return outcome.status() if isinstance(outcome, Agent) else _cannot_start(root, outcome)
 
     def statuses(self) -> tuple[AgentStatus, ...]:
         return tuple(map(self.status_of, self._entries))
@@ -123,20 +123,20 @@ class Roster:
                 await self._stop(self._entries.pop(root))
             for root in [root for root in self._roots if root not in self._guests]:
                 entry = self._entries.get(root)
-                running = entry.outcome if entry and isinstance(entry.outcome, Hosted) else None
+                running = entry.outcome if entry and isinstance(entry.outcome, Agent) else None
                 forced = running is not None and running.did == restart
                 if not (entry and running) or forced or _stamp(entry.watched) != entry.stamp:
                     await self._load(root, None if forced else running)
             if before != (self.mistakes, [(root, _describe(entry)) for root, entry in self._entries.items()]):
                 self._services.events.publish(StatusChanged())
 
-    def adopt(self, hosted: Hosted) -> None:
+    def adopt(self, agent: Agent) -> None:
         """Runs it until `see_off` or `stop`, whatever `sync` finds."""
-        self._guests.add(hosted.root)
-        self._entries[hosted.root] = _Entry(hosted, (), ())
-        hosted.start()
+        self._guests.add(agent.root)
+        self._entries[agent.root] = _Entry(agent, (), ())
+        agent.start()
 
-    async def take_in(self, guest: Hosted) -> None:
+    async def take_in(self, guest: Agent) -> None:
         async with self._syncing:
             if guest.root in self._entries:
                 await self._stop(self._entries[guest.root])
@@ -153,7 +153,7 @@ class Roster:
     async def stop(self, grace_s: float) -> None:
         async with self._syncing:
             agents, self._entries, self._roots = self.all(), {}, []
-            await asyncio.gather(*(hosted.stop(grace_s) for hosted in agents))
+            await asyncio.gather(*(agent.stop(grace_s) for agent in agents))
 
     async def stop_until_next_sync(self) -> None:
         await self.stop(grace_s=0)
@@ -182,8 +182,8 @@ class Roster:
                 # The agents that are running run on.
                 self.mistakes = [mistake]
 
-    async def _load(self, root: Path, running: Hosted | None) -> None:
-        outcome: Hosted | Problem
+    async def _load(self, root: Path, running: Agent | None) -> None:
+        outcome: Agent | Problem
         watched: tuple[Path, ...] = ()
         did = ""
         try:
@@ -206,37 +206,32 @@ class Roster:
             await self._stop(self._entries[root])
         self._entries[root] = _Entry(outcome, watched, stamp, did)
 
-    async def _open(self, root: Path, handoff: Handoff, running: Hosted | None) -> Hosted:
+    async def _open(self, root: Path, handoff: Handoff, running: Agent | None) -> Agent:
         services = self._services
         did = handoff.identity.did
         if (twin := self.get(did)) and twin.root != root:
             raise Problem(f"{twin.name} already runs from {twin.root}.", "Remove one of the two folders.")
-        answerer = require_answerer(root)
+        choice = require_answerer(root)
         brings_key = running and handoff.secrets and services.dials and not running.has_key
-        if (
-            running
-            and (running.identity, running.answerer) == (handoff.identity, answerer)
-            and not brings_key
-        ):
+        if running and (running.identity, running.answerer) == (handoff.identity, choice) and not brings_key:
             running.handoff = handoff
             return running
         if root in self._entries:
             await self._stop(self._entries[root])
         await pause_if_undecided(services, handoff)
-        agent = await open_checked_agent(services, did, answerer)
-        hosted = Hosted(services, root, handoff, answerer, agent)
+        agent = Agent(services, root, handoff, choice, await open_checked_answerer(services, did, choice))
         if services.dials:
-            hosted.start()
-        return hosted
+            agent.start()
+        return agent
 
     async def _stop(self, entry: _Entry) -> None:
-        if isinstance(stopping := entry.outcome, Hosted):
+        if isinstance(stopping := entry.outcome, Agent):
             entry.outcome = Problem(f"{stopping.name} is restarting.", code="restarting")
             await stopping.stop()
 
 
 def _describe(entry: _Entry) -> object:
-    return entry.outcome if isinstance(entry.outcome, Hosted) else str(entry.outcome)
+    return entry.outcome if isinstance(entry.outcome, Agent) else str(entry.outcome)
 
 
 def _cannot_start(root: Path, problem: Problem) -> AgentStatus:

@@ -11,7 +11,7 @@ from arp_desktop.control.consent import Sharing
 from arp_desktop.control.pairing import Accept, AcceptConfirmation, Outcome, Review
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import requests_covered
 from arp_desktop.pairing.commands.drafts import Prepared, compiled_by_cloud, prepare
@@ -29,11 +29,11 @@ from arp_desktop.wording import as_typed, one_line
 
 
 async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
-    hosted, examined = await _cleared(workspace, command)
+    agent, examined = await _cleared(workspace, command)
     review, sharing = examined.review, Sharing()
     notes: tuple[str, ...] = ()
     if review.can_sign or command.in_return != Sharing():
-        draft = (await prepare(workspace, hosted, review.peer, command.in_return, review.replaces)).draft
+        draft = (await prepare(workspace, agent, review.peer, command.in_return, review.replaces)).draft
         review = replace(review, in_return=draft.direction, preview=draft.preview)
         sharing, notes = draft.sharing, draft.notes
     second = [str(review.second_connection)] if review.second_connection else []
@@ -48,7 +48,7 @@ async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
             review.what_happens,
         ),
         review.verb,
-        Accept(link=review.link, agent=hosted.did, in_return=sharing),
+        Accept(link=review.link, agent=agent.did, in_return=sharing),
         review=review,
         notes=notes,
     )
@@ -56,36 +56,36 @@ async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
 
 @handler(widening=_accepting)
 async def accept(workspace: Workspace, command: Accept) -> Outcome:
-    hosted, examined = await _cleared(workspace, command)
+    agent, examined = await _cleared(workspace, command)
     proposal, review = examined.proposal, examined.review
     if review.role == "inviter":
-        kept = await _keep_as_inviter(hosted, proposal, review)
+        kept = await _keep_as_inviter(agent, proposal, review)
         send = "" if kept.was_accepted else f"Send the link to the owner of {domain(review.peer)}."
-        summary = f"{hosted.name} now holds {domain(review.peer)} to these terms. {send}".strip()
+        summary = f"{agent.name} now holds {domain(review.peer)} to these terms. {send}".strip()
         return Outcome(connection_id=kept.id, summary=summary, link=review.link if send else "")
-    prepared = await prepare(workspace, hosted, review.peer, command.in_return, review.replaces)
+    prepared = await prepare(workspace, agent, review.peer, command.in_return, review.replaces)
     if examined.api is None:
-        return await _continue_in_browser(workspace, hosted, proposal, review, prepared)
-    await _pair(workspace, hosted, examined.api, proposal, review, prepared)
-    summary = f"{domain(hosted.did)} is paired with {domain(review.peer)}."
+        return await _continue_in_browser(workspace, agent, proposal, review, prepared)
+    await _pair(workspace, agent, examined.api, proposal, review, prepared)
+    summary = f"{domain(agent.did)} is paired with {domain(review.peer)}."
     return Outcome(connection_id=proposal.connection_id, summary=summary)
 
 
-async def _cleared(workspace: Workspace, command: Accept) -> tuple[Hosted, Examined]:
+async def _cleared(workspace: Workspace, command: Accept) -> tuple[Agent, Examined]:
     examined = await examine(workspace, command.link, command.agent)
     if refusal := examined.review.refusal:
         raise refusal.problem()
-    if examined.review.unchecked or examined.hosted is None:
+    if examined.review.unchecked or examined.agent is None:
         raise Problem(" ".join(examined.review.unchecked), "Accepting needs every check.", code="unchecked")
     if examined.review.role == "inviter" and command.in_return != Sharing():
         cause = "This is your own invitation, so there is nothing to grant in return."
         raise Problem(cause, "Give the link alone.", code="usage")
-    return examined.hosted, examined
+    return examined.agent, examined
 
 
 async def _pair(
     workspace: Workspace,
-    hosted: Hosted,
+    agent: Agent,
     api: OwnerApi,
     proposal: Proposal,
     review: Review,
@@ -101,36 +101,36 @@ async def _pair(
             obligations=returned.obligations,
         )
         signed = replace(signed, audience_amendment=amendment.signed(api.key))
-    inviter = sibling(workspace, hosted, proposal.subject)
+    inviter = sibling(workspace, agent, proposal.subject)
     async with workspace.accounts.announcing:
         await api.accept(signed)
         kept = await _keep_as_acceptor(
-            hosted, proposal, terms=returned, granted_tiers=prepared.tiers, allowances=()
+            agent, proposal, terms=returned, granted_tiers=prepared.tiers, allowances=()
         )
-        await welcome(hosted, kept)
+        await welcome(agent, kept)
         if inviter:
-            same_owner = proposal.issuer == hosted.identity.owner_did
+            same_owner = proposal.issuer == agent.identity.owner_did
             kept = await _keep_as_inviter(
                 inviter, proposal, review, granted_to_us=returned, same_owner=same_owner
             )
             await welcome(inviter, kept)
-    for side in filter(None, (hosted, inviter)):
+    for side in filter(None, (agent, inviter)):
         with suppress(Problem):
             await side.refresh_listing()
 
 
 async def _continue_in_browser(
-    workspace: Workspace, hosted: Hosted, proposal: Proposal, review: Review, prepared: Prepared
+    workspace: Workspace, agent: Agent, proposal: Proposal, review: Review, prepared: Prepared
 ) -> Outcome:
     """What was named in return is not signed here, so it only stands for the owner's answer to the prompt."""
     projects, now = prepared.draft.direction.projects, time.time()
     covered = requests_covered(prepared.grant, review.peer, proposal.connection_id, projects)
     allowances = tuple(Allowance(each.action, each.project, now) for each in covered if each.project != "")
-    await _keep_as_acceptor(hosted, proposal, allowances=allowances, granted_tiers=prepared.tiers)
-    if inviter := sibling(workspace, hosted, proposal.subject):
+    await _keep_as_acceptor(agent, proposal, allowances=allowances, granted_tiers=prepared.tiers)
+    if inviter := sibling(workspace, agent, proposal.subject):
         await _keep_as_inviter(inviter, proposal, review)
     # Never the page that the link named: a look-alike would ask for the recovery phrase.
-    known = workspace.accounts.console(hosted) is not None
+    known = workspace.accounts.console(agent) is not None
     where = "in the browser" if known else "in your own console, in the browser"
     named = "; ".join(map(_as_in_the_console, prepared.grant.scopes))
     in_return = f"grant there in return: {named}" if named else "choose there what to grant in return"
@@ -147,25 +147,25 @@ def _as_in_the_console(scope: ScopeSelection) -> str:
     return f"{scope.id} ({params})" if params else scope.id
 
 
-async def _keep_as_acceptor(hosted: Hosted, proposal: Proposal, **more: Any) -> Connection:
+async def _keep_as_acceptor(agent: Agent, proposal: Proposal, **more: Any) -> Connection:
     """The proposal never becomes our terms."""
     return await _keep(
-        hosted, proposal, proposal.subject, role="acceptor", granted_to_us=proposal.grant, **more
+        agent, proposal, proposal.subject, role="acceptor", granted_to_us=proposal.grant, **more
     )
 
 
-async def _keep_as_inviter(hosted: Hosted, proposal: Proposal, review: Review, **more: Any) -> Connection:
-    known = hosted.bridge.connections.get(proposal.connection_id)
+async def _keep_as_inviter(agent: Agent, proposal: Proposal, review: Review, **more: Any) -> Connection:
+    known = agent.bridge.connections.get(proposal.connection_id)
     if known is None or known.terms is None:
         more |= {"terms": as_terms(proposal.grant), "invitation_link": review.link}
-        if old := hosted.bridge.connections.get(proposal.replaces or None):
+        if old := agent.bridge.connections.get(proposal.replaces or None):
             more |= {"hold": "paused"} if old.is_paused and known is None else {}
-            await narrow(hosted, old, more["terms"], {})
-    return await _keep(hosted, proposal, proposal.audience, role="inviter", **more)
+            await narrow(agent, old, more["terms"], {})
+    return await _keep(agent, proposal, proposal.audience, role="inviter", **more)
 
 
-async def _keep(hosted: Hosted, proposal: Proposal, peer: str, **changes: Any) -> Connection:
-    now, connections = time.time(), hosted.bridge.connections
+async def _keep(agent: Agent, proposal: Proposal, peer: str, **changes: Any) -> Connection:
+    now, connections = time.time(), agent.bridge.connections
     known = connections.get(proposal.connection_id) or Connection(
         id=proposal.connection_id, peer=peer, created_at=now
     )

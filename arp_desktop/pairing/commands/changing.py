@@ -16,7 +16,7 @@ from arp_desktop.control.pairing import Outcome
 from arp_desktop.errors import Problem
 from arp_desktop.notes.projects import project_slug
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands import holds
 from arp_desktop.pairing.commands.offers import projects_of
@@ -35,38 +35,36 @@ Change = PauseConnection | ResumeConnection | RevokeConnection | SetTiers | Forg
 
 @handler()
 async def pause_connection(workspace: Workspace, command: PauseConnection) -> Outcome:
-    hosted, connection = await _standing(workspace, command)
-    await holds.pause(hosted, connection)
-    return await _told(workspace, hosted, connection, "is paused")
+    agent, connection = await _standing(workspace, command)
+    await holds.pause(agent, connection)
+    return await _told(workspace, agent, connection, "is paused")
 
 
 @handler()
 async def revoke_connection(workspace: Workspace, command: RevokeConnection) -> Outcome:
-    hosted, connection = await _find(workspace, command)
-    await holds.revoke(
-        hosted, connection, connection.hold_reason if connection.is_over else "You revoked it."
-    )
-    return await _told(workspace, hosted, connection, "is revoked")
+    agent, connection = await _find(workspace, command)
+    await holds.revoke(agent, connection, connection.hold_reason if connection.is_over else "You revoked it.")
+    return await _told(workspace, agent, connection, "is revoked")
 
 
 async def _resuming(workspace: Workspace, command: ResumeConnection) -> Confirmation:
-    hosted, connection = await _standing(workspace, command)
-    again = f"It can then ask {domain(hosted.did)} for all that the connection allows."
+    agent, connection = await _standing(workspace, command)
+    again = f"It can then ask {domain(agent.did)} for all that the connection allows."
     details = tuple(filter(None, (connection.hold_reason, again)))
     return Confirmation(f"Resume the connection with {domain(connection.peer)}?", details, "Resume")
 
 
 @handler(widening=_resuming)
 async def resume_connection(workspace: Workspace, command: ResumeConnection) -> Outcome:
-    hosted, connection = await _standing(workspace, command)
-    signed_in = await workspace.accounts.api(hosted) is not None
-    if not current(hosted, connection).is_over:
+    agent, connection = await _standing(workspace, command)
+    signed_in = await workspace.accounts.api(agent) is not None
+    if not current(agent, connection).is_over:
         # Signed out it does not wait for a sign-in, by when the owner may have paused it again.
-        await hosted.bridge.connections.change(connection.id, unsent_change="resume" if signed_in else None)
+        await agent.bridge.connections.change(connection.id, unsent_change="resume" if signed_in else None)
     if connection.known_to_gateway or not signed_in:
-        await lift_pause(hosted, connection)
-    outcome = await _told(workspace, hosted, connection, "is resumed")
-    connection = current(hosted, connection)
+        await lift_pause(agent, connection)
+    outcome = await _told(workspace, agent, connection, "is resumed")
+    connection = current(agent, connection)
     if connection.is_over:
         raise _over(connection)
     if connection.awaits_confirmation:
@@ -80,23 +78,23 @@ async def resume_connection(workspace: Workspace, command: ResumeConnection) -> 
 
 
 async def _granting(workspace: Workspace, command: SetTiers) -> Confirmation | None:
-    hosted, connection, project = await _tiers_meant(workspace, command)
+    agent, connection, project = await _tiers_meant(workspace, command)
     if not (added := [tier for tier in command.tiers if Tier(tier) not in connection.tiers(project)]):
         return None
     return Confirmation(
         f"Let {domain(connection.peer)} get the {tier_words(added)} notes in project {project}?",
-        (f"{domain(hosted.did)} holds them back today. What has left cannot be taken back.",),
+        (f"{domain(agent.did)} holds them back today. What has left cannot be taken back.",),
         "Grant",
-        replace(command, agent=hosted.did, project=project),
+        replace(command, agent=agent.did, project=project),
     )
 
 
 @handler(widening=_granting)
 async def set_tiers(workspace: Workspace, command: SetTiers) -> Outcome:
-    hosted, connection, project = await _tiers_meant(workspace, command)
+    agent, connection, project = await _tiers_meant(workspace, command)
     tiers = sorted(set(command.tiers))
     granted = connection.granted_tiers | {project: tuple(map(Tier, tiers))}
-    await hosted.bridge.connections.change(
+    await agent.bridge.connections.change(
         connection.id, granted_tiers={p: t for p, t in granted.items() if t}
     )
     what = f"also gets the {tier_words(tiers)}" if tiers else "gets no confidential or personal"
@@ -106,17 +104,17 @@ async def set_tiers(workspace: Workspace, command: SetTiers) -> Outcome:
 
 @handler()
 async def forget_allowance(workspace: Workspace, command: ForgetAllowance) -> Outcome:
-    hosted, connection = find_connection(workspace, command.agent, command.connection_id)
+    agent, connection = find_connection(workspace, command.agent, command.connection_id)
     meant, words = (command.action, command.project), describe(command.action, command.project)
     kept = tuple(each for each in connection.allowances if (each.action, each.project) != meant)
     if kept == connection.allowances:
         raise Problem(f"No answer is remembered for requests to {words}.", "`arpc connections` lists them.")
-    await hosted.bridge.connections.change(connection.id, allowances=kept)
+    await agent.bridge.connections.change(connection.id, allowances=kept)
     summary = f"You will be asked again when {display_name(connection.peer)} wants to {words}."
     return Outcome(connection_id=connection.id, summary=summary)
 
 
-async def _find(workspace: Workspace, command: Change) -> tuple[Hosted, Connection]:
+async def _find(workspace: Workspace, command: Change) -> tuple[Agent, Connection]:
     """Only an id that is new to us waits for the network."""
     with suppress(Problem):
         return find_connection(workspace, command.agent, command.connection_id)
@@ -124,11 +122,11 @@ async def _find(workspace: Workspace, command: Change) -> tuple[Hosted, Connecti
     return find_connection(workspace, command.agent, command.connection_id)
 
 
-async def _standing(workspace: Workspace, command: Change) -> tuple[Hosted, Connection]:
-    hosted, connection = await _find(workspace, command)
+async def _standing(workspace: Workspace, command: Change) -> tuple[Agent, Connection]:
+    agent, connection = await _find(workspace, command)
     if connection.is_over:
         raise _over(connection)
-    return hosted, connection
+    return agent, connection
 
 
 def _over(connection: Connection) -> Problem:
@@ -136,22 +134,22 @@ def _over(connection: Connection) -> Problem:
     return Problem(cause, "Invite it afresh.", code="connection_over")
 
 
-async def _tiers_meant(workspace: Workspace, command: SetTiers) -> tuple[Hosted, Connection, str]:
-    hosted, connection = await _standing(workspace, command)
-    projects = tier_projects(workspace, hosted, connection, await projects_of(hosted))
+async def _tiers_meant(workspace: Workspace, command: SetTiers) -> tuple[Agent, Connection, str]:
+    agent, connection = await _standing(workspace, command)
+    projects = tier_projects(workspace, agent, connection, await projects_of(agent))
     project = project_slug(command.project, projects)
     if project not in projects:
         shared = f"It shares {' and '.join(projects)}." if projects else "It shares no project."
         raise Problem(f"This connection does not share project {project}.", shared, code="bad_project")
-    return hosted, current(hosted, connection), project
+    return agent, current(agent, connection), project
 
 
-async def _told(workspace: Workspace, hosted: Hosted, connection: Connection, state: str) -> Outcome:
-    trouble = await tell_cloud(workspace, hosted)
-    left, url = left_to_do(workspace, hosted, current(hosted, connection), hosted.gateway.now())
+async def _told(workspace: Workspace, agent: Agent, connection: Connection, state: str) -> Outcome:
+    trouble = await tell_cloud(workspace, agent)
+    left, url = left_to_do(workspace, agent, current(agent, connection), agent.gateway.now())
     return Outcome(
         connection_id=connection.id,
-        summary=f"{hosted.name}'s connection with {domain(connection.peer)} {state}.",
+        summary=f"{agent.name}'s connection with {domain(connection.peer)} {state}.",
         left_to_do=f"{trouble.cause} {left}" if trouble and left else left,
         browser_url=url,
     )

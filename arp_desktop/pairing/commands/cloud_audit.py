@@ -9,7 +9,7 @@ import msgspec
 
 from arp_desktop.control.activity import NOT_SHARED, ActivityEntry
 from arp_desktop.control.events import Recorded
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.owner_api import CloudConnection, CloudDenial, OwnerApi
 from arp_desktop.policy.connection import Connection
@@ -39,24 +39,24 @@ class _Read(msgspec.Struct, frozen=True):
     seq: int = -1
 
 
-async def cloud_chains(workspace: Workspace, hosted: Hosted) -> dict[str, list[Json]] | None:
+async def cloud_chains(workspace: Workspace, agent: Agent) -> dict[str, list[Json]] | None:
     """By connection id, oldest entry first. None when signed out. A long chain starts partway."""
-    if not (api := await workspace.accounts.api(hosted)):
+    if not (api := await workspace.accounts.api(agent)):
         return None
-    ids = [row.connection_id for row in await api.connections() if hosted.did in row.agents]
-    return {each: (await api.audit(hosted.did, each, MAX_CHAIN_ENTRIES))[::-1] for each in ids}
+    ids = [row.connection_id for row in await api.connections() if agent.did in row.agents]
+    return {each: (await api.audit(agent.did, each, MAX_CHAIN_ENTRIES))[::-1] for each in ids}
 
 
-async def record_denials(hosted: Hosted, api: OwnerApi, connection: Connection, row: CloudConnection) -> None:
+async def record_denials(agent: Agent, api: OwnerApi, connection: Connection, row: CloudConnection) -> None:
     """Puts each into Activity once. A denial moves `lastMessageAt`, so a quiet connection costs nothing."""
-    context, name = hosted.bridge.context, f"cloud denials {hosted.did} {connection.id}"
+    context, name = agent.bridge.context, f"cloud denials {agent.did} {connection.id}"
     read = settings.load(context.db, name, _Read) or _Read()
     if row.last_message_at == read.last_message_at:
         return
-    if row.agent_did == hosted.did:
+    if row.agent_did == agent.did:
         denials = await api.denials(connection.id, read.seq)
     else:
-        denials = await api.agent_denials(hosted.did, connection.id, read.seq)
+        denials = await api.agent_denials(agent.did, connection.id, read.seq)
     recent = iso_time(time.time() - _RECENT_S)
 
     def write(sql: Sql) -> list[ActivityEntry]:
@@ -64,7 +64,7 @@ async def record_denials(hosted: Hosted, api: OwnerApi, connection: Connection, 
         done = (settings.get(sql, name, _Read) or _Read()).seq
         settings.put(sql, name, _Read(row.last_message_at, max([done, *(each.seq for each in denials)])))
         new = [each for each in reversed(denials) if each.seq > done and each.timestamp > recent]
-        return [audit.append(sql, hosted.did, _record(connection, each)) for each in new]
+        return [audit.append(sql, agent.did, _record(connection, each)) for each in new]
 
     # On a full disk the next poll reads them again. Waiting would hang the command that polls.
     with suppress(OperationalError):

@@ -7,7 +7,7 @@ from arp_desktop.control.connections import ConfirmPeer, PeerChange
 from arp_desktop.control.pairing import Outcome
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.records import current, find_connection, open_rescopes
 from arp_desktop.policy.connection import Connection, change_words
@@ -39,30 +39,30 @@ def peer_change(connection: Connection) -> PeerChange | None:
 
 
 async def _confirming(workspace: Workspace, command: ConfirmPeer) -> Confirmation:
-    hosted, connection, change = _meant(workspace, command)
+    agent, connection, change = _meant(workspace, command)
     return Confirmation(
         f"Go on sharing with {domain(connection.peer)}?",
         change.lines(),
         "Confirm",
-        replace(command, agent=hosted.did, identity=change.identity),
+        replace(command, agent=agent.did, identity=change.identity),
     )
 
 
 @handler(widening=_confirming)
 async def confirm_peer(workspace: Workspace, command: ConfirmPeer) -> Outcome:
-    hosted, connection, change = _meant(workspace, command)
-    for each in (connection, *open_rescopes(hosted, connection.id)):
-        if current(hosted, each).unconfirmed == connection.unconfirmed:
-            await hosted.bridge.connections.change(each.id, pinned=connection.unconfirmed, unconfirmed=None)
+    agent, connection, change = _meant(workspace, command)
+    for each in (connection, *open_rescopes(agent, connection.id)):
+        if current(agent, each).unconfirmed == connection.unconfirmed:
+            await agent.bridge.connections.change(each.id, pinned=connection.unconfirmed, unconfirmed=None)
     paused = " The connection stays paused until you resume it." if connection.hold else ""
     return Outcome(connection_id=connection.id, summary=f"Confirmed. {change.words}{paused}")
 
 
-def _meant(workspace: Workspace, command: ConfirmPeer) -> tuple[Hosted, Connection, PeerChange]:
-    hosted, connection = find_connection(workspace, command.agent, command.connection_id)
+def _meant(workspace: Workspace, command: ConfirmPeer) -> tuple[Agent, Connection, PeerChange]:
+    agent, connection = find_connection(workspace, command.agent, command.connection_id)
     peer, change = domain(connection.peer), peer_change(connection)
     if change is None:
         raise Problem(f"No change of {peer}'s key or owner awaits you on this connection.", code="no_change")
     if command.identity not in ("", change.identity):
         raise Problem(f"{peer}'s key or owner has changed again.", "Look at it anew.", code="peer_changed")
-    return hosted, connection, change
+    return agent, connection, change

@@ -11,7 +11,7 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
 from arp_desktop.notes.projects import similar_project
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import settle
@@ -43,27 +43,27 @@ class Prepared:
 
 @handler()
 async def describe_sharing(workspace: Workspace, command: DescribeSharing) -> Draft:
-    hosted = workspace.agents.find(command.agent)
-    peer = peer_of(hosted, command.peer)
-    return (await prepare(workspace, hosted, peer, command.sharing, command.replaces)).draft
+    agent = workspace.agents.find(command.agent)
+    peer = peer_of(agent, command.peer)
+    return (await prepare(workspace, agent, peer, command.sharing, command.replaces)).draft
 
 
-def peer_of(hosted: Hosted, typed: str) -> str:
-    peer = find_peer(hosted, typed).lower()
+def peer_of(agent: Agent, typed: str) -> str:
+    peer = find_peer(agent, typed).lower()
     if not is_agent_did(peer):
         raise Problem(f"{typed[:80]!r} is not an agent.", "Use a name such as mythos.agent.", code="bad_name")
-    if peer == hosted.did:
-        raise Problem(f"{hosted.name} cannot pair with itself.", "Name another agent.", code="bad_name")
+    if peer == agent.did:
+        raise Problem(f"{agent.name} cannot pair with itself.", "Name another agent.", code="bad_name")
     return peer
 
 
 async def prepare(
-    workspace: Workspace, hosted: Hosted, peer: str, sharing: Sharing, replaces: str | None
+    workspace: Workspace, agent: Agent, peer: str, sharing: Sharing, replaces: str | None
 ) -> Prepared:
     """With our own compiler, so it needs no network."""
-    projects, catalog = await projects_of(hosted), workspace.accounts.catalog(hosted)
-    half = Half(peer, hosted.did, catalog, hosted.bridge.agent.actions)
-    old = hosted.bridge.connections.get(replaces)
+    projects, catalog = await projects_of(agent), workspace.accounts.catalog(agent)
+    half = Half(peer, agent.did, catalog, agent.bridge.answerer.actions)
+    old = agent.bridge.connections.get(replaces)
     before = granted_now(old)
     # A project that is shared already keeps its spelling, even with no notes in it.
     shown = sharing.shown
@@ -83,18 +83,18 @@ async def prepare(
     if old and (lapsing := _lapsing_tiers(old, direction, sharing)):
         changes = (each for each in direction.changes if each != NO_CHANGE)
         direction = replace(direction, changes=(*changes, *lapsing))
-    notes = tuple(_notes(hosted, direction, sharing, projects))
+    notes = tuple(_notes(agent, direction, sharing, projects))
     tiers = dict.fromkeys(direction.projects, sharing.tiers)
-    preview = PreviewInvitation(agent=hosted.did, peer=peer, grant=grant, tiers={**tiers})
+    preview = PreviewInvitation(agent=agent.did, peer=peer, grant=grant, tiers={**tiers})
     draft = Draft(
-        agent=hosted.did,
+        agent=agent.did,
         peer=peer,
         sharing=sharing,
         direction=direction,
         preview=preview,
         purpose=_usual_purpose(direction.projects, old, half),
         notes=notes,
-        second_connection=None if replaces else second_connection(workspace, hosted, peer),
+        second_connection=None if replaces else second_connection(workspace, agent, peer),
     )
     return Prepared(draft, grant)
 
@@ -134,13 +134,13 @@ def _lapsing_tiers(old: Connection, direction: Direction, sharing: Sharing) -> l
 
 
 def _notes(
-    hosted: Hosted, direction: Direction, sharing: Sharing, projects: Mapping[str, int]
+    agent: Agent, direction: Direction, sharing: Sharing, projects: Mapping[str, int]
 ) -> Iterator[str]:
     for project in direction.projects:
         if project not in projects:
             similar = similar_project(project, projects)
             hint = f" Did you mean {similar}?" if similar else ""
-            yield f"{hosted.name} has no notes in project {project} yet.{hint}"
+            yield f"{agent.name} has no notes in project {project} yet.{hint}"
     if direction.projects and sharing.tiers:
         yield f"The {tier_words(sharing.tiers)} notes in {' and '.join(direction.projects)} can leave too."
     elif direction.projects:

@@ -20,7 +20,7 @@ from arp_desktop.control.pairing import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.names import suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.drafts import Prepared, peer_of, prepare
@@ -37,17 +37,17 @@ from arp_desktop.wording import DAY_S, expiry_words, one_line
 
 
 async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
-    hosted, prepared = await _prepare(workspace, command)
+    agent, prepared = await _prepare(workspace, command)
     draft, now = prepared.draft, time.time()
     expiry = expiry_words(now + command.days * DAY_S, now)
     purpose = f"Purpose: {one_line(command.purpose) or draft.purpose}"
     second = [str(draft.second_connection)] if draft.second_connection else []
     doing = "Change the scopes of" if command.replaces else "Invite"
     return InviteConfirmation(
-        f"{doing} {domain(draft.peer)}, for {domain(hosted.did)}?",
+        f"{doing} {domain(draft.peer)}, for {domain(agent.did)}?",
         (*draft.direction.lines(), *draft.notes, *second, purpose, expiry),
         "Change scopes" if command.replaces else "Invite",
-        replace(command, agent=hosted.did, peer=draft.peer, sharing=draft.sharing),
+        replace(command, agent=agent.did, peer=draft.peer, sharing=draft.sharing),
         draft=draft,
         expiry=expiry,
     )
@@ -55,22 +55,22 @@ async def _inviting(workspace: Workspace, command: Invite) -> Confirmation:
 
 @handler(widening=_inviting)
 async def invite(workspace: Workspace, command: Invite) -> Outcome:
-    hosted, prepared = await _prepare(workspace, command)
-    old = hosted.bridge.connections.get(command.replaces)
+    agent, prepared = await _prepare(workspace, command)
+    old = agent.bridge.connections.get(command.replaces)
     if old is None:
-        return await _send(workspace, hosted, _new_invitation(command, prepared, None))
-    await narrow(hosted, old, prepared.grant, prepared.tiers)
-    await tell_cloud(workspace, hosted)
+        return await _send(workspace, agent, _new_invitation(command, prepared, None))
+    await narrow(agent, old, prepared.grant, prepared.tiers)
+    await tell_cloud(workspace, agent)
     if not prepared.grant.policies:
-        summary = f"{display_name(old.peer)} can no longer ask {hosted.name} anything on this connection."
+        summary = f"{display_name(old.peer)} can no longer ask {agent.name} anything on this connection."
         return Outcome(connection_id=old.id, summary=summary)
     renewal = prepared.draft.direction.changes == (NO_CHANGE,)
     narrowed = "" if renewal else "What you took away is refused from now on. "
     invitation = _new_invitation(command, prepared, old)
     try:
-        outcome = await _send(workspace, hosted, invitation)
+        outcome = await _send(workspace, agent, invitation)
     except Unreachable as problem:
-        await hosted.bridge.connections.save(replace(invitation, unsent_change="invite"))
+        await agent.bridge.connections.save(replace(invitation, unsent_change="invite"))
         later = "The link will be among your open invitations once the cloud has it."
         outcome = Outcome(connection_id=invitation.id, summary=problem.cause, left_to_do=later)
     except Problem as problem:
@@ -80,19 +80,19 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
     return replace(outcome, summary=narrowed + outcome.summary)
 
 
-async def _send(workspace: Workspace, hosted: Hosted, invitation: Connection) -> Outcome:
-    api = await workspace.accounts.api(hosted)
+async def _send(workspace: Workspace, agent: Agent, invitation: Connection) -> Outcome:
+    api = await workspace.accounts.api(agent)
     if api is None:
-        return _in_the_browser(workspace, hosted, invitation)
-    invitation = await issue(workspace, hosted, api, invitation)
-    await hosted.bridge.connections.save(invitation)
-    tell_sibling(workspace, hosted, invitation)
+        return _in_the_browser(workspace, agent, invitation)
+    invitation = await issue(workspace, agent, api, invitation)
+    await agent.bridge.connections.save(invitation)
+    tell_sibling(workspace, agent, invitation)
     return Outcome(
         connection_id=invitation.id,
-        summary=await _what_next(workspace, hosted, invitation.peer),
+        summary=await _what_next(workspace, agent, invitation.peer),
         link=invitation.invitation_link or "",
         short_link=invitation.short_link or "",
-        approve_here=sibling(workspace, hosted, invitation.peer) is not None,
+        approve_here=sibling(workspace, agent, invitation.peer) is not None,
     )
 
 
@@ -103,61 +103,61 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
     return tuple(
         OpenInvitation(
             connection_id=each.id,
-            agent=hosted.did,
+            agent=agent.did,
             peer=each.peer,
             purpose=one_line(each.purpose),
             direction=Half(
-                each.peer, hosted.did, workspace.accounts.catalog(hosted), hosted.bridge.agent.actions
+                each.peer, agent.did, workspace.accounts.catalog(agent), agent.bridge.answerer.actions
             ).describe(each.terms or Grant()),
             expires_at=each.expires_at,
             expiry=expiry_words(each.expires_at, now),
             link=each.invitation_link or "",
             short_link=each.short_link or "",
-            approve_here=sibling(workspace, hosted, each.peer) is not None,
+            approve_here=sibling(workspace, agent, each.peer) is not None,
             replaces=each.replaces,
         )
-        for hosted in agents
-        for each in hosted.bridge.connections.all()
+        for agent in agents
+        for each in agent.bridge.connections.all()
         if each.is_open_invitation and not each.expired(now)
     )
 
 
 async def _undoing_narrowing(workspace: Workspace, command: CancelInvitation) -> Confirmation | None:
-    hosted, invitation = _open_invitation(workspace, command)
-    old = hosted.bridge.connections.get(invitation.replaces)
+    agent, invitation = _open_invitation(workspace, command)
+    old = agent.bridge.connections.get(invitation.replaces)
     if old is None or old.is_over or old.narrowed_to is None:
         return None
     return Confirmation(
         f"Cancel the change of scopes for {domain(old.peer)}?",
-        (f"It can then ask {domain(hosted.did)} for all that it could before the change.",),
+        (f"It can then ask {domain(agent.did)} for all that it could before the change.",),
         "Cancel the change",
     )
 
 
 @handler(widening=_undoing_narrowing)
 async def cancel_invitation(workspace: Workspace, command: CancelInvitation) -> Outcome:
-    hosted, invitation = _open_invitation(workspace, command)
-    await cancel(hosted, invitation)
+    agent, invitation = _open_invitation(workspace, command)
+    await cancel(agent, invitation)
     summary = "The invitation is cancelled. If it is accepted anyway, its requests are denied."
-    if old := hosted.bridge.connections.get(invitation.replaces):
-        await hosted.bridge.connections.change(old.id, narrowed_to=None)
+    if old := agent.bridge.connections.get(invitation.replaces):
+        await agent.bridge.connections.change(old.id, narrowed_to=None)
         summary += " The earlier scopes apply again."
     accounts = workspace.accounts
     outcome = Outcome(connection_id=invitation.id, summary=summary)
-    if trouble := await tell_cloud(workspace, hosted):
+    if trouble := await tell_cloud(workspace, agent):
         return replace(outcome, left_to_do=f"{trouble.cause} The cloud will be told when it can be.")
-    if accounts.is_signed_in(hosted):
+    if accounts.is_signed_in(agent):
         return outcome
     return replace(
-        outcome, left_to_do="Cancel it in the browser too.", browser_url=accounts.page(hosted, "/dashboard")
+        outcome, left_to_do="Cancel it in the browser too.", browser_url=accounts.page(agent, "/dashboard")
     )
 
 
-def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[Hosted, Connection]:
-    for hosted in workspace.agents.one_or_all(command.agent):
-        found = hosted.bridge.connections.get(command.connection_id.strip())
+def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[Agent, Connection]:
+    for agent in workspace.agents.one_or_all(command.agent):
+        found = agent.bridge.connections.get(command.connection_id.strip())
         if found and found.is_open_invitation:
-            return hosted, found
+            return agent, found
     raise Problem(
         f"There is no open invitation {command.connection_id[:80]!r}.",
         "If it has been accepted, revoke the connection.",
@@ -165,25 +165,25 @@ def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[H
     )
 
 
-async def _prepare(workspace: Workspace, command: Invite) -> tuple[Hosted, Prepared]:
+async def _prepare(workspace: Workspace, command: Invite) -> tuple[Agent, Prepared]:
     if not 1 <= command.days <= MAX_DAYS:
         raise Problem(f"A connection lasts from 1 to {MAX_DAYS} days.", code="usage")
-    hosted, accounts = workspace.agents.find(command.agent), workspace.accounts
-    peer = peer_of(hosted, command.peer)
-    old = find_connection(workspace, hosted.did, command.replaces)[1] if command.replaces else None
+    agent, accounts = workspace.agents.find(command.agent), workspace.accounts
+    peer = peer_of(agent, command.peer)
+    old = find_connection(workspace, agent.did, command.replaces)[1] if command.replaces else None
     if old and (old.id != command.replaces or old.peer != peer or old.is_over or not old.was_accepted):
         raise Problem(f"{old.id} is not a standing connection with {domain(peer)}.", "Invite it afresh.")
     # A narrowing must not wait for the network.
-    if not old and (api := await accounts.api(hosted)):
+    if not old and (api := await accounts.api(agent)):
         await accounts.refresh_catalog(api)
-    prepared = await prepare(workspace, hosted, peer, command.sharing, command.replaces)
+    prepared = await prepare(workspace, agent, peer, command.sharing, command.replaces)
     if not prepared.grant.policies and (old is None or old.terms == Grant()):
         raise Problem(
             "An invitation must share something.",
-            f"Choose what to share, or ask the owner of {domain(peer)} to invite {hosted.name}.",
+            f"Choose what to share, or ask the owner of {domain(peer)} to invite {agent.name}.",
             code="nothing_shared",
         )
-    return hosted, prepared
+    return agent, prepared
 
 
 def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None) -> Connection:
@@ -204,25 +204,25 @@ def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None)
     )
 
 
-def _in_the_browser(workspace: Workspace, hosted: Hosted, invitation: Connection) -> Outcome:
+def _in_the_browser(workspace: Workspace, agent: Agent, invitation: Connection) -> Outcome:
     then = "Then give this app its link, so that it knows the signed terms."
-    old, parties = invitation.replaces, urlencode({"from": hosted.did, "peer": invitation.peer})
+    old, parties = invitation.replaces, urlencode({"from": agent.did, "peer": invitation.peer})
     page = f"/connections/{old}/edit" if old else f"/pair?{parties}"
     return Outcome(
         connection_id=old or "",
         summary="You are not signed in, so no invitation was made.",
         left_to_do=f"Sign in here, or make it in the browser. {then}",
-        browser_url=workspace.accounts.page(hosted, page),
+        browser_url=workspace.accounts.page(agent, page),
         signed_out=True,
     )
 
 
-async def _what_next(workspace: Workspace, hosted: Hosted, peer: str) -> str:
-    if sibling(workspace, hosted, peer):
+async def _what_next(workspace: Workspace, agent: Agent, peer: str) -> str:
+    if sibling(workspace, agent, peer):
         return f"{display_name(peer)} is your agent too: approve the invitation for it here."
     send = f"Send this link to the owner of {domain(peer)}, who chooses what to grant in return."
     with suppress(Unreachable):
-        if await hosted.gateway.document(peer) is None:
+        if await agent.gateway.document(peer) is None:
             unknown = f"The gateway does not know {domain(peer)}."
-            return f"{send} {unknown} {suggest_peer(hosted, peer) or 'Check the name.'}"
+            return f"{send} {unknown} {suggest_peer(agent, peer) or 'Check the name.'}"
     return send

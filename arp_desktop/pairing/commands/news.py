@@ -8,7 +8,7 @@ from arp_desktop.config.contacts import add_peer
 from arp_desktop.control.events import ConnectionChanged, Notice
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.holds import revoke
 from arp_desktop.pairing.commands.records import current, sibling, was_replaced
@@ -36,20 +36,20 @@ async def announce_changes(workspace: Workspace) -> None:
         unsubscribe()
 
 
-async def announce(workspace: Workspace, agents: Iterable[Hosted]) -> None:
+async def announce(workspace: Workspace, agents: Iterable[Agent]) -> None:
     """Goes by what is stored and not by events, so nothing is missed or told twice across a restart."""
     async with workspace.accounts.announcing:
-        for hosted in agents:
-            for connection in hosted.bridge.connections.all():
-                await _follow_sibling(workspace, hosted, current(hosted, connection))
-                connection = current(hosted, connection)
-                if connection.was_accepted and (words := await _news(workspace, hosted, connection)):
-                    workspace.services.events.publish(Notice(hosted.did, *words))
+        for agent in agents:
+            for connection in agent.bridge.connections.all():
+                await _follow_sibling(workspace, agent, current(agent, connection))
+                connection = current(agent, connection)
+                if connection.was_accepted and (words := await _news(workspace, agent, connection)):
+                    workspace.services.events.publish(Notice(agent.did, *words))
 
 
-async def welcome(hosted: Hosted, connection: Connection) -> None:
+async def welcome(agent: Agent, connection: Connection) -> None:
     """Once, when a connection begins."""
-    connections = hosted.bridge.connections
+    connections = agent.bridge.connections
     paused = {"unsent_change": "suspend"} if connection.hold == "paused" and connection.replaces else {}
     await connections.change(connection.id, announced="paired", **paused)
     old = connections.get(connection.replaces)
@@ -60,50 +60,50 @@ async def welcome(hosted: Hosted, connection: Connection) -> None:
         )
     if is_agent_did(connection.peer):
         try:
-            add_peer(hosted.root, connection.peer)
+            add_peer(agent.root, connection.peer)
         except (Problem, OSError) as error:
             log.warning("%s was not added to the contacts: %s", connection.peer, error)
 
 
-async def _follow_sibling(workspace: Workspace, hosted: Hosted, connection: Connection) -> None:
+async def _follow_sibling(workspace: Workspace, agent: Agent, connection: Connection) -> None:
     """Of two agents of one owner, the gateway lists the connection for the acceptor alone."""
-    other = sibling(workspace, hosted, connection.peer)
-    if other and other.identity.owner_did == hosted.identity.owner_did and not connection.was_accepted:
+    other = sibling(workspace, agent, connection.peer)
+    if other and other.identity.owner_did == agent.identity.owner_did and not connection.was_accepted:
         theirs = other.bridge.connections.get(connection.id)
-        if connection.role == "inviter" and theirs and theirs.ever_listed and theirs.peer == hosted.did:
-            await hosted.bridge.connections.change(connection.id, same_owner=True)
+        if connection.role == "inviter" and theirs and theirs.ever_listed and theirs.peer == agent.did:
+            await agent.bridge.connections.change(connection.id, same_owner=True)
 
 
-async def _news(workspace: Workspace, hosted: Hosted, connection: Connection) -> tuple[str, str] | None:
+async def _news(workspace: Workspace, agent: Agent, connection: Connection) -> tuple[str, str] | None:
     """A notice's title and text."""
-    connections, peer, now = hosted.bridge.connections, display_name(connection.peer), hosted.gateway.now()
+    connections, peer, now = agent.bridge.connections, display_name(connection.peer), agent.gateway.now()
     if connection.hold == "cancelled":
-        await revoke(hosted, connection, "You cancelled the invitation, and it was accepted anyway.")
+        await revoke(agent, connection, "You cancelled the invitation, and it was accepted anyway.")
         workspace.accounts.look_now.set()
         return f"{peer} accepted an invitation that you had cancelled", "Its requests are denied."
     if connection.announced is None and not connection.is_over:
-        await welcome(hosted, connection)
-        title = f"{hosted.name} is paired with {peer}"
+        await welcome(agent, connection)
+        title = f"{agent.name} is paired with {peer}"
         return title, f"See what {domain(connection.peer)} can ask under Connections."
     unlisted = connection.hold is None and not connection.known_to_gateway
     if connection.announced == "paired" and connection.is_paused and not connection.hold:
         await connections.change(connection.id, announced="paused")
-        title = f"{hosted.name}'s connection with {peer} is paused"
+        title = f"{agent.name}'s connection with {peer} is paused"
         return title, "It was paused in the cloud. Resume it there, or under Connections."
     # Until a poll has found out why it is unlisted, there is nothing true to say.
     gone = unlisted and connection.why_unlisted == "gone"
     if connection.announced in ("paired", "paused") and (gone or connection.is_over):
         await connections.change(connection.id, announced="ended")
-        if connection.expired(now) or was_replaced(hosted, connection):
+        if connection.expired(now) or was_replaced(agent, connection):
             return None
         why = connection.hold_reason or "It was replaced, paused or removed in the cloud."
-        return f"{hosted.name}'s connection with {peer} has ended", why
+        return f"{agent.name}'s connection with {peer} has ended", why
     if connection.hold or unlisted or connection.is_paused:
         return None
     await connections.change(connection.id, announced="paired")
     if expires_soon(connection, now) and not connection.expiry_warned:
         await connections.change(connection.id, expiry_warned=True)
-        title = f"{hosted.name}'s connection with {peer} expires soon"
+        title = f"{agent.name}'s connection with {peer} expires soon"
         return title, f"{expiry_words(connection.expires_at, now)} Renew it under Connections."
     return None
 

@@ -7,7 +7,7 @@ from arp_desktop.control.consent import Offer, OfferedProject, OfferedScope, Par
 from arp_desktop.control.pairing import GetOffer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.catalog import (
     OWN_CATALOG,
@@ -29,29 +29,29 @@ from arp_desktop.wording import as_typed, counted, one_line
 
 @handler()
 async def get_offer(workspace: Workspace, command: GetOffer) -> Offer:
-    hosted, accounts, notes = workspace.agents.find(command.agent), workspace.accounts, []
+    agent, accounts, notes = workspace.agents.find(command.agent), workspace.accounts, []
     try:
-        if api := await accounts.api(hosted):
+        if api := await accounts.api(agent):
             await accounts.refresh_catalog(api)
-        elif not accounts.catalog(hosted).bundles:
+        elif not accounts.catalog(agent).bundles:
             notes.append("Sign in to see the cloud's presets and its other scopes.")
     except Problem as problem:
         notes.append(f"The cloud's presets and scopes could not be fetched. {problem.cause}")
     try:
-        contacts = read_contacts(hosted.root)
+        contacts = read_contacts(agent.root)
     except Problem as problem:
         contacts = {}
         notes.append(problem.cause)
-    others = [each.did for each in workspace.agents.all() if sibling(workspace, hosted, each.did)]
-    catalog, served = accounts.catalog(hosted), {FULL_ACCESS, *hosted.bridge.agent.actions}
+    others = [each.did for each in workspace.agents.all() if sibling(workspace, agent, each.did)]
+    catalog, served = accounts.catalog(agent), {FULL_ACCESS, *agent.bridge.answerer.actions}
     scopes = [_scope(OWN_CATALOG.get(scope.id) or scope, served) for scope in catalog.scopes]
     return Offer(
-        agent=hosted.did,
+        agent=agent.did,
         presets=tuple(_preset(name, each, catalog, served) for name, each in presets_of(catalog).items()),
         scopes=tuple(sorted(scopes, key=lambda scope: (not scope.served, scope.category, scope.label))),
         projects=tuple(
             OfferedProject(slug, count, f"{one_line(slug)} ({counted(count, 'note')})")
-            for slug, count in sorted((await projects_of(hosted)).items())
+            for slug, count in sorted((await projects_of(agent)).items())
         ),
         contacts=(*contacts.items(), *((short_name(d), d) for d in others if d not in contacts.values())),
         chat_served=Chat.action in served,
@@ -60,9 +60,9 @@ async def get_offer(workspace: Workspace, command: GetOffer) -> Offer:
     )
 
 
-async def projects_of(hosted: Hosted) -> Mapping[str, int]:
+async def projects_of(agent: Agent) -> Mapping[str, int]:
     """None while its notes cannot be read, which is no reason not to pair."""
-    library = hosted.bridge.agent.library
+    library = agent.bridge.answerer.library
     try:
         return await library.projects() if library else {}
     except Problem:

@@ -11,7 +11,7 @@ from arp_desktop.bridge.peers import KEY_TRUSTED_S
 from arp_desktop.control.events import ConnectionChanged, Event
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import chore
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_audit import record_denials
 from arp_desktop.pairing.commands.cloud_terms import (
@@ -62,16 +62,16 @@ async def poll_cloud(workspace: Workspace) -> None:
         unsubscribe()
 
 
-async def catch_up(workspace: Workspace, agents: Sequence[Hosted]) -> None:
+async def catch_up(workspace: Workspace, agents: Sequence[Agent]) -> None:
     """Now, as far as the network allows."""
-    listed = await asyncio.gather(*(_tried(hosted.refresh_listing) for hosted in agents))
+    listed = await asyncio.gather(*(_tried(agent.refresh_listing) for agent in agents))
     await Poll(workspace, keys_trusted_s=0).run(
-        [hosted for hosted, worked in zip(agents, listed, strict=True) if worked]
+        [agent for agent, worked in zip(agents, listed, strict=True) if worked]
     )
     await announce(workspace, agents)
 
 
-async def catch_up_unless_running(workspace: Workspace, agents: Sequence[Hosted]) -> None:
+async def catch_up_unless_running(workspace: Workspace, agents: Sequence[Agent]) -> None:
     """A host that runs one command has done no polling."""
     if not workspace.services.dials:
         await catch_up(workspace, agents)
@@ -84,89 +84,89 @@ class Poll:
         # Terms never change, so those that could not be told apart are not fetched again.
         self._unclear: set[tuple[str, str]] = set()
 
-    async def run(self, agents: Sequence[Hosted]) -> None:
-        accounts: dict[tuple[str, str], list[Hosted]] = {}
-        for hosted in agents:
-            accounts.setdefault((hosted.identity.owner_did, hosted.gateway.origin), []).append(hosted)
+    async def run(self, agents: Sequence[Agent]) -> None:
+        accounts: dict[tuple[str, str], list[Agent]] = {}
+        for agent in agents:
+            accounts.setdefault((agent.identity.owner_did, agent.gateway.origin), []).append(agent)
         await asyncio.gather(
             *(_tried(self._read_account, each) for each in accounts.values()),
-            *(_read_revocations(hosted) for hosted in agents),
+            *(_read_revocations(agent) for agent in agents),
         )
-        await asyncio.gather(*(_check_pins(hosted, self._keys_trusted_s) for hosted in agents))
+        await asyncio.gather(*(_check_pins(agent, self._keys_trusted_s) for agent in agents))
 
-    async def _read_account(self, agents: list[Hosted]) -> None:
+    async def _read_account(self, agents: list[Agent]) -> None:
         """While nothing happens, this is one request, or two while an invitation is open."""
         workspace = self._workspace
         if not (api := await workspace.accounts.api_unprompted(agents[0])):
             return
-        invitations = [(hosted, each) for hosted in agents for each in issued_invitations(hosted)]
+        invitations = [(agent, each) for agent in agents for each in issued_invitations(agent)]
         # Before the connections, so that one which is accepted in between is among those.
         still_open = (await api.invitations()).values() if invitations else ()
         everything = await api.connections()
-        rows = [(hosted, row) for hosted in agents for row in everything if hosted.did in row.agents]
-        for hosted, row in rows:
-            await learn_row(hosted, row)
-        for hosted, invitation in invitations:
+        rows = [(agent, row) for agent in agents for row in everything if agent.did in row.agents]
+        for agent, row in rows:
+            await learn_row(agent, row)
+        for agent, invitation in invitations:
             if invitation.invitation_id not in still_open:
-                await learn_cancelled(hosted, invitation)
-        for hosted in agents:
-            await _tried(learn_pauses, hosted, everything)
-            await _tried(send_changes, workspace, hosted, api)
-        for hosted, row in rows:
-            await _tried(self._read_connection, hosted, api, row)
+                await learn_cancelled(agent, invitation)
+        for agent in agents:
+            await _tried(learn_pauses, agent, everything)
+            await _tried(send_changes, workspace, agent, api)
+        for agent, row in rows:
+            await _tried(self._read_connection, agent, api, row)
 
-    async def _read_connection(self, hosted: Hosted, api: OwnerApi, row: CloudConnection) -> None:
-        connection = hosted.bridge.connections.get(row.connection_id)
+    async def _read_connection(self, agent: Agent, api: OwnerApi, row: CloudConnection) -> None:
+        connection = agent.bridge.connections.get(row.connection_id)
         if connection is None or connection.peer not in row.agents:
             return
-        await record_denials(hosted, api, connection, row)
+        await record_denials(agent, api, connection, row)
         incomplete = connection.terms is None or connection.granted_to_us is None
         wanted = (
-            incomplete and connection.known_to_gateway and (hosted.did, connection.id) not in self._unclear
+            incomplete and connection.known_to_gateway and (agent.did, connection.id) not in self._unclear
         )
-        if wanted and not await learn_terms(self._workspace, hosted, api, connection):
-            self._unclear.add((hosted.did, connection.id))
+        if wanted and not await learn_terms(self._workspace, agent, api, connection):
+            self._unclear.add((agent.did, connection.id))
 
 
-async def _read_revocations(hosted: Hosted) -> None:
+async def _read_revocations(agent: Agent) -> None:
     """A peer's revocation leaves our side listed, and ours looks like a pause. Only these say more."""
-    now, everything = hosted.gateway.now(), hosted.bridge.connections.all()
+    now, everything = agent.gateway.now(), agent.bridge.connections.all()
     watched = [each for each in everything if each.ever_listed and not (each.is_over or each.expired(now))]
     places = asyncio.Semaphore(_PEERS_AT_ONCE)
 
     async def read(did: str) -> None:
         async with places:
-            revoked = await hosted.gateway.revoked_by(did)
-        reason = REVOKED_IN_CLOUD if did == hosted.did else f"The owner of {domain(did)} revoked it."
+            revoked = await agent.gateway.revoked_by(did)
+        reason = REVOKED_IN_CLOUD if did == agent.did else f"The owner of {domain(did)} revoked it."
         for each in watched:
-            if each.id in revoked and did in (each.peer, hosted.did) and not current(hosted, each).is_over:
-                await hosted.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
-        if did == hosted.did:
+            if each.id in revoked and did in (each.peer, agent.did) and not current(agent, each).is_over:
+                await agent.bridge.connections.change(each.id, hold="revoked", hold_reason=reason)
+        if did == agent.did:
             await _infer_pauses(
-                hosted, [each for each in watched if not each.listed and each.id not in revoked]
+                agent, [each for each in watched if not each.listed and each.id not in revoked]
             )
 
-    dids = {each.peer for each in watched} | {hosted.did for each in watched if not each.listed}
+    dids = {each.peer for each in watched} | {agent.did for each in watched if not each.listed}
     await asyncio.gather(*(_tried(read, did) for did in dids))
 
 
-async def _infer_pauses(hosted: Hosted, unrevoked: Sequence[Connection]) -> None:
+async def _infer_pauses(agent: Agent, unrevoked: Sequence[Connection]) -> None:
     """With no sign-in needed: one that left the listing, neither revoked nor replaced, was paused."""
     for each in unrevoked:
-        if not (now := current(hosted, each)).listed and now.why_unlisted is None:
-            why = "gone" if may_have_been_replaced(hosted, now) else "paused"
-            await hosted.bridge.connections.change(each.id, why_unlisted=why)
+        if not (now := current(agent, each)).listed and now.why_unlisted is None:
+            why = "gone" if may_have_been_replaced(agent, now) else "paused"
+            await agent.bridge.connections.change(each.id, why_unlisted=why)
 
 
-async def _check_pins(hosted: Hosted, trusted_s: float) -> None:
+async def _check_pins(agent: Agent, trusted_s: float) -> None:
     """A quiet peer is pinned too, or the first to ask might be whoever bought its name."""
     now, places = time.monotonic(), asyncio.Semaphore(_PEERS_AT_ONCE)
 
     async def check(connection: Connection) -> None:
         async with places:
-            await hosted.bridge.peers.check_pin(connection, now - trusted_s if connection.pinned else now)
+            await agent.bridge.peers.check_pin(connection, now - trusted_s if connection.pinned else now)
 
-    watched = [each for each in hosted.bridge.connections.all() if each.was_accepted and not each.is_over]
+    watched = [each for each in agent.bridge.connections.all() if each.was_accepted and not each.is_over]
     await asyncio.gather(*(_tried(check, each) for each in watched))
 
 

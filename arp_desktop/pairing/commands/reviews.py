@@ -9,7 +9,7 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import sharing_of
 from arp_desktop.pairing.commands.records import granted_now, sibling
@@ -28,7 +28,7 @@ from arp_desktop.wording import expiry_words, one_line
 @dataclass(frozen=True)
 class Examined:
     proposal: Proposal
-    hosted: Hosted | None
+    agent: Agent | None
     api: OwnerApi | None
     review: Review
 
@@ -38,33 +38,33 @@ async def review_link(workspace: Workspace, command: ReviewLink) -> Review:
     return (await examine(workspace, command.link, command.agent)).review
 
 
-async def examine(workspace: Workspace, link: str, agent: str) -> Examined:
+async def examine(workspace: Workspace, link: str, name: str) -> Examined:
     found = read_link(link)
-    proposal = await _resolve(workspace, found, agent) if isinstance(found, ShortLink) else found
-    hosted, accounts = _our_side(workspace, proposal, agent), workspace.accounts
+    proposal = await _resolve(workspace, found, name) if isinstance(found, ShortLink) else found
+    agent, accounts = _our_side(workspace, proposal, name), workspace.accounts
     api, refusal, trouble = None, None, None
     try:
-        if hosted and (api := await accounts.api(hosted)):
+        if agent and (api := await accounts.api(agent)):
             await accounts.refresh_catalog(api)
     except Problem as problem:
         trouble = problem.cause
     try:
-        check_proposal(proposal, accounts.catalog(hosted), time.time())
-        check_here(workspace, hosted, proposal)
+        check_proposal(proposal, accounts.catalog(agent), time.time())
+        check_here(workspace, agent, proposal)
     except Problem as problem:
         refusal = problem
-    if hosted is None:
+    if agent is None:
         why = workspace.agents.why_missing()
         trouble = why.cause if why else "No agent is set up on this computer."
     elif not (refusal or trouble):
         try:
-            await check_online(workspace, hosted, api, proposal)
+            await check_online(workspace, agent, api, proposal)
         except Refused as problem:
             refusal = problem
         except Problem as problem:
             trouble = problem.cause
-    unchecked = _unchecked(hosted, proposal, trouble) if trouble and not refusal else ()
-    return Examined(proposal, hosted, api, _review(workspace, hosted, api, proposal, refusal, unchecked))
+    unchecked = _unchecked(agent, proposal, trouble) if trouble and not refusal else ()
+    return Examined(proposal, agent, api, _review(workspace, agent, api, proposal, refusal, unchecked))
 
 
 async def _resolve(workspace: Workspace, link: ShortLink, agent: str) -> Proposal:
@@ -91,7 +91,7 @@ async def _resolve(workspace: Workspace, link: ShortLink, agent: str) -> Proposa
     )
 
 
-def _our_side(workspace: Workspace, proposal: Proposal, agent: str) -> Hosted | None:
+def _our_side(workspace: Workspace, proposal: Proposal, agent: str) -> Agent | None:
     """Between two agents of this app, the invited one."""
     if agent:
         named = workspace.agents.find(agent)
@@ -102,11 +102,11 @@ def _our_side(workspace: Workspace, proposal: Proposal, agent: str) -> Hosted | 
     return workspace.agents.get(proposal.audience) or inviter
 
 
-def _unchecked(hosted: Hosted | None, proposal: Proposal, why: str) -> tuple[str, ...]:
-    ours = hosted is not None and hosted.did == proposal.subject
-    replaced = hosted.bridge.connections.get(proposal.replaces or None) if hosted else None
+def _unchecked(agent: Agent | None, proposal: Proposal, why: str) -> tuple[str, ...]:
+    ours = agent is not None and agent.did == proposal.subject
+    replaced = agent.bridge.connections.get(proposal.replaces or None) if agent else None
     questions = [
-        *([] if hosted else ["it is meant for you"]),
+        *([] if agent else ["it is meant for you"]),
         *([] if ours else [f"its signer owns {domain(proposal.subject)}"]),
         "it has been used already",
         *(
@@ -120,18 +120,18 @@ def _unchecked(hosted: Hosted | None, proposal: Proposal, why: str) -> tuple[str
 
 def _review(
     workspace: Workspace,
-    hosted: Hosted | None,
+    agent: Agent | None,
     api: OwnerApi | None,
     proposal: Proposal,
     refusal: Problem | None,
     unchecked: tuple[str, ...],
 ) -> Review:
     accounts = workspace.accounts
-    inviting = hosted is not None and hosted.did == proposal.subject
+    inviting = agent is not None and agent.did == proposal.subject
     peer = one_line(proposal.audience if inviting else proposal.subject)
     can_sign = api is not None and not inviting
-    old = hosted.bridge.connections.get(proposal.replaces or None) if hosted and not refusal else None
-    offered, in_return = _directions(workspace, hosted, proposal, can_sign, refusal is None)
+    old = agent.bridge.connections.get(proposal.replaces or None) if agent and not refusal else None
+    offered, in_return = _directions(workspace, agent, proposal, can_sign, refusal is None)
     if inviting:
         verb, what_happens = "Keep these terms", f"This app will hold {display_name(peer)} to these terms."
     elif can_sign:
@@ -140,16 +140,16 @@ def _review(
         verb = "Continue in browser"
         what_happens = "This app keeps the signed terms, and you finish pairing in the browser."
     second = None
-    if hosted and not (refusal or proposal.replaces):
-        second = second_connection(workspace, hosted, peer, proposal.connection_id)
+    if agent and not (refusal or proposal.replaces):
+        second = second_connection(workspace, agent, peer, proposal.connection_id)
     preview = None
     if inviting and not refusal:
         terms, id_ = as_terms(proposal.grant), proposal.connection_id
         preview = PreviewInvitation(agent=proposal.subject, peer=peer, grant=terms, connection_id=id_)
     return Review(
-        link=long_link(accounts.console(hosted) if hosted else None, proposal),
+        link=long_link(accounts.console(agent) if agent else None, proposal),
         role="inviter" if inviting else "acceptor",
-        agent=hosted.did if hosted else "",
+        agent=agent.did if agent else "",
         peer=peer,
         connection_id=proposal.connection_id,
         title=f"{one_line(domain(proposal.subject))} invites {one_line(domain(proposal.audience))}",
@@ -171,15 +171,15 @@ def _review(
 
 
 def _directions(
-    workspace: Workspace, hosted: Hosted | None, proposal: Proposal, can_sign: bool, sound: bool
+    workspace: Workspace, agent: Agent | None, proposal: Proposal, can_sign: bool, sound: bool
 ) -> tuple[Direction, Direction]:
     def half(asker: str, asked: str) -> Half:
-        actions = hosted.bridge.agent.actions if hosted and hosted.did == asked else None
-        return Half(asker, asked, workspace.accounts.catalog(hosted), actions)
+        actions = agent.bridge.answerer.actions if agent and agent.did == asked else None
+        return Half(asker, asked, workspace.accounts.catalog(agent), actions)
 
     offered, returned = half(proposal.audience, proposal.subject), half(proposal.subject, proposal.audience)
-    old = hosted.bridge.connections.get(proposal.replaces or None) if hosted and sound else None
-    if hosted and hosted.did == proposal.subject:
+    old = agent.bridge.connections.get(proposal.replaces or None) if agent and sound else None
+    if agent and agent.did == proposal.subject:
         theirs = f"The owner of {one_line(domain(proposal.audience))} chooses this when they approve."
         return offered.describe(proposal.grant, old.terms if old else None), returned.unknown(theirs)
     in_browser = "You choose this in the browser. This app asks you to confirm it when it is first used."

@@ -10,7 +10,7 @@ from arp_desktop.control.consent import SecondConnection
 from arp_desktop.control.messages import ExplainSilence
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.records import sibling
 from arp_desktop.policy.connection import Connection
@@ -18,17 +18,17 @@ from arp_desktop.protocol.names import display_name
 
 
 def second_connection(
-    workspace: Workspace, hosted: Hosted, peer: str, new_id: str = ""
+    workspace: Workspace, agent: Agent, peer: str, new_id: str = ""
 ) -> SecondConnection | None:
     """What to say before making a connection that replaces none. None if it would be the only one."""
-    others = [each for each in _exposed(workspace, hosted, peer) if each.id != new_id]
+    others = [each for each in _exposed(workspace, agent, peer) if each.id != new_id]
     name, now = display_name(peer), time.time()
     risk = f"If {name} runs the official arpc, a second connection loses all its answers."
     fine = f"Two work if {name} runs ARP Desktop."
     for each in others:
         if not each.is_over and each.was_accepted and (each.known_to_gateway or each.is_paused):
             return SecondConnection(
-                f"{hosted.name} already has a connection with {name}. {risk}",
+                f"{agent.name} already has a connection with {name}. {risk}",
                 f"Change or renew that one instead, or revoke it first. {fine} "
                 f"`arpc connections rescope {each.id}` changes it.",
                 change_instead=each.id,
@@ -41,20 +41,20 @@ def second_connection(
             )
         if each.is_open_invitation and not each.expired(now):
             return SecondConnection(
-                f"{hosted.name} already has an open invitation to {name}. {risk}",
+                f"{agent.name} already has an open invitation to {name}. {risk}",
                 f"Use that one, or cancel it first. {fine} `arpc pair cancel {each.id}` cancels it.",
             )
     return None
 
 
-def lost_answers(workspace: Workspace, hosted: Hosted, peer: str) -> Problem | None:
+def lost_answers(workspace: Workspace, agent: Agent, peer: str) -> Problem | None:
     """Why the peer's answers may be lost. None unless the gateway lists several connections with it."""
-    listed = [each.id for each in _exposed(workspace, hosted, peer) if each.listed]
+    listed = [each.id for each in _exposed(workspace, agent, peer) if each.listed]
     if len(listed) < 2:
         return None
     name = display_name(peer)
     return Problem(
-        f"{hosted.name} has {len(listed)} connections with {name}. "
+        f"{agent.name} has {len(listed)} connections with {name}. "
         f"If {name} runs the official arpc, the gateway drops all its answers.",
         "Revoke all but one, counting any that expired or that the peer revoked, and ask again. "
         f"`arpc connections revoke ID` does that for {' or '.join(listed)}.",
@@ -64,12 +64,12 @@ def lost_answers(workspace: Workspace, hosted: Hosted, peer: str) -> Problem | N
 
 @handler()
 async def explain_silence(workspace: Workspace, command: ExplainSilence) -> str:
-    hosted = workspace.agents.get(command.agent)
-    return str((hosted and lost_answers(workspace, hosted, command.peer)) or "")
+    agent = workspace.agents.get(command.agent)
+    return str((agent and lost_answers(workspace, agent, command.peer)) or "")
 
 
-def _exposed(workspace: Workspace, hosted: Hosted, peer: str) -> list[Connection]:
+def _exposed(workspace: Workspace, agent: Agent, peer: str) -> list[Connection]:
     """The connections with a peer, unless it is an agent of this app, whose answers name theirs."""
-    if sibling(workspace, hosted, peer):
+    if sibling(workspace, agent, peer):
         return []
-    return [each for each in hosted.bridge.connections.all() if each.peer == peer]
+    return [each for each in agent.bridge.connections.all() if each.peer == peer]

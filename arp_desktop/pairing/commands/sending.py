@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.control.events import InvitationArrived, Notice
 from arp_desktop.errors import Problem
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.drafts import compiled_by_cloud
 from arp_desktop.pairing.commands.records import current, open_rescopes, sibling
@@ -25,7 +25,7 @@ CATALOG_VERSION = "v1"
 REVOKED_IN_CLOUD = "It was revoked in the cloud."
 
 
-async def issue(workspace: Workspace, hosted: Hosted, api: OwnerApi, invitation: Connection) -> Connection:
+async def issue(workspace: Workspace, agent: Agent, api: OwnerApi, invitation: Connection) -> Connection:
     """Signs it and hands it to the cloud. Returns it with its link."""
     assert invitation.terms is not None
     assert invitation.expires_at is not None
@@ -34,7 +34,7 @@ async def issue(workspace: Workspace, hosted: Hosted, api: OwnerApi, invitation:
         proposal_id=f"prop_{secrets.token_urlsafe(12)}",
         connection_id=invitation.id,
         issuer=api.key.owner_did,
-        subject=hosted.did,
+        subject=agent.did,
         audience=invitation.peer,
         purpose=invitation.purpose,
         scope_selections=grant.scopes,
@@ -47,7 +47,7 @@ async def issue(workspace: Workspace, hosted: Hosted, api: OwnerApi, invitation:
     ).signed(api.key)
     made = await api.invite(proposal)
     return replace(
-        current(hosted, invitation),
+        current(agent, invitation),
         terms=grant,
         invitation_id=made.id,
         invitation_link=long_link(api.console, proposal),
@@ -55,28 +55,28 @@ async def issue(workspace: Workspace, hosted: Hosted, api: OwnerApi, invitation:
     )
 
 
-def tell_sibling(workspace: Workspace, hosted: Hosted, invitation: Connection) -> None:
-    if invitation.invitation_link and sibling(workspace, hosted, invitation.peer):
+def tell_sibling(workspace: Workspace, agent: Agent, invitation: Connection) -> None:
+    if invitation.invitation_link and sibling(workspace, agent, invitation.peer):
         workspace.services.events.publish(InvitationArrived(invitation.peer, invitation.invitation_link))
 
 
-async def tell_cloud(workspace: Workspace, hosted: Hosted) -> Problem | None:
+async def tell_cloud(workspace: Workspace, agent: Agent) -> Problem | None:
     """For a command whose change already holds here. Returns what keeps the cloud from hearing of it."""
     try:
-        if api := await workspace.accounts.api(hosted):
-            await send_changes(workspace, hosted, api)
+        if api := await workspace.accounts.api(agent):
+            await send_changes(workspace, agent, api)
     except Problem as problem:
         return problem
     return None
 
 
-async def send_changes(workspace: Workspace, hosted: Hosted, api: OwnerApi) -> None:
+async def send_changes(workspace: Workspace, agent: Agent, api: OwnerApi) -> None:
     """What cannot be sent stays for the next time, and raises its Problem once the rest has been tried."""
     put_off = None
     async with workspace.accounts.sending:
-        for waiting in [each for each in hosted.bridge.connections.all() if each.unsent_change]:
+        for waiting in [each for each in agent.bridge.connections.all() if each.unsent_change]:
             try:
-                await _send(workspace, hosted, api, current(hosted, waiting))
+                await _send(workspace, agent, api, current(agent, waiting))
             except Problem as problem:
                 if isinstance(problem, Unreachable) and problem.code != "rate_limited":
                     raise
@@ -85,18 +85,18 @@ async def send_changes(workspace: Workspace, hosted: Hosted, api: OwnerApi) -> N
         raise put_off
 
 
-async def lift_pause(hosted: Hosted, connection: Connection) -> None:
-    for each in (connection, *open_rescopes(hosted, connection.id)):
+async def lift_pause(agent: Agent, connection: Connection) -> None:
+    for each in (connection, *open_rescopes(agent, connection.id)):
         # A pause for a reason that has only just come to light stays.
-        if (now := current(hosted, each)).hold == "paused" and now.hold_reason == each.hold_reason:
-            await hosted.bridge.connections.change(each.id, hold=None, hold_reason="")
+        if (now := current(agent, each)).hold == "paused" and now.hold_reason == each.hold_reason:
+            await agent.bridge.connections.change(each.id, hold=None, hold_reason="")
 
 
-async def _send(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection: Connection) -> None:
-    change, connections = connection.unsent_change, hosted.bridge.connections
+async def _send(workspace: Workspace, agent: Agent, api: OwnerApi, connection: Connection) -> None:
+    change, connections = connection.unsent_change, agent.bridge.connections
     match change:
         case "invite":
-            await _invite_late(workspace, hosted, api, connection)
+            await _invite_late(workspace, agent, api, connection)
         case "cancel":
             if invitation_id := connection.invitation_id or await _invitation_id(api, connection):
                 await api.cancel(invitation_id)
@@ -111,13 +111,13 @@ async def _send(workspace: Workspace, hosted: Hosted, api: OwnerApi, connection:
             if change == "resume":
                 await connections.change(connection.id, why_unlisted=None)
             with suppress(Problem):
-                await hosted.refresh_listing()
+                await agent.refresh_listing()
     # The owner may have decided otherwise while this was on its way.
-    if current(hosted, connection).unsent_change == change:
+    if current(agent, connection).unsent_change == change:
         await connections.change(connection.id, unsent_change=None)
         # Only now: answers that the pause held would be dropped while the connection is unlisted.
-        if change == "resume" and current(hosted, connection).unsent_change is None:
-            await lift_pause(hosted, connection)
+        if change == "resume" and current(agent, connection).unsent_change is None:
+            await lift_pause(agent, connection)
 
 
 async def _invitation_id(api: OwnerApi, invitation: Connection) -> str | None:
@@ -126,20 +126,20 @@ async def _invitation_id(api: OwnerApi, invitation: Connection) -> str | None:
     return (await api.invitations()).get(proposal.proposal_id) if isinstance(proposal, Proposal) else None
 
 
-async def _invite_late(workspace: Workspace, hosted: Hosted, api: OwnerApi, invitation: Connection) -> None:
+async def _invite_late(workspace: Workspace, agent: Agent, api: OwnerApi, invitation: Connection) -> None:
     subject = f"The change of scopes for {display_name(invitation.peer)}"
     try:
-        invitation = await issue(workspace, hosted, api, invitation)
+        invitation = await issue(workspace, agent, api, invitation)
     except Unreachable:
         raise
     except Problem as problem:
-        await hosted.bridge.connections.change(invitation.id, hold="cancelled")
-        notice = Notice(hosted.did, f"{subject} was not sent", f"{problem} What you took away stays refused.")
+        await agent.bridge.connections.change(invitation.id, hold="cancelled")
+        notice = Notice(agent.did, f"{subject} was not sent", f"{problem} What you took away stays refused.")
     else:
         if invitation.hold == "cancelled":
-            await hosted.bridge.connections.save(replace(invitation, unsent_change="cancel"))
+            await agent.bridge.connections.save(replace(invitation, unsent_change="cancel"))
             return
-        await hosted.bridge.connections.save(invitation)
-        tell_sibling(workspace, hosted, invitation)
-        notice = Notice(hosted.did, f"{subject} is ready", "Send them its link, from your open invitations.")
+        await agent.bridge.connections.save(invitation)
+        tell_sibling(workspace, agent, invitation)
+        notice = Notice(agent.did, f"{subject} is ready", "Send them its link, from your open invitations.")
     workspace.services.events.publish(notice)

@@ -9,7 +9,7 @@ from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.pairing import Account, GetAccount, SignIn, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.owner_api import OwnerApi
 from arp_desktop.protocol.addresses import ARP_CLOUD, is_private_channel
@@ -21,7 +21,7 @@ from arp_desktop.system.keychain import NoKeychain
 
 @dataclass(frozen=True)
 class _Owned:
-    hosted: Hosted
+    agent: Agent
     key: PrivateKey
     console: str
     # The owner has just named the console.
@@ -36,7 +36,7 @@ async def get_account(workspace: Workspace, command: GetAccount) -> Account:
 async def _signing_in(workspace: Workspace, command: SignIn) -> Confirmation:
     owned = _owned(workspace, command)
     return Confirmation(
-        f"Sign in as the owner of {', '.join(domain(each.hosted.did) for each in owned)}?",
+        f"Sign in as the owner of {', '.join(domain(each.agent.did) for each in owned)}?",
         (
             f"The console is {', '.join(sorted({each.console for each in owned}))}.",
             "This app can then sign pairings. Allow it only if you have just run `arpc login` yourself.",
@@ -58,7 +58,7 @@ async def sign_in(workspace: Workspace, command: SignIn) -> tuple[Account, ...]:
             if each.named:
                 raise
     for each in owned:
-        named = {each.hosted.identity.gateway_ws_url: each.console} if each.named else {}
+        named = {each.agent.identity.gateway_ws_url: each.console} if each.named else {}
         try:
             await accounts.sign_in(each.key, named)
         except NoKeychain as problem:
@@ -69,7 +69,7 @@ async def sign_in(workspace: Workspace, command: SignIn) -> tuple[Account, ...]:
                 code=problem.code,
             ) from None
     workspace.services.events.publish(StatusChanged())
-    return tuple([await _account(workspace, each.hosted) for each in owned])
+    return tuple([await _account(workspace, each.agent) for each in owned])
 
 
 @handler()
@@ -81,28 +81,28 @@ async def sign_out(workspace: Workspace, command: SignOut) -> tuple[Account, ...
     for owner in owners:
         await accounts.sign_out(owner)
     workspace.services.events.publish(StatusChanged())
-    affected = [hosted for hosted in workspace.agents.all() if hosted.identity.owner_did in owners]
-    return tuple([await _account(workspace, hosted) for hosted in affected])
+    affected = [agent for agent in workspace.agents.all() if agent.identity.owner_did in owners]
+    return tuple([await _account(workspace, agent) for agent in affected])
 
 
-async def _account(workspace: Workspace, hosted: Hosted) -> Account:
-    accounts, owner = workspace.accounts, hosted.identity.owner_did
-    console, signed_in = accounts.console(hosted), await accounts.api(hosted) is not None
+async def _account(workspace: Workspace, agent: Agent) -> Account:
+    accounts, owner = workspace.accounts, agent.identity.owner_did
+    console, signed_in = accounts.console(agent), await accounts.api(agent) is not None
     local = signed_in and owner not in accounts.phrase_owners
     if local:
-        summary = f"{hosted.name} lives on this computer, and needs no sign-in."
+        summary = f"{agent.name} lives on this computer, and needs no sign-in."
     elif signed_in:
-        summary = f"You are signed in as the owner of {domain(hosted.did)}, at {console}."
+        summary = f"You are signed in as the owner of {domain(agent.did)}, at {console}."
     else:
-        summary = f"You are not signed in as the owner of {domain(hosted.did)}: you pair in the browser."
+        summary = f"You are not signed in as the owner of {domain(agent.did)}: you pair in the browser."
     return Account(
-        agent=hosted.did,
+        agent=agent.did,
         owner=owner,
         console=console,
         signed_in=signed_in,
         local=local,
         summary=summary,
-        invite_url=accounts.page(hosted, "/pair"),
+        invite_url=accounts.page(agent, "/pair"),
     )
 
 
@@ -124,14 +124,14 @@ def _owned(workspace: Workspace, command: SignIn) -> list[_Owned]:
             code="console_unknown",
         )
     owned = []
-    for hosted in everyone:
-        named = typed if hosted.identity.gateway_ws_url == first.identity.gateway_ws_url else None
+    for agent in everyone:
+        named = typed if agent.identity.gateway_ws_url == first.identity.gateway_ws_url else None
         key, console = (
-            by_owner.get(hosted.identity.owner_did),
-            named or workspace.accounts.console(hosted),
+            by_owner.get(agent.identity.owner_did),
+            named or workspace.accounts.console(agent),
         )
         if key and console:
-            owned.append(_Owned(hosted, key, console, named is not None))
+            owned.append(_Owned(agent, key, console, named is not None))
     return owned
 
 

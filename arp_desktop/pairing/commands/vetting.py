@@ -1,7 +1,7 @@
 """The checks on an invitation that depend on who we are and on what has happened so far."""
 
 from arp_desktop.errors import Problem
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.records import sibling
 from arp_desktop.pairing.invitations import ASK_AGAIN
@@ -17,46 +17,44 @@ class Refused(Problem):
         super().__init__(cause, ASK_AGAIN, code=code)
 
 
-def check_here(workspace: Workspace, hosted: Hosted | None, proposal: Proposal) -> None:
-    if hosted is None:
+def check_here(workspace: Workspace, agent: Agent | None, proposal: Proposal) -> None:
+    if agent is None:
         if workspace.agents.all():
             raise Refused(f"The invitation is for another agent, {domain(proposal.audience)}.", "wrong_agent")
         return
-    if hosted.did == proposal.subject and proposal.issuer != hosted.identity.owner_did:
+    if agent.did == proposal.subject and proposal.issuer != agent.identity.owner_did:
         raise _wrong_issuer(proposal)
-    for side in _sides(workspace, hosted, proposal):
-        _check_id_is_free(side, proposal, main_side=side is hosted)
+    for side in _sides(workspace, agent, proposal):
+        _check_id_is_free(side, proposal, main_side=side is agent)
         if old := side.bridge.connections.get(proposal.replaces or None):
             if old.peer != _peer(side, proposal):
                 raise _replaces_another()
-            if side is hosted and old.is_over:
+            if side is agent and old.is_over:
                 raise Refused("The connection that the invitation replaces has ended.", "replaces_ended")
 
 
-async def check_online(
-    workspace: Workspace, hosted: Hosted, api: OwnerApi | None, proposal: Proposal
-) -> None:
+async def check_online(workspace: Workspace, agent: Agent, api: OwnerApi | None, proposal: Proposal) -> None:
     """Any Problem but Refused means that a check could not be made."""
-    if hosted.did == proposal.audience:
-        document = await hosted.gateway.document(proposal.subject)
+    if agent.did == proposal.audience:
+        document = await agent.gateway.document(proposal.subject)
         if document is None or document.owner_did != proposal.issuer:
             raise _wrong_issuer(proposal)
-    await hosted.refresh_listing()
-    check_here(workspace, hosted, proposal)
+    await agent.refresh_listing()
+    check_here(workspace, agent, proposal)
     for did in (proposal.subject, proposal.audience):
-        if proposal.connection_id in await hosted.gateway.revoked_by(did):
+        if proposal.connection_id in await agent.gateway.revoked_by(did):
             raise _used()
     # The listing leaves out a paused connection.
-    if api and hosted.did == proposal.audience and await api.terms(proposal.connection_id):
+    if api and agent.did == proposal.audience and await api.terms(proposal.connection_id):
         raise _used()
-    sides = _sides(workspace, hosted, proposal)
+    sides = _sides(workspace, agent, proposal)
     if proposal.replaces and not any(side.bridge.connections.get(proposal.replaces) for side in sides):
         old = await api.terms(proposal.replaces) if api else None
         if old is None or {old.token.subject, old.token.audience} != {proposal.subject, proposal.audience}:
             raise _replaces_another()
 
 
-def _check_id_is_free(side: Hosted, proposal: Proposal, main_side: bool) -> None:
+def _check_id_is_free(side: Agent, proposal: Proposal, main_side: bool) -> None:
     """Only this same invitation may have the id already, or a connection that it would fill in."""
     known = side.bridge.connections.get(proposal.connection_id)
     if known is None:
@@ -76,11 +74,11 @@ def _check_id_is_free(side: Hosted, proposal: Proposal, main_side: bool) -> None
         raise _used()
 
 
-def _sides(workspace: Workspace, hosted: Hosted, proposal: Proposal) -> list[Hosted]:
-    return [hosted, *filter(None, [sibling(workspace, hosted, _peer(hosted, proposal))])]
+def _sides(workspace: Workspace, agent: Agent, proposal: Proposal) -> list[Agent]:
+    return [agent, *filter(None, [sibling(workspace, agent, _peer(agent, proposal))])]
 
 
-def _peer(side: Hosted, proposal: Proposal) -> str:
+def _peer(side: Agent, proposal: Proposal) -> str:
     return proposal.audience if side.did == proposal.subject else proposal.subject
 
 

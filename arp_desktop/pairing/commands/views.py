@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from arp_desktop.control.connections import ConnectionState, ConnectionView, ListConnections, Remembered
 from arp_desktop.control.consent import Direction, GuardedTier
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.hosted import Hosted
+from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import requests_covered, sharing_of
 from arp_desktop.pairing.commands.confirming import peer_change
@@ -38,28 +38,28 @@ _UNCLEAR = "Not known: this app could not tell these terms from those of the oth
 async def list_connections(workspace: Workspace, command: ListConnections) -> tuple[ConnectionView, ...]:
     agents, views = workspace.agents.one_or_all(command.agent), []
     await (catch_up if command.fetch else catch_up_unless_running)(workspace, agents)
-    for hosted in agents:
-        projects, now = await projects_of(hosted), hosted.gateway.now()
+    for agent in agents:
+        projects, now = await projects_of(agent), agent.gateway.now()
         views += [
-            _view(workspace, hosted, each, projects, now)
-            for each in reversed(hosted.bridge.connections.all())
-            if _is_shown(hosted, each, now)
+            _view(workspace, agent, each, projects, now)
+            for each in reversed(agent.bridge.connections.all())
+            if _is_shown(agent, each, now)
         ]
     return tuple(sorted(views, key=lambda view: get_args(ConnectionState).index(view.state)))
 
 
-def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now: float) -> tuple[str, str]:
+def left_to_do(workspace: Workspace, agent: Agent, connection: Connection, now: float) -> tuple[str, str]:
     """In words, and the page of our own console where it is done."""
     accounts, state = workspace.accounts, _state(connection, now)
-    if accounts.is_signed_in(hosted) and connection.unsent_change:
+    if accounts.is_signed_in(agent) and connection.unsent_change:
         return "The cloud will be told as soon as it can be reached.", ""
     if state == "waiting" and connection.terms is None:
         return "Approve the invitation in the browser.", ""
-    if state == "active" and open_rescopes(hosted, connection.id):
+    if state == "active" and open_rescopes(agent, connection.id):
         return f"{display_name(connection.peer)}'s owner has yet to accept the new scopes.", ""
-    if accounts.is_signed_in(hosted) or (state == "paused" and not connection.is_paused):
+    if accounts.is_signed_in(agent) or (state == "paused" and not connection.is_paused):
         return "", ""
-    page = accounts.page(hosted, f"/connections/{connection.id}")
+    page = accounts.page(agent, f"/connections/{connection.id}")
     if state == "paused" and not connection.hold:
         return "To resume it, do so in the browser, or sign in here.", page
     if state in ("paused", "revoked") and connection.known_to_gateway:
@@ -75,13 +75,13 @@ def left_to_do(workspace: Workspace, hosted: Hosted, connection: Connection, now
 
 
 def tier_projects(
-    workspace: Workspace, hosted: Hosted, connection: Connection, projects: Collection[str]
+    workspace: Workspace, agent: Agent, connection: Connection, projects: Collection[str]
 ) -> list[str]:
     """Those that the connection may open, and any with a tier granted."""
     grant = granted_now(connection)
     if grant is None:
         return sorted({*projects, *connection.granted_tiers})
-    named = Half(connection.peer, hosted.did, workspace.accounts.catalog(hosted)).describe(grant).projects
+    named = Half(connection.peer, agent.did, workspace.accounts.catalog(agent)).describe(grant).projects
     opened = [
         project
         for project in {*projects, *named}
@@ -92,9 +92,9 @@ def tier_projects(
     return sorted({*opened, *connection.granted_tiers})
 
 
-def _is_shown(hosted: Hosted, connection: Connection, now: float) -> bool:
+def _is_shown(agent: Agent, connection: Connection, now: float) -> bool:
     if connection.was_accepted:
-        return not was_replaced(hosted, connection)
+        return not was_replaced(agent, connection)
     return connection.role == "acceptor" and not (connection.is_over or connection.expired(now))
 
 
@@ -109,12 +109,12 @@ def _state(connection: Connection, now: float) -> ConnectionState:
 
 
 def _view(
-    workspace: Workspace, hosted: Hosted, connection: Connection, projects: Mapping[str, int], now: float
+    workspace: Workspace, agent: Agent, connection: Connection, projects: Mapping[str, int], now: float
 ) -> ConnectionView:
-    last_at = activity.last_at(workspace.services.db.reader, hosted.did, connection.id)
+    last_at = activity.last_at(workspace.services.db.reader, agent.did, connection.id)
     state = _state(connection, now)
-    inbound, outbound = _directions(workspace, hosted, connection, state)
-    left, url = left_to_do(workspace, hosted, connection, now)
+    inbound, outbound = _directions(workspace, agent, connection, state)
+    left, url = left_to_do(workspace, agent, connection, now)
     in_cloud = connection.is_paused and not connection.hold
     state_words = {
         "active": "Active.",
@@ -124,18 +124,18 @@ def _view(
         "expired": "Expired.",
         "revoked": connection.hold_reason or "Revoked.",
     }
-    tiers = tier_projects(workspace, hosted, connection, projects) if state != "revoked" else []
-    listed = listed_words(connection.listed_scopes, workspace.accounts.catalog(hosted))
+    tiers = tier_projects(workspace, agent, connection, projects) if state != "revoked" else []
+    listed = listed_words(connection.listed_scopes, workspace.accounts.catalog(agent))
     return ConnectionView(
         id=connection.id,
-        agent=hosted.did,
+        agent=agent.did,
         peer=connection.peer,
         purpose=one_line(connection.purpose),
         state=state,
         state_words=state_words[state],
         inbound=inbound,
         outbound=outbound,
-        may_ask=_may_ask(hosted, connection, outbound.projects),
+        may_ask=_may_ask(agent, connection, outbound.projects),
         undirected=() if inbound.known or outbound.known else listed,
         expires_at=connection.expires_at,
         expiry=expiry_words(connection.expires_at, now),
@@ -164,19 +164,19 @@ def _view(
 
 
 def _directions(
-    workspace: Workspace, hosted: Hosted, connection: Connection, state: ConnectionState
+    workspace: Workspace, agent: Agent, connection: Connection, state: ConnectionState
 ) -> tuple[Direction, Direction]:
     accounts, tense = workspace.accounts, _TENSES.get(state, "could")
-    catalog = accounts.catalog(hosted)
-    inward = Half(connection.peer, hosted.did, catalog, hosted.bridge.agent.actions, tense)
-    outward = Half(hosted.did, connection.peer, catalog, None, tense)
-    why = _UNCLEAR if accounts.is_signed_in(hosted) and connection.role else _UNSEEN
+    catalog = accounts.catalog(agent)
+    inward = Half(connection.peer, agent.did, catalog, agent.bridge.answerer.actions, tense)
+    outward = Half(agent.did, connection.peer, catalog, None, tense)
+    why = _UNCLEAR if accounts.is_signed_in(agent) and connection.role else _UNSEEN
     inbound = inward.describe(connection.terms) if connection.terms else inward.unknown(why)
     if connection.narrowed_to and inbound.known and state != "revoked":
         inbound = inward.describe(connection.narrowed_to, connection.terms)
         # What was taken away has stopped, and what was added has not begun.
         changes = tuple(re.sub("^New:", "Once it is accepted:", each) for each in inbound.changes)
-        future = Half(connection.peer, hosted.did, catalog).heading
+        future = Half(connection.peer, agent.did, catalog).heading
         inbound = replace(
             inbound, changes=changes, heading=inbound.heading if changes == inbound.changes else future
         )
@@ -185,11 +185,11 @@ def _directions(
 
 
 def _may_ask(
-    hosted: Hosted, connection: Connection, projects: Collection[str]
+    agent: Agent, connection: Connection, projects: Collection[str]
 ) -> dict[str, tuple[str, ...]] | None:
     if (granted := connection.granted_to_us) is None:
         return None
-    allowed = requests_covered(granted, hosted.did, connection.id, projects)
+    allowed = requests_covered(granted, agent.did, connection.id, projects)
     return {
         each.action: tuple(r.project for r in allowed if r.action == each.action and r.project)
         for each in allowed

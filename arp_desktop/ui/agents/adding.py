@@ -7,7 +7,7 @@ from arp_desktop.control.host import ChangeSettings
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.addresses import ARP_CLOUD
 from arp_desktop.system.keychain import NoKeychain
-from arp_desktop.ui.agents.answerer import AnswererChoice
+from arp_desktop.ui.agents.answerer import AnswererFields
 from arp_desktop.ui.agents.keys import save_backup
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.fields import labelled
@@ -54,7 +54,7 @@ class _ImportedDialog(Dialog):
         self._report = Banner(
             imported.report[0], without_commands(" ".join(imported.report[1:])), backup, tone=Tone.INFO
         )
-        self._choice = AnswererChoice(session, agent)
+        self._choice = AnswererFields(session, agent)
         add(self.body, self._report, Text(f"Who answers for {agent.name}?", "strong"), self._choice)
         self._at_login: QCheckBox | None = None
         if should_offer_login(session):

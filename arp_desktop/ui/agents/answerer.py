@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QLineEdit, QRadioButton
 
 from arp_desktop.control.agents import SetAnswerer
-from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer, NotesAnswerer
+from arp_desktop.control.answerers import AnswererChoice, HttpAnswerer, KyberBotAnswerer, NotesAnswerer
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_folder
@@ -25,7 +25,7 @@ HINTS = {
 _INDENT = 24
 
 
-class AnswererChoice(Card):
+class AnswererFields(Card):
     def __init__(self, session: Session, agent: AgentStatus) -> None:
         super().__init__(gap=12)
         self._session, self._agent = session, agent
@@ -63,7 +63,7 @@ class AnswererChoice(Card):
         kind = next(kind for kind, option in self._options.items() if option.isChecked())
         return kind, *(field.text().strip() for field in (self.folder, self.url, self.token))
 
-    def _answerer(self) -> Answerer:
+    def _answerer(self) -> AnswererChoice:
         kind, folder, url, token = self._typed()
         if kind == "generic-http":
             return HttpAnswerer(url, token or None)
@@ -82,7 +82,7 @@ async def change_answerer(session: Session, agent: AgentStatus) -> None:
     # The button that led here may be older than the last change.
     agent = next((each for each in session.status().agents if each.root == agent.root), agent)
     dialog = Dialog(session.window, f"Who answers for {agent.name}?")
-    choice = AnswererChoice(session, agent)
+    choice = AnswererFields(session, agent)
     dialog.body.addWidget(choice)
     dialog.add_button("Cancel", dialog.reject)
     dialog.add_button("Save", lambda: session.start(dialog.submit(choice.apply())), "primary", default=True)

@@ -173,7 +173,7 @@ def sixteen_scopes(monkeypatch):
             "work",
             "medium",
             "run it",
-            permit(f"run{n}", "resource is Errand"),
+            permit(f"run{n}", "resource is ActionRequest"),
             kinds[n % 4],
         )
         for n in range(16)

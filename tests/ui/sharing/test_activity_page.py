@@ -57,7 +57,7 @@ async def test_a_denial_opens_from_a_notification_and_offers_change_scopes_and_p
 
 async def test_a_failure_is_counted_apart_and_offers_no_change_of_scopes(stage, page):
     await stage.ask(search("beta"))
-    stage.hosted.bridge.agent.source.find = lambda *_: 1 / 0
+    stage.hosted.bridge.answerer.source.find = lambda *_: 1 / 0
     await stage.ask(search())
     await says(page, "0 answered\n1 denied\n1 failed")
     page.show_entry(2)

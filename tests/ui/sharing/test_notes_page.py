@@ -126,7 +126,7 @@ async def test_a_new_note_does_not_shift_which_one_is_forgotten(stage, filled):
 
 
 async def test_rows_load_as_they_come_into_view_and_unseen_ones_can_be_retagged(stage, page):
-    library = stage.hosted.bridge.agent.library
+    library = stage.hosted.bridge.answerer.library
     await library.storage.save([Record().with_text(f"Note {number}") for number in range(1000)])
     page.refresh_soon()
     await says(page, "1,000 notes")

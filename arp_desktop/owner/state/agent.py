@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from arp_desktop.answerers.base import Agent
+from arp_desktop.answerers.base import Answerer
 from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.context import Context
 from arp_desktop.cloud.backoff import Backoff
@@ -13,7 +13,7 @@ from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.cloud.http import Http
 from arp_desktop.cloud.link import LinkState
-from arp_desktop.control.answerers import Answerer, HttpAnswerer, KyberBotAnswerer, framework_of
+from arp_desktop.control.answerers import AnswererChoice, HttpAnswerer, KyberBotAnswerer, framework_of
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.notes import NotesChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
@@ -34,14 +34,19 @@ _FIRST_DIAL_S = 12
 _POLL_S = 0.02
 
 
-class Hosted:
+class Agent:
     def __init__(
-        self, services: Services, root: Path, handoff: Handoff, answerer: Answerer | None, agent: Agent
+        self,
+        services: Services,
+        root: Path,
+        handoff: Handoff,
+        choice: AnswererChoice | None,
+        answerer: Answerer,
     ) -> None:
         self._services = services
         self.root = root
         self.handoff = handoff
-        self.answerer = answerer
+        self.answerer = choice
         self.identity = handoff.identity
         self.did = handoff.identity.did
         self.name = display_name(self.did)
@@ -57,7 +62,7 @@ class Hosted:
             services.clock,
             services.running_keys,
         )
-        self.bridge = Bridge(context, agent)
+        self.bridge = Bridge(context, answerer)
         self._secrets = handoff.secrets
         self._started = False
 
@@ -67,7 +72,7 @@ class Hosted:
 
     def start(self) -> None:
         self.bridge.context.spawn(self._start_with_key())
-        if isinstance(notebook := self.bridge.agent.library, Notebook):
+        if isinstance(notebook := self.bridge.answerer.library, Notebook):
             self.bridge.context.spawn(notebook.keep_current(self.announce_notes))
 
     def announce_notes(self) -> None:
@@ -172,7 +177,7 @@ class Hosted:
         await self.bridge.stop()
 
 
-def location_of(answerer: Answerer | None) -> str:
+def location_of(answerer: AnswererChoice | None) -> str:
     """Its folder, or its URL without credentials."""
     if isinstance(answerer, HttpAnswerer):
         parts = urlsplit(answerer.url)
