@@ -1,7 +1,7 @@
 """An Activity entry in words, for the page, the terminal and notifications."""
 
 from arp_desktop.control.activity import ASKED, NOT_SHARED, ActivityEntry, ActivityRow
-from arp_desktop.notes.projects import MAX_SLUG_LENGTH
+from arp_desktop.notes.names import MAX_SLUG_LENGTH
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
 from arp_desktop.wording import counted

@@ -10,7 +10,7 @@ from arp_desktop.cloud.agent_calls import AgentFailed, Asker
 from arp_desktop.cloud.http import Http
 from arp_desktop.config.kyberbot import require_kyberbot_folder
 from arp_desktop.errors import Problem
-from arp_desktop.notes.findings import without_held
+from arp_desktop.notes.document import without_held
 from arp_desktop.notes.kyberbot.api import Server
 from arp_desktop.notes.kyberbot.library import Memories
 from arp_desktop.notes.kyberbot.overrides import Overrides

@@ -18,8 +18,7 @@ from arp_desktop.cloud.agent_calls import AgentCutOff, AgentDown, AgentFailed, A
 from arp_desktop.control.activity import AGENT_DOWN, AGENT_FAILED, CUT_OFF
 from arp_desktop.control.approvals import Approval
 from arp_desktop.errors import Problem
-from arp_desktop.notes.answers import answer_lookup
-from arp_desktop.notes.source import PermittedNotes
+from arp_desktop.notes.source import PermittedNotes, answer_lookup
 from arp_desktop.policy.access import Answer, NoteRef
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import NOT_SHARED, AskOwner, Deny, Pass, Verdict, access_for, over_limit

@@ -1,9 +1,72 @@
-"""What a reader makes of a file, or of a note that was typed."""
+"""What a reader makes of a file or a typed note: its text, and the findings that hold parts of it back."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from enum import StrEnum
 
 import msgspec
 
-from arp_desktop.notes.findings import Finding
-from arp_desktop.policy.access import Tier
+from arp_desktop.policy.access import OPEN_TIERS, Tier
+
+
+class Kind(StrEnum):
+    # The owner marked the note, as with `private: true`, or something about its file is in doubt.
+    NOTE = "note"
+    # A credential, key, recovery phrase, card, IBAN or national id.
+    SECRET = "secret"
+    # A particular person's pay, health or private number.
+    PERSONAL = "personal"
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """Stored as JSON, so renaming a field changes the database's format."""
+
+    kind: Kind
+    # For the owner, and the same for all findings of its sort: "marked draft: true", "a password".
+    # It never quotes a secret.
+    reason: str
+    # What the owner's "Share anyway" is kept under, so that it ends when the finding changes.
+    key: str
+    # Where the held paragraph starts and ends in the note's visible text. None holds the whole note.
+    span: tuple[int, int] | None = None
+
+
+def on_note(reason: str) -> Finding:
+    return Finding(Kind.NOTE, reason, digest(reason))
+
+
+def on_paragraph(kind: Kind, reason: str, text: str, start: int, end: int) -> Finding:
+    return Finding(kind, reason, digest(reason, *text[start:end].split()), (start, end))
+
+
+def in_force(findings: Iterable[Finding], tier: Tier, released: Collection[str]) -> tuple[Finding, ...]:
+    """The findings that hold something back. Whoever was granted a guarded tier may have personal data."""
+    return tuple(
+        finding
+        for finding in findings
+        if finding.key not in released and (finding.kind is not Kind.PERSONAL or tier in OPEN_TIERS)
+    )
+
+
+def holds_whole_note(findings: Iterable[Finding]) -> bool:
+    return any(finding.span is None for finding in findings)
+
+
+def without_held(visible: str, findings: Iterable[Finding]) -> str:
+    """The text less its held paragraphs, with no sign of where they were."""
+    spans = sorted(finding.span for finding in findings if finding.span)
+    if not spans:
+        return visible
+    kept, position = [], 0
+    for start, end in spans:
+        kept.append(visible[position:start])
+        position = max(position, end)
+    kept.append(visible[position:])
+    return "\n\n".join(part.strip("\n") for part in kept if part.strip())
+
+
+def digest(*parts: str) -> str:
+    return hashlib.blake2s("\0".join(parts).encode(errors="replace"), digest_size=12).hexdigest()
 
 
 class Document(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store, traces
-from arp_desktop.notes.document import Document
-from arp_desktop.notes.findings import Finding, Kind, digest, on_note
+from arp_desktop.notes.document import Document, Finding, Kind, digest, on_note
 from arp_desktop.notes.folders.leaving_out import numbered_original
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.model import Labels
-from arp_desktop.notes.projects import project_slug
+from arp_desktop.notes.names import project_slug
 from arp_desktop.notes.readers.process import FileRead
 from arp_desktop.notes.record import File, Record, Screened
 from arp_desktop.notes.traces import Sign
@@ -25,7 +24,7 @@ _MAY_BE_KEPT_BACK = "it may be a note that you retagged or forgot"
 _NEIGHBOURS = 5
 
 
-class Arrival(NamedTuple):
+class IncomingFile(NamedTuple):
     path: str
     read: FileRead
     # The names of the folders between the one that the owner chose and the file.
@@ -57,7 +56,7 @@ class StaysForgotten(NamedTuple):
 
 
 # Gives a file's labels from those that it had, with any change to its front matter applied.
-Placing = Callable[[Arrival, Labels], Labels]
+Placing = Callable[[IncomingFile, Labels], Labels]
 
 
 class Intake:
@@ -72,44 +71,46 @@ class Intake:
         # The wording of each file that has a numbered one beside it, which may come before it is saved.
         self._originals: dict[str | None, Sequence[int]] = dict.fromkeys(map(numbered_original, paths), ())
 
-    def take(self, db: sqlite3.Connection, arrival: Arrival) -> Taken | StaysForgotten:
+    def take(self, db: sqlite3.Connection, incoming: IncomingFile) -> Taken | StaysForgotten:
         """Only reads the database."""
-        document = arrival.read.document
-        signs = _signs(db, arrival)
-        exported = self._exported_path(db, arrival)
+        document = incoming.read.document
+        signs = _signs(db, incoming)
+        exported = self._exported_path(db, incoming)
         named = store.by_source_path(db, [exported]) if exported else []
-        before = named[0] if named else store.by_file(db, arrival.path)
+        before = named[0] if named else store.by_file(db, incoming.path)
         earlier, certain = before, True
-        if arrival.path in self._originals:
-            self._originals[arrival.path] = traces.wording_of(document.text)
+        if incoming.path in self._originals:
+            self._originals[incoming.path] = traces.wording_of(document.text)
         if not before:
             for note, shared in sorted(signs.items(), key=lambda item: _strength(item[1]), reverse=True):
                 former = store.former(db, note)
                 if former and former.forgotten and self._is_forgotten_file(db, note, shared):
                     self._claimed.add(note)
-                    return StaysForgotten(note, arrival.file, traces.wording_of(document.text))
+                    return StaysForgotten(note, incoming.file, traces.wording_of(document.text))
                 if note in self._claimed or (former and former.forgotten):
                     continue
                 before = None if former else _moved_import(db, note)
                 if earlier := (former.record if former else before):
                     certain = Sign.BYTES in shared or len(shared) > 1
                     break
-        record = self._updated(earlier or _new(document, exported), arrival, self._copy_findings(db, arrival))
+        record = self._updated(
+            earlier or _new(document, exported), incoming, self._copy_findings(db, incoming)
+        )
         if not certain:
             record = record.with_details(labelling=record.details.labelling.only_narrowing(), released=())
         self._claimed |= {record.source_path, record.id or 0}
-        if doubts := _doubts(db, record, _newly_resembled(db, arrival, earlier, signs)):
+        if doubts := _doubts(db, record, _newly_resembled(db, incoming, earlier, signs)):
             record = record.with_details(doubts=tuple(dict.fromkeys((*record.details.doubts, *doubts))))
         return Taken(before, record)
 
-    def _exported_path(self, db: sqlite3.Connection, arrival: Arrival) -> str | None:
+    def _exported_path(self, db: sqlite3.Connection, incoming: IncomingFile) -> str | None:
         """The source path that an imported export names. A copy of one is a note of its own."""
-        arp_id = arrival.read.document.arp_id
+        arp_id = incoming.read.document.arp_id
         path = f"note://{arp_id}"
-        if not arp_id or arrival.folder or path in self._claimed:
+        if not arp_id or incoming.folder or path in self._claimed:
             return None
         files = (note.details.file for note in store.by_source_path(db, [path]))
-        is_copy = any(file and file.path != arrival.path and file.path in self._paths for file in files)
+        is_copy = any(file and file.path != incoming.path and file.path in self._paths for file in files)
         return None if is_copy else path
 
     def _is_forgotten_file(self, db: sqlite3.Connection, note: int, shared: Collection[Sign]) -> bool:
@@ -121,34 +122,34 @@ class Intake:
             and not db.execute("SELECT 1 FROM files WHERE note = ?", (note,)).fetchone()
         )
 
-    def _copy_findings(self, db: sqlite3.Connection, arrival: Arrival) -> list[Finding]:
+    def _copy_findings(self, db: sqlite3.Connection, incoming: IncomingFile) -> list[Finding]:
         """iCloud names a conflict "Plan 2.md", and so do people their second plan. Only the text can tell."""
-        if not (path := numbered_original(arrival.path)):
+        if not (path := numbered_original(incoming.path)):
             return []
         wording = self._originals.get(path, ())
         if not wording and (original := store.by_file(db, path)):
             wording = traces.wording_of(original.text)
-        if traces.resembles(arrival.read.document.text, wording):
+        if traces.resembles(incoming.read.document.text, wording):
             return [on_note("it looks like a sync conflict's copy of the file beside it")]
         return []
 
-    def _updated(self, record: Record, arrival: Arrival, findings: Sequence[Finding]) -> Record:
-        document, labelling = arrival.read.document, record.details.labelling
+    def _updated(self, record: Record, incoming: IncomingFile, findings: Sequence[Finding]) -> Record:
+        document, labelling = incoming.read.document, record.details.labelling
         try:
             project = document.project and project_slug(document.project, self._projects)
         except Problem:
             project, findings = None, [*findings, on_note("its `project` is not a project's name")]
         stated = Labels(project, document.tier, document.tags)
-        given = self._place(arrival, labelling.restated(stated))
+        given = self._place(incoming, labelling.restated(stated))
         labelling = labelling.read_again(
             stated, replace(given, project=None) if document.exported_private else given
         )
-        file = arrival.file
-        date = document.created_at or max(arrival.read.stamp.modified_ns / 1e9, 0)
+        file = incoming.file
+        date = document.created_at or max(incoming.read.stamp.modified_ns / 1e9, 0)
         if record.details.file and record.details.file.digest == file.digest:
             date = record.created_at
-        updated = record.with_document(document, *marks_in_folders(arrival.below), *findings)
-        return replace(updated, folder=arrival.folder, created_at=date).with_details(
+        updated = record.with_document(document, *marks_in_folders(incoming.below), *findings)
+        return replace(updated, folder=incoming.folder, created_at=date).with_details(
             labelling=labelling, file=file
         )
 
@@ -175,14 +176,14 @@ def _moved_import(db: sqlite3.Connection, note: int) -> Record | None:
     return None
 
 
-def _signs(db: sqlite3.Connection, arrival: Arrival) -> dict[int, set[Sign]]:
+def _signs(db: sqlite3.Connection, incoming: IncomingFile) -> dict[int, set[Sign]]:
     """Wording that the shared notes beside it have too is their template's, and points to no note."""
-    text = arrival.read.document.text
-    signs = traces.find(db, arrival.file, text)
+    text = incoming.read.document.text
+    signs = traces.find(db, incoming.file, text)
     if alike := [note for note, shared in signs.items() if shared == {Sign.WORDING}]:
         shared_text = "\n".join(
             Screened(note).shareable
-            for note in store.beside(db, arrival.path, _NEIGHBOURS)
+            for note in store.beside(db, incoming.path, _NEIGHBOURS)
             if note.labels.project
             and note.labels.tier in OPEN_TIERS
             and not note.details.labelling.retags.restrict
@@ -193,15 +194,15 @@ def _signs(db: sqlite3.Connection, arrival: Arrival) -> dict[int, set[Sign]]:
 
 
 def _newly_resembled(
-    db: sqlite3.Connection, arrival: Arrival, earlier: Record | None, signs: Mapping[int, set[Sign]]
+    db: sqlite3.Connection, incoming: IncomingFile, earlier: Record | None, signs: Mapping[int, set[Sign]]
 ) -> set[int]:
     """Notes from one template were always alike, so only a likeness that is new or complete tells."""
-    alike = {note for note, shared in signs.items() if shared != {Sign.PATH}}.union(arrival.may_replace)
+    alike = {note for note, shared in signs.items() if shared != {Sign.PATH}}.union(incoming.may_replace)
     if not (alike and earlier):
         return alike
     identical = {note for note, shared in signs.items() if Sign.BYTES in shared}
     if file := earlier.details.file:
-        if file.digest == arrival.read.digest:
+        if file.digest == incoming.read.digest:
             return set()
         return identical | alike.difference(traces.resembled_by(db, earlier.text))
     # A note that comes back has no text to compare. Its own bytes show that nothing was added.

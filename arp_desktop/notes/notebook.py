@@ -16,7 +16,7 @@ from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.follower import Follower
 from arp_desktop.notes.folders.records import Folder
 from arp_desktop.notes.intake import FORGOTTEN
-from arp_desktop.notes.labelling import Labelling
+from arp_desktop.notes.labels import Labelling
 from arp_desktop.notes.model import Labels, Note, Page, no_such_note
 from arp_desktop.notes.record import Details, Record, Screened
 from arp_desktop.notes.storage import Storage, in_steps

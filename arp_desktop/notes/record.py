@@ -10,9 +10,16 @@ from msgspec.structs import replace
 
 from arp_desktop.errors import Problem
 from arp_desktop.notes import search
-from arp_desktop.notes.document import Document
-from arp_desktop.notes.findings import Finding, digest, holds_whole_note, in_force, on_note, without_held
-from arp_desktop.notes.labelling import Labelling
+from arp_desktop.notes.document import (
+    Document,
+    Finding,
+    digest,
+    holds_whole_note,
+    in_force,
+    on_note,
+    without_held,
+)
+from arp_desktop.notes.labels import Labelling
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Hold, Labels, Note
 from arp_desktop.notes.readers import read_typed

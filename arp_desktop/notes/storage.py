@@ -10,7 +10,7 @@ from typing import TypeVar
 from arp_desktop.notes import store
 from arp_desktop.notes.readers.process import FileReader, Outcome
 from arp_desktop.notes.record import Record
-from arp_desktop.notes.schema import MIGRATIONS
+from arp_desktop.notes.store import MIGRATIONS
 from arp_desktop.store.database import Database, Work
 
 T = TypeVar("T")

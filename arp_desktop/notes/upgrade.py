@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from arp_desktop.notes import store
-from arp_desktop.notes.findings import Finding, on_note
+from arp_desktop.notes.document import Finding, on_note
 from arp_desktop.notes.folders import leaving_out
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from arp_desktop.control.consent import PROJECT_NOTES, Sharing
 from arp_desktop.errors import Problem
-from arp_desktop.notes.projects import project_slug
+from arp_desktop.notes.names import project_slug
 from arp_desktop.pairing.catalog import OWN_CATALOG, USER_PICKS, Bundle, Catalog, CatalogParameter
 from arp_desktop.pairing.grants import BadScope, checked_params, plain_text, scope_of
 from arp_desktop.policy.permits import grant_permits, sample_lookups

@@ -1,6 +1,6 @@
 import pytest
 
-from arp_desktop.notes.findings import Kind, without_held
+from arp_desktop.notes.document import Kind, without_held
 from arp_desktop.notes.secrets import find_secrets
 
 PAY = """\

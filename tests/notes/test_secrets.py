@@ -4,7 +4,7 @@ import string
 import pytest
 from mnemonic import Mnemonic
 
-from arp_desktop.notes.findings import Kind, without_held
+from arp_desktop.notes.document import Kind, without_held
 from arp_desktop.notes.readers import read_document
 from arp_desktop.notes.secrets import find_secrets
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.projects import project_slug, similar_project
+from arp_desktop.notes.names import project_slug, similar_project
 
 EXISTING = ("alpha", "project-x", "Q3_Plan", "q2-launch")
 

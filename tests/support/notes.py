@@ -5,7 +5,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from arp_desktop.control.notes import FollowFolder, ListNotes, NoteFilter
-from arp_desktop.notes.labelling import Labelling
+from arp_desktop.notes.labels import Labelling
 from arp_desktop.notes.record import Details, Record
 from tests.support.hosts import search
 from tests.support.waiting import eventually

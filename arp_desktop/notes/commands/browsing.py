@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
 from arp_desktop.notes.commands.following import described
 from arp_desktop.notes.commands.shelf import shelf_of
+from arp_desktop.notes.names import project_slug
 from arp_desktop.notes.notebook import Notebook
-from arp_desktop.notes.projects import project_slug
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.names import find_peer
 from arp_desktop.owner.state.workspace import Workspace

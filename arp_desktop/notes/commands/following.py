@@ -32,8 +32,8 @@ from arp_desktop.notes.folders.walk import Listing, walk
 from arp_desktop.notes.labels import hint_for
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.model import Labels
+from arp_desktop.notes.names import project_slug
 from arp_desktop.notes.notebook import Notebook
-from arp_desktop.notes.projects import project_slug
 from arp_desktop.notes.words import project_named
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace

@@ -22,7 +22,7 @@ from arp_desktop.notes import store
 from arp_desktop.notes.commands.audience import confirmation
 from arp_desktop.notes.commands.choosing import KINDS, Chosen, chosen_files
 from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
-from arp_desktop.notes.intake import FORGOTTEN, Arrival, Intake, StaysForgotten, Taken, reading_order
+from arp_desktop.notes.intake import FORGOTTEN, IncomingFile, Intake, StaysForgotten, Taken, reading_order
 from arp_desktop.notes.labels import hint_for, relabelled
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
@@ -119,7 +119,7 @@ class _Import:
                     notes.append(note.with_details(unreadable=outcome.why))
                     self.tally.held += bool(note.labels.project)
             elif isinstance(outcome, FileRead):
-                match intake.take(db, Arrival(path, outcome, self.found.files[path])):
+                match intake.take(db, IncomingFile(path, outcome, self.found.files[path])):
                     case StaysForgotten() as taken:
                         self.found.left_out[path] = FORGOTTEN
                         forgotten.append(taken)
@@ -177,7 +177,7 @@ async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImpor
     )
 
 
-def _placed(batch: Relabel, projects: Collection[str], _: Arrival, labels: Labels) -> Labels:
+def _placed(batch: Relabel, projects: Collection[str], _: IncomingFile, labels: Labels) -> Labels:
     """One choice for the batch must not open the few files that are marked as sensitive."""
     chosen = relabelled(labels, batch, projects)
     tier = chosen.tier if labels.tier in OPEN_TIERS else strictest((chosen.tier, labels.tier))

@@ -1,21 +1,21 @@
-"""Keeping up with one folder: when to look at it, and whether a note is still what its file says."""
+"""Keeping up with one folder: watching it, and telling whether a note is still what its file says."""
 
 import asyncio
 import logging
 import os
 import sqlite3
+import sys
+import threading
 import time
-from collections.abc import Collection, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from functools import partial
 
 from arp_desktop.errors import Problem
 from arp_desktop.notes.files import has_digest
 from arp_desktop.notes.folders import records
-from arp_desktop.notes.folders.changes import Changes, changes_in
 from arp_desktop.notes.folders.records import Folder
-from arp_desktop.notes.folders.updating import Progress, Update
+from arp_desktop.notes.folders.updating import Changes, Progress, Update, changes_in
 from arp_desktop.notes.folders.walk import is_ignored, on_disk, parent_of
-from arp_desktop.notes.folders.watch import WATCHES_EACH_FOLDER, Watch
 from arp_desktop.notes.record import Record
 from arp_desktop.notes.storage import Storage
 
@@ -239,3 +239,53 @@ class Follower:
         if not task.cancelled() and (error := task.exception()):
             log.error("Following a folder failed", exc_info=error)
             self._report("Following it failed. Restart the app; host.log has the details.")
+
+
+# Linux needs a watch for each folder. Naming them spares vendored folders, and whatever links lead to.
+WATCHES_EACH_FOLDER = sys.platform == "linux"
+_STEP_MS = 250
+_LONGEST_BURST_MS = 750
+
+
+class Watch:
+    """Calls `changed` with the paths that did, or `failed` once, on the loop that made it."""
+
+    def __init__(self, changed: Callable[[set[str]], None], failed: Callable[[], None]) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._changed = changed
+        self._failed = failed
+        self._stopping = threading.Event()
+
+    async def start(self, folders: Collection[str]) -> None:
+        """Returns once changes are heard. Raises OSError when the system has no watches left."""
+        from watchfiles._rust_notify import RustNotify
+
+        # `watchfiles.watch` does not say when it has begun to listen.
+        notify = await asyncio.to_thread(
+            RustNotify,
+            list(folders),
+            debug=False,
+            force_polling=False,
+            poll_delay_ms=0,
+            recursive=not WATCHES_EACH_FOLDER,
+            ignore_permission_denied=False,
+        )
+
+        def listen() -> None:
+            with notify:
+                try:
+                    while isinstance(
+                        heard := notify.watch(_LONGEST_BURST_MS, _STEP_MS, 0, self._stopping), set
+                    ):
+                        self._tell(self._changed, {path for _, path in heard})
+                except (OSError, RuntimeError):
+                    self._tell(self._failed)
+
+        threading.Thread(target=listen, name="watch", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _tell(self, listener: Callable[..., None], *news: object) -> None:
+        if not self._stopping.is_set():
+            self._loop.call_soon_threadsafe(listener, *news)

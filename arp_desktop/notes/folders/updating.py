@@ -1,25 +1,101 @@
-"""Bringing a followed folder's notes in line with its files."""
+"""Finding what has changed in a followed folder, and bringing its notes in line."""
 
 import asyncio
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import aclosing
+from dataclasses import dataclass, field
 from functools import partial
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
+from arp_desktop.errors import Problem
 from arp_desktop.notes import store
-from arp_desktop.notes.files import has_changed
+from arp_desktop.notes.files import Stamp, has_changed
 from arp_desktop.notes.folders import records
-from arp_desktop.notes.folders.changes import Changes, inode_in, written
 from arp_desktop.notes.folders.records import Folder, Seen
-from arp_desktop.notes.folders.walk import is_ignored, on_disk
-from arp_desktop.notes.intake import FORGOTTEN, Arrival, Intake, StaysForgotten, reading_order
+from arp_desktop.notes.folders.walk import IGNORE_FILE, Listing, is_ignored, on_disk, parent_of, walk
+from arp_desktop.notes.intake import FORGOTTEN, IncomingFile, Intake, StaysForgotten, reading_order
 from arp_desktop.notes.model import Labels
+from arp_desktop.notes.readers import may_take_long
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unchanged, Unreadable
 from arp_desktop.notes.record import Record
 from arp_desktop.notes.storage import Storage, in_steps
+
+
+@dataclass
+class Changes:
+    # Each with what was last seen at its path.
+    to_read: dict[str, Seen] = field(default_factory=dict)
+    gone: dict[str, Seen] = field(default_factory=dict)
+    # Those to read that may take long.
+    slow: set[str] = field(default_factory=set)
+    # Subfolders, and what is left out by its name.
+    listed: dict[str, Seen] = field(default_factory=dict)
+    # Files in a subfolder that cannot be listed, with the reason.
+    out_of_reach: dict[str, tuple[Seen, str]] = field(default_factory=dict)
+    # Only after a look at everything: the folders that were listed, and which one the top one is.
+    entered: set[str] | None = None
+    identity: str = ""
+
+
+def changes_in(db: sqlite3.Connection, folder: Folder, touched: Collection[str], everything: bool) -> Changes:
+    """Looks only beside the touched paths, if that is enough. Raises a Problem for a folder out of reach."""
+    if touched and not everything and not any(path.rpartition("/")[2] == IGNORE_FILE for path in touched):
+        parents = set(map(parent_of, touched))
+        listing = walk(folder.path, parents)
+        changes = _compare(listing, records.seen(db, folder.id, parents), touched)
+        same_subfolders = not any(path.endswith("/") for path in (*changes.listed, *changes.gone))
+        # With no file left, the drive may have gone.
+        if listing.entered == parents and listing.files and same_subfolders:
+            return changes
+    identity = records.identity_of(folder.path)
+    listing, seen = walk(folder.path), records.seen(db, folder.id, None)
+    if "" not in listing.entered:
+        raise Problem(f"It {listing.unreadable.get('', 'is missing, or its drive is unplugged')}.")
+    if not listing.files and seen and identity != folder.identity:
+        raise Problem("It is empty, as if its drive were unplugged.")
+    changes = _compare(listing, seen, touched)
+    changes.entered, changes.identity = listing.entered, identity
+    return changes
+
+
+def written(stamp: Stamp | None) -> str:
+    return "%d %d %d %d" % astuple(stamp) if stamp else ""  # noqa: UP031
+
+
+def inode_in(stamp: str) -> str:
+    return stamp.rpartition(" ")[2]
+
+
+def _compare(listing: Listing, seen: dict[str, Seen], touched: Collection[str]) -> Changes:
+    """A file that was `touched` is read even if its stamp is the same, since clocks are coarse."""
+    changes = Changes()
+    for path, stamp in listing.files.items():
+        last = seen.pop(path, None)
+        if last is None or last.stamp != written(stamp) or path in touched:
+            changes.to_read[path] = last or Seen()
+            if may_take_long(path, stamp.size):
+                changes.slow.add(path)
+    listed = {f"{path}/": Seen(str(inode)) for path, inode in listing.subfolders.items()}
+    listed |= {path: Seen(left_out=why) for path, why in listing.left_out.items()}
+    listed |= {f"{path}/": Seen(left_out=why) for path, why in listing.unreadable.items()}
+    for path, now in listed.items():
+        if (last := seen.pop(path, None)) != now:
+            changes.listed[path] = now
+            if last and last.note:
+                changes.gone[path] = last
+    for path, last in seen.items():
+        above = parent_of(path)
+        while above and above not in listing.unreadable:
+            above = parent_of(above)
+        if not (above and last.note):
+            changes.gone[path] = last
+        elif last.stamp:
+            changes.out_of_reach[path] = (last, f"is in a folder that {listing.unreadable[above]}")
+    return changes
+
 
 Progress = Callable[[int, int], None]
 
@@ -84,8 +160,8 @@ class Update:
         self._done += len(paths)
         self._progress(self._done, len(to_read))
 
-    def _place(self, arrival: Arrival, labels: Labels) -> Labels:
-        return replace(labels, project=self._folder.project_of(self._folder.below(arrival.path) or ""))
+    def _place(self, incoming: IncomingFile, labels: Labels) -> Labels:
+        return replace(labels, project=self._folder.project_of(self._folder.below(incoming.path) or ""))
 
     async def _remove(self, paths: Sequence[str]) -> None:
         gone = {last.note: path for path in paths if (last := self._changes.gone[path]).note}
@@ -123,7 +199,7 @@ class Update:
                         if record and record.details.unreadable != why:
                             notes[path] = replace(record, folder=self._folder.id).with_details(unreadable=why)
                     case FileRead():
-                        taken = self._intake.take(db, self._arrival(path, last, outcome))
+                        taken = self._intake.take(db, self._incoming(path, last, outcome))
                         if isinstance(taken, StaysForgotten):
                             rows[path] = Seen(stamp, outcome.digest, taken.note, FORGOTTEN)
                             forgotten.append(taken)
@@ -136,14 +212,14 @@ class Update:
                 rows[path] = replace(rows[path], note=note)
             await self._put(rows, forgotten)
 
-    def _arrival(self, path: str, last: Seen, read: FileRead) -> Arrival:
+    def _incoming(self, path: str, last: Seen, read: FileRead) -> IncomingFile:
         *below, name = path.split("/")
         signs = () if last.note else (str(read.stamp.inode), name)
         # A name that many files had, such as README.md, says nothing.
         replaced = [
             notes[0] for sign in signs if len(notes := self._gone_by_inode_or_name.get(sign, [])) == 1
         ]
-        return Arrival(on_disk(self._folder.path, path), read, below, self._folder.id, replaced)
+        return IncomingFile(on_disk(self._folder.path, path), read, below, self._folder.id, replaced)
 
     async def _put(self, rows: dict[str, Seen], forgotten: Sequence[StaysForgotten] = ()) -> None:
         def write(db: sqlite3.Connection) -> None:

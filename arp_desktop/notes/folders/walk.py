@@ -104,7 +104,8 @@ def _list(
             why = leaving_out.why_no_note(name, entries)
         if not why:
             try:
-                status = entry.stat(follow_symlinks=False)
+                # On Windows `entry.stat` gives no inode.
+                status = os.lstat(entry.path)
             except FileNotFoundError:
                 continue
             why = _why_by_status(status)

@@ -10,8 +10,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.document import Document
-from arp_desktop.notes.findings import Finding, in_force, on_note, without_held
+from arp_desktop.notes.document import Document, Finding, in_force, on_note, without_held
 from arp_desktop.notes.kyberbot.originals import Original, original_of
 from arp_desktop.notes.kyberbot.overrides import Kept, Override
 from arp_desktop.notes.kyberbot.rows import Row

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from arp_desktop.notes import passages
-from arp_desktop.notes.findings import digest
+from arp_desktop.notes.document import digest
 from arp_desktop.notes.kyberbot.api import Item, Server
 from arp_desktop.notes.kyberbot.index import Index, Match
 from arp_desktop.notes.kyberbot.originals import Original, is_within, recovered

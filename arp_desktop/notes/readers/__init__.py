@@ -11,8 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.document import Document
-from arp_desktop.notes.findings import on_note
+from arp_desktop.notes.document import Document, on_note
 from arp_desktop.notes.readers import limits
 
 

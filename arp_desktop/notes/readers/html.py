@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from arp_desktop.notes.document import Document
-from arp_desktop.notes.findings import on_note
+from arp_desktop.notes.document import Document, on_note
 from arp_desktop.notes.marks import marks_in_comments
 from arp_desktop.notes.readers import limits, rendered
 from arp_desktop.notes.readers.css import Look, Stylesheets

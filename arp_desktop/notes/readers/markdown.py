@@ -4,9 +4,31 @@ Renderers disagree, and each has comments of its own. So this hides what any of 
 code, in which nothing is hidden, only where that is beyond doubt.
 """
 
+import html
 import re
 
-from arp_desktop.notes.readers.page import Page
+_PLACEHOLDER = re.compile(r"\0code(\d+)\0")
+
+
+class Page:
+    def __init__(self) -> None:
+        self.comments: list[str] = []
+        # Of Org's headlines.
+        self.tags: list[str] = []
+        self._code: list[str] = []
+
+    def hide(self, comment: re.Match[str]) -> str:
+        self.comments.append(comment[0])
+        return ""
+
+    def set_aside(self, code: str) -> str:
+        """A placeholder, so that nothing in the code is taken for a comment, a link or a mark."""
+        self._code.append(self.with_code(code))
+        return f"\0code{len(self._code) - 1}\0"
+
+    def with_code(self, text: str) -> str:
+        return _PLACEHOLDER.sub(lambda found: self._code[int(found[1])], text) if self._code else text
+
 
 _COMMENT_ENDS = {
     "<!--": re.compile(r"--!?>|[–—]>"),
@@ -173,3 +195,68 @@ def _span_end(text: str, opening: re.Match[str]) -> int | None:
         if found[0] in (opening[0], "\n"):
             return None if found[0] == "\n" else found.end()
     return None
+
+
+_TAG = re.compile(r"""<(/?)([a-zA-Z][\w.-]*+)((?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?)>""")
+_INSTRUCTION = re.compile(r"<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<![a-zA-Z-][^<>]*+>", re.DOTALL)
+_HIDING_STYLE = re.compile(
+    r"""display["':\s]++none|visibility["':\s]++(?:hidden|collapse)|[^-]color["':\s]++transparent
+    |(?:font-?size|opacity|max-height)["':\s]++0(?:\.0++)?+(?![.\d])|(?:left|top|indent)["':\s]++-\d{4}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WHITE = r"""["'=:\s]++(?:white|\#fff(?:fff)?)\b"""
+_WHITE_TEXT = re.compile(rf"(?<![\w-])color{_WHITE}", re.IGNORECASE)
+_COLOURED_GROUND = re.compile(rf"(?:background(?:-?color)?+|bgcolor)(?!{_WHITE})", re.IGNORECASE)
+_HIDING_WORD = re.compile(r"(?<![\w-])(?:hidden|d-none|sr-only|visually-hidden)(?![\w-])", re.IGNORECASE)
+_OTHER_VALUE = re.compile(r"""(?<!class)(?<!classname)=\s*+(?:"[^"]*+"|'[^']*+')""", re.IGNORECASE)
+_NEVER_SHOWN = {"script", "style", "template", "noscript", "head", "iframe", "datalist", "dialog"}
+_EMPTY = {"br", "hr", "img", "input", "meta", "link", "source", "embed", "wbr", "col", "area", "track"}
+_BLOCKS = re.compile(r"p|div|br|hr|li|[uod]l|tr|table|h[1-6]|details|summary|blockquote|center|section|pre")
+_INLINE = re.compile(r"[abisu]|span|em|strong|su[bp]|kbd|code|mark|small|font|ins|del|t[dh]|thead|tbody")
+
+
+def without_html(text: str) -> str:
+    """Less the tags, and what they hide. An HTML parser would mangle the Markdown around them."""
+    if "<" not in text:
+        return text
+    text = _INSTRUCTION.sub("", text)
+    kept: list[str] = []
+    position = 0
+    hidden, depth = "", 0
+    tags = list(_TAG.finditer(text))
+    closed = {tag[2].lower() for tag in tags if tag[1]}
+    for tag in tags:
+        closes, name, attributes = tag[1], tag[2].lower(), tag[3]
+        is_empty = name in _EMPTY or (attributes.endswith("/") and tag[2][0].isupper())
+        # As in "run tool <script>".
+        if name in _NEVER_SHOWN and name not in closed and text[tag.start() - 1] == " " and not attributes:
+            continue
+        if depth:
+            if name == hidden and not is_empty:
+                depth += -1 if closes else 1
+        else:
+            kept += (text[position : tag.start()], _in_place_of(tag))
+            if not closes and not is_empty and _hides(name, attributes):
+                hidden, depth = name, 1
+        position = tag.end()
+    return "".join([*kept, "" if depth else text[position:]])
+
+
+def _hides(name: str, attributes: str) -> bool:
+    return bool(
+        name in _NEVER_SHOWN
+        or _HIDING_STYLE.search(html.unescape(attributes))
+        or (_WHITE_TEXT.search(attributes) and not _COLOURED_GROUND.search(attributes))
+        or _HIDING_WORD.search(_OTHER_VALUE.sub("", attributes))
+    )
+
+
+def _in_place_of(tag: re.Match[str]) -> str:
+    name = tag[2].lower()
+    if _BLOCKS.fullmatch(name):
+        return "\n"
+    if name in ("td", "th"):
+        return " "
+    is_markup = tag[1] or "=" in tag[3] or name in _EMPTY or _hides(name, tag[3])
+    # `List<String>`, `<your name>` and `a <b and c> d` are text.
+    return "" if is_markup or (_INLINE.fullmatch(name) and not tag[3]) else tag[0]

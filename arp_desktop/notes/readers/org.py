@@ -2,8 +2,7 @@
 
 import re
 
-from arp_desktop.notes.readers.markdown import file_name, link
-from arp_desktop.notes.readers.page import Page
+from arp_desktop.notes.readers.markdown import Page, file_name, link
 
 _BLOCK = re.compile(
     r"^[ \t]*+#\+begin_(src|example|comment)\b(?s:.*?)(?:(^[ \t]*+#\+end_\1).*|\Z)"

@@ -12,8 +12,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 from pypdf import PdfReader
 
-from arp_desktop.notes.document import Document
-from arp_desktop.notes.findings import Finding, on_note
+from arp_desktop.notes.document import Document, Finding, on_note
 from arp_desktop.notes.marks import marks_in_text
 from arp_desktop.notes.readers import limits, pdf_layout, rendered
 from arp_desktop.notes.readers.pdf_sight import Box, characters_of

@@ -4,10 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from arp_desktop.notes.document import Document
-from arp_desktop.notes.findings import Finding, on_note
-from arp_desktop.notes.mark_words import Force, labels_in, plain, words_of
-from arp_desktop.notes.marks import marks_in_name, marks_in_properties, marks_in_text
+from arp_desktop.notes.document import Document, Finding, on_note
+from arp_desktop.notes.marks import (
+    Force,
+    labels_in,
+    marks_in_name,
+    marks_in_properties,
+    marks_in_text,
+    plain,
+    words_of,
+)
 from arp_desktop.notes.readers import limits
 
 # Red, green and blue, up to 255.

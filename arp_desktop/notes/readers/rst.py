@@ -2,8 +2,7 @@
 
 import re
 
-from arp_desktop.notes.readers.markdown import file_name, link
-from arp_desktop.notes.readers.page import Page
+from arp_desktop.notes.readers.markdown import Page, file_name, link
 
 _INDENTED = r"(?:\n(?:[ \t]*+\n)*+\1[ \t]++\S.*+)*+"
 # A comment, a directive or a link's target; or a paragraph that announces code. Each with what is indented.

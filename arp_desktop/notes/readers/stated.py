@@ -7,13 +7,11 @@ from datetime import datetime
 from functools import lru_cache
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.findings import Finding, Kind, digest, on_note
-from arp_desktop.notes.mark_words import plain, plain_set
-from arp_desktop.notes.marks import marks_in_properties
-from arp_desktop.notes.projects import project_slug
-from arp_desktop.notes.readers.fields import Field
+from arp_desktop.notes.document import Finding, Kind, digest, on_note
+from arp_desktop.notes.marks import marks_in_properties, plain, plain_set
+from arp_desktop.notes.names import MAX_TAG_LENGTH, MAX_TAGS, checked_tags, project_slug
+from arp_desktop.notes.readers.front_matter import Field
 from arp_desktop.notes.readers.limits import refusal
-from arp_desktop.notes.tags import MAX_TAG_LENGTH, MAX_TAGS, checked_tags
 from arp_desktop.policy.access import OPEN_TIERS, Tier, strictest
 from arp_desktop.wording import storable
 

@@ -6,9 +6,8 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.document import Document
 from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text
 from arp_desktop.notes.readers import front_matter, markdown, org, rst
-from arp_desktop.notes.readers.fields import Field
-from arp_desktop.notes.readers.inline_html import without_html
-from arp_desktop.notes.readers.page import Page
+from arp_desktop.notes.readers.front_matter import Field
+from arp_desktop.notes.readers.markdown import Page, without_html
 from arp_desktop.notes.readers.stated import Stated
 from arp_desktop.protocol.names import is_did
 

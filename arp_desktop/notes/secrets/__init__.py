@@ -8,10 +8,9 @@ from typing import Any
 
 import re2
 
-from arp_desktop.notes.findings import Finding, Kind, on_paragraph
+from arp_desktop.notes.document import Finding, Kind, on_paragraph
 from arp_desktop.notes.secrets import keys, numbers, passwords, personal, phrases
-from arp_desktop.notes.secrets.layout import Lines, with_column_names
-from arp_desktop.notes.secrets.rule import Rule
+from arp_desktop.notes.secrets.rule import Lines, Rule, with_column_names
 
 # The cues of a group are looked for in one pass. Those that count characters keep apart from those that
 # are words: together they make an automaton too large to keep, which is a hundred times slower.

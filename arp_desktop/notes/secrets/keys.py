@@ -2,7 +2,7 @@
 
 import re
 
-from arp_desktop.notes.findings import Kind
+from arp_desktop.notes.document import Kind
 from arp_desktop.notes.secrets.rule import Rule, Span
 from arp_desktop.notes.secrets.values import is_placeholder
 

@@ -12,7 +12,7 @@ from stdnum.fr import nir
 from stdnum.iso7064 import mod_11_2, mod_97_10
 from stdnum.se import personnummer
 
-from arp_desktop.notes.findings import Kind
+from arp_desktop.notes.document import Kind
 from arp_desktop.notes.secrets.rule import Rule, Span, any_of, followed_by
 
 _CARD = r"[2-6]\d{3}(?:\d{9,15}|[ .-]{1,2}\d{6}[ .-]{1,2}\d{4,5}|(?:[\s.-]{1,2}\d{4}){3,})"

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from mnemonic import Mnemonic
 
-from arp_desktop.notes.findings import Kind
+from arp_desktop.notes.document import Kind
 from arp_desktop.notes.secrets.rule import Rule, Span
 
 _SHORTEST_PHRASE = 12

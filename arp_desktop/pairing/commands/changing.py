@@ -14,7 +14,7 @@ from arp_desktop.control.connections import (
 )
 from arp_desktop.control.pairing import Outcome
 from arp_desktop.errors import Problem
-from arp_desktop.notes.projects import project_slug
+from arp_desktop.notes.names import project_slug
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace

@@ -9,7 +9,7 @@ from arp_desktop.control.consent import Direction, Draft, Sharing
 from arp_desktop.control.pairing import DescribeSharing
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
-from arp_desktop.notes.projects import similar_project
+from arp_desktop.notes.names import similar_project
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.names import find_peer

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from arp_desktop.control.notes import NotesOverview, Relabel, TierName
 from arp_desktop.errors import Problem
-from arp_desktop.notes.projects import project_slug
+from arp_desktop.notes.names import project_slug
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled
 from arp_desktop.ui.kit.layout import column, row
