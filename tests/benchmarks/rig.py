@@ -4,6 +4,7 @@ import asyncio
 import functools
 import json
 import os
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -30,6 +31,17 @@ class Figures:
     cpu_ms_per_request: float
     # Of one core. Near 100, the rig is the limit and not the bridge.
     rig_busy_percent: float
+
+
+@dataclass(frozen=True)
+class SendTimes:
+    elapsed_ms: float
+    cpu_ms: float
+
+
+def _ended_children_cpu_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class QuickKyberBot(KyberBot):
@@ -115,7 +127,7 @@ class Rig:
         await asyncio.sleep(seconds)
         return (self.cpu_s() - cpu) / seconds * 100
 
-    async def send_ms(self):
+    async def time_send(self):
         """`send`, from start to exit, with a peer that answers 5 ms after the receipt."""
 
         async def answer():
@@ -126,7 +138,7 @@ class Rig:
             envelope = self.mythos.envelope(self.agents[0], {"text": "hello"}, RESPONSE, request.thread)
             await self.gateway.push(self.agents[0], self.gateway.frame(self.mythos, envelope, live=False))
 
-        answering, began = asyncio.create_task(answer()), time.perf_counter()
+        answering, began, cpu = asyncio.create_task(answer()), time.perf_counter(), _ended_children_cpu_s()
         sending = await asyncio.create_subprocess_exec(
             *self.command,
             "send",
@@ -140,7 +152,7 @@ class Rig:
         elapsed = time.perf_counter() - began
         assert sending.returncode == 0 and b"hello" in output, output
         await answering
-        return elapsed * 1000
+        return SendTimes(elapsed * 1000, (_ended_children_cpu_s() - cpu) * 1000)
 
     def cpu_s(self):
         user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
