@@ -12,10 +12,10 @@ import msgspec
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.judge import CHANGED, Judge
 from arp_desktop.bridge.signal import Signal
-from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Receipt, Refused
 from arp_desktop.cloud.link import Link
+from arp_desktop.cloud.reconnecting import Backoff
 from arp_desktop.control.activity import NOT_SENT, ActivityEntry
 from arp_desktop.control.events import Recorded
 from arp_desktop.errors import Problem

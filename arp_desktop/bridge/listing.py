@@ -8,9 +8,9 @@ from contextlib import suppress
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
-from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Refused
+from arp_desktop.cloud.reconnecting import Backoff
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
 from arp_desktop.policy.connection import Connection, with_listing

@@ -7,9 +7,9 @@ from weakref import WeakValueDictionary
 
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
-from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import AgentDocument
+from arp_desktop.cloud.reconnecting import Backoff
 from arp_desktop.control.events import PeerKeyChanged
 from arp_desktop.policy.connection import Connection, PeerIdentity, with_identity
 from arp_desktop.protocol.envelope import Envelope

@@ -14,12 +14,11 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.frames import CloseCode
 
 from arp_desktop import __version__
-from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable, bad_status, connection_failed
 from arp_desktop.cloud.clipping import ClippingConnection
 from arp_desktop.cloud.gateway import Gateway, Refused
 from arp_desktop.cloud.http import USER_AGENT, proxy_for, tls_context
-from arp_desktop.cloud.interruptions import interrupted
+from arp_desktop.cloud.reconnecting import Backoff, interrupted
 from arp_desktop.errors import Problem
 from arp_desktop.protocol import frames
 from arp_desktop.protocol.bearer import make_bearer

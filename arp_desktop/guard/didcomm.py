@@ -11,8 +11,7 @@ from aiohttp import web
 from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.pipeline import MAX_ENVELOPE_BYTES
 from arp_desktop.errors import Problem
-from arp_desktop.host.control_server import may_be_from_a_page
-from arp_desktop.host.official_routes import json_response
+from arp_desktop.host.control_server import json_response, may_be_from_a_page
 from arp_desktop.protocol.envelope import BadEnvelope, Message, read_envelope
 from arp_desktop.protocol.frames import NOT_RELAYED, InboundMessage
 

@@ -22,7 +22,7 @@ from arp_desktop.policy.gate import Deny
 from arp_desktop.policy.permits import Call
 from arp_desktop.policy.requests import Chat
 from arp_desktop.policy.scopes import SERVED
-from arp_desktop.system.threads import on_thread
+from arp_desktop.system.tasks import on_thread
 
 B = TypeVar("B", bound=KyberBotLike)
 

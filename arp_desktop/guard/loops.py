@@ -10,7 +10,7 @@ from contextvars import Context
 from typing import Any, Generic, TypeVar
 
 from arp_desktop.errors import Problem
-from arp_desktop.system.threads import on_thread
+from arp_desktop.system.tasks import on_thread
 
 T = TypeVar("T")
 S = TypeVar("S")

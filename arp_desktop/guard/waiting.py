@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from arp_desktop.guard.loops import awaited
-from arp_desktop.system.threads import on_thread
+from arp_desktop.system.tasks import on_thread
 
 # Gives the value of a future, an awaitable or a plain value.
 Wait = Callable[[Any], Awaitable[Any]]

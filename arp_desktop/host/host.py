@@ -27,7 +27,7 @@ from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain, SystemKeychain
 from arp_desktop.system.programs import allow_more_open_files
-from arp_desktop.system.ticks import next_tick
+from arp_desktop.system.tasks import next_tick
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from arp_desktop.owner.dispatch import chore
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.owner.tidying import offline_if_slow
 from arp_desktop.store import audit, settings
-from arp_desktop.system.ticks import next_tick
+from arp_desktop.system.tasks import next_tick
 
 RETRY_EVERY_S = 60
 _UNFINISHED = "erasures"

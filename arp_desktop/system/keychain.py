@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from arp_desktop.errors import Problem
-from arp_desktop.system.threads import on_thread
+from arp_desktop.system.tasks import on_thread
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend

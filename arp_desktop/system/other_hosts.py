@@ -7,7 +7,7 @@ from arp_desktop.control.host import GetStatus
 from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.system.home import Home
-from arp_desktop.system.threads import on_thread
+from arp_desktop.system.tasks import on_thread
 
 
 async def host_of(did: str, home: Home) -> HostStatus | None:

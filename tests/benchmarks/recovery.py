@@ -7,7 +7,7 @@ import signal
 import statistics
 import time
 
-from arp_desktop.cloud.interruptions import SLEPT_AFTER_S
+from arp_desktop.cloud.reconnecting import SLEPT_AFTER_S
 from tests.benchmarks.rig import rig
 from tests.support.programs import program
 from tests.support.waiting import eventually

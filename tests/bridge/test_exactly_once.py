@@ -77,7 +77,7 @@ async def test_a_redelivery_cannot_overtake_the_chat_that_was_cut_off(stage, bot
     thid = await stage.deliver(envelope, live=False)
     await eventually(lambda: bot.requests)
     bot.fault = None
-    monkeypatch.setattr("arp_desktop.cloud.backoff.Backoff.next_wait_s", lambda _: 60)
+    monkeypatch.setattr("arp_desktop.cloud.reconnecting.Backoff.next_wait_s", lambda _: 60)
     stage.gateway.overrides["/.well-known/did.json"] = lambda _: web.Response(status=503)
     await stage.restart()
     await stage.refresh()

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from arp_desktop.cloud import backoff, interruptions, link
+from arp_desktop.cloud import link, reconnecting
 from arp_desktop.control.activity import EraseContent
 from arp_desktop.control.agents import ImportHandoff, Reconnect
 from arp_desktop.control.status import State
@@ -41,7 +41,7 @@ async def stage(stage):
 @pytest.fixture
 async def relay(stage, monkeypatch):
     """Atlas reaches its gateway through this."""
-    monkeypatch.setattr(interruptions, "CHECK_EVERY_S", 0.02)
+    monkeypatch.setattr(reconnecting, "CHECK_EVERY_S", 0.02)
     async with Relay(stage.gateway.port) as running:
         yield running
 
@@ -86,13 +86,13 @@ async def test_a_wake_does_not_wait_for_the_ping(stage, relay, monkeypatch):
 
 
 def test_waits_are_short_in_a_short_outage_and_jittered_in_a_long_one(monkeypatch):
-    clock, waits = [0.0], backoff.Backoff()
-    monkeypatch.setattr(backoff.time, "monotonic", lambda: clock[0])
+    clock, waits = [0.0], reconnecting.Backoff()
+    monkeypatch.setattr(reconnecting.time, "monotonic", lambda: clock[0])
     schedule = []
     while clock[0] < 3600:
         schedule.append((clock[0], wait := waits.next_wait_s()))
         clock[0] += wait
-    assert max(wait for at, wait in schedule if at < backoff.SHORT_OUTAGE_S) <= 2
+    assert max(wait for at, wait in schedule if at < reconnecting.SHORT_OUTAGE_S) <= 2
     late = [wait for at, wait in schedule if at > 600]
     assert min(late) >= 30 and max(late) <= 60 and len(set(late)) == len(late)
 

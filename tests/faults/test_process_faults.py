@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from arp_desktop.cloud.interruptions import SLEPT_AFTER_S
+from arp_desktop.cloud.reconnecting import SLEPT_AFTER_S
 from arp_desktop.protocol.envelope import read_envelope
 from tests.support.hosts import CHAT, SHARE_ALPHA, search
 from tests.support.kyberbot import KyberBot

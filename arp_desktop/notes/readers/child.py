@@ -16,7 +16,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.document import Document
 from arp_desktop.notes.files import Stamp, read_content
 from arp_desktop.notes.readers import format_of, read_document
-from arp_desktop.system.peak_memory import peak_memory
+from arp_desktop.system.memory import peak_memory
 
 # The frozen app has no `-m`, so its launcher looks for this.
 FROZEN_SWITCH = "--read-files"

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 from arp_desktop.answerers.base import Answerer
 from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.context import Context
-from arp_desktop.cloud.backoff import Backoff
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.cloud.http import Http
 from arp_desktop.cloud.link import LinkState
+from arp_desktop.cloud.reconnecting import Backoff
 from arp_desktop.control.answerers import AnswererChoice, HttpAnswerer, KyberBotAnswerer, framework_of
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.notes import NotesChanged
