@@ -1,6 +1,6 @@
 """An Activity entry in words, for the page, the terminal and notifications."""
 
-from arp_desktop.control.activity import ASKED, NOT_SHARED, ActivityEntry, ActivityRow
+from arp_desktop.control.activity import ActivityEntry, ActivityRow, EntryKind
 from arp_desktop.notes.names import MAX_SLUG_LENGTH
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
@@ -15,16 +15,18 @@ _ANSWER_CAPTIONS = {
 
 
 def headline(entry: ActivityEntry) -> str:
-    """Mythos asked to search project beta."""
+    """Says who asked whom for what, as in "Mythos asked to search project beta"."""
     project = entry.project
     if project and len(project) > MAX_SLUG_LENGTH:
         project = f"{project[:MAX_SLUG_LENGTH]}…"
     peer, wanted = display_name(entry.peer), describe(entry.action, project)
     if entry.direction == "in":
-        unknown = "asked for something that is not shared" if NOT_SHARED in entry.reason else "sent a request"
-        did_what = f"asked to {wanted}" if entry.action else unknown
+        if entry.kind is EntryKind.OUTSIDE_TERMS:
+            did_what = "asked for something that is not shared"
+        else:
+            did_what = f"asked to {wanted}" if entry.action else "sent a request"
         return f"{peer.replace('an unknown', 'An unknown')} {did_what}."
-    if entry.allowed and entry.reason != ASKED:
+    if entry.kind is EntryKind.ANSWERED:
         return f"{peer} answered your request to {wanted}."
     if not entry.allowed:
         return f"Your request to {peer} to {wanted} {'failed' if entry.failed else 'was denied'}."
@@ -32,7 +34,7 @@ def headline(entry: ActivityEntry) -> str:
 
 
 def explanation(entry: ActivityEntry) -> str:
-    """Only alpha is shared. Empty where the headline says it all."""
+    """Says why it was denied, or what was withheld. Empty where the headline says it all."""
     if entry.direction == "out" and entry.allowed:
         return ""
     if not entry.withheld:
@@ -41,16 +43,17 @@ def explanation(entry: ActivityEntry) -> str:
 
 
 def sentence(entry: ActivityEntry) -> str:
-    """It holds no note, but a peer chose the action and project: show it as plain text."""
+    """Headline and explanation. A peer chose the action and project in it, so show it as plain text."""
     return f"{headline(entry)} {explanation(entry)}".strip()
 
 
 def answer_caption(row: ActivityRow) -> str:
-    """What an entry's `answer` is."""
+    """The heading to show above an entry's `answer`."""
     if row.entry.direction == "out":
         return "Their answer"
     return _ANSWER_CAPTIONS.get(row.outcome, "What left")
 
 
 def withheld_words(count: int) -> str:
-    return f"{counted(count, 'matching note was', 'matching notes were')} withheld."
+    """A note also counts when only its matching paragraph was held back."""
+    return f"{counted(count, 'matching note was', 'matching notes were')} withheld, in whole or in part."

@@ -15,7 +15,6 @@ from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.judge import Judge
 from arp_desktop.cloud.agent_calls import AgentCutOff, AgentDown, AgentFailed, Asker
-from arp_desktop.control.activity import AGENT_DOWN, AGENT_FAILED, CUT_OFF
 from arp_desktop.control.approvals import Approval
 from arp_desktop.errors import Problem
 from arp_desktop.notes.source import PermittedNotes, answer_lookup
@@ -32,7 +31,7 @@ from arp_desktop.store.inbox import Prompt
 
 READS_PER_PEER = 16
 
-INTERRUPTED = Deny(f"{CUT_OFF} midway, and was not run again.", error="interrupted")
+INTERRUPTED = Deny("The chat was cut off midway, and was not run again.", error="interrupted")
 TOLD_OF_FAILURE = "The agent failed, and could not answer."
 
 
@@ -98,10 +97,10 @@ class Answering:
         except Unmeetable as unmet:
             return Deny(str(unmet))
         except AgentDown:
-            reason = f"{AGENT_DOWN} for as long as a request waits."
+            reason = "The agent was down for as long as a request waits."
             return Deny(reason, "The agent is not running. Ask again later.", "agent_unavailable")
         except AgentFailed as problem:
-            reason = f"{AGENT_FAILED}. {problem.cause}"
+            reason = f"The agent failed. {problem.cause}"
             if isinstance(problem, AgentCutOff) and isinstance(case.request, ActionRequest):
                 return Deny(reason, INTERRUPTED.reason, INTERRUPTED.error)
             return Deny(reason, TOLD_OF_FAILURE, "agent_error")

@@ -16,7 +16,7 @@ from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Receipt, Refused
 from arp_desktop.cloud.link import Link
 from arp_desktop.cloud.reconnecting import Backoff
-from arp_desktop.control.activity import NOT_SENT, ActivityEntry
+from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.events import Recorded
 from arp_desktop.errors import Problem
 from arp_desktop.policy.gate import NOT_SHARED, AskOwner, Deny
@@ -39,6 +39,7 @@ _RETRY_AFTER_S = {
 }
 _WHILE_PAUSED_S = 60
 _WHILE_OFFLINE_S = 5
+_NOT_SENT = "The answer was not sent."
 _MAY_HAVE_LEFT = "The answer was given up, but may already have reached the gateway."
 _NOT_TOLD = "The peer was not told that it gets no answer."
 
@@ -165,7 +166,12 @@ class Delivery:
 
     async def _drop(self, entry: ActivityEntry, refusal: Deny) -> None:
         """Records that the reply was given up, and tells the peer where the gateway will carry that."""
-        fate = _MAY_HAVE_LEFT if entry.id in self._unconfirmed else NOT_SENT
+        if not entry.allowed:
+            kind, what_happened = EntryKind.DENIED, _NOT_TOLD
+        elif entry.id in self._unconfirmed:
+            kind, what_happened = EntryKind.DENIED, _MAY_HAVE_LEFT
+        else:
+            kind, what_happened = EntryKind.ANSWER_DROPPED, _NOT_SENT
         tell = refusal.error != "undelivered"
         record = audit.Record(
             direction="in",
@@ -176,8 +182,8 @@ class Delivery:
             thid=entry.thid,
             action=entry.action,
             project=entry.project,
-            allowed=False,
-            reason=f"{fate if entry.allowed else _NOT_TOLD} {refusal.reason}",
+            kind=kind,
+            reason=f"{what_happened} {refusal.reason}",
             answer=refusal.reply() if tell else "",
         )
 

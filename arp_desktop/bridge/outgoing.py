@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from sqlite3 import Connection as Sql
 
 import msgspec
@@ -10,10 +11,11 @@ import msgspec
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.gateway import Receipt
-from arp_desktop.control.activity import ASKED, PEER_FAILED, ActivityEntry
+from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.events import AnswerArrived, Recorded
 from arp_desktop.control.messages import TEXT_PARAMETERS, Thread
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.gate import FAILURE_ERRORS
 from arp_desktop.policy.permits import grant_permits, scopes_permit
 from arp_desktop.policy.requests import ACTIONS, Query, action_of, read_request
 from arp_desktop.protocol.encoding import Json
@@ -52,7 +54,7 @@ class Threads:
 
         def store(sql: Sql) -> ActivityEntry:
             threads.save(sql, thread)
-            return audit.append(sql, context.did, _record(thread, True, ASKED))
+            return audit.append(sql, context.did, _record(thread, EntryKind.ASKED, "Asked."))
 
         context.events.publish(Recorded(await context.try_commit(store)))
         waiter = Counter([thread.thid] if wait_s > 0 else [])
@@ -95,10 +97,8 @@ class Threads:
             threads.save(sql, msgspec.structs.replace(thread, answer=answer, answered_at=time.time()))
             inbox.remove(sql, received.id)
             inbox.mark_seen(sql, context.did, message, time.time())
-            refusal = _refusal_in(answer)
-            return audit.append(
-                sql, context.did, _record(thread, not refusal, refusal or "Answered.", answer)
-            )
+            kind, reason = _classify_answer(answer)
+            return audit.append(sql, context.did, _record(thread, kind, reason, answer))
 
         if entry := await context.commit(match):
             late = message.thread not in self._awaited
@@ -110,7 +110,9 @@ class Threads:
     async def _refused_by_gateway(self, thread: Thread, receipt: Receipt) -> None:
         def write(sql: Sql) -> ActivityEntry:
             threads.remove(sql, thread.thid)
-            return audit.append(sql, thread.agent, _record(thread, False, gateway_reason(receipt.reason)))
+            return audit.append(
+                sql, thread.agent, _record(thread, EntryKind.DENIED, gateway_reason(receipt.reason))
+            )
 
         self._context.events.publish(Recorded(await self._context.commit(write)))
 
@@ -131,9 +133,9 @@ _GATEWAY_REASONS = {
 
 _PEER_REASONS = {
     "denied_by_arp": "The peer's machine denied it.",
-    "agent_error": f"{PEER_FAILED}.",
-    "agent_unavailable": f"{PEER_FAILED}: it is not running.",
-    "interrupted": f"{PEER_FAILED}: it was cut off midway.",
+    "agent_error": "The peer's agent failed.",
+    "agent_unavailable": "The peer's agent failed: it is not running.",
+    "interrupted": "The peer's agent failed: it was cut off midway.",
 }
 
 
@@ -141,16 +143,17 @@ def gateway_reason(code: str) -> str:
     return _GATEWAY_REASONS.get(code, f"The gateway refused it ({code}).")
 
 
-def _refusal_in(answer: str) -> str | None:
-    """Our own words only: the reason is chained for good, and the peer's text must be erasable."""
-    try:
+def _classify_answer(answer: str) -> tuple[EntryKind, str]:
+    """Returns the kind and reason for Activity. A reason is never erased, so it quotes none of the answer."""
+    with suppress(ValueError, RecursionError):
         refusal = msgspec.json.decode(answer, type=_Refusal)
-    except (ValueError, RecursionError):
-        return None
-    return None if refusal.ok else _PEER_REASONS.get(refusal.error)
+        if not refusal.ok and refusal.error in _PEER_REASONS:
+            kind = EntryKind.FAILED if refusal.error in FAILURE_ERRORS else EntryKind.DENIED
+            return kind, _PEER_REASONS[refusal.error]
+    return EntryKind.ANSWERED, "Answered."
 
 
-def _record(thread: Thread, allowed: bool, reason: str, answer: str = "") -> audit.Record:
+def _record(thread: Thread, kind: EntryKind, reason: str, answer: str = "") -> audit.Record:
     return audit.Record(
         direction="out",
         peer=thread.peer,
@@ -159,7 +162,7 @@ def _record(thread: Thread, allowed: bool, reason: str, answer: str = "") -> aud
         thid=thread.thid,
         action=thread.action,
         project=thread.project,
-        allowed=allowed,
+        kind=kind,
         reason=reason,
         asked=thread.asked,
         answer=answer,

@@ -15,7 +15,7 @@ from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.delivery import Delivery, reply_to
 from arp_desktop.bridge.outgoing import Threads
 from arp_desktop.bridge.peers import Peers
-from arp_desktop.control.activity import APP_FAILED, ActivityEntry
+from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.policy.gate import UNCONFIRMED, Arrival, Deny, understand
 from arp_desktop.policy.obligations import Notify, of_kind
@@ -201,7 +201,7 @@ class Pipeline:
             raise
         except Exception as error:
             log.exception("%s: answering failed", self._context.did)
-            reason = f"{APP_FAILED} while answering ({type(error).__name__})."
+            reason = f"The app failed while answering ({type(error).__name__})."
             return Deny(reason, TOLD_OF_FAILURE, "agent_error")
 
     async def _finish(
@@ -273,7 +273,7 @@ def _record(
         thid=message.thread if message else claimed_id,
         action=action_of(message.body) if message and message.type == REQUEST else "",
         project=case.request.project if case else None,
-        allowed=answered is not None,
+        kind=refusal.kind if refusal else EntryKind.ANSWERED,
         reason=refusal.reason if refusal else "You allowed it." if case and case.approved else "",
         withheld=answered.answer.withheld if answered else 0,
         policies_fired=answered.passed.fired if answered else (),

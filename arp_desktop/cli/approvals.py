@@ -3,6 +3,7 @@
 import time
 from argparse import ArgumentParser, Namespace
 
+from arp_desktop.activity_words import withheld_words
 from arp_desktop.cli.options import add_json, runs, subcommands, whole_number
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text
@@ -46,7 +47,9 @@ def _show(approval: Approval) -> None:
     say(f"  {approval.why}")
     say_text(approval.asked, "  > ")
     if approval.would_send is not None:
-        say(f"  This would be sent{f', with {approval.withheld} withheld' if approval.withheld else ''}:")
+        if approval.withheld:
+            say(f"  {withheld_words(approval.withheld)}")
+        say("  This would be sent:")
         say_text(approval.would_send, "  < ")
     flags = " | ".join(flag for choice, flag in _CHOICE_FLAGS.items() if choice in approval.choices)
     allow = f"arpc approvals allow {number}{f' [{flags}]' if flags else ''}"

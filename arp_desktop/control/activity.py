@@ -1,5 +1,6 @@
 """The record of every request, in either direction."""
 
+from enum import StrEnum
 from typing import Annotated, Literal
 
 import msgspec
@@ -7,26 +8,27 @@ import msgspec
 from arp_desktop.control.command import Command
 
 Direction = Literal["in", "out"]
-# What became of an entry. "asked" is a request of ours, whose answer or denial is a later entry.
-# "sending" is an answer that the gateway has not taken yet, and "not sent" one that was dropped instead.
-# "failed" is a request that nobody refused, and that the agent could not answer.
+# What has become of an entry by now. "sending" is an answer that the gateway has not taken yet, and
+# "not sent" one that was dropped instead. EntryKind explains the others.
 Outcome = Literal["answered", "denied", "failed", "asked", "sending", "not sent"]
 EntryId = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 MAX_SEARCH_LENGTH = 200
 
-# The reason of a request of ours, and how that of a dropped answer's second entry begins.
-ASKED = "Asked."
-NOT_SENT = "The answer was not sent."
-# In the reason of a request that the gateway found to be outside the terms.
-NOT_SHARED = "The gateway denied it, and does not say what was asked."
-# How the reason of a failure begins. An entry can gain no field for this, since its hash covers them all.
-AGENT_FAILED = "The agent failed"
-AGENT_DOWN = "The agent was down"
-APP_FAILED = "The app failed"
-CUT_OFF = "The chat was cut off"
-PEER_FAILED = "The peer's agent failed"
-FAILURES = (AGENT_FAILED, AGENT_DOWN, APP_FAILED, CUT_OFF, PEER_FAILED)
+
+class EntryKind(StrEnum):
+    """What had happened when an entry was written. It never changes, while an `Outcome` may."""
+
+    ANSWERED = "answered"
+    # A request of ours, whose answer or denial is a later entry.
+    ASKED = "asked"
+    DENIED = "denied"
+    # The gateway denied it for being outside the terms, and does not say what was asked.
+    OUTSIDE_TERMS = "outside_terms"
+    # Nobody refused the request, but the agent could not answer.
+    FAILED = "failed"
+    # An earlier entry's answer was given up before it could leave.
+    ANSWER_DROPPED = "answer_dropped"
 
 
 class ActivityEntry(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,12 +45,13 @@ class ActivityEntry(msgspec.Struct, frozen=True, kw_only=True):
     allowed: bool
     # For the owner, and may say more than the peer was told: "Only alpha is shared."
     reason: str
-    # Notes that matched and stayed home.
+    # Notes that matched and were withheld, in whole or in part.
     withheld: int = 0
+    kind: EntryKind
 
     @property
     def failed(self) -> bool:
-        return not self.allowed and self.reason.startswith(FAILURES)
+        return self.kind is EntryKind.FAILED
 
 
 class ActivityContent(msgspec.Struct, frozen=True):

@@ -13,6 +13,7 @@ import msgspec
 
 from arp_desktop.bridge.approvals import ANSWER_WITHIN_S
 from arp_desktop.bridge.judge import VOUCHED_S
+from arp_desktop.control.activity import EntryKind
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
@@ -134,7 +135,7 @@ class Checks:
             thid=record_id,
             action=storable(action[:100]),
             project=storable(call.resource.id[:256]) if call else None,
-            allowed=outcome is passed,
+            kind=outcome.kind if isinstance(outcome, Deny) else EntryKind.ANSWERED,
             reason=storable(outcome.reason) if isinstance(outcome, Deny) else _how_allowed(call, asked_owner),
             policies_fired=passed.fired,
             obligations=tuple(duty.as_obligation() for duty in passed.duties),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from arp_desktop.control.activity import EntryKind
 from arp_desktop.control.approvals import Choice
 from arp_desktop.policy.access import Access
 from arp_desktop.policy.connection import Allowance, Connection
@@ -36,6 +37,8 @@ from arp_desktop.wording import only_words
 
 NOT_SHARED = "That is not shared on this connection."
 NOT_ACTIVE = "This connection is not active."
+# The `error` of a reply when nobody refused the request, and the agent could not answer it.
+FAILURE_ERRORS = frozenset({"agent_error", "agent_unavailable", "interrupted"})
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Deny:
     error: str = "denied_by_arp"
     # Only a pause, which holds an answer that is ready instead of dropping it.
     temporary: bool = False
+
+    @property
+    def kind(self) -> EntryKind:
+        """What Activity records it as."""
+        return EntryKind.FAILED if self.error in FAILURE_ERRORS else EntryKind.DENIED
 
     def reply(self) -> str:
         return msgspec.json.encode(

@@ -9,27 +9,24 @@ from sqlite3 import Connection as Sql
 from typing import Any
 
 from arp_desktop.control.activity import (
-    ASKED,
-    FAILURES,
-    NOT_SENT,
     Activity,
     ActivityContent,
     ActivityFilter,
     ActivityRow,
     DayCount,
     EntryDetail,
+    EntryKind,
 )
 from arp_desktop.store.audit import ENTRY_COLUMNS, entry_of
 
-_IS_FAILURE = " OR ".join("reason GLOB '{}*'".format(opening.replace("'", "''")) for opening in FAILURES)
 # An answer is chained before it is sent, so only the outbox and later entries tell whether it left.
-# The reason's test is spelled as in the index audit_dropped, or SQLite would not use that.
 _OUTCOME = f"""CASE
-    WHEN NOT allowed THEN iif({_IS_FAILURE}, 'failed', 'denied')
-    WHEN direction = 'out' THEN iif(reason = '{ASKED}', 'asked', 'answered')
+    WHEN NOT allowed THEN iif(kind = '{EntryKind.FAILED}', 'failed', 'denied')
+    WHEN direction = 'out' THEN iif(kind = '{EntryKind.ASKED}', 'asked', 'answered')
     WHEN id IN (SELECT entry_id FROM outbox) THEN 'sending'
     WHEN EXISTS (SELECT 1 FROM audit AS later
-        WHERE later.msg_id = CAST(audit.id AS TEXT) AND later.reason GLOB '{NOT_SENT}*') THEN 'not sent'
+        WHERE later.msg_id = CAST(audit.id AS TEXT) AND later.kind = '{EntryKind.ANSWER_DROPPED}')
+        THEN 'not sent'
     ELSE 'answered' END"""
 _WITH_CONTENT = "audit LEFT JOIN audit_content ON entry_id = id"
 _SEARCHED = ("peer", "action", "project", "reason", "asked", "answer")
@@ -94,7 +91,7 @@ def by_day(sql: Sql, agent: str, days: int) -> list[DayCount]:
 
 
 def agents(sql: Sql) -> list[str]:
-    """Those that have been removed too."""
+    """Lists every agent that has entries, removed ones too."""
     return [agent for (agent,) in sql.execute("SELECT DISTINCT agent FROM audit ORDER BY agent")]
 
 
@@ -112,7 +109,10 @@ def _row(row: tuple[Any, ...]) -> ActivityRow:
 
 
 def _containing(word: str) -> tuple[str, str]:
-    """LIKE is several times faster, but ignores the case of ASCII letters only."""
+    """Returns an SQL test and its pattern, which find the word in any case.
+
+    LIKE is several times faster than GLOB, but ignores the case of ASCII letters only.
+    """
     if word.isascii():
         return r"LIKE ? ESCAPE '\'", "%" + re.sub(r"[%_\\]", r"\\\g<0>", word) + "%"
     either_case = (

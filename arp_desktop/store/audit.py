@@ -9,18 +9,23 @@ from typing import Any
 
 import msgspec
 
-from arp_desktop.control.activity import ActivityEntry, Direction
+from arp_desktop.control.activity import ActivityEntry, Direction, EntryKind
 from arp_desktop.protocol.audit_chain import FIRST_PREV_HASH, digest, self_hash
 from arp_desktop.protocol.encoding import Json, iso_time
 from arp_desktop.protocol.grant import Obligation
 
 ENTRY_COLUMNS = ", ".join(ActivityEntry.__struct_fields__)
-_CHAIN_COLUMNS = "msg_id, policies_fired, obligations, content_digest, prev_hash"
-_INSERT = f"INSERT INTO audit ({ENTRY_COLUMNS}, {_CHAIN_COLUMNS}, self_hash) VALUES ({', '.join('?' * 19)})"
-_described = attrgetter(*ActivityEntry.__struct_fields__[4:])
+_CHAIN_COLUMNS = "msg_id, policies_fired, obligations, content_digest, prev_hash, hash_version"
+_INSERT = f"INSERT INTO audit ({ENTRY_COLUMNS}, {_CHAIN_COLUMNS}, self_hash) VALUES ({', '.join('?' * 21)})"
+# The fields that an entry takes from its Record: all but id, agent, seq and at.
+_recorded_fields = attrgetter(*ActivityEntry.__struct_fields__[4:])
+# Version 1 is that of 0.1.0, whose entries had no kind.
+_HASH_VERSION = 2
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
+    """What a caller gives `append` to make an entry from."""
+
     direction: Direction
     peer: str
     connection_id: str | None
@@ -28,7 +33,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     thid: str
     action: str
     project: str | None = None
-    allowed: bool
+    kind: EntryKind
     reason: str = ""
     withheld: int = 0
     policies_fired: tuple[str, ...] = ()
@@ -37,12 +42,16 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     answer: str = ""
     sources: tuple[str, ...] = ()
 
+    @property
+    def allowed(self) -> bool:
+        return self.kind in (EntryKind.ANSWERED, EntryKind.ASKED)
+
 
 def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
     head = sql.execute("SELECT seq, self_hash FROM audit WHERE agent = ? ORDER BY seq DESC LIMIT 1", (agent,))
     last_seq, previous = head.fetchone() or (-1, FIRST_PREV_HASH)
     (entry_id,) = sql.execute("SELECT coalesce(max(id), 0) + 1 FROM audit").fetchone()
-    row = (entry_id, agent, last_seq + 1, round(time.time(), 3), *_described(record))
+    row = (entry_id, agent, last_seq + 1, round(time.time(), 3), *_recorded_fields(record))
     entry = entry_of(row)
     # The salt goes when the content does, so that what was erased cannot be guessed from its digest.
     content = (secrets.token_hex(16), record.asked, record.answer, _json(record.sources))
@@ -52,6 +61,7 @@ def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
         _json(record.obligations),
         _digest(content),
         previous,
+        _HASH_VERSION,
     )
     sql.execute(_INSERT, (*row, *chain, self_hash(_official(entry, *chain))))
     sql.execute("INSERT INTO audit_content VALUES (?, ?, ?, ?, ?)", (entry_id, *content))
@@ -59,9 +69,10 @@ def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
 
 
 def entry_of(row: tuple[Any, ...]) -> ActivityEntry:
-    """From ENTRY_COLUMNS."""
+    """Makes an entry from a row that begins with ENTRY_COLUMNS."""
     fields: Json = dict(zip(ActivityEntry.__struct_fields__, row, strict=False))
     fields["allowed"] = bool(fields["allowed"])
+    fields["kind"] = EntryKind(fields["kind"])
     return ActivityEntry(**fields)
 
 
@@ -78,10 +89,10 @@ def chain(sql: Sql, agent: str) -> Iterator[Json]:
         (agent,),
     )
     for row in rows:
-        msg_id, fired, obligations, content_digest, previous, claimed, *content = row[-10:]
+        msg_id, fired, obligations, content_digest, previous, version, claimed, *content = row[-11:]
         try:
             found_digest = content_digest if content[0] is None else _digest(content)
-            official = _official(entry_of(row), msg_id, fired, obligations, found_digest, previous)
+            official = _official(entry_of(row), msg_id, fired, obligations, found_digest, previous, version)
         except (ValueError, TypeError, OverflowError):
             official = {"seq": row[2], "prev_hash": previous}
         yield official | {"self_hash": claimed}
@@ -132,7 +143,10 @@ def erase_content(
 
 
 def link_to_notes(sql: Sql, said: Mapping[str, str]) -> None:
-    """`said` has peers' notes by source path. `erase_content` then finds their entries without the text."""
+    """Ties notes that peers dictated to the entries that hold their text, before the owner rewords them.
+
+    `said` is each note's present text by source path. Forgetting the note then still erases those entries.
+    """
     sql.execute(
         "INSERT OR IGNORE INTO reworded SELECT key, entry_id FROM audit_content CROSS JOIN json_each(?1)"
         " WHERE asked IN (SELECT value FROM json_each(?1)) AND asked = value",
@@ -149,10 +163,20 @@ def expire_content(sql: Sql, before: float) -> int:
 
 
 def _official(
-    entry: ActivityEntry, msg_id: str, fired: str, obligations: str, content: str, previous: str
+    entry: ActivityEntry,
+    msg_id: str,
+    fired: str,
+    obligations: str,
+    content: str,
+    previous: str,
+    hash_version: int,
 ) -> Json:
+    """Returns the entry in the official audit format, without its own hash."""
+    details = msgspec.structs.asdict(entry)
+    if hash_version == 1:
+        del details["kind"]
     # The official fields leave out who asked for what. This last obligation brings that under the hash.
-    ours = {"type": "audit_record", "params": {"details": _digest(entry), "content": content}}
+    ours = {"type": "audit_record", "params": {"details": _digest(details), "content": content}}
     return {
         "seq": entry.seq,
         "timestamp": iso_time(entry.at),

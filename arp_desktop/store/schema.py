@@ -73,6 +73,27 @@ MIGRATIONS = [
         FROM json_each(CAST(approval AS TEXT), '$.draft.sources')
     )) AS BLOB)
     """,
+    # Activity entries gain a kind, which 0.1.0 told only by their reason's wording or the reply's error. The
+    # entries that are already there keep hash version 1, which does not cover it.
+    """
+    ALTER TABLE audit ADD COLUMN kind TEXT NOT NULL DEFAULT 'answered';
+    ALTER TABLE audit ADD COLUMN hash_version INTEGER NOT NULL DEFAULT 1;
+    UPDATE audit SET kind = 'asked' WHERE allowed AND direction = 'out' AND reason = 'Asked.';
+    UPDATE audit SET kind = CASE
+        WHEN reason GLOB 'The answer was not sent.*' THEN 'answer_dropped'
+        WHEN reason GLOB 'The app failed while answering*' OR reason GLOB 'The chat was cut off midway*'
+            THEN 'failed'
+        WHEN direction = 'in' AND (
+            SELECT iif(json_valid(answer), json_extract(answer, '$.error'), NULL)
+            FROM audit_content WHERE entry_id = id
+        ) IN ('agent_error', 'agent_unavailable', 'interrupted') THEN 'failed'
+        WHEN action = '' AND reason GLOB '*The gateway denied it, and does not say what was asked.*'
+            THEN 'outside_terms'
+        ELSE 'denied' END
+    WHERE NOT allowed;
+    DROP INDEX audit_dropped;
+    CREATE INDEX audit_dropped ON audit (msg_id) WHERE kind = 'answer_dropped'
+    """,
 ]
 
 

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 from arp_desktop.control.activity import (
     ActivityFilter,
     CountByDay,
+    EntryKind,
     EraseContent,
     ListActivity,
     VerifyActivity,
@@ -87,7 +88,7 @@ async def activity(stage, session, dice):
     run, agent = stage.host.run, stage.atlas.did
     for _ in range(ROWS // 100):
         answer = " ".join(dice.choices(COMMON, k=140))
-        denied = {"allowed": False, "project": "beta", "reason": "Only alpha is shared."}
+        denied = {"kind": EntryKind.DENIED, "project": "beta", "reason": "Only alpha is shared."}
         await record(stage.host, agent, 100, **denied if dice.random() < 0.1 else {"answer": answer})
     await measure(
         "Activity: a page at any depth", lambda: run(ListActivity(before=dice.randint(200, ROWS), limit=200))

@@ -8,6 +8,7 @@ import time
 import uuid
 from contextlib import AsyncExitStack, closing
 
+from arp_desktop.control.activity import EntryKind
 from arp_desktop.protocol.envelope import REQUEST, new_message
 from arp_desktop.store import audit, inbox
 from arp_desktop.store.schema import open_database
@@ -37,7 +38,7 @@ async def fill(built, entries):
                 thid=message.thread,
                 action="notes.search",
                 project="alpha",
-                allowed=True,
+                kind=EntryKind.ANSWERED,
                 asked="hiring",
                 answer="The search for an ML lead has reached its second round. " * 8,
                 sources=(f"realtime://terminal/{uuid.uuid4()}/0",),

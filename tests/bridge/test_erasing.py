@@ -35,6 +35,7 @@ async def test_closing_the_window_does_not_leave_an_erasure_half_done(stage, mon
 # In a process of its own, since SQLite's limit on memory cannot be raised again.
 _EXPIRING = """
 import asyncio, pathlib, sys, time
+from arp_desktop.control.activity import EntryKind
 from arp_desktop.owner.tidying import tidy
 from arp_desktop.store import audit
 from tests.support.hosts import Stage
@@ -43,7 +44,7 @@ async def main():
     async with Stage(pathlib.Path(sys.argv[1])) as stage:
         db, now = stage.host.workspace.services.db, time.time
         record = audit.Record(direction="in", peer="", connection_id=None, msg_id="", thid="", action="",
-            allowed=True, answer="x" * 2**20)
+            kind=EntryKind.ANSWERED, answer="x" * 2**20)
         time.time = lambda: now() - 365 * 86400
         await db.write(lambda sql: [audit.append(sql, stage.atlas.did, record) for _ in range(24)])
         db.reader.execute(f"PRAGMA hard_heap_limit={16 * 2**20}")

@@ -12,6 +12,7 @@ from arp_desktop.activity_words import sentence
 from arp_desktop.control.activity import (
     ActivityFilter,
     CountByDay,
+    EntryKind,
     EraseContent,
     ExportChain,
     GetEntries,
@@ -69,7 +70,7 @@ async def test_an_entry_says_exactly_what_left_and_how_much_stayed(stage):
     await outcomes(stage, "answered", "denied")
     denied, answered = await stage.host.run(GetEntries((1, 2, 99)))
     assert sentence(denied.row.entry) == "Mythos asked to search project beta. Only alpha is shared."
-    assert sentence(answered.row.entry).endswith("alpha. 1 matching note was withheld.")
+    assert sentence(answered.row.entry).endswith("alpha. 1 matching note was withheld, in whole or in part.")
     sent = [message.body["text"] for message in stage.gateway.posted]
     assert [answered.content.answer, denied.content.answer] == sent
     assert answered.content.asked == "hiring"
@@ -135,7 +136,9 @@ async def test_pages_neither_skip_nor_repeat_while_entries_arrive(stage):
 async def test_search_and_filters(stage, wanted, found):
     await record(stage.host, stage.atlas.did, answer="un été [é] 1000")
     kai = {"peer": "did:web:kai.agent", "connection_id": "conn_kai"}
-    await record(stage.host, stage.atlas.did, **kai, allowed=False, reason="Not shared.", asked="100% budget")
+    await record(
+        stage.host, stage.atlas.did, **kai, kind=EntryKind.DENIED, reason="Not shared.", asked="100% budget"
+    )
     assert [row.entry.id for row in await rows(stage, **wanted)] == found
 
 
@@ -166,6 +169,13 @@ async def test_verify_names_the_first_altered_entry(stage, change, said):
     check = await ours(stage)
     assert (check.intact, check.altered_seq) == (False, 2)
     assert said in check.report
+
+
+@pytest.mark.parametrize("change", ["kind = 'failed'", "kind = 'failed', hash_version = 1"])
+async def test_the_hash_covers_an_entrys_kind(stage, change):
+    await record(stage.host, stage.atlas.did, 3, kind=EntryKind.DENIED)
+    tamper(stage, f"UPDATE audit SET {change} WHERE seq = 1")
+    assert (await ours(stage)).altered_seq == 1
 
 
 async def test_erasing_leaves_no_trace_on_disk_and_an_intact_chain(stage):

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
-from arp_desktop.control.activity import GetEntries, VerifyActivity
+from arp_desktop.control.activity import EntryKind, ExportChain, GetEntries, ListActivity, VerifyActivity
 from arp_desktop.control.approvals import DecideApproval
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.host import GetSettings
@@ -16,6 +16,7 @@ from arp_desktop.store.schema import MIGRATIONS
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from tests.support.answers import contents, is_denial
+from tests.support.entries import record
 from tests.support.hosts import Stage, search
 from tests.support.released import run_released
 from tests.support.waiting import eventually
@@ -107,6 +108,45 @@ async def main(place):
 asyncio.run(main(*sys.argv[1:]))
 """
 
+# An entry of each kind, worded by that release's own constants, with what it made of each.
+WRITE_ACTIVITY = """
+import asyncio, json, sys
+from pathlib import Path
+from arp_desktop.bridge.answering import INTERRUPTED
+from arp_desktop.control.activity import ASKED, NOT_SENT, NOT_SHARED, ExportChain, ListActivity
+from arp_desktop.policy.admission import Deny
+from arp_desktop.control.agents import CreateLocalAgent
+from arp_desktop.host.host import open_host
+from arp_desktop.system.home import Home
+from arp_desktop.system.keychain import MemoryKeychain
+from tests.support.entries import record
+
+async def main(place):
+    keychain = MemoryKeychain()
+    async with open_host(Home(Path(place)), "headless", keychain=keychain) as host:
+        did = (await host.run(CreateLocalAgent("one"))).did
+        for fields in [
+            {"withheld": 2},
+            {},
+            {"allowed": False, "reason": f"{NOT_SENT} Sharing ended.", "msg_id": "2"},
+            {"direction": "out", "reason": ASKED},
+            {"direction": "out", "reason": "Answered."},
+            {"allowed": False, "reason": "Only alpha is shared."},
+            {"allowed": False, "reason": f"Only alpha is shared. {NOT_SHARED}", "action": ""},
+            {"allowed": False, "reason": INTERRUPTED.reason},
+            {"allowed": False, "reason": "It is off.", "answer": Deny("", error="agent_unavailable").reply()},
+        ]:
+            await record(host, did, **fields)
+        print(json.dumps({
+            "did": did,
+            "outcomes": [row.outcome for row in (await host.run(ListActivity())).rows],
+            "export": await host.run(ExportChain("")),
+            "keychain": keychain.secrets,
+        }))
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+
 
 def query(path, statement):
     with closing(sqlite3.connect(path)) as sql:
@@ -148,7 +188,8 @@ async def test_a_busy_home_keeps_its_decisions_and_every_request_gets_one_reply(
             assert all(check.intact for check in await run(VerifyActivity()) if check.where == "here")
         finally:
             await stage.stop_host()
-    assert query(stage.home.database, "SELECT * FROM audit")[: len(chain)] == chain
+    upgraded = query(stage.home.database, "SELECT * FROM audit")
+    assert [row[: len(chain[0])] for row in upgraded[: len(chain)]] == chain
     assert query(stage.home.database, "PRAGMA user_version") == [(len(MIGRATIONS),)]
 
 
@@ -163,3 +204,21 @@ async def test_local_agents_stay_paired_and_get_what_the_gateway_had_queued(tmp_
         assert [view.state for view in await host.run(ListConnections())] == ["active", "active"]
         checks = await host.run(VerifyActivity())
         assert len({check.where for check in checks}) > 1 and all(check.intact for check in checks)
+
+
+async def test_old_activity_entries_gain_their_kind_and_keep_their_hashes(tmp_path):
+    home, keychain = Home(tmp_path / "home"), MemoryKeychain()
+    old = json.loads(run_released(WRITE_ACTIVITY, tmp_path / "release", home.path))
+    keychain.secrets.update(old["keychain"])
+    async with open_host(home, "headless", keychain=keychain) as host:
+        rows = (await host.run(ListActivity())).rows
+        # That release listed failures as denials.
+        assert [row.outcome for row in rows] == ["failed", "failed", *old["outcomes"][2:]]
+        assert "not sent" in old["outcomes"]
+        kinds = "answered answered answer_dropped asked answered denied outside_terms failed failed"
+        assert [row.entry.kind for row in reversed(rows)] == kinds.split()
+        assert await host.run(ExportChain("")) == old["export"]
+
+        await record(host, old["did"], kind=EntryKind.DENIED, reason="The agent failed to convince you.")
+        assert (await host.run(ListActivity())).rows[0].outcome == "denied"
+        assert [check.intact for check in await host.run(VerifyActivity()) if check.where == "here"] == [True]

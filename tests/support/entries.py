@@ -1,5 +1,6 @@
 """Chained Activity entries without the requests, for when many or odd ones are needed."""
 
+from arp_desktop.control.activity import EntryKind
 from arp_desktop.control.events import Recorded
 from arp_desktop.store import audit
 
@@ -11,7 +12,7 @@ USUAL = {
     "thid": "thread",
     "action": "notes.search",
     "project": "alpha",
-    "allowed": True,
+    "kind": EntryKind.ANSWERED,
     "asked": "hiring",
 }
 

@@ -7,7 +7,7 @@ from sqlite3 import OperationalError
 
 import msgspec
 
-from arp_desktop.control.activity import NOT_SHARED, ActivityEntry
+from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.events import Recorded
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
@@ -73,6 +73,7 @@ async def record_denials(agent: Agent, api: OwnerApi, connection: Connection, ro
 
 
 def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
+    kind, why = _why(connection, denial)
     return audit.Record(
         direction="in",
         peer=connection.peer,
@@ -80,17 +81,18 @@ def _record(connection: Connection, denial: CloudDenial) -> audit.Record:
         msg_id=one_line(denial.msg_id),
         thid="",
         action="",
-        allowed=False,
-        reason=f"{_why(connection, denial)} {_when(denial)}".strip(),
+        kind=kind,
+        reason=f"{why} {_when(denial)}".strip(),
     )
 
 
-def _why(connection: Connection, denial: CloudDenial) -> str:
+def _why(connection: Connection, denial: CloudDenial) -> tuple[EntryKind, str]:
     for code, words in _NOT_THE_TERMS.items():
         if (denial.reason or "").startswith(code):
-            return f"The gateway denied it, because {words}."
+            return EntryKind.DENIED, f"The gateway denied it, because {words}."
     shared = shared_projects(connection)
-    return f"{only_words(shared)} {NOT_SHARED}" if shared else NOT_SHARED
+    why = "The gateway denied it, and does not say what was asked."
+    return EntryKind.OUTSIDE_TERMS, f"{only_words(shared)} {why}" if shared else why
 
 
 def _when(denial: CloudDenial) -> str:

@@ -5,6 +5,7 @@ import time
 
 from PySide6.QtCore import QTimer
 
+from arp_desktop.activity_words import withheld_words
 from arp_desktop.control.approvals import Approval, Choice, DecideApproval, ListApprovals
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
@@ -15,7 +16,6 @@ from arp_desktop.ui.kit.layout import add
 from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
-from arp_desktop.wording import counted
 
 _ALLOWING: dict[Choice, str] = {
     "always": "Always allow",
@@ -101,7 +101,7 @@ def _remarks(approval: Approval, agent: str) -> list[str]:
     if approval.would_send is None:
         remarks.append(f"{agent} writes its reply only after you allow this, so it cannot be shown here.")
     if approval.withheld:
-        remarks.append(f"{counted(approval.withheld, 'matching note stays', 'matching notes stay')} here.")
+        remarks.append(withheld_words(approval.withheld))
     if "hour" in approval.choices:
         remarks.append("Allow it for longer, and requests like it are answered without showing you.")
     return remarks

@@ -21,7 +21,7 @@ async def watching(stage, session):
 async def test_what_it_shows_is_what_is_sent(stage):
     thid = await stage.send(search())
     prompt = await dialog("mythos.agent asks Atlas to search project alpha")
-    await says(prompt, "1 matching note stays here.")
+    await says(prompt, "1 matching note was withheld, in whole or in part.")
     await says(prompt, "it is denied in 9:5")
     await screenshot(prompt, "approval")
     assert not unnamed(prompt)
