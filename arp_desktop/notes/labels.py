@@ -75,6 +75,8 @@ class Labelling(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def labels(self) -> Labels:
         given, retags = self.given, self.retags
+        if retags == Retags():
+            return given
         kept = (tag for tag in given.tags if tag.casefold() not in retags.removed_tags)
         return Labels(
             None if retags.private else retags.project or given.project,

@@ -219,7 +219,13 @@ def marks_in_properties(properties: Iterable[tuple[str, str]]) -> tuple[Finding,
 
 
 def marks_in_tags(tags: Iterable[str]) -> tuple[Finding, ...]:
-    return _findings(reason for tag in tags for reason in _tag_reasons(tag))
+    return tuple(dict.fromkeys(mark for tag in tags for mark in _marks_in_tag(tag)))
+
+
+# Each search asks this of every tag of each note that it finds.
+@lru_cache(maxsize=1024)
+def _marks_in_tag(tag: str) -> tuple[Finding, ...]:
+    return _findings(_tag_reasons(tag))
 
 
 def marks_in_folders(folder_names: Iterable[str]) -> tuple[Finding, ...]:

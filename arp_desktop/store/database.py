@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sqlite3
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -45,6 +46,8 @@ class Database:
             raise
         self.reader = self._open_reader()
         """For quick look-ups on the loop. It sees what has been committed."""
+        # Kept for one scan at a time, since a new connection costs a quick search a fifth of its time.
+        self._scanner, self._scanning = self._open_reader(), threading.Lock()
         self._committer = ThreadPoolExecutor(1, "commit")
         self._writing = asyncio.Lock()
         self._queue: list[tuple[Work[Any], asyncio.Future[Any] | None]] = []
@@ -80,8 +83,14 @@ class Database:
         """A read that may take long, off the loop."""
 
         def run() -> T:
-            with closing(self._open_reader()) as connection:
-                return work(connection)
+            if not self._scanning.acquire(blocking=False):
+                with closing(self._open_reader()) as connection:
+                    return work(connection)
+            try:
+                return work(self._scanner)
+            finally:
+                self._scanner.executescript("PRAGMA shrink_memory")  # It also ends the transaction.
+                self._scanning.release()
 
         scan = asyncio.ensure_future(asyncio.to_thread(run))
         self._scans.add(scan)
@@ -138,6 +147,8 @@ class Database:
         await asyncio.shield(self._flush_soon())
         self._committer.shutdown()
         self.reader.close()
+        if self._scanning.acquire(blocking=False):
+            self._scanner.close()
         self._writer.close()
 
     def _rebuild(self) -> None:
@@ -153,7 +164,7 @@ class Database:
         return not busy
 
     def _open_reader(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, isolation_level=None)
+        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA query_only=ON")
         return connection
 

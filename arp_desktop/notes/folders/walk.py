@@ -6,6 +6,7 @@ import stat
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from arp_desktop.errors import Problem
@@ -57,10 +58,8 @@ def walk(root: str, only: Collection[str] | None = None, *, start: str = "") -> 
 
 def is_ignored(root: str, path: str) -> bool:
     """By the .arpignore files as they are now. One that cannot be read may list it."""
-    names = path.split("/")
-    leading = ["/".join(names[:count]) + "/" for count in range(1, len(names))]
     try:
-        return any(ignores(each) for ignores in _ignores_above(root, path) for each in (*leading, path))
+        return any(ignores(each) for ignores in _ignores_above(root, path) for each in (*_above(path), path))
     except (OSError, Problem):
         return True
 
@@ -88,7 +87,7 @@ def _list(
         listing.left_out[prefix] = why
         return [], ignores
     if IGNORE_FILE in entries:
-        ignores = [*ignores, _read_ignores(root, folder)]
+        ignores = [*ignores, _read_ignores(root, prefix)]
     listing.entered.add(folder)
     subfolders = []
     for name, entry in entries.items():
@@ -129,26 +128,25 @@ def _why_by_status(status: os.stat_result) -> str | None:
 
 
 def _ignores_above(root: str, path: str) -> list[_Ignores]:
-    names = path.split("/") if path else []
-    folders = ("/".join(names[:count]) for count in range(len(names)))
-    return [_read_ignores(root, each) for each in folders if os.path.lexists(_ignore_file(root, each))]
+    folders = ["", *_above(path)] if path else []
+    return [_read_ignores(root, each) for each in folders if os.path.lexists(f"{root}/{each}{IGNORE_FILE}")]
 
 
-def _ignore_file(root: str, folder: str) -> str:
-    return on_disk(on_disk(root, folder), IGNORE_FILE)
+def _above(path: str) -> list[str]:
+    """The subfolders that lead to a path, each with its closing slash."""
+    return list(accumulate(f"{name}/" for name in path.split("/")[:-1]))
 
 
-def _read_ignores(root: str, folder: str) -> _Ignores:
+def _read_ignores(root: str, prefix: str) -> _Ignores:
     """As .gitignore, but forgiving case, indentation and Windows's backslashes, where a miss would leak."""
     from pathspec import GitIgnoreSpec
 
-    lines = _plain(read_text(Path(_ignore_file(root, folder)), _MAX_IGNORE_BYTES)).splitlines()
+    lines = _plain(read_text(Path(root, prefix, IGNORE_FILE), _MAX_IGNORE_BYTES)).splitlines()
     patterns = [re.sub(r"\\(?=[\w*.]|$)", "/", line.strip()) for line in lines]
     try:
         spec = GitIgnoreSpec.from_lines((re.sub(r"^\./", "/", each) for each in patterns), backend="simple")
     except (ValueError, re.error) as error:
         raise Problem(f"{error}.") from None
-    prefix = folder and folder + "/"
     return lambda path: path.startswith(prefix) and spec.match_file(_plain(path.removeprefix(prefix)))
 
 
