@@ -16,7 +16,7 @@ from arp_desktop.demo.story import Story, open_story
 from arp_desktop.ui.lifetime import Application
 from arp_desktop.ui.pairing.flows import open_link
 from arp_desktop.ui.session import Session
-from arp_desktop.ui.window.window import Window
+from arp_desktop.ui.window import Window
 
 IMAGES = Path(__file__).parent / "images"
 # Long enough for a page to load, and for a prompt's buttons to begin to work.

@@ -12,12 +12,11 @@ from arp_desktop.cloud.calls import Reply, call
 from arp_desktop.cloud.http import Http
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.addresses import gateway_origin, is_loopback
-from arp_desktop.protocol.bearer import make_bearer
 from arp_desktop.protocol.encoding import Json, too_deep
 from arp_desktop.protocol.envelope import MEDIA_TYPE
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import GET_A_NEW_KEY
-from arp_desktop.protocol.keys import PrivateKey, multibase, unmultibase
+from arp_desktop.protocol.keys import PrivateKey, make_bearer, multibase, unmultibase
 from arp_desktop.protocol.names import domain
 
 # A POST returns only after the recipient's ack, for which the gateway waits 30 s.

@@ -21,9 +21,8 @@ from arp_desktop.cloud.http import USER_AGENT, proxy_for, tls_context
 from arp_desktop.cloud.reconnecting import Backoff, interrupted
 from arp_desktop.errors import Problem
 from arp_desktop.protocol import frames
-from arp_desktop.protocol.bearer import make_bearer
 from arp_desktop.protocol.handoff import Identity
-from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.keys import PrivateKey, make_bearer
 
 log = logging.getLogger(__name__)
 

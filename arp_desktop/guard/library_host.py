@@ -17,7 +17,7 @@ from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.doubts import pause_if_undecided
+from arp_desktop.owner.state.auto_pause import pause_if_undecided
 from arp_desktop.protocol.addresses import is_loopback
 from arp_desktop.protocol.handoff import Handoff, Identity
 from arp_desktop.protocol.names import display_name

@@ -17,8 +17,8 @@ from arp_desktop.host.lock import host_lock
 from arp_desktop.host.logs import logging_to
 from arp_desktop.owner.dispatch import Chore, Confirmer, chores, dispatch
 from arp_desktop.owner.state.accounts import Accounts
-from arp_desktop.owner.state.doubts import open_host_database
-from arp_desktop.owner.state.roster import Roster
+from arp_desktop.owner.state.agent_list import Roster
+from arp_desktop.owner.state.auto_pause import open_host_database
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store.clock import TrustedClock

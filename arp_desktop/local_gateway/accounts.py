@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from arp_desktop.local_gateway.answers import Refusal, answer, read_json
+from arp_desktop.local_gateway.http import Refusal, answer, read_json
 from arp_desktop.protocol.audit_chain import digest
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.keys import unmultibase, verify

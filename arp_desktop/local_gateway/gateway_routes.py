@@ -5,14 +5,12 @@ import time
 
 from aiohttp import web
 
-from arp_desktop.local_gateway.agent_socket import CLOSE_TIMEOUT_S, AgentSocket
-from arp_desktop.local_gateway.answers import Refusal, answer, read_bytes
+from arp_desktop.local_gateway.http import Refusal, answer, read_bytes
 from arp_desktop.local_gateway.records import Agent, Connection, connections_of, find_agent
-from arp_desktop.local_gateway.relay import Relay
-from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S, bearer_digest
+from arp_desktop.local_gateway.relay import CLOSE_TIMEOUT_S, AgentSocket, Relay
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.frames import ListedConnection
-from arp_desktop.protocol.keys import verify
+from arp_desktop.protocol.keys import MAX_CLOCK_SKEW_S, bearer_digest, verify
 from arp_desktop.store.database import Database
 
 MAX_ENVELOPE_BYTES = 8 * 1024 * 1024

@@ -1,16 +1,84 @@
 """The agents and connections that the gateway knows."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from sqlite3 import Connection as Sql
 
 import msgspec
 
+from arp_desktop.protocol.audit_chain import FIRST_PREV_HASH, first_altered, self_hash
+from arp_desktop.protocol.encoding import Json, iso_time
 from arp_desktop.protocol.grant import Obligation
 from arp_desktop.protocol.handoff import Identity
 from arp_desktop.protocol.names import display_name
 from arp_desktop.protocol.proposal import Proposal
+
+MIGRATIONS = (
+    """
+    CREATE TABLE owners (did TEXT PRIMARY KEY);
+
+    CREATE TABLE sessions (token_hash TEXT PRIMARY KEY, owner_did TEXT NOT NULL, expires REAL NOT NULL);
+
+    CREATE TABLE agents (
+        did TEXT PRIMARY KEY,
+        owner_did TEXT NOT NULL REFERENCES owners,
+        public_key TEXT NOT NULL,
+        name TEXT NOT NULL,
+        description TEXT NOT NULL,
+        last_seen_at TEXT
+    );
+
+    CREATE TABLE invitations (
+        id TEXT PRIMARY KEY,
+        owner_did TEXT NOT NULL REFERENCES owners,
+        connection_id TEXT NOT NULL,
+        short_token TEXT NOT NULL UNIQUE,
+        proposal BLOB NOT NULL,
+        created_at TEXT NOT NULL,
+        expires REAL NOT NULL,
+        cancelled INTEGER NOT NULL DEFAULT 0
+    );
+
+    -- Outlives the connection, so that an invitation is good only once.
+    CREATE TABLE accepted (connection_id TEXT PRIMARY KEY);
+
+    -- One row for each owner, so two agents of one owner share theirs.
+    CREATE TABLE connections (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL,
+        owner_did TEXT NOT NULL REFERENCES owners,
+        agent_did TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,
+        peer_did TEXT NOT NULL,
+        proposal BLOB NOT NULL,
+        created_at TEXT NOT NULL,
+        status TEXT NOT NULL DEFAULT 'active',
+        revoke_reason TEXT,
+        revoked_at TEXT,
+        last_message_at TEXT,
+        UNIQUE (owner_did, id)
+    );
+
+    CREATE TABLE queue (
+        message_id TEXT PRIMARY KEY,
+        agent_did TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,
+        frame BLOB NOT NULL,
+        expires REAL NOT NULL
+    );
+    CREATE INDEX queue_by_agent ON queue (agent_did);
+
+    CREATE TABLE audit (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        agent_did TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,
+        connection_id TEXT NOT NULL,
+        decision TEXT NOT NULL,
+        timestamp TEXT NOT NULL,
+        entry BLOB NOT NULL
+    );
+    CREATE INDEX audit_by_chain ON audit (agent_did, connection_id)
+    """,
+)
 
 
 @dataclass(frozen=True)
@@ -93,3 +161,64 @@ def connections_of(sql: Sql, owner_did: str) -> list[Connection]:
     """Newest first."""
     rows = sql.execute("SELECT * FROM connections WHERE owner_did = ? ORDER BY number DESC", (owner_did,))
     return [Connection(*row) for row in rows]
+
+
+_CHAIN = "FROM audit WHERE agent_did = ? AND connection_id = ?"
+
+
+class AuditLog:
+    def __init__(self, sql: Sql, agent_did: str, connection_id: str) -> None:
+        self._sql = sql
+        self._chain = (agent_did, connection_id)
+
+    def append(
+        self,
+        msg_id: str,
+        decision: str,
+        reason: str | None,
+        fired: Sequence[str] = (),
+        obligations: Sequence[Obligation] = (),
+    ) -> None:
+        last: Json = next(iter(self.newest(1)), {"seq": -1, "self_hash": FIRST_PREV_HASH})
+        entry = {
+            "seq": last["seq"] + 1,
+            "timestamp": iso_time(time.time()),
+            "msg_id": msg_id,
+            "decision": decision,
+            "policies_fired": fired,
+            "obligations": msgspec.to_builtins(obligations),
+            "spend_delta_cents": 0,
+            "reason": reason,
+            "prev_hash": last["self_hash"],
+        }
+        entry["self_hash"] = self_hash(entry)
+        self._sql.execute(
+            "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)",
+            (*self._chain, decision, entry["timestamp"], msgspec.json.encode(entry)),
+        )
+
+    def newest(self, most: int) -> list[Json]:
+        return list(self._entries("ORDER BY number DESC LIMIT ?", most))
+
+    def search(
+        self, decision: str, direction: str, since: str, until: str, before: int, most: int
+    ) -> list[tuple[int, Json]]:
+        """Newest first, each with its row's number. What was allowed is inbound, and nothing else is."""
+        rows = self._sql.execute(
+            f"SELECT number, entry {_CHAIN} AND ? IN ('all', decision)"
+            " AND ? IN ('all', iif(decision = 'allow', 'inbound', 'outbound'))"
+            " AND timestamp >= ? AND timestamp < ? AND number < ? ORDER BY number DESC LIMIT ?",
+            (*self._chain, decision, direction, since, until, before, most),
+        )
+        return [(number, msgspec.json.decode(entry)) for number, entry in rows]
+
+    def verification(self) -> Json:
+        altered = first_altered(self._entries("ORDER BY number"))
+        if altered is not None:
+            return {"valid": False, "entriesSeen": altered, "firstBreakAt": altered}
+        (count,) = self._sql.execute(f"SELECT count(*) {_CHAIN}", self._chain).fetchone()
+        return {"valid": True, "entriesSeen": count}
+
+    def _entries(self, clauses: str, *values: int) -> Iterator[Json]:
+        for (entry,) in self._sql.execute(f"SELECT entry {_CHAIN} {clauses}", (*self._chain, *values)):
+            yield msgspec.json.decode(entry)

@@ -14,14 +14,12 @@ from aiohttp.typedefs import Handler
 
 from arp_desktop.errors import Problem
 from arp_desktop.local_gateway.accounts import AccountRoutes
-from arp_desktop.local_gateway.agent_routes import AgentRoutes
-from arp_desktop.local_gateway.answers import Refusal, answer_refusals
-from arp_desktop.local_gateway.connection_routes import ConnectionRoutes
 from arp_desktop.local_gateway.gateway_routes import GatewayRoutes
+from arp_desktop.local_gateway.http import Refusal, answer_refusals
+from arp_desktop.local_gateway.owner_routes import AgentRoutes, ConnectionRoutes
 from arp_desktop.local_gateway.pairing_routes import PairingRoutes
-from arp_desktop.local_gateway.records import add_agents, find_agent
+from arp_desktop.local_gateway.records import MIGRATIONS, add_agents, find_agent
 from arp_desktop.local_gateway.relay import Relay
-from arp_desktop.local_gateway.schema import MIGRATIONS
 from arp_desktop.protocol.handoff import Identity
 from arp_desktop.store.database import Database
 

@@ -23,9 +23,8 @@ from arp_desktop.control.activity import (
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.erasing import Erasure, erase
-from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.retention import Erasure, erase
+from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
 from arp_desktop.pairing.commands.polling import catch_up_unless_running

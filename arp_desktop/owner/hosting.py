@@ -17,8 +17,8 @@ from arp_desktop.control.host import (
 from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.retention import tidy
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.owner.tidying import tidy
 
 MOST_CONTENT_DAYS = 3650
 

@@ -9,8 +9,7 @@ from arp_desktop.control.contacts import Parties, ResolveNames
 from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.names import find_peer, suggest_peer
+from arp_desktop.owner.state.agent import Agent, find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.polling import catch_up
 from arp_desktop.pairing.commands.records import successor

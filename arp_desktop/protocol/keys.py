@@ -1,5 +1,6 @@
 """Ed25519 keys, written as multibase."""
 
+import hashlib
 import secrets
 from functools import lru_cache
 
@@ -69,3 +70,15 @@ def verify(public_key: str, data: bytes, signature: str) -> bool:
 @lru_cache(maxsize=1024)
 def _load(public_key: str) -> Ed25519PublicKey:
     return Ed25519PublicKey.from_public_bytes(unmultibase(public_key.removeprefix("did:key:")))
+
+
+MAX_CLOCK_SKEW_S = 300
+
+
+def bearer_digest(did: str, milliseconds: int) -> bytes:
+    return hashlib.sha256(f"arp-cloud-ws:{did}:{milliseconds}".encode()).digest()
+
+
+def make_bearer(did: str, key: PrivateKey, now: float) -> str:
+    milliseconds = int(now * 1000)
+    return f"{milliseconds}.{key.sign(bearer_digest(did, milliseconds))}"

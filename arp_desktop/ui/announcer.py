@@ -21,7 +21,7 @@ from arp_desktop.control.status import AgentStatus, State
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.system.notifications import Notification, Notifier
-from arp_desktop.ui.approvals.prompts import show_approval
+from arp_desktop.ui.approvals import show_approval
 from arp_desktop.ui.icons import APP_ICON
 from arp_desktop.ui.session import PageName, Session
 

@@ -13,16 +13,15 @@ from arp_desktop.control.notes import NotesChanged
 from arp_desktop.system.memory import release_unused_memory
 from arp_desktop.system.official_tool import OfficialTool
 from arp_desktop.ui.announcer import Announcer
-from arp_desktop.ui.approvals.prompts import watch_approvals
+from arp_desktop.ui.approvals import watch_approvals
 from arp_desktop.ui.attention import Attention
 from arp_desktop.ui.login import repair_login_entry
-from arp_desktop.ui.menu import AppMenu
 from arp_desktop.ui.session import PageName, Session
 from arp_desktop.ui.switching import offer_to_switch
-from arp_desktop.ui.tray import Tray
+from arp_desktop.ui.tray import AppMenu, Tray
 
 if TYPE_CHECKING:
-    from arp_desktop.ui.window.window import Place, Window
+    from arp_desktop.ui.window import Place, Window
 
 # At login the tray may start after us.
 TRAY_GRACE_S = 10
@@ -55,7 +54,7 @@ class App(QObject):
     def window(self) -> "Window":
         """Built when it is needed, and freed once it is closed."""
         if self._window is None:
-            from arp_desktop.ui.window.window import Window
+            from arp_desktop.ui.window import Window
 
             self._window = self._session.main_window = Window(self._session, self._guide)
             self._window.closed.connect(self._on_window_closed)

@@ -10,9 +10,9 @@ from arp_desktop.control.backup import BackUp, BackupReport, Restore
 from arp_desktop.errors import Problem
 from arp_desktop.owner.backup.encryption import check_is_backup
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_files, choose_save_path, confirm, tell
-from arp_desktop.ui.kit.fields import labelled
 from arp_desktop.ui.kit.layout import add
 from arp_desktop.ui.kit.text import without_commands
+from arp_desktop.ui.kit.widgets import labelled
 from arp_desktop.ui.session import Session
 
 

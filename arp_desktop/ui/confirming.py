@@ -1,7 +1,7 @@
 """The click that another program's command waits for, when it would widen access."""
 
 from arp_desktop.control.command import Confirmation
-from arp_desktop.ui.kit.prompts import Prompt, program_banner
+from arp_desktop.ui.kit.dialogs import Prompt, program_banner
 from arp_desktop.ui.session import Session
 
 

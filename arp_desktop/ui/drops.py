@@ -14,7 +14,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.owner.backup.encryption import is_backup
 from arp_desktop.system.files import read_text
-from arp_desktop.ui.agents.adding import add_agent
+from arp_desktop.ui.agents import add_agent
 from arp_desktop.ui.backup import restore
 from arp_desktop.ui.session import Session
 
@@ -67,7 +67,7 @@ async def take(session: Session, arguments: Sequence[str], agent_did: str) -> No
 
         await import_files(session, agent_did, found.notes)
     for folder in found.folders if agent_did else ():
-        from arp_desktop.ui.notes.following import follow_folder
+        from arp_desktop.ui.notes.folders import follow_folder
 
         try:
             await follow_folder(session, agent_did, folder)

@@ -2,10 +2,12 @@
 
 import asyncio
 
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from arp_desktop.control.events import Event
+from arp_desktop.control.connections import ConnectionView, ListConnections
+from arp_desktop.control.events import ConnectionChanged, Event
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.ui.session import Session
 
@@ -68,3 +70,21 @@ class Page(QWidget):
                     await asyncio.sleep(_REST_S)
         finally:
             self._refreshing = False
+
+
+class KnownConnections:
+    def __init__(self, session: Session, owner: QObject) -> None:
+        self._session = session
+        self._by_agent: dict[str, tuple[ConnectionView, ...]] = {}
+        session.listen(ConnectionChanged, self._outdate, owner)
+
+    async def of(self, agent: str) -> tuple[ConnectionView, ...]:
+        """As of the last change to any connection."""
+        known = self._by_agent
+        if agent not in known:
+            known[agent] = await self._session.run(ListConnections(agent))
+        return known[agent]
+
+    def _outdate(self, event: ConnectionChanged) -> None:
+        # A new one, so that a listing which is under way lands in the old.
+        self._by_agent = {}

@@ -17,8 +17,7 @@ from arp_desktop.control.status import AgentStatus, HostStatus, State
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import Host
 from arp_desktop.system.notifications import Notification
-from arp_desktop.ui.kit.dialogs import tell
-from arp_desktop.ui.kit.prompts import Prompts
+from arp_desktop.ui.kit.dialogs import Prompts, tell
 from arp_desktop.ui.kit.text import without_commands
 
 log = logging.getLogger(__name__)

@@ -16,9 +16,8 @@ from arp_desktop.system.official_tool import (
     mark_switched,
     turn_off_official_tool,
 )
-from arp_desktop.ui.kit.dialogs import tell
+from arp_desktop.ui.kit.dialogs import Prompt, Prompts, tell
 from arp_desktop.ui.kit.layout import add
-from arp_desktop.ui.kit.prompts import Prompt, Prompts
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Card
 from arp_desktop.ui.login import set_start_at_login

@@ -13,8 +13,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from arp_desktop.ui.main import main
-from arp_desktop.ui.window.agent_view import PAGES
-from arp_desktop.ui.window.window import Window
+from arp_desktop.ui.window import PAGES, Window
 
 TICK_MS = 5
 ON_EACH_PAGE_S = 8

@@ -8,7 +8,7 @@ import pytest
 
 from arp_desktop.control.activity import EraseContent
 from arp_desktop.control.notes import Forget
-from arp_desktop.owner import tidying
+from arp_desktop.owner import retention
 from tests.support.disk import files_with
 from tests.support.hosts import search
 from tests.support.waiting import eventually
@@ -16,7 +16,7 @@ from tests.support.waiting import eventually
 
 @pytest.mark.parametrize("command", [Forget, EraseContent])
 async def test_closing_the_window_does_not_leave_an_erasure_half_done(stage, monkeypatch, command):
-    monkeypatch.setattr(tidying, "SCRUBBED_ONLINE_BYTES", 0)
+    monkeypatch.setattr(retention, "SCRUBBED_ONLINE_BYTES", 0)
     await stage.pair()
     await stage.ask(search(query="hiring zebras"))
     db = stage.host.workspace.services.db
@@ -36,7 +36,7 @@ async def test_closing_the_window_does_not_leave_an_erasure_half_done(stage, mon
 _EXPIRING = """
 import asyncio, pathlib, sys, time
 from arp_desktop.control.activity import EntryKind
-from arp_desktop.owner.tidying import tidy
+from arp_desktop.owner.retention import tidy
 from arp_desktop.store import audit
 from tests.support.hosts import Stage
 

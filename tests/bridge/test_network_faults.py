@@ -14,7 +14,7 @@ from arp_desktop.cloud import link, reconnecting
 from arp_desktop.control.activity import EraseContent
 from arp_desktop.control.agents import ImportHandoff, Reconnect
 from arp_desktop.control.status import State
-from arp_desktop.owner import tidying
+from arp_desktop.owner import retention
 from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.frames import DISPLACED_CLOSE_CODE, MAX_FRAME_BYTES
 from arp_desktop.protocol.keys import PrivateKey
@@ -205,7 +205,7 @@ async def test_a_queued_frame_that_cannot_be_read_is_refused_and_holds_up_no_oth
 
 @pytest.mark.parametrize("large", [False, True])
 async def test_the_gateway_queues_while_a_large_database_is_scrubbed(stage, monkeypatch, large):
-    monkeypatch.setattr(tidying, "SCRUBBED_ONLINE_BYTES", 0 if large else 2**30)
+    monkeypatch.setattr(retention, "SCRUBBED_ONLINE_BYTES", 0 if large else 2**30)
     db, scrubbing, may_end = stage.host.workspace.services.db, threading.Event(), threading.Event()
     monkeypatch.setattr(db, "_rebuild", lambda: (scrubbing.set(), may_end.wait(20)))
     erasing = asyncio.create_task(stage.host.run(EraseContent(agent=stage.atlas.did)))

@@ -8,7 +8,7 @@ from arp_desktop.bridge import delivery
 from arp_desktop.control.activity import EraseContent, GetEntries
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.errors import Problem
-from arp_desktop.owner.tidying import tidy
+from arp_desktop.owner.retention import tidy
 from arp_desktop.protocol.encoding import iso_time
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
@@ -115,7 +115,7 @@ async def test_erasing_by_age_on_request_goes_by_the_gateways_time(stage, set_cl
 
 
 async def test_what_is_really_old_is_erased_once_a_gateway_elsewhere_agrees(stage, set_clocks, monkeypatch):
-    monkeypatch.setattr("arp_desktop.owner.tidying.KEEP_TIME_EVERY_S", 0.05)
+    monkeypatch.setattr("arp_desktop.owner.retention.KEEP_TIME_EVERY_S", 0.05)
     await stage.pair()
     await answered(stage)
     await stage.stop_host()
@@ -130,7 +130,7 @@ async def test_with_no_other_clock_ours_is_believed_once_it_has_held(stage, set_
     await stage.stop_host()
     set_clocks(YEAR_S)
     monkeypatch.setattr("arp_desktop.store.clock.BELIEVED_AFTER_S", 0.1)
-    monkeypatch.setattr("arp_desktop.owner.tidying.KEEP_TIME_EVERY_S", 0.05)
+    monkeypatch.setattr("arp_desktop.owner.retention.KEEP_TIME_EVERY_S", 0.05)
     await stage.restart()
     await eventually(lambda: not rows(stage, "audit_content"))
 

@@ -7,10 +7,10 @@ import pytest
 
 from arp_desktop.policy.scopes import FORCES, IMPLIES, with_implied
 from arp_desktop.protocol.audit_chain import first_altered
-from arp_desktop.protocol.bearer import make_bearer
 from arp_desktop.protocol.envelope import REQUEST, new_message, read_envelope, seal
 from arp_desktop.protocol.frames import ListedConnection, read_gateway_frame, write_frame
 from arp_desktop.protocol.handoff import parse_handoff
+from arp_desktop.protocol.keys import make_bearer
 from arp_desktop.protocol.proposal import Proposal
 from tests.support.shared import load_arpwire, vector
 

@@ -5,7 +5,7 @@ from arp_desktop.control.status import State
 from arp_desktop.host import host as host_module
 from arp_desktop.host.host import open_host
 from arp_desktop.host.lock import HostRunning
-from arp_desktop.owner.state.roster import Roster
+from arp_desktop.owner.state.agent_list import Roster
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from tests.support.answers import contents

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 import aiohttp
 import msgspec
 
-from arp_desktop.protocol.bearer import make_bearer
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.envelope import REQUEST, new_message, seal
-from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.protocol.keys import PrivateKey, make_bearer
 from arp_desktop.protocol.names import domain
 from arp_desktop.protocol.proposal import Amendment, Proposal
 

@@ -3,7 +3,7 @@ import asyncio
 import msgspec
 import pytest
 
-from arp_desktop.local_gateway import agent_socket
+from arp_desktop.local_gateway import relay
 from arp_desktop.protocol.encoding import b64
 from arp_desktop.protocol.envelope import REQUEST, RESPONSE, new_message
 from arp_desktop.protocol.frames import DISPLACED_CLOSE_CODE, DRAIN_LIMIT
@@ -36,7 +36,7 @@ async def test_a_message_that_is_not_acknowledged_in_time_waits_for_the_next_dia
     await w.pair()
     silent = await w.atlas.dial()
     with monkeypatch.context() as patch:
-        patch.setattr(agent_socket, "ACK_TIMEOUT_S", 0.05)
+        patch.setattr(relay, "ACK_TIMEOUT_S", 0.05)
         _, receipt = await w.mythos.ask(w.atlas)
     assert receipt["queued"] is True
     await silent.close()

@@ -7,8 +7,8 @@ import aiohttp
 import pytest
 
 from arp_desktop.errors import Problem
-from arp_desktop.local_gateway.answers import MAX_JSON_BYTES
 from arp_desktop.local_gateway.gateway_routes import MAX_ENVELOPE_BYTES
+from arp_desktop.local_gateway.http import MAX_JSON_BYTES
 from arp_desktop.local_gateway.server import LocalGateway
 from tests.local_gateway.clients import fetch, outcome, take
 from tests.support.disk import bytes_in

@@ -8,7 +8,7 @@ from arp_desktop.control.activity import EraseContent
 from arp_desktop.control.notes import Forget, Remember
 from arp_desktop.errors import Problem
 from arp_desktop.notes.notebook import Notebook
-from arp_desktop.owner import erasing
+from arp_desktop.owner import retention
 from arp_desktop.store import audit
 from arp_desktop.store.database import Database
 from tests.support.disk import files_with
@@ -30,14 +30,14 @@ async def cut_off(stage, command, step):
 
 
 def is_finished(stage):
-    return not erasing.unfinished(stage.host.workspace.services.db.reader)
+    return not retention.unfinished(stage.host.workspace.services.db.reader)
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: f"{step[0].__name__}.{step[1]}")
 @pytest.mark.parametrize("then", ["restart", "retry", "wait"])
 async def test_forgetting_a_note(stage, monkeypatch, step, then):
     if then == "wait":
-        monkeypatch.setattr(erasing, "RETRY_EVERY_S", 0.05)
+        monkeypatch.setattr(retention, "RETRY_EVERY_S", 0.05)
         await stage.restart()
     note = (await stage.host.run(Remember("", "Hiring a xylophonist", project="alpha"))).note
     await stage.host.run(Remember("", "Roses stay", project="alpha"))

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from arp_desktop.control.doctor import Diagnose
 from arp_desktop.host.host import open_host
-from arp_desktop.owner.doctor import agent_checks
+from arp_desktop.owner import doctor
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.system.autostart import enable_autostart
 from tests.support.hosts import Stage
@@ -58,7 +58,7 @@ async def test_a_mistake_in_a_file_has_its_line(stage):
 async def test_a_keychain_that_lost_the_key_or_never_answers(stage, monkeypatch):
     stage.keychain.secrets.clear()
     assert await failures(stage) == {"keychain": "The keychain has no key for Atlas."}
-    monkeypatch.setattr(agent_checks, "KEYCHAIN_PATIENCE_S", 0.01)
+    monkeypatch.setattr(doctor, "KEYCHAIN_PATIENCE_S", 0.01)
     stage.keychain.get = lambda name: asyncio.Future()
     assert await failures(stage) == {"keychain": "The keychain does not answer."}
 

@@ -6,7 +6,7 @@ from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.control.pairing import ListInvitations, ReviewLink
 from arp_desktop.errors import Problem
 from arp_desktop.local_gateway import accounts, pairing_routes
-from arp_desktop.local_gateway.answers import Refusal
+from arp_desktop.local_gateway.http import Refusal
 from arp_desktop.protocol.addresses import ARP_CLOUD, console_origin
 from tests.support.console import refuse_pairing, without_subscription
 from tests.support.town import notes_of

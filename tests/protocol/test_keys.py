@@ -3,8 +3,7 @@ import hashlib
 import base58
 import pytest
 
-from arp_desktop.protocol.bearer import make_bearer
-from arp_desktop.protocol.keys import PrivateKey, multibase, unmultibase, verify
+from arp_desktop.protocol.keys import PrivateKey, make_bearer, multibase, unmultibase, verify
 
 KEY = PrivateKey(bytes(range(32)))
 

@@ -1,7 +1,7 @@
 """Makes the embedded gateway refuse as ARP Cloud does."""
 
 from arp_desktop.local_gateway import pairing_routes
-from arp_desktop.local_gateway.answers import Refusal
+from arp_desktop.local_gateway.http import Refusal
 
 
 def refuse_pairing(monkeypatch, refusal):

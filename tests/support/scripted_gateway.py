@@ -10,10 +10,9 @@ from email.utils import formatdate
 
 from aiohttp import web
 
-from arp_desktop.protocol.bearer import MAX_CLOCK_SKEW_S, bearer_digest
 from arp_desktop.protocol.envelope import REQUEST, new_message, read_envelope, seal
 from arp_desktop.protocol.frames import DISPLACED_CLOSE_CODE, DRAIN_LIMIT
-from arp_desktop.protocol.keys import PrivateKey, verify
+from arp_desktop.protocol.keys import MAX_CLOCK_SKEW_S, PrivateKey, bearer_digest, verify
 
 ALLOWED = {"ok": True, "decision": "allow", "queued": False}
 

@@ -11,7 +11,7 @@ from arp_desktop.control.host import PauseSharing
 from arp_desktop.control.notes import Remember
 from arp_desktop.ui.app import App
 from arp_desktop.ui.page import Page
-from arp_desktop.ui.window.agent_view import PAGES
+from arp_desktop.ui.window import PAGES
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, says, screenshot

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 from arp_desktop.control.notes import DescribeNotes
 from arp_desktop.control.status import State
 from arp_desktop.system.autostart import autostart_status
-from arp_desktop.ui.agents.answerer import AnswererFields
+from arp_desktop.ui.agents import AnswererFields
 from tests.support.kyberbot import KyberBot
 from tests.support.scripted_gateway import ScriptedGateway
 from tests.support.waiting import eventually

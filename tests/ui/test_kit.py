@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QLineEdit, QScrollArea
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
 from arp_desktop.system.keychain import NoKeychain
-from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_save_path, confirm
+from arp_desktop.ui.kit.dialogs import Dialog, Prompt, accepted, choose_save_path, confirm
 from arp_desktop.ui.kit.layout import STRETCH, add, column, row
-from arp_desktop.ui.kit.options import Option, OptionList
-from arp_desktop.ui.kit.prompts import Prompt
+from arp_desktop.ui.kit.lists import Option, OptionList
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button

@@ -8,7 +8,7 @@ from arp_desktop.notes.commands.shelf import shelf_of
 from arp_desktop.notes.names import project_slug
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.state.agent import find_peer
 from arp_desktop.owner.state.workspace import Workspace
 
 KYBERBOT_LIMITS = (

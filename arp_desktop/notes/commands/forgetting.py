@@ -9,9 +9,8 @@ from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.erasing import Erasure, erase, unfinished
-from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.retention import Erasure, erase, unfinished
+from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
 from arp_desktop.system.tasks import to_the_end

@@ -24,8 +24,7 @@ from arp_desktop.notes.model import Note
 from arp_desktop.notes.source import Passage, PermittedNotes
 from arp_desktop.notes.words import question_terms, terms
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.names import find_peer, suggest_peer
+from arp_desktop.owner.state.agent import Agent, find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.access import Placement, Tier
 from arp_desktop.policy.connection import Connection

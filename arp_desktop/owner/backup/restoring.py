@@ -32,7 +32,7 @@ from arp_desktop.owner.backup.contents import Contents, SavedAgent, unpack
 from arp_desktop.owner.backup.encryption import check_is_backup
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
-from arp_desktop.owner.state.doubts import mark_decisions_lost, way_on
+from arp_desktop.owner.state.auto_pause import mark_decisions_lost, way_on
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Secrets, parse_handoff

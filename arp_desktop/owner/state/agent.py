@@ -1,6 +1,7 @@
 """One agent on this host: its key, its bridge and its status."""
 
 import asyncio
+import difflib
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.cloud.http import Http
 from arp_desktop.cloud.link import LinkState
 from arp_desktop.cloud.reconnecting import Backoff
+from arp_desktop.config.contacts import read_contacts
 from arp_desktop.control.answerers import AnswererChoice, HttpAnswerer, KyberBotAnswerer, framework_of
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.notes import NotesChanged
@@ -25,7 +27,7 @@ from arp_desktop.policy.connection import unconfirmed_problem
 from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets
-from arp_desktop.protocol.names import display_name
+from arp_desktop.protocol.names import agent_did, display_name, is_did, short_name
 from arp_desktop.system.keychain import NoKeychain
 
 # Each try at a locked keychain may put up its prompt again.
@@ -183,3 +185,29 @@ def location_of(answerer: AnswererChoice | None) -> str:
         parts = urlsplit(answerer.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
     return answerer.root if isinstance(answerer, KyberBotAnswerer) else ""
+
+
+def describe_answerer(answerer: AnswererChoice) -> str:
+    if isinstance(answerer, KyberBotAnswerer):
+        return f"the KyberBot in {answerer.root}"
+    return location_of(answerer) or "the built-in notes agent"
+
+
+def find_peer(agent: Agent, typed: str) -> str:
+    """The DID of a contact, or of any name that agent_did understands."""
+    if is_did(typed):
+        return typed
+    contacts = {name.casefold(): did for name, did in read_contacts(agent.root).items()}
+    return contacts.get(typed.strip().casefold()) or agent_did(typed)
+
+
+def suggest_peer(agent: Agent, typed: str) -> str:
+    """A sentence that names the nearest known peer, or nothing."""
+    peers = (short_name(connection.peer) for connection in agent.bridge.connections.all())
+    return did_you_mean(typed, [*read_contacts(agent.root), *peers])
+
+
+def did_you_mean(typed: str, names: list[str]) -> str:
+    wanted = short_name(typed.lower())
+    matches = difflib.get_close_matches(wanted, [name for name in names if name != wanted], n=1)
+    return f"Did you mean {matches[0]}?" if matches else ""

@@ -8,8 +8,8 @@ from typing import Protocol
 from arp_desktop.control.status import HostStatus, State, Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.accounts import Accounts
-from arp_desktop.owner.state.doubts import lost_decisions
-from arp_desktop.owner.state.roster import Roster
+from arp_desktop.owner.state.agent_list import Roster
+from arp_desktop.owner.state.auto_pause import lost_decisions
 from arp_desktop.owner.state.services import Services
 
 

@@ -11,8 +11,7 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
 from arp_desktop.notes.names import similar_project
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.names import find_peer
+from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import settle
 from arp_desktop.pairing.commands.offers import projects_of

@@ -20,8 +20,7 @@ from arp_desktop.control.pairing import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.names import suggest_peer
+from arp_desktop.owner.state.agent import Agent, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.drafts import Prepared, peer_of, prepare
 from arp_desktop.pairing.commands.holds import cancel, narrow

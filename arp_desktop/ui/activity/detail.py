@@ -8,13 +8,11 @@ from arp_desktop.control.connections import ConnectionView, PauseConnection
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.activity.model import chip_for
-from arp_desktop.ui.kit.answers import notes_in, question_in
-from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.formatting import exact, notes_in, question_in
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, row
 from arp_desktop.ui.kit.text import Chip, Text, tooltip
-from arp_desktop.ui.kit.times import exact
-from arp_desktop.ui.kit.widgets import Card, button
-from arp_desktop.ui.known_connections import KnownConnections
+from arp_desktop.ui.kit.widgets import Card, Excerpt, button
+from arp_desktop.ui.page import KnownConnections
 from arp_desktop.ui.pairing.flows import change_scopes
 from arp_desktop.ui.session import Session
 

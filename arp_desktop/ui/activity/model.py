@@ -4,9 +4,9 @@ import time
 
 from arp_desktop.activity_words import explanation, headline
 from arp_desktop.control.activity import ActivityFilter, ActivityRow, ListActivity, Outcome
-from arp_desktop.ui.kit.lines import ROOT, Index, Line, Lines
+from arp_desktop.ui.kit.formatting import clock, day, exact
+from arp_desktop.ui.kit.lists import ROOT, Index, Line, Lines
 from arp_desktop.ui.kit.theme import Tone
-from arp_desktop.ui.kit.times import clock, day, exact
 from arp_desktop.ui.session import Session
 
 PAGE_ROWS = 200

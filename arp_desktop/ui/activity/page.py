@@ -16,16 +16,13 @@ from arp_desktop.ui.activity import records
 from arp_desktop.ui.activity.chart import Chart
 from arp_desktop.ui.activity.detail import Detail
 from arp_desktop.ui.activity.model import PAGE_ROWS, Entries
-from arp_desktop.ui.kit.fields import Choice
-from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
-from arp_desktop.ui.kit.lines import LineList, search_field
-from arp_desktop.ui.kit.scrolling import Scrolling
+from arp_desktop.ui.kit.layout import STRETCH, Scrolling, boxed, column, row
+from arp_desktop.ui.kit.lists import LineList, search_field
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
-from arp_desktop.ui.kit.widgets import Busy, EmptyState, button
-from arp_desktop.ui.known_connections import KnownConnections
+from arp_desktop.ui.kit.widgets import Busy, Choice, EmptyState, button
 from arp_desktop.ui.opening import open_in_browser
-from arp_desktop.ui.page import Page
+from arp_desktop.ui.page import KnownConnections, Page
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import counted, one_line
 

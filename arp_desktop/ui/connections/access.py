@@ -10,14 +10,13 @@ from arp_desktop.control.consent import GuardedTier
 from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import confirm
-from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row
-from arp_desktop.ui.kit.tab_order import tab_in_reading_order
+from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import WIDE
 from arp_desktop.ui.kit.widgets import Card, button, rule
 from arp_desktop.ui.pairing.direction import Abilities, DirectionHeading, bullet
 from arp_desktop.ui.pairing.picker import TIER_WORDS
-from arp_desktop.ui.preview.dialog import show_preview
+from arp_desktop.ui.preview import show_preview
 from arp_desktop.ui.session import Session
 
 

@@ -1,10 +1,23 @@
 """Rows and columns with the app's spacing."""
 
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import TypeVar
 
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from PySide6.QtGui import QFocusEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLayout,
+    QScrollArea,
+    QSizePolicy,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
 
-from arp_desktop.ui.kit.theme import GAP
+from arp_desktop.ui.kit.theme import GAP, WIDE, restyle
 
 L = TypeVar("L", bound=QBoxLayout)
 
@@ -55,3 +68,90 @@ def _fill(layout: L, items: tuple[Item, ...], gap: int, margin: int, grow: Item)
     layout.setContentsMargins(margin, margin, margin, margin)
     add(layout, *items, grow=grow)
     return layout
+
+
+_LAYOUT_MS = 50
+
+
+class Scrolling(QScrollArea):
+    """A stop for Tab only while the arrow keys have something to scroll. Its bar then shows the focus."""
+
+    def __init__(self, name: str, layout: QLayout) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self._content = boxed(layout)
+        for widget in (self._content, self.viewport()):
+            widget.setProperty("kind", "scrolled")
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWidget(self._content)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.verticalScrollBar().rangeChanged.connect(self._take_keys)
+
+    def bring_to_top(self, part: QWidget) -> None:
+        """Once Qt has made room for what was just added to it."""
+        QTimer.singleShot(_LAYOUT_MS, part, lambda: self.verticalScrollBar().setValue(part.y() - WIDE))
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        restyle(self.verticalScrollBar(), keys=True)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        restyle(self.verticalScrollBar(), keys=False)
+
+    def _take_keys(self) -> None:
+        scrolls = self.verticalScrollBar().maximum() > 0
+        policy = Qt.FocusPolicy.TabFocus if scrolls else Qt.FocusPolicy.NoFocus
+        if policy != self.focusPolicy():
+            self.setFocusPolicy(policy)
+            tab_in_reading_order(self.window())
+
+
+class Fitting(Scrolling):
+    """Asks for its content's height, and scrolls when the screen has less."""
+
+    def __init__(self, name: str, layout: QLayout) -> None:
+        super().__init__(name, layout)
+        policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+
+    def heightForWidth(self, width: int) -> int:
+        # With room for the scroll bar, which would otherwise wrap a line and so keep itself needed.
+        beside_bar = width - self.verticalScrollBar().sizeHint().width()
+        return max(self._content.heightForWidth(beside_bar), self._content.minimumSizeHint().height())
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().eventFilter(watched, event)
+
+
+def tab_in_reading_order(window: QWidget) -> None:
+    """Qt tabs through widgets in the order they were made, which is wrong for rows that are added later."""
+    stops = [each for each in _reading_order(window) if each.focusPolicy() & Qt.FocusPolicy.TabFocus]
+    for before, after in pairwise(stops):
+        QWidget.setTabOrder(before, after)
+
+
+def _reading_order(part: QWidget | QLayout | None) -> Iterable[QWidget]:
+    if isinstance(part, QWidget):
+        yield part
+    for inner in _parts_of(part):
+        yield from _reading_order(inner)
+
+
+def _parts_of(part: QWidget | QLayout | None) -> list[QWidget | QLayout | None]:
+    match part:
+        case QScrollArea():
+            return [part.widget()]
+        case QSplitter():
+            return [part.widget(index) for index in range(part.count())]
+        case QWidget():
+            return [part.layout()]
+        case QLayout():
+            items = filter(None, map(part.itemAt, range(part.count())))
+            return [item.widget() or item.layout() for item in items]
+    return []

@@ -1,17 +1,29 @@
 """Buttons, cards, banners, empty states and the busy bar."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QSizePolicy, QWidget
+from PySide6.QtGui import QTextOption, QWheelEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QPlainTextEdit,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 from shiboken6 import isValid
 
 from arp_desktop.errors import Problem
-from arp_desktop.ui.kit.layout import STRETCH, Item, column, row
-from arp_desktop.ui.kit.text import Text, literal, without_commands
-from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone, restyle
+from arp_desktop.ui.kit.layout import STRETCH, Item, boxed, column, row
+from arp_desktop.ui.kit.text import Text, literal, plain, without_commands
+from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, WIDE, Tone, restyle
+from arp_desktop.wording import one_line
 
 ButtonKind = Literal["normal", "primary", "danger", "link"]
 
@@ -112,3 +124,113 @@ class Busy(QProgressBar):
                 widget.setEnabled(True)
                 if widget in focused:
                     widget.setFocus()
+
+
+class Choice(QComboBox):
+    """Ignores the wheel, so that scrolling past it cannot change what is shared."""
+
+    def __init__(self, options: Iterable[tuple[str, object]] = ()) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(8)
+        self.setMaxVisibleItems(16)
+        self.offer(options)
+
+    def offer(self, options: Iterable[tuple[str, object]]) -> None:
+        """Each option is a label and a value."""
+        self.clear()
+        for label, value in options:
+            self.addItem(one_line(label), value)
+
+    def setAccessibleName(self, name: str) -> None:
+        """Except on Windows, Qt gives a screen reader the chosen option in place of the name."""
+        super().setAccessibleName(name)
+        self.setAccessibleDescription(name)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Suggesting(Choice):
+    """Takes one of its options, or anything typed."""
+
+    def __init__(self, placeholder: str) -> None:
+        super().__init__()
+        self.entry = QLineEdit(placeholderText=placeholder)
+        self.setLineEdit(self.entry)
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        # Completion would turn "alpha" into "alpha-secrets", and share that.
+        self.setCompleter(None)  # type: ignore[arg-type]
+
+    def setAccessibleName(self, name: str) -> None:
+        super().setAccessibleName(name)
+        self.entry.setAccessibleName(name)
+
+    def value(self) -> str:
+        index = self.findText(self.currentText())
+        return str(self.itemData(index)) if index >= 0 else self.currentText().strip()
+
+    def set_value(self, value: str) -> None:
+        index = self.findData(value)
+        self.setCurrentIndex(index)
+        self.setEditText(self.itemText(index) if index >= 0 else value)
+
+
+def labelled(label: str, field: QWidget) -> QWidget:
+    field.setAccessibleName(label)
+    # Fields that stand side by side take one height.
+    field.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Minimum)
+    return boxed(column(Text(label, "muted"), field, gap=TIGHT, grow=field))
+
+
+def say(label: Text, text: str) -> None:
+    """It takes no room while it has nothing to say."""
+    label.setText(text)
+    label.setVisible(bool(text))
+
+
+_PADDING = 22
+_LEAST_EXACT_LINES = 4
+# Qt lays out a whole paragraph at once, which takes seconds for a very long one.
+_LONG_LINE = re.compile(r"^.{4000,}", re.MULTILINE)
+_PIECE = re.compile(r".{1,4000}(?:\s|$)|.{4000}")
+
+
+class Excerpt(QWidget):
+    """Hidden while it has no text."""
+
+    def __init__(self, lines: int) -> None:
+        """`lines` is its least height."""
+        super().__init__()
+        self._caption = Text(kind="muted", wrap=False)
+        self._raw = False
+        self._switch = button("", self._toggle, "link")
+        self.box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.box.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self._lines, self._text, self._readable = lines, "", ""
+        self.box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        heading = row(self._caption, self._switch, grow=self._caption)
+        self.setLayout(column(heading, self.box, gap=TIGHT, grow=self.box))
+        self.hide()
+
+    def show_text(self, caption: str, text: str, simply: str = "") -> None:
+        """`simply` stands in for the text until the owner asks for the exact one."""
+        self._text, self._readable = text, "" if simply == text else simply
+        self._caption.setText(caption)
+        self.box.setAccessibleName(caption)
+        self._switch.setVisible(bool(self._readable))
+        self._fill()
+        self.setVisible(bool(text))
+
+    def _toggle(self) -> None:
+        self._raw = not self._raw
+        self._fill()
+
+    def _fill(self) -> None:
+        self._switch.setText("Show simply" if self._raw else "Show exact text")
+        exact = self._raw and bool(self._readable)
+        lines = max(self._lines, _LEAST_EXACT_LINES if exact else 0)
+        self.box.setMinimumHeight(lines * self.fontMetrics().lineSpacing() + _PADDING)
+        text = plain(self._text if exact else self._readable or self._text)
+        self.box.setPlainText(_LONG_LINE.sub(lambda line: "\n".join(_PIECE.findall(line[0])), text))

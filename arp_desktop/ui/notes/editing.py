@@ -1,14 +1,17 @@
 """Adding, editing and retagging notes."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
 
+from arp_desktop.control.command import Command
 from arp_desktop.control.notes import (
     EditNote,
     ForeseeEdit,
+    Foreseen,
     ForeseeRetag,
     NotesOverview,
     NoteView,
@@ -20,15 +23,58 @@ from arp_desktop.control.notes import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
-from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm
 from arp_desktop.ui.kit.layout import Item, add, row
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.widgets import button
-from arp_desktop.ui.notes.form_dialog import FormDialog, may_share
+from arp_desktop.ui.kit.widgets import Excerpt, button
 from arp_desktop.ui.notes.labels import LabelsForm, tags_in
 from arp_desktop.ui.opening import open_path
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import counted, one_line
+
+T = TypeVar("T")
+
+
+class FormDialog(Dialog, Generic[T]):
+    def __init__(self, session: Session, title: str, text: str = "") -> None:
+        super().__init__(session.window, title, text, width=520)
+        self._session = session
+        self._outcome: T | None = None
+        self._working = False
+
+    async def run(self, verb: str, act: Callable[[], Awaitable[T | None]]) -> T | None:
+        """Stays open, with what was typed, until `act` gives a result. None when it is cancelled."""
+
+        async def keep_outcome() -> None:
+            self._working = True
+            try:
+                self._outcome = await act()
+            finally:
+                self._working = False
+
+        async def submit() -> None:
+            if not self._working and await self.attempt(keep_outcome()) and self._outcome is not None:
+                self.accept()
+
+        self.add_button("Cancel", self.reject)
+        self.add_button(verb, lambda: self._session.start(submit(), self), "primary", default=True)
+        await accepted(self)
+        return self._outcome
+
+    def reject(self) -> None:
+        """Not while the change is being made, which closing would not take back."""
+        if not self._working:
+            super().reject()
+
+
+async def may_share(session: Session, foresee: Command[Foreseen]) -> bool:
+    """Asks first when a change would let someone see more."""
+    foreseen = await session.run(foresee)
+    if not foreseen.warnings:
+        return True
+    text = "\n".join(filter(None, (*foreseen.warnings, foreseen.hint)))
+    return await confirm(session.window, "Let them see more?", text, "Share")
+
 
 _SHORT_LENGTH = 400
 

@@ -18,13 +18,11 @@ from arp_desktop.control.notes import (
     Release,
 )
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm
-from arp_desktop.ui.kit.excerpt import Excerpt
-from arp_desktop.ui.kit.fields import Choice, say
 from arp_desktop.ui.kit.layout import add, boxed, column, row
-from arp_desktop.ui.kit.lines import Line, LineList, LinesOf
+from arp_desktop.ui.kit.lists import Line, LineList, LinesOf
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import Tone
-from arp_desktop.ui.kit.widgets import EmptyState, button
+from arp_desktop.ui.kit.widgets import Choice, EmptyState, Excerpt, button, say
 from arp_desktop.ui.opening import open_path
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import counted, one_line

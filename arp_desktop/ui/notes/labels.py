@@ -8,11 +8,10 @@ from arp_desktop.control.notes import NotesOverview, Relabel, TierName
 from arp_desktop.errors import Problem
 from arp_desktop.notes.names import project_slug
 from arp_desktop.protocol.names import display_name
-from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled
-from arp_desktop.ui.kit.layout import column, row
-from arp_desktop.ui.kit.tab_order import tab_in_reading_order
+from arp_desktop.ui.kit.layout import column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT, Tone
+from arp_desktop.ui.kit.widgets import Choice, Suggesting, labelled
 from arp_desktop.wording import abridged
 
 TIER_NAMES: dict[TierName, str] = {

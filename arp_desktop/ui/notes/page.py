@@ -26,20 +26,17 @@ from arp_desktop.notes.wording import need_a_look
 from arp_desktop.policy.requests import Chat
 from arp_desktop.ui.kit.dialogs import choose_files, choose_folder, confirm
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
-from arp_desktop.ui.kit.lines import LineList
+from arp_desktop.ui.kit.lists import LineList
 from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import MARGIN, TIGHT, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, EmptyState, button
-from arp_desktop.ui.known_connections import KnownConnections
 from arp_desktop.ui.notes import editing
-from arp_desktop.ui.notes.filters import Filters
-from arp_desktop.ui.notes.folders import Folders
-from arp_desktop.ui.notes.following import follow_folder
-from arp_desktop.ui.notes.form_dialog import may_share
+from arp_desktop.ui.notes.editing import may_share
+from arp_desktop.ui.notes.folders import Folders, follow_folder
 from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.importing import import_files
-from arp_desktop.ui.notes.model import Notes
-from arp_desktop.ui.page import Page
+from arp_desktop.ui.notes.listing import Filters, Notes
+from arp_desktop.ui.page import KnownConnections, Page
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import counted, one_line
 

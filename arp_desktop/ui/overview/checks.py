@@ -5,8 +5,7 @@ from PySide6.QtWidgets import QApplication, QGridLayout
 
 from arp_desktop.control.doctor import Check, Diagnose
 from arp_desktop.control.status import AgentStatus
-from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
-from arp_desktop.ui.kit.scrolling import Scrolling
+from arp_desktop.ui.kit.layout import STRETCH, Scrolling, boxed, clear, column, row
 from arp_desktop.ui.kit.text import Chip, Text, without_commands
 from arp_desktop.ui.kit.theme import GAP, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Busy, Card, button

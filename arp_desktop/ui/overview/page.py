@@ -16,21 +16,18 @@ from arp_desktop.control.pairing import Account, GetAccount, SignOut
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.ui.activity.model import chip_for
-from arp_desktop.ui.agents.answerer import HINTS, LABELS, change_answerer
-from arp_desktop.ui.agents.keys import remove_agent, save_backup
+from arp_desktop.ui.agents import HINTS, LABELS, change_answerer, remove_agent, save_backup
 from arp_desktop.ui.backup import back_up
 from arp_desktop.ui.kit.dialogs import choose_folder, tell
-from arp_desktop.ui.kit.layout import STRETCH, Item, add, clear, column, row
-from arp_desktop.ui.kit.scrolling import Scrolling
-from arp_desktop.ui.kit.tab_order import tab_in_reading_order
+from arp_desktop.ui.kit.layout import STRETCH, Item, Scrolling, add, clear, column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
-from arp_desktop.ui.menu import review_approvals, start_pairing
 from arp_desktop.ui.overview.checks import Checks
 from arp_desktop.ui.overview.remedies import trouble_banner
 from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
+from arp_desktop.ui.tray import review_approvals, start_pairing
 from arp_desktop.wording import ago_words
 
 _RECENT = 4
@@ -195,7 +192,7 @@ class OverviewPage(Page):
             self.session.go_to(did, "Notes")
 
     async def _follow_folder(self, did: str) -> None:
-        from arp_desktop.ui.notes.following import follow_folder
+        from arp_desktop.ui.notes.folders import follow_folder
 
         if folder := await choose_folder(self, "Follow a folder of notes"):
             await follow_folder(self.session, did, folder)
@@ -205,7 +202,7 @@ class OverviewPage(Page):
             await tell(self.session.window, "The backup is saved.", f"{path} holds the key, so keep it safe.")
 
     async def _sign_in_or_out(self, account: Account) -> None:
-        from arp_desktop.ui.pairing.sign_in import sign_in
+        from arp_desktop.ui.pairing.dialogs import sign_in
 
         await (
             self.session.run(SignOut(account.agent))

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QPushButton
 from arp_desktop.control.agents import Reconnect
 from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.status import AgentStatus, Trouble
-from arp_desktop.ui.agents.answerer import change_answerer
-from arp_desktop.ui.agents.keys import remove_agent
+from arp_desktop.ui.agents import change_answerer, remove_agent
 from arp_desktop.ui.backup import choose_and_restore
 from arp_desktop.ui.kit.text import without_commands
 from arp_desktop.ui.kit.theme import Tone

@@ -13,17 +13,14 @@ from arp_desktop.control.pairing import (
 )
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.protocol.names import display_name
-from arp_desktop.ui.kit.layout import STRETCH, column, row
-from arp_desktop.ui.kit.prompts import Prompt, program_banner
-from arp_desktop.ui.kit.scrolling import Fitting
-from arp_desktop.ui.kit.tab_order import tab_in_reading_order
+from arp_desktop.ui.kit.dialogs import Prompt, program_banner
+from arp_desktop.ui.kit.layout import STRETCH, Fitting, column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
+from arp_desktop.ui.pairing.dialogs import sign_in
 from arp_desktop.ui.pairing.direction import DirectionHeading
-from arp_desktop.ui.pairing.draft import Granted, LiveDraft
-from arp_desktop.ui.pairing.picker import Picker
-from arp_desktop.ui.pairing.sign_in import sign_in
+from arp_desktop.ui.pairing.picker import Granted, LiveDraft, Picker
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import one_line
 

@@ -17,10 +17,8 @@ from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import accepted
 from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.pairing.approve import InvitationPrompt, confirmation_prompt, refusal_prompt
+from arp_desktop.ui.pairing.dialogs import SignedOutDialog, picker_for, show_outcome, with_progress
 from arp_desktop.ui.pairing.invite import InviteDialog
-from arp_desktop.ui.pairing.outcome import show_outcome
-from arp_desktop.ui.pairing.paste import SignedOutDialog
-from arp_desktop.ui.pairing.waiting import picker_for, with_progress
 from arp_desktop.ui.session import Session
 
 

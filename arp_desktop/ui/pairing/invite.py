@@ -8,19 +8,13 @@ from arp_desktop.control.pairing import DEFAULT_DAYS, Account, DescribeSharing, 
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog
-from arp_desktop.ui.kit.fields import Choice, Suggesting, labelled
-from arp_desktop.ui.kit.layout import STRETCH, boxed, clear, column, row
-from arp_desktop.ui.kit.scrolling import Fitting
-from arp_desktop.ui.kit.tab_order import tab_in_reading_order
+from arp_desktop.ui.kit.layout import STRETCH, Fitting, boxed, clear, column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
-from arp_desktop.ui.kit.widgets import Banner, Card, button
+from arp_desktop.ui.kit.widgets import Banner, Card, Choice, Suggesting, button, labelled
+from arp_desktop.ui.pairing.dialogs import PasteDialog, picker_for, sign_in
 from arp_desktop.ui.pairing.direction import DirectionHeading
-from arp_desktop.ui.pairing.draft import LiveDraft
-from arp_desktop.ui.pairing.paste import PasteDialog
-from arp_desktop.ui.pairing.picker import Picker
-from arp_desktop.ui.pairing.sign_in import sign_in
-from arp_desktop.ui.pairing.waiting import picker_for
+from arp_desktop.ui.pairing.picker import LiveDraft, Picker
 from arp_desktop.ui.session import Session
 
 _EXPIRIES = (("1 day", 1), ("1 week", 7), ("30 days", 30), ("90 days", 90), ("1 year", 365))

@@ -1,19 +1,36 @@
 """Choosing what to share."""
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QWidget
+import asyncio
+from collections.abc import Callable
 
-from arp_desktop.control.consent import PROJECT_NOTES, GuardedTier, Offer, OfferedScope, Sharing
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
+from shiboken6 import isValid
+
+from arp_desktop.control.consent import (
+    PROJECT_NOTES,
+    Direction,
+    Draft,
+    GuardedTier,
+    Offer,
+    OfferedScope,
+    Parameter,
+    Sharing,
+)
+from arp_desktop.control.pairing import DescribeSharing
+from arp_desktop.control.preview import PreviewInvitation
+from arp_desktop.errors import Problem
 from arp_desktop.policy.requests import Chat
+from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.names import display_name
-from arp_desktop.ui.kit.fields import Choice, Suggesting
-from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
-from arp_desktop.ui.kit.tab_order import tab_in_reading_order
-from arp_desktop.ui.kit.text import Text, literal
+from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row, tab_in_reading_order
+from arp_desktop.ui.kit.text import Chip, Text, literal, tooltip, without_commands
 from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, Tone
-from arp_desktop.ui.kit.widgets import button
-from arp_desktop.ui.pairing.scope_row import ScopeRow
+from arp_desktop.ui.kit.widgets import Choice, Suggesting, button, rule, say
+from arp_desktop.ui.pairing.direction import Abilities
+from arp_desktop.ui.preview import show_preview
+from arp_desktop.ui.session import Session
 
 TIER_WORDS: dict[GuardedTier, str] = {"confidential": "confidential", "pii": "personal"}
 
@@ -164,3 +181,148 @@ def _not_on_offer(selection: ScopeSelection) -> OfferedScope:
     return OfferedScope(
         id=selection.id, label=selection.id, description="", category="", risk="high", served=False
     )
+
+
+_LABEL_WIDTH = 110
+
+
+class ScopeRow(QWidget):
+    changed = Signal()
+    removed = Signal()
+
+    def __init__(self, scope: OfferedScope, params: Json) -> None:
+        super().__init__()
+        self.scope = scope
+        self._params = params
+        self._fields = {each.name: self._field(each, params.get(each.name)) for each in scope.parameters}
+        title, remove = Text(scope.label, "strong"), button("Remove", self.removed.emit, "link")
+        title.setToolTip(tooltip(scope.description))
+        remove.setAccessibleName(f"Remove {scope.label}")
+        marks = [] if scope.served else [Chip("Not served")]
+        layout = column(rule(), row(title, *marks, remove, grow=title), gap=TIGHT)
+        for parameter in scope.parameters:
+            label, field = Text(parameter.label, "muted"), self._fields[parameter.name]
+            label.setFixedWidth(_LABEL_WIDTH)
+            field.setAccessibleName(f"{scope.label}: {parameter.label}")
+            layout.addLayout(row(label, field, grow=field))
+        self.setLayout(layout)
+
+    def selection(self) -> ScopeSelection:
+        """As typed. An empty field is left out, for the command to fill in or ask for."""
+        values = self._params | {name: _value(field) for name, field in self._fields.items()}
+        return ScopeSelection(self.scope.id, {name: value for name, value in values.items() if value})
+
+    def projects(self) -> list[str]:
+        """Those that the row names itself."""
+        fields = (self._fields[each.name] for each in self.scope.parameters if each.kind == "project")
+        return list(filter(None, map(_value, fields)))
+
+    def _field(self, parameter: Parameter, value: object) -> QWidget:
+        typed = parameter.default if value is None else _as_typed(value)
+        if parameter.kind == "choice":
+            choice = Choice((each, each) for each in parameter.choices)
+            choice.setCurrentIndex(choice.findData(typed))
+            choice.currentIndexChanged.connect(self.changed)
+            return choice
+        if parameter.kind == "choices":
+            grid = QGridLayout()
+            grid.setContentsMargins(0, 0, 0, 0)
+            for index, name in enumerate(parameter.choices):
+                tick = QCheckBox(literal(name))
+                tick.setProperty("value", name)
+                tick.setChecked(name in map(str.strip, typed.split(",")))
+                tick.toggled.connect(self.changed)
+                grid.addWidget(tick, *divmod(index, 2))
+            return boxed(grid)
+        entry = QLineEdit(typed, placeholderText=_hint(parameter))
+        entry.textChanged.connect(self.changed)
+        return entry
+
+
+def _value(field: QWidget) -> str:
+    if isinstance(field, QLineEdit):
+        return field.text().strip()
+    if isinstance(field, Choice):
+        return str(field.currentData() or "")
+    return ", ".join(each.property("value") for each in field.findChildren(QCheckBox) if each.isChecked())
+
+
+def _as_typed(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _hint(parameter: Parameter) -> str:
+    if parameter.least is not None and parameter.most is not None:
+        return f"From {parameter.least:g} to {parameter.most:g}"
+    return {"project": "The project above", "list": "With commas between them"}.get(parameter.kind, "")
+
+
+class Granted(QWidget):
+    """A half in words. One that opens our agent also offers “What can they see?”."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._preview_button = button("What can they see?", self._preview, "link")
+        self._abilities, self._notes = Abilities(self._preview_button), Text(kind="muted")
+        self.setLayout(column(self._abilities, self._notes))
+
+    def show_direction(
+        self, direction: Direction, preview: PreviewInvitation | None = None, notes: tuple[str, ...] = ()
+    ) -> None:
+        self._command = preview
+        self._abilities.show_direction(direction)
+        self._abilities.show()
+        self._preview_button.setVisible(bool(preview and direction.opens_ours and direction.abilities))
+        say(self._notes, "\n".join(notes))
+
+    def show_instead(self, words: str) -> None:
+        self._abilities.hide()
+        say(self._notes, words)
+
+    def _preview(self) -> None:
+        if command := self._command:
+            self._session.start(show_preview(self._session, command, self.window()), self)
+
+
+class LiveDraft(Granted):
+    described = Signal(Draft)
+    unfinished = Signal()
+
+    def __init__(self, session: Session, question: Callable[[], DescribeSharing]) -> None:
+        """`question` gives the choice as it stands, or raises a Problem that says what is missing."""
+        super().__init__(session)
+        self._question = question
+        self._outdated = self._following = False
+        self.show_instead("")
+
+    def follow(self) -> None:
+        self._outdated = True
+        if not self._following:
+            self._following = True
+            self._session.start(self._catch_up(), self)
+
+    async def settle(self) -> Draft:
+        """The draft of the choice as it stands, which is then the one on show."""
+        while True:
+            question = self._question()
+            draft = await self._session.run(question)
+            if not isValid(self):
+                # The owner closed the dialog meanwhile, so nothing may go ahead.
+                raise asyncio.CancelledError
+            if question == self._question():
+                self.show_direction(draft.direction, draft.preview, draft.notes)
+                self.described.emit(draft)
+                return draft
+
+    async def _catch_up(self) -> None:
+        try:
+            while self._outdated:
+                self._outdated = False
+                try:
+                    await self.settle()
+                except Problem as problem:
+                    self.show_instead(without_commands(str(problem)))
+                    self.unfinished.emit()
+        finally:
+            self._following = False

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QTabBar
 
 from arp_desktop.control.agents import AddFolder, RemoveAgent
 from arp_desktop.control.messages import Ask, ListThreads
-from arp_desktop.ui.kit.answers import Answer, notes_in, read_answer
+from arp_desktop.ui.kit.formatting import Answer, notes_in, read_answer
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, says, screenshot, words
 from tests.ui.pairing.owners import MARKUP, choose, field, fill, notes_of, press, tab_to, take_keyboard

@@ -2,7 +2,7 @@ import pytest
 
 from arp_desktop.bridge import approvals
 from arp_desktop.control.approvals import DecideApproval, ListApprovals
-from arp_desktop.ui.approvals.prompts import show_approval, watch_approvals
+from arp_desktop.ui.approvals import show_approval, watch_approvals
 from tests.support.answers import is_denial
 from tests.support.hosts import search
 from tests.support.waiting import eventually

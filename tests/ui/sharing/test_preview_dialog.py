@@ -1,5 +1,5 @@
 from arp_desktop.control.preview import PreviewConnection
-from arp_desktop.ui.preview.dialog import show_preview
+from arp_desktop.ui.preview import show_preview
 from tests.support.widgets import dialog, says, screenshot
 from tests.ui.sharing.using import lists, press, remember_some, unnamed
 

@@ -5,28 +5,49 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from arp_desktop.answerers.open import check_answerer
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Gateway
-from arp_desktop.config.agent_folder import HANDOFF, MANIFEST, find_handoff, read_answerer, write_answerer
+from arp_desktop.config.agent_folder import (
+    HANDOFF,
+    MANIFEST,
+    find_handoff,
+    handoffs_in,
+    read_answerer,
+    write_answerer,
+)
 from arp_desktop.config.contacts import add_peer, read_contacts
-from arp_desktop.config.handoff_file import make_private, read_handoff, saved_handoff
-from arp_desktop.config.host_file import change_roots
-from arp_desktop.control.agents import AddFolder, Imported, ImportHandoffText
-from arp_desktop.control.answerers import NotesAnswerer
+from arp_desktop.config.handoff_file import make_private, pasted_handoff, read_handoff, saved_handoff
+from arp_desktop.config.host_file import change_roots, read_roots
+from arp_desktop.control.agents import AddFolder, Imported, ImportHandoff, ImportHandoffText
+from arp_desktop.control.answerers import AnswererChoice, NotesAnswerer
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
-from arp_desktop.owner.agents.answerers import describe_answerer
-from arp_desktop.owner.agents.import_plan import Import, Plan, plan_import
+from arp_desktop.owner.backup.encryption import is_backup
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
-from arp_desktop.owner.state.doubts import pause_if_undecided
+from arp_desktop.owner.state.agent import describe_answerer
+from arp_desktop.owner.state.auto_pause import pause_if_undecided
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Identity
+from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Identity
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.system.files import write_text
 from arp_desktop.system.keychain import NoKeychain
 
 Outcome = Literal["added", "already known", "key replaced"]
+
+Import = ImportHandoff | ImportHandoffText | AddFolder
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    file: Path | None
+    handoff: Handoff
+    root: Path
+    answerer: AnswererChoice
+    # The agent as this host already has it.
+    known: Identity | None
+    known_root: Path | None
 
 
 async def _opening(workspace: Workspace, command: Import) -> Confirmation | None:
@@ -88,27 +109,66 @@ async def carry_out(workspace: Workspace, command: Import) -> Imported:
     return Imported(agent=status, outcome=outcome, secrets_removed=removed, report=tuple(report))
 
 
-def _take_secrets_out(workspace: Workspace, plan: Plan, file: Path) -> str:
-    # The keychain's prompt can take minutes, and a new download may have the same name.
-    if read_handoff(file).identity != plan.handoff.identity:
-        raise Problem(f"{file.name} changed during the import.")
-    linked = file.stat().st_nlink > 1
-    write_text(file, plan.handoff.text())
-    copies = ["a hard link to it"] * linked + [str(path) for path in _keys_in_files(workspace, plan)]
-    rest = f"but a key is still in {' and '.join(copies)}" if copies else "so the keychain has the only copy"
-    return f"The secrets were taken out of {file.name}, {rest}."
+def plan_import(workspace: Workspace, command: Import) -> Plan:
+    if isinstance(command, ImportHandoffText):
+        return _plan(workspace, pasted_handoff(command.text), None, None, None)
+    file, folder = Path(command.path), None
+    if isinstance(command, AddFolder):
+        if file.is_file():
+            raise Problem(f"{file} is a file, not an agent's folder.", "Use `arpc import FILE`.")
+        folder = file.resolve()
+        file = find_handoff(folder)
+    if is_backup(file):
+        raise Problem(f"{file.name} is a backup, not a handoff.", "Restore it: `arpc restore FILE`.")
+    return _plan(workspace, read_handoff(file), file, folder, command.answerer)
 
 
-def _keys_in_files(workspace: Workspace, plan: Plan) -> dict[Path, Identity]:
-    """The agent's own handoff files that hold a key, which may be its only copy."""
-    found = {}
-    for root in filter(
-        None, (plan.known_root, workspace.services.home.agent_folder(plan.handoff.identity.did))
-    ):
-        with suppress(Problem):
-            if (handoff := read_handoff(path := find_handoff(root).resolve())).secrets:
-                found[path] = handoff.identity
-    return found
+def _plan(
+    workspace: Workspace,
+    handoff: Handoff,
+    file: Path | None,
+    folder: Path | None,
+    chosen: AnswererChoice | None,
+) -> Plan:
+    did = handoff.identity.did
+    known_root, known = _registered(workspace, did)
+    root = folder or known_root or workspace.services.home.agent_folder(did).resolve()
+    said = (
+        read_answerer(each) for each in (folder, known_root, _folder_of(workspace, file, did), root) if each
+    )
+    answerer = chosen or next(filter(None, said), NotesAnswerer())
+    check_answerer(answerer)
+    return Plan(file, handoff, root, answerer, known, known_root)
+
+
+def _registered(workspace: Workspace, did: str) -> tuple[Path | None, Identity | None]:
+    """Reads the folders, since an agent whose arp.json has a mistake is not running but is still known."""
+    for root in read_roots(workspace.services.home.host_file)[0]:
+        try:
+            identity = read_handoff(find_handoff(root)).identity
+        except Problem:
+            continue
+        if identity.did == did:
+            # The owner may have just saved a new handoff over the old one; our copy is as last imported.
+            saved = saved_handoff(workspace.services.home, did)
+            return root, saved.identity if saved else identity
+    return None, None
+
+
+def _folder_of(workspace: Workspace, file: Path | None, did: str) -> Path | None:
+    """The agent's folder that the file lies in. Another agent's would open its memory to this one's peers."""
+    if file is None:
+        return None
+    folder = file.resolve().parent
+    try:
+        answerer = read_answerer(folder)
+        residents = {
+            read_handoff(path).identity.did for path in handoffs_in(folder) if answerer and path.exists()
+        }
+    except Problem:
+        return None
+    residents |= {each.did for each in workspace.agents.all() if each.answerer == answerer}
+    return folder if answerer and residents <= {did} else None
 
 
 async def _check_against_known(workspace: Workspace, plan: Plan) -> Outcome:
@@ -177,3 +237,26 @@ def _register(workspace: Workspace, plan: Plan) -> None:
         for did in read_contacts(moved_from).values():
             add_peer(plan.root, did)
     change_roots(home.host_file, add=plan.root, remove=moved_from)
+
+
+def _take_secrets_out(workspace: Workspace, plan: Plan, file: Path) -> str:
+    # The keychain's prompt can take minutes, and a new download may have the same name.
+    if read_handoff(file).identity != plan.handoff.identity:
+        raise Problem(f"{file.name} changed during the import.")
+    linked = file.stat().st_nlink > 1
+    write_text(file, plan.handoff.text())
+    copies = ["a hard link to it"] * linked + [str(path) for path in _keys_in_files(workspace, plan)]
+    rest = f"but a key is still in {' and '.join(copies)}" if copies else "so the keychain has the only copy"
+    return f"The secrets were taken out of {file.name}, {rest}."
+
+
+def _keys_in_files(workspace: Workspace, plan: Plan) -> dict[Path, Identity]:
+    """The agent's own handoff files that hold a key, which may be its only copy."""
+    found = {}
+    for root in filter(
+        None, (plan.known_root, workspace.services.home.agent_folder(plan.handoff.identity.did))
+    ):
+        with suppress(Problem):
+            if (handoff := read_handoff(path := find_handoff(root).resolve())).secrets:
+                found[path] = handoff.identity
+    return found

@@ -1,14 +1,29 @@
-"""A long list of two-line rows. Only the rows in view cost anything, and their text is only ever drawn."""
+"""Lists of two-line rows: `OptionList` for a few choices, `LineList` for thousands of notes or requests.
+
+Their text is only ever drawn, so it cannot become markup.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    QSignalBlocker,
+    QSize,
+    Qt,
+    QTimer,
+    Signal,
+)
+from PySide6.QtGui import QIcon, QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
     QLineEdit,
+    QListWidget,
+    QListWidgetItem,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -16,8 +31,13 @@ from PySide6.QtWidgets import (
 )
 
 from arp_desktop.ui.kit.text import tooltip
-from arp_desktop.ui.kit.theme import GAP, TIGHT, Tone, colour, shade, tint
+from arp_desktop.ui.kit.theme import GAP, SCROLL_BAR, TIGHT, Tone, colour, shade, tint
 from arp_desktop.wording import one_line
+
+_ICON = 16
+_DOT = 4
+# Before a row's words, and after them.
+_BEFORE, _AFTER = _ICON + 20, 6
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
@@ -27,6 +47,77 @@ _INSET = 12
 _LONGEST_LINE = 200
 _LONGEST_CHIP = 22
 _TYPING_PAUSE_MS = 200
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    about: str
+    # A tone is drawn as a dot.
+    mark: QIcon | Tone
+
+
+class OptionList(QListWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setUniformItemSizes(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setItemDelegate(_OptionPainter(self))
+        self.options: Sequence[Option] = ()
+
+    def width_for(self, words: str) -> int:
+        """With room for the scroll bar."""
+        return _BEFORE + self.fontMetrics().horizontalAdvance(words) + _AFTER + SCROLL_BAR + 1
+
+    def show_options(self, options: Sequence[Option], chosen: int) -> None:
+        """Emits nothing. Rows are reused, so nothing scrolls."""
+        with QSignalBlocker(self):
+            while self.count() > len(options):
+                self.takeItem(self.count() - 1)
+            self.options = options
+            for index, option in enumerate(options):
+                item = self.item(index) or QListWidgetItem(self)
+                # For a screen reader, and for jumping to a name by typing it.
+                item.setText(f"{option.name}, {option.about}")
+                item.setToolTip(tooltip(f"{option.name}\n{option.about}"))
+            self.setCurrentRow(chosen)
+        self.viewport().update()
+
+
+class _OptionPainter(QStyledItemDelegate):
+    def __init__(self, options: OptionList) -> None:
+        super().__init__(options)
+        self._list = options
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, 2 * self._list.fontMetrics().height() + 2 * GAP + 2)
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        """Nothing, so that the style draws only the row's background."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        shown, box, metrics = self._list.options[index.row()], option.rect, self._list.fontMetrics()
+        place = QRect(box.x() + 10, box.center().y() - _ICON // 2, _ICON, _ICON)
+        painter.save()
+        if isinstance(shown.mark, QIcon):
+            shown.mark.paint(painter, place)
+        else:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(colour(shown.mark))
+            painter.drawEllipse(place.center(), _DOT, _DOT)
+        line = QRect(box.x() + _BEFORE, box.y() + GAP, box.width() - _BEFORE - _AFTER, metrics.height())
+        # Long names often differ only at their ends.
+        for text, pen, elide in (
+            (shown.name, shade(1), Qt.TextElideMode.ElideMiddle),
+            (shown.about, colour(Tone.NEUTRAL), Qt.TextElideMode.ElideRight),
+        ):
+            painter.setPen(pen)
+            painter.drawText(line, metrics.elidedText(one_line(text), elide, line.width()))
+            line.translate(0, metrics.height() + 2)
+        painter.restore()
 
 
 @dataclass(frozen=True)
@@ -87,7 +178,7 @@ class LineList(QTableView):
         super().__init__()
         self.setAccessibleName(name)
         self.setModel(lines)
-        self.setItemDelegate(_Painter(lines, self))
+        self.setItemDelegate(_LinePainter(lines, self))
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -128,7 +219,7 @@ def search_field(name: str, on_change: Callable[[], object]) -> QLineEdit:
     return field
 
 
-class _Painter(QStyledItemDelegate):
+class _LinePainter(QStyledItemDelegate):
     def __init__(self, lines: Lines, view: LineList) -> None:
         super().__init__(view)
         self._lines = lines

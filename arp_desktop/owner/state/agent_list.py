@@ -11,9 +11,8 @@ from arp_desktop.config.host_file import read_roots
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
-from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.doubts import open_checked_answerer, pause_if_undecided
-from arp_desktop.owner.state.names import did_you_mean
+from arp_desktop.owner.state.agent import Agent, did_you_mean
+from arp_desktop.owner.state.auto_pause import open_checked_answerer, pause_if_undecided
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import agent_did, display_name, short_name

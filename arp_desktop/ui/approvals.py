@@ -10,11 +10,11 @@ from arp_desktop.control.approvals import Approval, Choice, DecideApproval, List
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name, domain
-from arp_desktop.ui.kit.answers import notes_in
-from arp_desktop.ui.kit.excerpt import Excerpt
+from arp_desktop.ui.kit.dialogs import Prompt
+from arp_desktop.ui.kit.formatting import notes_in
 from arp_desktop.ui.kit.layout import add
-from arp_desktop.ui.kit.prompts import Prompt
 from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.widgets import Excerpt
 from arp_desktop.ui.session import Session
 
 _ALLOWING: dict[Choice, str] = {

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import get_args
 
-from PySide6.QtCore import QByteArray, QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QRect, QSize, Qt, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -19,34 +20,36 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QFrame,
+    QLabel,
     QLineEdit,
     QMainWindow,
     QMenu,
     QPushButton,
+    QStackedWidget,
+    QTabBar,
     QWidget,
 )
 
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.host import ResumeSharing
-from arp_desktop.control.status import HostStatus
+from arp_desktop.control.status import AgentStatus, HostStatus
 from arp_desktop.errors import Problem
-from arp_desktop.ui.agents.adding import create_local_agent, get_an_agent
+from arp_desktop.protocol.names import domain
+from arp_desktop.ui.agents import create_local_agent, get_an_agent
 from arp_desktop.ui.backup import choose_and_restore
 from arp_desktop.ui.demo_process import DemoProcess
 from arp_desktop.ui.drops import arguments_of, take
+from arp_desktop.ui.icons import STATE_TONES, app_icon, state_icon
 from arp_desktop.ui.kit.dialogs import choose_files
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, clear, column, row
-from arp_desktop.ui.kit.text import Text
+from arp_desktop.ui.kit.lists import Option, OptionList
+from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE, Tone
-from arp_desktop.ui.kit.widgets import Banner, button
-from arp_desktop.ui.menu import AppMenu
+from arp_desktop.ui.kit.widgets import Banner, button, rule
 from arp_desktop.ui.overview.remedies import trouble_banner
+from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import PageName, Session
-from arp_desktop.ui.window.agent_view import PAGES, AgentView
-from arp_desktop.ui.window.drop_hint import DropHint
-from arp_desktop.ui.window.news import News
-from arp_desktop.ui.window.sidebar import AgentList
-from arp_desktop.ui.window.welcome import Welcome
+from arp_desktop.ui.tray import AppMenu, start_pairing
 
 _LONGEST_STATE = "Waiting for the keychain"
 _SIDEBAR_MARGIN = GAP + 2
@@ -259,3 +262,168 @@ def _accept_as_copy(event: QDropEvent) -> None:
     # After a move, the file manager would delete the file.
     event.setDropAction(Qt.DropAction.CopyAction)
     event.accept()
+
+
+PAGES: tuple[PageName, ...] = get_args(PageName)
+
+
+class AgentView(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._agent: AgentStatus | None = None
+        self._pages: dict[PageName, Page] = {}
+        self._name, self._domain = Text(kind="title", wrap=False), Text(kind="muted", wrap=False)
+        self._state, self._local = Chip(), Chip("This computer only")
+        self._pair = button("Pair…", self._start_pairing, "primary")
+        self.tabs, self._stack = QTabBar(drawBase=False, expanding=False), QStackedWidget()
+        self.tabs.setAccessibleName("Pages")
+        for name in PAGES:
+            self.tabs.addTab(name)
+        self.tabs.currentChanged.connect(lambda _: self._show_page())
+        names = column(row(self._name, self._state, self._local, STRETCH, gap=10), self._domain, gap=2)
+        head = column(row(names, self._pair, gap=MARGIN, grow=names), self.tabs, gap=GAP)
+        head.setContentsMargins(MARGIN, MARGIN - 4, MARGIN, 0)
+        self.setLayout(column(head, rule(), self._stack, gap=0, grow=self._stack))
+
+    def show_agent(self, agent: AgentStatus) -> None:
+        self._agent = agent
+        self._name.setText(agent.name)
+        self._domain.setText(domain(agent.did) or agent.root)
+        self._state.set(agent.doing.capitalize(), STATE_TONES[agent.state])
+        self._local.setVisible(agent.this_computer_only)
+        self._pair.setEnabled(bool(agent.did))
+        if not agent.did:
+            self.tabs.setCurrentIndex(0)
+        for index in range(1, len(PAGES)):
+            self.tabs.setTabEnabled(index, bool(agent.did))
+        self._show_page()
+
+    def go_to(self, name: PageName, entry: int | None) -> None:
+        self.tabs.setCurrentIndex(PAGES.index(name))
+        if entry is not None:
+            from arp_desktop.ui.activity.page import ActivityPage
+
+            if isinstance(page := self._stack.currentWidget(), ActivityPage):
+                page.show_entry(entry)
+
+    def _show_page(self) -> None:
+        if self._agent:
+            name = PAGES[self.tabs.currentIndex()]
+            if name not in self._pages:
+                self._pages[name] = _page_class(name)(self._session)
+                self._stack.addWidget(self._pages[name])
+            self._pages[name].show_agent(self._agent)
+            # Qt would hand the keyboard to whichever button of the new page was made first.
+            if self._stack.currentWidget() is not self._pages[name] and self._stack.isAncestorOf(
+                self.focusWidget()
+            ):
+                self.tabs.setFocus()
+            self._stack.setCurrentWidget(self._pages[name])
+
+    def _start_pairing(self) -> None:
+        if self._agent:
+            start_pairing(self._session, self._agent.did)
+
+
+def _page_class(name: PageName) -> type[Page]:
+    """Imported when first shown, to keep the app small."""
+    match name:
+        case "Overview":
+            from arp_desktop.ui.overview.page import OverviewPage
+
+            return OverviewPage
+        case "Connections":
+            from arp_desktop.ui.connections.page import ConnectionsPage
+
+            return ConnectionsPage
+        case "Activity":
+            from arp_desktop.ui.activity.page import ActivityPage
+
+            return ActivityPage
+        case "Notes":
+            from arp_desktop.ui.notes.page import NotesPage
+
+            return NotesPage
+
+
+class AgentList(OptionList):
+    def __init__(self) -> None:
+        super().__init__("Agents")
+        self.agents: tuple[AgentStatus, ...] = ()
+
+    @property
+    def chosen(self) -> AgentStatus | None:
+        return self.agents[self.currentRow()] if 0 <= self.currentRow() < len(self.agents) else None
+
+    def show_agents(self, agents: tuple[AgentStatus, ...]) -> None:
+        """The chosen one stays chosen."""
+        root, self.agents = self.chosen.root if self.chosen else None, agents
+        options = [Option(each.name, each.doing.capitalize(), state_icon(each.state)) for each in agents]
+        self.show_options(options, next((at for at, each in enumerate(agents) if each.root == root), 0))
+
+
+_ICON = 88
+
+
+class Welcome(QFrame):
+    def __init__(self, ways_to_add: dict[str, Callable[[], object]]) -> None:
+        super().__init__()
+        self.setProperty("kind", "drop")
+        picture = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        picture.setPixmap(app_icon().pixmap(_ICON))
+        choose, *others = ways_to_add.items()
+        about = (
+            "Its key moves into your keychain, and your agent goes online.\nNothing is shared until you pair."
+        )
+        title = Text("Drop your agent's handoff file here", "title", centred=True)
+        top = column(picture, title, Text(about, "muted", centred=True), gap=12)
+        bottom = column(
+            Text("No handoff yet?", "muted", centred=True),
+            row(STRETCH, *(button(*way) for way in others), STRETCH),
+            gap=GAP + 2,
+        )
+        bottom.setContentsMargins(0, MARGIN, 0, 0)
+        choosing = row(STRETCH, button(*choose, "primary"), STRETCH)
+        self.setLayout(column(STRETCH, top, choosing, bottom, STRETCH, gap=MARGIN, margin=MARGIN))
+
+
+class DropHint(QFrame):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setProperty("kind", "page")
+        target = QFrame()
+        target.setProperty("kind", "dropping")
+        about = Text("A handoff, a folder, notes or an invitation link.", "muted", centred=True)
+        target.setLayout(column(STRETCH, Text("Let go to add it", "title", centred=True), about, STRETCH))
+        self.setLayout(column(target, margin=WIDE))
+        self.hide()
+
+    def cover(self, area: QRect) -> None:
+        self.setGeometry(area)
+        self.raise_()
+        self.show()
+
+
+class News(QWidget):
+    """It belongs at the foot of the window, so that little moves under the pointer when it comes."""
+
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._session = session
+        dismiss = button("Dismiss", lambda: session.set_news(None), "link")
+        self._banner = Banner("", "", button("Show", self._open), dismiss)
+        self.setLayout(column(self._banner))
+        self.setContentsMargins(MARGIN, GAP, MARGIN, WIDE)
+        session.news_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if news := self._session.news:
+            self._banner.say(news.title, news.text, Tone.INFO)
+        self.setVisible(news is not None)
+
+    def _open(self) -> None:
+        if news := self._session.news:
+            self._session.set_news(None)
+            news.on_click()

@@ -10,11 +10,10 @@ from arp_desktop.control.preview import Preview, PreviewCommand, PreviewNote, Se
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
-from arp_desktop.ui.kit.excerpt import Excerpt
 from arp_desktop.ui.kit.layout import add, boxed, column, row
-from arp_desktop.ui.kit.lines import Line, LineList, LinesOf, search_field
+from arp_desktop.ui.kit.lists import Line, LineList, LinesOf, search_field
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.widgets import Banner, EmptyState
+from arp_desktop.ui.kit.widgets import Banner, EmptyState, Excerpt
 from arp_desktop.ui.notes.labels import chips_for
 from arp_desktop.ui.session import Session
 

@@ -1,1 +1,0 @@
-"""Prompts for the requests that wait for the owner."""

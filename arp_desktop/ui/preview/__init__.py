@@ -1,1 +1,0 @@
-"""The “What can they see?” dialog."""
