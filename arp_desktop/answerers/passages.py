@@ -10,7 +10,7 @@ from arp_desktop.notes.lookup import NotebookSource
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record
 from arp_desktop.notes.source import Found
-from arp_desktop.policy.access import Access, NoteRef, Placement
+from arp_desktop.policy.access import Access, EffectiveLabels, NoteRef
 from arp_desktop.policy.requests import ACTIONS, Lookup
 from arp_desktop.store.damage import Damaged, shows_damage
 
@@ -36,7 +36,7 @@ class PassageAnswerer:
         with self._storage():
             return await self._lookup.find(request, access)
 
-    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
+    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, EffectiveLabels]]:
         with self._storage():
             return await self._lookup.current(paths)
 

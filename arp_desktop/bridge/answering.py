@@ -10,7 +10,7 @@ import msgspec
 from arp_desktop.answerers.base import Answerer, RunsActions
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
-from arp_desktop.bridge.case import Case, words_of
+from arp_desktop.bridge.case import IncomingRequest, words_of
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.judge import Judge
@@ -73,11 +73,11 @@ class Answering:
     def chatting(self) -> bool:
         return any(lane.locked() for lane in self._chats.values())
 
-    async def answer(self, case: Case) -> Answered | Deny:
+    async def answer(self, case: IncomingRequest) -> Answered | Deny:
         if case.received.started:
             return INTERRUPTED
         try:
-            await self._judge.learn(case.connection_id, case.peer, case.arrival, case.arrived)
+            await self._judge.learn(case.connection_id, case.peer, case.how_received, case.arrived)
             verdict = await self._admit(case)
             passed = verdict.if_allowed
             await self._count(case, passed)
@@ -85,7 +85,7 @@ class Answering:
                 shown = await self._ask_owner(case, verdict)
                 verdict = await self._admit(case, shown.sources if shown else ())
                 # Terms that came during the prompt may allow it outright, under other obligations.
-                if isinstance(verdict, Pass) and verdict.duties != passed.duties:
+                if isinstance(verdict, Pass) and verdict.obligations != passed.obligations:
                     passed = verdict
                 elif shown:
                     return Answered(shown, passed)
@@ -105,8 +105,8 @@ class Answering:
                 return Deny(reason, INTERRUPTED.reason, INTERRUPTED.error)
             return Deny(reason, TOLD_OF_FAILURE, "agent_error")
 
-    async def _admit(self, case: Case, sources: tuple[NoteRef, ...] = ()) -> Pass | AskOwner:
-        key_vouched = case.arrival.live and case.arrival.signed
+    async def _admit(self, case: IncomingRequest, sources: tuple[NoteRef, ...] = ()) -> Pass | AskOwner:
+        key_vouched = case.how_received.live and case.how_received.signed
         # A gateway that knows no such peer may only be failing, so that holds the answer and denies nothing.
         await self._judge.check_peer(case.connection_id, case.arrived, key_vouched)
         verdict = await self._recheck(case, sources)
@@ -114,25 +114,28 @@ class Answering:
             raise _Denied(verdict)
         return verdict
 
-    async def _recheck(self, case: Case, sources: tuple[NoteRef, ...]) -> Verdict:
-        request = (case.connection_id, case.peer, case.request, case.arrival)
+    async def _recheck(self, case: IncomingRequest, sources: tuple[NoteRef, ...]) -> Verdict:
+        request = (case.connection_id, case.peer, case.request, case.how_received)
         try:
             return await self._judge.recheck(*request, sources)
         except Problem:
             # Nothing leaves on this alone: the notes are checked again before sending.
             return self._judge.verdict(*request)
 
-    async def _count(self, case: Case, passed: Pass) -> None:
-        if not (limits := of_kind(passed.duties, RateLimit)):
+    async def _count(self, case: IncomingRequest, passed: Pass) -> None:
+        if not (limits := of_kind(passed.obligations, RateLimit)):
             return
         use = (self._context.did, self._connection(case).id, case.message.id, case.request.action)
         if limit := await self._context.commit(lambda sql: stored.count_use(sql, *use, limits, time.time())):
             raise _Denied(over_limit(limit))
 
-    async def _ask_owner(self, case: Case, question: AskOwner) -> Answer | None:
+    async def _ask_owner(self, case: IncomingRequest, question: AskOwner) -> Answer | None:
         """For a read, what the owner saw and allowed."""
-        prompt, duties = case.received.prompt, msgspec.json.encode(question.if_allowed.duties).decode()
-        if prompt is None or prompt.duties != duties:
+        prompt, obligations = (
+            case.received.prompt,
+            msgspec.json.encode(question.if_allowed.obligations).decode(),
+        )
+        if prompt is None or prompt.obligations != obligations:
             if refusal := self._approvals.overflow(case.peer):
                 raise _Denied(refusal)
             draft = (
@@ -140,7 +143,7 @@ class Answering:
                 if isinstance(case.request, ActionRequest)
                 else await self._look_up(case, case.request, question.if_allowed)
             )
-            prompt = kept = Prompt(time.time() + approvals.ANSWER_WITHIN_S, draft, duties)
+            prompt = kept = Prompt(time.time() + approvals.ANSWER_WITHIN_S, draft, obligations)
             await self._context.commit(lambda sql: inbox.set_prompt(sql, case.received.id, kept))
         approval = Approval(
             id=case.received.id,
@@ -162,20 +165,20 @@ class Answering:
         case.approved = True
         return prompt.draft
 
-    async def _settled(self, case: Case, sources: tuple[NoteRef, ...]) -> Deny | bool:
+    async def _settled(self, case: IncomingRequest, sources: tuple[NoteRef, ...]) -> Deny | bool:
         verdict = await self._recheck(case, sources)
         return verdict if isinstance(verdict, Deny) else isinstance(verdict, Pass)
 
-    async def _look_up(self, case: Case, request: Lookup, passed: Pass) -> Answer:
+    async def _look_up(self, case: IncomingRequest, request: Lookup, passed: Pass) -> Answer:
         async def find() -> Answer:
             assert self._answerer.source, "an agent with no notes serves no look-up"
-            access = access_for(self._connection(case), request, passed.duties)
+            access = access_for(self._connection(case), request, passed.obligations)
             return await answer_lookup(request, PermittedNotes(self._answerer.source, access))
 
         async with self._reads[case.peer]:
             return await self._watch.call(find, attempts=READ_ATTEMPTS, since=case.arrived)
 
-    async def _chat(self, case: Case, request: ActionRequest) -> Answered:
+    async def _chat(self, case: IncomingRequest, request: ActionRequest) -> Answered:
         async def mark_started(started: bool) -> None:
             await self._context.commit(lambda sql: inbox.set_started(sql, case.received.id, started))
 
@@ -191,7 +194,7 @@ class Answering:
             except AgentDown:
                 await mark_started(False)
                 raise
-            return Answered(Answer(fulfil(reply, passed.duties, case.peer)), passed)
+            return Answered(Answer(fulfil(reply, passed.obligations, case.peer)), passed)
 
         async with self._chats[case.peer]:
             return await self._watch.call(chat, attempts=1, since=case.arrived)
@@ -202,10 +205,10 @@ class Answering:
         assert isinstance(request, Chat), "no other agent serves tools"
         return await self._answerer.chat(request.text, asker)
 
-    def _connection(self, case: Case) -> Connection:
+    def _connection(self, case: IncomingRequest) -> Connection:
         connection = self._connections.get(case.connection_id)
         assert connection, "only an admitted request comes this far"
         return connection
 
-    def _asker(self, case: Case) -> Asker:
+    def _asker(self, case: IncomingRequest) -> Asker:
         return Asker(case.peer, self._connection(case).id, case.message.thread)

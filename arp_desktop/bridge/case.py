@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import msgspec
 
-from arp_desktop.policy.gate import Arrival
+from arp_desktop.policy.gate import HowReceived
 from arp_desktop.policy.requests import Chat, Read, Request, UseTool
 from arp_desktop.protocol.envelope import Message
 from arp_desktop.store.inbox import Received
 
 
 @dataclass
-class Case:
+class IncomingRequest:
     received: Received
     message: Message
     request: Request
-    arrival: Arrival
+    how_received: HowReceived
     # Monotonic. For a request from before a restart, when it was taken up again.
     arrived: float
     approved: bool = False

@@ -152,15 +152,15 @@ class Delivery:
 
     async def _judge_again(self, entry: ActivityEntry, basis: outbox.WhyAllowed) -> Deny | None:
         verdict = await self._judge.recheck(
-            entry.connection_id, entry.peer, basis.request, basis.arrival, basis.sources
+            entry.connection_id, entry.peer, basis.request, basis.how_received, basis.sources
         )
         if isinstance(verdict, Deny):
             return verdict
         if isinstance(verdict, AskOwner) and not basis.approved:
             return Deny("Your permission for it had ended.", NOT_SHARED)
-        duties = verdict.if_allowed.duties
+        obligations = verdict.if_allowed.obligations
         met = msgspec.json.encode(basis.obligations)
-        if any(msgspec.json.encode(duty.as_obligation()) not in met for duty in duties):
+        if any(msgspec.json.encode(obligation.as_raw()) not in met for obligation in obligations):
             return Deny("The connection's obligations changed.", CHANGED.told)
         return None
 

@@ -12,7 +12,7 @@ from arp_desktop.bridge.peers import KEY_TRUSTED_S, Peers
 from arp_desktop.notes.source import PermittedNotes, Source
 from arp_desktop.policy.access import NoteRef
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import NOT_ACTIVE, Arrival, Deny, Verdict, access_for, admit, standing
+from arp_desktop.policy.gate import NOT_ACTIVE, Deny, HowReceived, Verdict, access_for, admit, standing
 from arp_desktop.policy.requests import Request
 
 # A live request shows that its connection was active just then. Past this, ask the gateway again, so that
@@ -42,12 +42,14 @@ class Judge:
         self._peers = peers
         self._noting = asyncio.Lock()
 
-    async def learn(self, connection_id: str | None, peer: str, arrival: Arrival, arrived: float) -> None:
+    async def learn(
+        self, connection_id: str | None, peer: str, how_received: HowReceived, arrived: float
+    ) -> None:
         """Brings what we know of the connection up to date with a request that has just come."""
         known = self._connections.get(connection_id)
         # The listing also puts an expiry on record.
         just_expired = known and known.expired(self._context.gateway.now()) and not known.found_expired_at
-        if just_expired or not (arrival.live and known and known.known_to_gateway):
+        if just_expired or not (how_received.live and known and known.known_to_gateway):
             await self._listing.fresh(since=arrived)
         if connection_id and self._is_unknown(connection_id) and await self._peers.has_our_owner(peer):
             if self._connections.get(connection_id) is None:
@@ -60,12 +62,12 @@ class Judge:
         async with self._noting:
             known = self._connections.get(connection_id)
             if (
-                arrival.live
+                how_received.live
                 and known
                 and known.peer == peer
-                and known.seen_obligations != arrival.obligations
+                and known.seen_obligations != how_received.obligations
             ):
-                await self._connections.change(known.id, seen_obligations=arrival.obligations)
+                await self._connections.change(known.id, seen_obligations=how_received.obligations)
 
     async def catch_up(self, arrived: float) -> None:
         """Waits until a verdict on a request that came at this monotonic time can be trusted."""
@@ -90,14 +92,16 @@ class Judge:
         await self._listing.fresh()
         return _NOBODY_THERE if connection.pinned and document is None else None
 
-    def verdict(self, connection_id: str | None, peer: str, request: Request, arrival: Arrival) -> Verdict:
+    def verdict(
+        self, connection_id: str | None, peer: str, request: Request, how_received: HowReceived
+    ) -> Verdict:
         """A refusal for good comes before a pause, which would only hold the answer."""
         context, connection = self._context, self._connections.get(connection_id)
         refusal = standing(connection, peer, context.gateway.now(), context.settings.now.sharing_paused)
         if connection is None or (refusal and not refusal.temporary):
             assert refusal
             return refusal
-        verdict = admit(connection, request, arrival, time.time())
+        verdict = admit(connection, request, how_received, time.time())
         return verdict if isinstance(verdict, Deny) else refusal or verdict
 
     async def recheck(
@@ -105,7 +109,7 @@ class Judge:
         connection_id: str | None,
         peer: str,
         request: Request,
-        arrival: Arrival,
+        how_received: HowReceived,
         sources: Collection[NoteRef],
     ) -> Verdict:
         """The verdict on an answer that was made earlier from `sources`: during a prompt, after it, and
@@ -118,7 +122,7 @@ class Judge:
             if not (self._source and await PermittedNotes(self._source, access).still_has(sources)):
                 return CHANGED
             checked = connection
-        return self.verdict(connection_id, peer, request, arrival)
+        return self.verdict(connection_id, peer, request, how_received)
 
     def _is_unknown(self, connection_id: str) -> bool:
         known = self._connections.get(connection_id)

@@ -10,14 +10,14 @@ from sqlite3 import Connection as Sql
 
 from arp_desktop.answerers.base import Answerer
 from arp_desktop.bridge.answering import TOLD_OF_FAILURE, Answered, Answering
-from arp_desktop.bridge.case import Case, connection_id_of, without_words, words_of
+from arp_desktop.bridge.case import IncomingRequest, connection_id_of, without_words, words_of
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.delivery import Delivery, reply_to
 from arp_desktop.bridge.outgoing import Threads
 from arp_desktop.bridge.peers import Peers
 from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.events import Notice, Recorded
-from arp_desktop.policy.gate import UNCONFIRMED, Arrival, Deny, understand
+from arp_desktop.policy.gate import UNCONFIRMED, Deny, HowReceived, understand
 from arp_desktop.policy.obligations import Notify, of_kind
 from arp_desktop.policy.requests import Request, action_of
 from arp_desktop.policy.scopes import describe
@@ -142,13 +142,13 @@ class Pipeline:
             request = self._understand(received, message)
             if isinstance(request, Deny):
                 return await self._finish(received, message, None, request)
-            arrival = Arrival(
+            how_received = HowReceived(
                 received.frame.obligations if received.frame.live else None,
                 signed=envelope.signature is not None,
                 relayed=received.frame.decision != NOT_RELAYED,
                 data_answers=self._answering.action_runner is not None,
             )
-            case = Case(received, message, request, arrival, arrived)
+            case = IncomingRequest(received, message, request, how_received, arrived)
             await self._finish(received, message, case, _BUSY if busy else await self._answer(case))
         finally:
             if self._under_way.get(name) is received:
@@ -194,7 +194,7 @@ class Pipeline:
             return Deny("The request is too old to tell whether it has already run. Ask again.")
         return understand(message.body, self._answerer.actions)
 
-    async def _answer(self, case: Case) -> Answered | Deny:
+    async def _answer(self, case: IncomingRequest) -> Answered | Deny:
         try:
             return await self._answering.answer(case)
         except NeverStored:
@@ -208,7 +208,7 @@ class Pipeline:
         self,
         received: Received,
         message: Message | None,
-        case: Case | None,
+        case: IncomingRequest | None,
         outcome: Answered | Deny,
     ) -> None:
         """`message` is None unless it was verified, and only a verified request gets a reply."""
@@ -226,7 +226,7 @@ class Pipeline:
         if case and isinstance(outcome, Answered):
             request = without_words(case.request)
             basis = outbox.WhyAllowed(
-                request, case.arrival, case.approved, record.obligations, outcome.answer.sources
+                request, case.how_received, case.approved, record.obligations, outcome.answer.sources
             )
 
         is_a2a = received.frame.envelope.startswith(A2A_PREFIX)
@@ -249,7 +249,7 @@ class Pipeline:
         if replies:
             self._delivery.send(entry, case.arrived if case else time.monotonic())
         self._context.events.publish(Recorded(entry))
-        if isinstance(outcome, Answered) and of_kind(outcome.passed.duties, Notify):
+        if isinstance(outcome, Answered) and of_kind(outcome.passed.obligations, Notify):
             asked = f"{display_name(entry.peer)} asked to {describe(entry.action, entry.project)}"
             self._context.events.publish(Notice(did, asked, "It was answered. The terms say to tell you."))
 
@@ -259,7 +259,11 @@ def _weight(frame: InboundMessage) -> int:
 
 
 def _record(
-    received: Received, message: Message | None, case: Case | None, outcome: Answered | Deny, replies: bool
+    received: Received,
+    message: Message | None,
+    case: IncomingRequest | None,
+    outcome: Answered | Deny,
+    replies: bool,
 ) -> audit.Record:
     claimed_peer = received.frame.peer_did or ""
     claimed_id = received.frame.msg_id[:256]
@@ -277,7 +281,9 @@ def _record(
         reason=refusal.reason if refusal else "You allowed it." if case and case.approved else "",
         withheld=answered.answer.withheld if answered else 0,
         policies_fired=answered.passed.fired if answered else (),
-        obligations=tuple(duty.as_obligation() for duty in answered.passed.duties) if answered else (),
+        obligations=tuple(obligation.as_raw() for obligation in answered.passed.obligations)
+        if answered
+        else (),
         asked=words_of(case.request) if case else "",
         answer=answered.answer.text if answered else refusal.reply() if refusal and replies else "",
         sources=tuple(source.path for source in answered.answer.sources) if answered else (),

@@ -8,12 +8,22 @@ from typing import Any
 
 import msgspec
 
-from arp_desktop.policy import obligations as duty
-from arp_desktop.policy.obligations import Duty, Unmeetable, fulfil
+from arp_desktop.policy.obligations import (
+    AuditLevel,
+    Confirm,
+    KeepFields,
+    LogDisclosure,
+    Notify,
+    Obligation,
+    RateLimit,
+    RedactFields,
+    Unmeetable,
+    fulfil,
+)
 from arp_desktop.protocol.encoding import Json
 
 _RESULT = "result"
-_LEAVE_CONTENT = duty.RateLimit | duty.Confirm | duty.Notify | duty.AuditLevel | duty.LogDisclosure
+_LEAVE_CONTENT = RateLimit | Confirm | Notify | AuditLevel | LogDisclosure
 
 
 def as_answer(value: object) -> Json | str:
@@ -51,22 +61,22 @@ def _as_scalar(value: object) -> object:
     raise TypeError
 
 
-def fulfilled(value: object, duties: Sequence[Duty], recipient: str) -> Any:
+def fulfilled(value: object, obligations: Sequence[Obligation], recipient: str) -> Any:
     """`value` itself where no obligation touches it. Raises Unmeetable."""
-    if all(isinstance(each, _LEAVE_CONTENT) for each in duties):
+    if all(isinstance(each, _LEAVE_CONTENT) for each in obligations):
         return value
     answer = as_answer(value)
-    met = fulfil(answer, duties, recipient)
+    met = fulfil(answer, obligations, recipient)
     if isinstance(answer, str):
         return met
     data = msgspec.json.decode(met)
     return data[_RESULT] if not isinstance(value, Mapping) and data.keys() == {_RESULT} else data
 
 
-def result_duties(on_call: Sequence[Duty], on_answer: Sequence[Duty]) -> tuple[Duty, ...]:
+def result_obligations(
+    on_call: Sequence[Obligation], on_answer: Sequence[Obligation]
+) -> tuple[Obligation, ...]:
     """What the answer will meet is left to it. But a field is known by its name only until it is retold."""
     return tuple(
-        each
-        for each in on_call
-        if each not in on_answer or isinstance(each, duty.RedactFields | duty.KeepFields)
+        each for each in on_call if each not in on_answer or isinstance(each, RedactFields | KeepFields)
     )

@@ -17,7 +17,7 @@ from arp_desktop.control.activity import EntryKind
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
-from arp_desktop.guard.answers import fulfilled, result_duties
+from arp_desktop.guard.answers import fulfilled, result_obligations
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.polling import catch_up
@@ -30,12 +30,12 @@ from arp_desktop.policy.gate import (
     Pass,
     Verdict,
     admit_call,
-    answer_duties,
+    answer_obligations,
     counted_as,
     over_limit,
     standing,
 )
-from arp_desktop.policy.obligations import WINDOW_SECONDS, Duty, Notify, RateLimit, Unmeetable, of_kind
+from arp_desktop.policy.obligations import WINDOW_SECONDS, Notify, Obligation, RateLimit, Unmeetable, of_kind
 from arp_desktop.policy.permits import Call
 from arp_desktop.policy.requests import MAX_CHAT_LENGTH, UseTool
 from arp_desktop.policy.scopes import describe
@@ -54,7 +54,7 @@ class Decision:
     allowed: bool
     # Fit for the peer to read. The chain has the owner's version.
     reason: str = ""
-    obligations: tuple[Duty, ...] = ()
+    obligations: tuple[Obligation, ...] = ()
     policies_fired: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
@@ -92,17 +92,19 @@ class Checks:
         await self.record(connection_id, outcome, call=call, asked_owner=asked)
         if isinstance(outcome, Deny):
             return Decision(False, outcome.told or outcome.reason)
-        return Decision(True, "", outcome.duties, outcome.fired)
+        return Decision(True, "", outcome.obligations, outcome.fired)
 
-    async def egress(self, data: object, connection_id: str, also: tuple[Duty, ...] = ()) -> Any:
+    async def egress(self, data: object, connection_id: str, also: tuple[Obligation, ...] = ()) -> Any:
         """For a response that the program sends itself. Raises Denied."""
         connection = self._bridge.connections.get(connection_id)
         unknown = connection and connection.terms is None and connection.seen_obligations is None
         if refusal := await self._catch_up(connection_id) or (NO_TERMS if unknown else None):
             await self.record(connection_id, refusal)
             raise Denied(refusal)
-        met, duties = await self._meet(data, connection_id, also, is_result=False)
-        await self.record(connection_id, Pass(duties), answer=met if isinstance(met, str) else _shown(met))
+        met, obligations = await self._meet(data, connection_id, also, is_result=False)
+        await self.record(
+            connection_id, Pass(obligations), answer=met if isinstance(met, str) else _shown(met)
+        )
         return met
 
     async def preview(self, data: object, connection_id: str) -> Any:
@@ -138,26 +140,28 @@ class Checks:
             kind=outcome.kind if isinstance(outcome, Deny) else EntryKind.ANSWERED,
             reason=storable(outcome.reason) if isinstance(outcome, Deny) else _how_allowed(call, asked_owner),
             policies_fired=passed.fired,
-            obligations=tuple(duty.as_obligation() for duty in passed.duties),
+            obligations=tuple(obligation.as_raw() for obligation in passed.obligations),
             asked=_shown(dict(call.context))[:MAX_CHAT_LENGTH] if call else "",
             answer=answer,
         )
         entry = await context.commit(lambda sql: audit.append(sql, context.did, record))
         context.events.publish(Recorded(entry))
-        if call and of_kind(passed.duties, Notify):
+        if call and of_kind(passed.obligations, Notify):
             asked = f"{display_name(entry.peer)} asked to {describe(entry.action, entry.project)}"
             context.events.publish(Notice(context.did, asked, "It was allowed. The terms say to tell you."))
 
     async def _meet(
-        self, data: object, connection_id: str, also: tuple[Duty, ...], is_result: bool
-    ) -> tuple[Any, tuple[Duty, ...]]:
+        self, data: object, connection_id: str, also: tuple[Obligation, ...], is_result: bool
+    ) -> tuple[Any, tuple[Obligation, ...]]:
         connection = self._standing(connection_id)
         refusal = connection if isinstance(connection, Deny) else None
         if isinstance(connection, Connection):
             try:
-                on_answer = answer_duties(connection)
-                duties = result_duties(also, on_answer) if is_result else (*dict.fromkeys(on_answer + also),)
-                return fulfilled(data, duties, connection.peer), duties
+                on_answer = answer_obligations(connection)
+                obligations = (
+                    result_obligations(also, on_answer) if is_result else (*dict.fromkeys(on_answer + also),)
+                )
+                return fulfilled(data, obligations, connection.peer), obligations
             except Unmeetable as unmet:
                 refusal = Deny(str(unmet))
         assert refusal
@@ -199,8 +203,8 @@ class Checks:
         verdict = admit_call(connection, call, nth_today, now)
         if isinstance(verdict, Deny):
             return verdict
-        duties = verdict.if_allowed.duties
-        limit = stored.count_use(sql, *use, of_kind(duties, RateLimit), now)
+        obligations = verdict.if_allowed.obligations
+        limit = stored.count_use(sql, *use, of_kind(obligations, RateLimit), now)
         return over_limit(limit) if limit else verdict
 
     async def _ask_owner(self, call: Call, connection_id: str, question: AskOwner) -> Deny | None:

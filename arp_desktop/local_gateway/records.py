@@ -10,7 +10,7 @@ import msgspec
 
 from arp_desktop.protocol.audit_chain import FIRST_PREV_HASH, first_altered, self_hash
 from arp_desktop.protocol.encoding import Json, iso_time
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 from arp_desktop.protocol.handoff import Identity
 from arp_desktop.protocol.names import display_name
 from arp_desktop.protocol.proposal import Proposal
@@ -119,7 +119,7 @@ class Connection:
         return self.proposal.cedar_policies + (amendment.cedar_policies if amendment else ())
 
     @property
-    def obligations(self) -> tuple[Obligation, ...]:
+    def obligations(self) -> tuple[RawObligation, ...]:
         amendment = self.proposal.audience_amendment
         return self.proposal.obligations + (amendment.obligations if amendment else ())
 
@@ -177,7 +177,7 @@ class AuditLog:
         decision: str,
         reason: str | None,
         fired: Sequence[str] = (),
-        obligations: Sequence[Obligation] = (),
+        obligations: Sequence[RawObligation] = (),
     ) -> None:
         last: Json = next(iter(self.newest(1)), {"seq": -1, "self_hash": FIRST_PREV_HASH})
         entry = {

@@ -10,7 +10,7 @@ from arp_desktop.notes import files, search, store
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record, Screened
 from arp_desktop.notes.source import MOST_QUERY_PASSAGES, Found, Passage, redacted_part
-from arp_desktop.policy.access import Access, NoteRef, Placement
+from arp_desktop.policy.access import Access, EffectiveLabels, NoteRef
 from arp_desktop.policy.requests import Lookup, Read, Search
 from arp_desktop.protocol.encoding import iso_time
 
@@ -43,7 +43,7 @@ class NotebookSource:
             passages=[each for each in look.found.passages if each.note.path in remaining]
         )
 
-    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
+    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, EffectiveLabels]]:
         notes = store.by_source_path(self._database.reader, paths)
         if any(note.folder for note in notes):
             fresh = await asyncio.to_thread(list, filter(self._is_fresh, notes))
@@ -52,7 +52,7 @@ class NotebookSource:
             notes = store.by_source_path(self._database.reader, paths)
             notes = [note for note in notes if note.id in vouched and vouched[note.id] == note.details.file]
         return {
-            each.record.source_path: (each.ref, each.placement)
+            each.record.source_path: (each.ref, each.effective_labels)
             for each in map(self._notebook.screened, notes)
         }
 
@@ -119,7 +119,7 @@ def _passage(note: Screened, text: str, heading: str = "", position: int = 0) ->
     return Passage(
         id=f"{name}#{position}" if position else name,
         note=note.ref,
-        placement=note.placement,
+        labels=note.effective_labels,
         text=text,
         title=note.title,
         heading=heading,

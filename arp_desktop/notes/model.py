@@ -8,7 +8,7 @@ import msgspec
 
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
-from arp_desktop.policy.access import Placement, Tier
+from arp_desktop.policy.access import EffectiveLabels, Tier
 
 
 class Labels(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -27,13 +27,13 @@ class Hold(msgspec.Struct, frozen=True):
     paragraph: str = ""
 
 
-# With its Placement, kept from the garbage collector, which would stall the window over 100,000 of them.
+# With its labels, kept from the garbage collector, which would stall the window over 100,000 of them.
 class Note(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     id: str
     text: str
     # As `Source.current` takes them.
     source_paths: tuple[str, ...]
-    placement: Placement
+    effective_labels: EffectiveLabels
     tags: tuple[str, ...]
     created_at: float
     # Set on what a peer said.
@@ -50,7 +50,7 @@ class Note(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def labels(self) -> Labels:
-        return Labels(self.placement.project, self.placement.tier, self.tags)
+        return Labels(self.effective_labels.project, self.effective_labels.tier, self.tags)
 
 
 class Page(msgspec.Struct, frozen=True):

@@ -23,7 +23,7 @@ from arp_desktop.notes.labels import Labelling
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Hold, Labels, Note
 from arp_desktop.notes.readers import read_typed
-from arp_desktop.policy.access import OPEN_TIERS, NoteRef, Placement, strictest
+from arp_desktop.policy.access import OPEN_TIERS, EffectiveLabels, NoteRef, strictest
 from arp_desktop.wording import storable
 
 UNSCREENED = "it has not been checked since the upgrade"
@@ -139,7 +139,7 @@ class Screened:
         }
         self.held = bool(self._obstacles) or holds_whole_note(self.findings)
         self.shareable = "" if self.held else without_held(record.visible, self.findings)
-        self.placement = Placement(self.labels.project, self.labels.tier, held=self.held)
+        self.effective_labels = EffectiveLabels(self.labels.project, self.labels.tier, held=self.held)
 
     @property
     def title(self) -> str:
@@ -179,7 +179,7 @@ class Screened:
             id=str(record.id),
             text=record.text,
             source_paths=(record.source_path,),
-            placement=self.placement,
+            effective_labels=self.effective_labels,
             tags=self.labels.tags,
             created_at=record.created_at,
             source_did=record.source_did,

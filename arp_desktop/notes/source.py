@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from arp_desktop.notes.passages import excerpt
-from arp_desktop.policy.access import Access, Answer, NoteRef, Placement
+from arp_desktop.policy.access import Access, Answer, EffectiveLabels, NoteRef
 from arp_desktop.policy.obligations import RedactFields, fulfil, of_kind, redact_patterns
 from arp_desktop.policy.requests import Lookup, Query, Read
 from arp_desktop.protocol.encoding import Json
@@ -23,7 +23,7 @@ class Passage(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     note: NoteRef
     # None when the source cannot tell where the note stands.
-    placement: Placement | None
+    labels: EffectiveLabels | None
     text: str
     title: str = ""
     heading: str = ""
@@ -41,7 +41,7 @@ class Found(NamedTuple):
 class Source(Protocol):
     async def find(self, request: Lookup, access: Access) -> Found: ...
 
-    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
+    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, EffectiveLabels]]:
         """Each note's revision and place at this moment. One that has gone or is in doubt is left out."""
 
 
@@ -57,7 +57,7 @@ class PermittedNotes:
     async def find(self, request: Lookup) -> list[Passage]:
         """As many permitted passages as the request has room for."""
         found = await self._source.find(request, self.access)
-        permitted = [passage for passage in found.passages if self.access.permits(passage.placement)]
+        permitted = [passage for passage in found.passages if self.access.permits(passage.labels)]
         refused = {passage.note.path for passage in found.passages}.difference(
             passage.note.path for passage in permitted
         )
@@ -73,7 +73,7 @@ class PermittedNotes:
     async def still_has(self, notes: Collection[NoteRef]) -> bool:
         """Whether each is unchanged, and may still leave. Raises a Problem when the source cannot tell."""
         current = await self._source.current([note.path for note in notes])
-        return set(notes) <= {note for note, placement in current.values() if self.access.permits(placement)}
+        return set(notes) <= {note for note, labels in current.values() if self.access.permits(labels)}
 
 
 def _fitting(request: Lookup, passages: list[Passage], access: Access) -> list[Passage]:
@@ -156,5 +156,5 @@ def _item(passage: Passage, project: str) -> Json:
         "id": passage.id,
         **_source(passage, project),
         "timestamp": passage.timestamp,
-        "classification": passage.placement and passage.placement.tier.value,
+        "classification": passage.labels and passage.labels.tier.value,
     }

@@ -10,7 +10,7 @@ from arp_desktop.policy.cedar import MAX_POLICY_LENGTH
 from arp_desktop.policy.permits import TOOL_ACTION
 from arp_desktop.policy.requests import Chat, Query, Read, Search, UseMutatingTool, UseTool
 from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FORCES, FULL_ACCESS, IMPLIES, SERVED, Scope
-from arp_desktop.protocol.grant import Obligation, ScopeSelection
+from arp_desktop.protocol.grant import RawObligation, ScopeSelection
 
 # In a preset, a parameter that the owner is to be asked for.
 USER_PICKS = "<user-picks>"
@@ -57,7 +57,7 @@ class CatalogScope(msgspec.Struct, frozen=True, kw_only=True):
     parameters: tuple[CatalogParameter, ...] = ()
     cedar_template: Annotated[str, msgspec.Meta(max_length=MAX_POLICY_LENGTH)]
     consent_text_template: str = ""
-    obligations_forced: tuple[Obligation, ...] = ()
+    obligations_forced: tuple[RawObligation, ...] = ()
     implies: tuple[str, ...] = ()
     conflicts_with: tuple[str, ...] = ()
     step_up_required: bool = False

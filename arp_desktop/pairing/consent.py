@@ -11,7 +11,7 @@ from arp_desktop.control.consent import Ability, Direction, Risk
 from arp_desktop.pairing.catalog import OWN_CATALOG, Catalog, CatalogScope
 from arp_desktop.pairing.clauses import Clause
 from arp_desktop.pairing.invitations import MAX_SCOPES, Explained, explain
-from arp_desktop.policy import obligations as duties
+from arp_desktop.policy import obligations
 from arp_desktop.policy.cedar import BadPolicy
 from arp_desktop.policy.requests import Chat, Query
 from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FULL_ACCESS, SERVED, Scope, with_implied
@@ -190,7 +190,7 @@ def _changes(before: Direction, after: Direction) -> tuple[str, ...]:
 def obligation_words(grant: Grant, opened: Iterable[str], catalog: Catalog) -> tuple[str, ...]:
     """`opened` are the scopes that its policies open, whatever its scope list says."""
     scopes = grant.scopes[:MAX_SCOPES]
-    source = duties.Source(grant.obligations[: 4 * MAX_SCOPES], scopes)
+    source = obligations.ObligationList(grant.obligations[: 4 * MAX_SCOPES], scopes)
     ids = list(dict.fromkeys([*opened, *(scope.id for scope in with_implied(scopes))]))
     bound: dict[str, list[str]] = {}
     for scope_id in ids:
@@ -205,10 +205,10 @@ def obligation_words(grant: Grant, opened: Iterable[str], catalog: Catalog) -> t
     )
 
 
-def _sentences(scope_id: str, source: duties.Source) -> list[str]:
+def _sentences(scope_id: str, source: obligations.ObligationList) -> list[str]:
     try:
-        found = duties.duties_for(scope_id, source, {"max_tokens": DEFAULT_MAX_TOKENS})
-    except duties.Unmeetable as unmet:
+        found = obligations.obligations_for(scope_id, source, {"max_tokens": DEFAULT_MAX_TOKENS})
+    except obligations.Unmeetable as unmet:
         return [f"{unmet} This app denies the requests that it binds"]
     return list(dict.fromkeys(map(_words, found)))
 
@@ -218,31 +218,31 @@ def _labels(scope_ids: list[str], catalog: Catalog) -> str:
     return "; ".join(scope.label if scope else scope_id for scope_id, scope in scopes.items())
 
 
-_PLAIN: dict[type[duties.Duty], str] = {
-    duties.Notify: "The owner is told of each request",
-    duties.AuditLevel: "Each request is logged",
-    duties.LogDisclosure: "What is disclosed is logged",
-    duties.RedactPattern: "Text that fits a pattern is blanked out",
-    duties.Aggregate: "Only totals are given",
-    duties.Watermark: "Answers carry a watermark",
-    duties.NoSharing: "Answers are marked as not to be passed on",
+_PLAIN: dict[type[obligations.Obligation], str] = {
+    obligations.Notify: "The owner is told of each request",
+    obligations.AuditLevel: "Each request is logged",
+    obligations.LogDisclosure: "What is disclosed is logged",
+    obligations.RedactPattern: "Text that fits a pattern is blanked out",
+    obligations.Aggregate: "Only totals are given",
+    obligations.Watermark: "Answers carry a watermark",
+    obligations.NoSharing: "Answers are marked as not to be passed on",
 }
 
 
-def _words(duty: duties.Duty) -> str:
-    match duty:
-        case duties.RateLimit():
-            return f"At most {counted(duty.max, 'request')} per {duty.window}"
-        case duties.Confirm() if duty.max_age_seconds:
-            return f"The owner confirms requests, at least every {span_words(duty.max_age_seconds)}"
-        case duties.Confirm():
+def _words(obligation: obligations.Obligation) -> str:
+    match obligation:
+        case obligations.RateLimit():
+            return f"At most {counted(obligation.max, 'request')} per {obligation.window}"
+        case obligations.Confirm() if obligation.max_age_seconds:
+            return f"The owner confirms requests, at least every {span_words(obligation.max_age_seconds)}"
+        case obligations.Confirm():
             return "The owner confirms each request"
-        case duties.Summarize():
-            return f"Text is cut to {counted(duty.max_words, 'word')}"
-        case duties.RedactFields():
-            return f"These fields are removed: {as_typed(duty.fields)}"
-        case duties.KeepFields():
-            return f"Only these fields are given: {as_typed(duty.allowlist)}"
-        case duties.MaxSize():
-            return f"An answer is at most {duty.max:g} MB"
-    return _PLAIN[type(duty)]
+        case obligations.Summarize():
+            return f"Text is cut to {counted(obligation.max_words, 'word')}"
+        case obligations.RedactFields():
+            return f"These fields are removed: {as_typed(obligation.fields)}"
+        case obligations.KeepFields():
+            return f"Only these fields are given: {as_typed(obligation.allowlist)}"
+        case obligations.MaxSize():
+            return f"An answer is at most {obligation.max:g} MB"
+    return _PLAIN[type(obligation)]

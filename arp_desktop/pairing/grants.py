@@ -14,7 +14,7 @@ from arp_desktop.pairing.clauses import clauses_of
 from arp_desktop.policy.cedar import check_limits
 from arp_desktop.policy.scopes import IMPLIES, with_implied
 from arp_desktop.protocol.encoding import Json
-from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
+from arp_desktop.protocol.grant import Grant, RawObligation, ScopeSelection
 from arp_desktop.protocol.names import is_did
 
 MAX_PARAMETER_LENGTH = 256
@@ -189,12 +189,14 @@ def fingerprint(grant: Grant) -> str:
     return sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
 
 
-def _forced(selections: Iterable[ScopeSelection], catalog: Catalog) -> tuple[Obligation, ...]:
+def _forced(selections: Iterable[ScopeSelection], catalog: Catalog) -> tuple[RawObligation, ...]:
     scopes = filter(None, (catalog.get(selection.id) for selection in expand(selections, catalog)))
     return tuple(forced for scope in scopes for forced in scope.obligations_forced)
 
 
-def _without(obligations: Iterable[Obligation], taken: Iterable[Obligation]) -> tuple[Obligation, ...]:
+def _without(
+    obligations: Iterable[RawObligation], taken: Iterable[RawObligation]
+) -> tuple[RawObligation, ...]:
     left = list(obligations)
     for obligation in taken:
         if obligation in left:

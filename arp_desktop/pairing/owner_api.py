@@ -15,7 +15,7 @@ from arp_desktop.cloud.http import Http
 from arp_desktop.errors import Problem
 from arp_desktop.pairing.catalog import Catalog
 from arp_desktop.protocol.encoding import Json
-from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
+from arp_desktop.protocol.grant import Grant, RawObligation, ScopeSelection
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.links import is_short_link
 from arp_desktop.protocol.proposal import Proposal
@@ -84,7 +84,7 @@ class CloudTerms(msgspec.Struct, frozen=True, rename="camel"):
 
     token: Parties
     cedar_policies: tuple[str, ...]
-    obligations: tuple[Obligation, ...] = ()
+    obligations: tuple[RawObligation, ...] = ()
 
 
 class CloudDenial(msgspec.Struct, frozen=True, rename="camel"):
@@ -104,7 +104,7 @@ class _Link(msgspec.Struct, frozen=True):
 
 class _Compiled(msgspec.Struct, frozen=True):
     policies: tuple[str, ...]
-    obligations: tuple[Obligation, ...]
+    obligations: tuple[RawObligation, ...]
 
 
 class _Issued(msgspec.Struct, frozen=True, rename="camel"):

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import msgspec
 
-from arp_desktop.policy.obligations import Duty
+from arp_desktop.policy.obligations import Obligation
 
 
 class Tier(StrEnum):
@@ -32,7 +32,7 @@ def strictest(tiers: Iterable[Tier]) -> Tier:
     return max(tiers, key=_IN_ORDER.index)
 
 
-class Placement(msgspec.Struct, frozen=True, gc=False):
+class EffectiveLabels(msgspec.Struct, frozen=True, gc=False):
     """Where a note stands now."""
 
     project: str | None
@@ -40,7 +40,7 @@ class Placement(msgspec.Struct, frozen=True, gc=False):
     # Superseded, retracted or forgotten.
     retired: bool = False
     # For a conversation: where the facts that replaced its own stand. None is one that cannot be found.
-    replaced_by: tuple["Placement | None", ...] = ()
+    replaced_by: tuple["EffectiveLabels | None", ...] = ()
     # Held back whole, by a mark or a doubt about its file, until the owner has had a look.
     held: bool = False
 
@@ -56,21 +56,21 @@ class Withheld(StrEnum):
     REPLACED_IN_PRIVATE = "it was corrected by a note that this peer may not see"
 
 
-def why_withheld(placement: Placement | None, project: str, tiers: Collection[Tier]) -> Withheld | None:
+def why_withheld(labels: EffectiveLabels | None, project: str, tiers: Collection[Tier]) -> Withheld | None:
     """None when a peer who may see `tiers` of `project` may have the note."""
-    if placement is None:
+    if labels is None:
         return Withheld.UNPLACED
-    if not placement.project:
+    if not labels.project:
         return Withheld.PRIVATE
-    if placement.project != project:
+    if labels.project != project:
         return Withheld.OTHER_PROJECT
-    if placement.retired:
+    if labels.retired:
         return Withheld.RETIRED
-    if placement.held:
+    if labels.held:
         return Withheld.HELD
-    if placement.tier not in tiers:
-        return Withheld.CONFIDENTIAL if placement.tier is Tier.CONFIDENTIAL else Withheld.PERSONAL
-    if any(why_withheld(successor, project, tiers) for successor in placement.replaced_by):
+    if labels.tier not in tiers:
+        return Withheld.CONFIDENTIAL if labels.tier is Tier.CONFIDENTIAL else Withheld.PERSONAL
+    if any(why_withheld(successor, project, tiers) for successor in labels.replaced_by):
         return Withheld.REPLACED_IN_PRIVATE
     return None
 
@@ -81,12 +81,10 @@ class Access(msgspec.Struct, frozen=True):
     peer: str
     connection_id: str
     projects: Mapping[str, frozenset[Tier]]
-    obligations: tuple[Duty, ...] = ()
+    obligations: tuple[Obligation, ...] = ()
 
-    def permits(self, placement: Placement | None) -> bool:
-        return any(
-            why_withheld(placement, project, tiers) is None for project, tiers in self.projects.items()
-        )
+    def permits(self, labels: EffectiveLabels | None) -> bool:
+        return any(why_withheld(labels, project, tiers) is None for project, tiers in self.projects.items())
 
 
 class NoteRef(msgspec.Struct, frozen=True):

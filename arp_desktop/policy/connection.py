@@ -9,7 +9,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.access import OPEN_TIERS, Tier
 from arp_desktop.protocol.encoding import epoch_seconds
 from arp_desktop.protocol.frames import ListedConnection
-from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
+from arp_desktop.protocol.grant import Grant, RawObligation, ScopeSelection
 from arp_desktop.protocol.names import domain
 
 Hold = Literal["paused", "revoked", "cancelled"]
@@ -63,7 +63,7 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Why it is no longer listed, once a poll has found out. "gone" may also be a pause that we cannot tell.
     why_unlisted: Literal["paused", "gone"] | None = None
     listed_scopes: tuple[ScopeSelection, ...] = ()
-    seen_obligations: tuple[Obligation, ...] | None = None
+    seen_obligations: tuple[RawObligation, ...] | None = None
     # The peer has our owner. The gateway then lists the connection for only one of the two agents.
     same_owner: bool = False
     pinned: PeerIdentity | None = None

@@ -11,12 +11,12 @@ from arp_desktop.policy.access import Access
 from arp_desktop.policy.connection import Allowance, Connection
 from arp_desktop.policy.obligations import (
     Confirm,
-    Duty,
+    Obligation,
+    ObligationList,
     RateLimit,
-    Source,
     Unmeetable,
     check_meetable,
-    duties_for,
+    obligations_for,
     of_kind,
 )
 from arp_desktop.policy.permits import (
@@ -32,7 +32,7 @@ from arp_desktop.policy.permits import (
 from arp_desktop.policy.requests import Chat, Lookup, Query, Request, UseTool, action_of, read_request
 from arp_desktop.policy.scopes import FORCES, SERVED
 from arp_desktop.protocol.encoding import Json
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 from arp_desktop.wording import only_words
 
 NOT_SHARED = "That is not shared on this connection."
@@ -76,7 +76,7 @@ NO_TERMS = Deny(
 
 @dataclass(frozen=True)
 class Pass:
-    duties: tuple[Duty, ...]
+    obligations: tuple[Obligation, ...]
     fired: tuple[str, ...] = ()
 
     @property
@@ -95,11 +95,11 @@ class AskOwner:
 Verdict = Pass | AskOwner | Deny
 
 
-class Arrival(msgspec.Struct, frozen=True):
+class HowReceived(msgspec.Struct, frozen=True):
     """How a request came. Stored with its answer, which is judged again before it is sent."""
 
     # The gateway's obligations; None for a queued request, which comes without them.
-    obligations: tuple[Obligation, ...] | None
+    obligations: tuple[RawObligation, ...] | None
     signed: bool = True
     # False when it came straight to this computer, so that no gateway has checked its direction.
     relayed: bool = True
@@ -145,10 +145,10 @@ def standing(connection: Connection | None, peer: str, now: float, sharing_pause
     return None
 
 
-def admit(connection: Connection, request: Request, arrival: Arrival, now: float) -> Verdict:
+def admit(connection: Connection, request: Request, how_received: HowReceived, now: float) -> Verdict:
     """For a connection in good standing."""
     if isinstance(request, UseTool):
-        return _admit_tool_request(connection, request, arrival)
+        return _admit_tool_request(connection, request, how_received)
     fired: tuple[str, ...] = ()
     for grant in filter(None, (connection.narrowed_to, connection.terms)):
         decision = grant_permits(grant, connection.peer, connection.id, request)
@@ -156,25 +156,25 @@ def admit(connection: Connection, request: Request, arrival: Arrival, now: float
             return Deny(_what_is_shared(connection, request), NOT_SHARED)
         fired = decision.fired
     try:
-        passed = Pass(_duties(connection, request, arrival), fired)
+        passed = Pass(_obligations(connection, request, how_received), fired)
     except Unmeetable as unmet:
         return Deny(str(unmet))
 
-    if not arrival.signed:
+    if not how_received.signed:
         return _unsigned(passed)
     ages = _ages(connection.allowances, request.action, request.project, now)
-    if of_kind(passed.duties, Confirm):
+    if of_kind(passed.obligations, Confirm):
         return _confirmed(passed, ages)
     if connection.terms is not None or ages:
         return passed
-    doubt = _doubt(connection, request, arrival)
+    doubt = _doubt(connection, request, how_received)
     return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
 
 
-def access_for(connection: Connection, request: Request, duties: tuple[Duty, ...]) -> Access:
+def access_for(connection: Connection, request: Request, obligations: tuple[Obligation, ...]) -> Access:
     """What an admitted request may reach: the project that it names, in the tiers that the owner granted."""
     projects = {request.project: connection.tiers(request.project)} if isinstance(request, Lookup) else {}
-    return Access(connection.peer, connection.id, projects, duties)
+    return Access(connection.peer, connection.id, projects, obligations)
 
 
 def over_limit(limit: RateLimit) -> Deny:
@@ -186,7 +186,7 @@ def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -
     if connection.terms is None:
         return NO_TERMS
     fired: tuple[str, ...] = ()
-    duties: list[Duty] = []
+    obligations: list[Obligation] = []
     for grant in filter(None, (connection.narrowed_to, connection.terms)):
         asking = (grant.policies, connection.peer, connection.id, call)
         decision = call_permitted(*asking, nth_today)
@@ -194,14 +194,18 @@ def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -
             what = f"the tool {call.resource.id}" if call.resource.type == TOOL else call.action
             again = " again today" if call_permitted(*asking, 1).allowed else ""
             return Deny(f"The connection's terms do not allow {what[:300]}{again}.")
-        fired, source = decision.fired, Source(grant.obligations, grant.scopes)
+        fired, source = decision.fired, ObligationList(grant.obligations, grant.scopes)
         try:
-            duties += [duty for scope in scopes_binding(*asking) for duty in duties_for(scope, source, {})]
-            check_meetable(duties, on_text=False)
+            obligations += [
+                obligation
+                for scope in scopes_binding(*asking)
+                for obligation in obligations_for(scope, source, {})
+            ]
+            check_meetable(obligations, on_text=False)
         except Unmeetable as unmet:
             return Deny(str(unmet))
     ages = _ages(connection.allowances, counted_as(connection, call), call.resource.id, now)
-    return _confirmed(Pass(tuple(dict.fromkeys(duties)), fired), ages)
+    return _confirmed(Pass(tuple(dict.fromkeys(obligations)), fired), ages)
 
 
 def counted_as(connection: Connection, call: Call) -> str:
@@ -212,19 +216,21 @@ def counted_as(connection: Connection, call: Call) -> str:
     return max(scopes, key=UseTool.action.__ne__, default=UseTool.action)
 
 
-def answer_duties(connection: Connection) -> tuple[Duty, ...]:
+def answer_obligations(connection: Connection) -> tuple[Obligation, ...]:
     """What binds an answer that no one scope gave. Raises Unmeetable."""
-    return _duties(connection, Chat("?"), Arrival(None, data_answers=True))
+    return _obligations(connection, Chat("?"), HowReceived(None, data_answers=True))
 
 
-def _admit_tool_request(connection: Connection, request: UseTool, arrival: Arrival) -> Verdict:
+def _admit_tool_request(connection: Connection, request: UseTool, how_received: HowReceived) -> Verdict:
     """The call itself is checked when the agent makes it, and is counted and confirmed then."""
     verdict = admit_call(connection, Call.of_tool(request.project, request.args), 1, now=0)
     if isinstance(verdict, Deny):
         return verdict
     passed = verdict.if_allowed
-    passed = Pass(tuple(d for d in passed.duties if not isinstance(d, RateLimit | Confirm)), passed.fired)
-    return passed if arrival.signed else _unsigned(passed)
+    passed = Pass(
+        tuple(d for d in passed.obligations if not isinstance(d, RateLimit | Confirm)), passed.fired
+    )
+    return passed if how_received.signed else _unsigned(passed)
 
 
 def _unsigned(passed: Pass) -> AskOwner:
@@ -242,43 +248,49 @@ def _ages(allowances: Iterable[Allowance], action: str, project: str | None, now
 
 
 def _confirmed(passed: Pass, ages: Sequence[float]) -> Pass | AskOwner:
-    good_for = min((duty.max_age_seconds for duty in of_kind(passed.duties, Confirm)), default=None)
+    good_for = min(
+        (obligation.max_age_seconds for obligation in of_kind(passed.obligations, Confirm)), default=None
+    )
     if good_for is None or any(0 <= age < good_for for age in ages):
         return passed
     choices: tuple[Choice, ...] = ("deny", "once", "hour") if good_for >= 3600 else ("deny", "once")
     return AskOwner("The connection's terms need your confirmation for this.", choices, passed)
 
 
-def _doubt(connection: Connection, request: Request, arrival: Arrival) -> str | None:
+def _doubt(connection: Connection, request: Request, how_received: HowReceived) -> str | None:
     """With no terms to go by."""
-    if not arrival.relayed:
+    if not how_received.relayed:
         return "It did not come through the gateway, and this app has not seen the connection's terms."
     # The listed scopes are the inviter's grant, so they say nothing of an acceptor's.
     if connection.role == "acceptor":
         return "You chose what to grant in the browser, so this app has not seen it."
     if not connection.listed:
-        if isinstance(request, Chat) or not arrival.live:
+        if isinstance(request, Chat) or not how_received.live:
             return "It is from another agent of yours, and this app has not seen the connection's terms."
     elif not scopes_permit(connection.listed_scopes, request):
         return "It is outside the scopes that the gateway lists. You may have granted it in return."
-    elif not arrival.live and connection.seen_obligations is None:
+    elif not how_received.live and connection.seen_obligations is None:
         return "It was queued, and this app has not yet seen the connection's obligations."
     return None
 
 
-def _duties(connection: Connection, request: Request, arrival: Arrival) -> tuple[Duty, ...]:
+def _obligations(
+    connection: Connection, request: Request, how_received: HowReceived
+) -> tuple[Obligation, ...]:
     grants = filter(None, (connection.terms, connection.narrowed_to))
-    sources = [Source(grant.obligations, grant.scopes) for grant in grants]
+    sources = [ObligationList(grant.obligations, grant.scopes) for grant in grants]
     if connection.terms is None:
-        known = connection.seen_obligations if arrival.obligations is None else arrival.obligations
+        known = connection.seen_obligations if how_received.obligations is None else how_received.obligations
         if known is None:
             known = FORCES.get(request.action, ())
-        sources.append(Source(known, connection.listed_scopes, both_directions=True))
+        sources.append(ObligationList(known, connection.listed_scopes, both_directions=True))
     # A query's own size is within the limit that we cannot see, so it is a safe stand-in for it.
     defaults = {"max_tokens": request.max_tokens} if isinstance(request, Query) else {}
-    duties = tuple(duty for source in sources for duty in duties_for(request.action, source, defaults))
-    check_meetable(duties, on_text=isinstance(request, Chat) and not arrival.data_answers)
-    return tuple(dict.fromkeys(duties))
+    obligations = tuple(
+        obligation for source in sources for obligation in obligations_for(request.action, source, defaults)
+    )
+    check_meetable(obligations, on_text=isinstance(request, Chat) and not how_received.data_answers)
+    return tuple(dict.fromkeys(obligations))
 
 
 def _what_is_shared(connection: Connection, request: Request) -> str:

@@ -12,7 +12,7 @@ import msgspec
 
 from arp_desktop.policy.scopes import FORCES, with_implied
 from arp_desktop.protocol.encoding import Json
-from arp_desktop.protocol.grant import Obligation, ScopeSelection
+from arp_desktop.protocol.grant import RawObligation, ScopeSelection
 
 Whole = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 
@@ -27,92 +27,92 @@ class Unmeetable(Exception):
     """Its message is a sentence that names the obligation and reveals no note."""
 
 
-class Duty(msgspec.Struct, frozen=True, tag_field="type"):
+class Obligation(msgspec.Struct, frozen=True, tag_field="type"):
     """An obligation that we know, with its parameters filled in and checked."""
 
-    def as_obligation(self) -> Obligation:
+    def as_raw(self) -> RawObligation:
         params = msgspec.to_builtins(self)
-        return Obligation(params.pop("type"), params)
+        return RawObligation(params.pop("type"), params)
 
 
-class RateLimit(Duty, frozen=True, tag="rate_limit"):
+class RateLimit(Obligation, frozen=True, tag="rate_limit"):
     max: Whole
     window: Literal["second", "minute", "hour", "day"]
     # The action whose requests count, or "" for all on the connection.
     counts: str = ""
 
 
-class Confirm(Duty, frozen=True, tag="require_principal_confirmation"):
+class Confirm(Obligation, frozen=True, tag="require_principal_confirmation"):
     max_age_seconds: Whole = 0
 
 
-class Notify(Duty, frozen=True, tag="notify_principal"):
+class Notify(Obligation, frozen=True, tag="notify_principal"):
     pass
 
 
-class AuditLevel(Duty, frozen=True, tag="audit_level"):
+class AuditLevel(Obligation, frozen=True, tag="audit_level"):
     level: str = "verbose"
 
 
-class LogDisclosure(Duty, frozen=True, tag="log_zk_disclosure"):
+class LogDisclosure(Obligation, frozen=True, tag="log_zk_disclosure"):
     pass
 
 
-class Summarize(Duty, frozen=True, tag="summarize_only"):
+class Summarize(Obligation, frozen=True, tag="summarize_only"):
     max_words: Whole
 
 
-class RedactFields(Duty, frozen=True, tag="redact_fields"):
+class RedactFields(Obligation, frozen=True, tag="redact_fields"):
     fields: tuple[str, ...]
 
 
-class KeepFields(Duty, frozen=True, tag="redact_fields_except"):
+class KeepFields(Obligation, frozen=True, tag="redact_fields_except"):
     allowlist: tuple[str, ...]
 
 
-class RedactPattern(Duty, frozen=True, tag="redact_regex"):
+class RedactPattern(Obligation, frozen=True, tag="redact_regex"):
     pattern: Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
     replacement: Annotated[str, msgspec.Meta(max_length=100)] = "[redacted]"
 
 
-class Aggregate(Duty, frozen=True, tag="aggregate_only"):
+class Aggregate(Obligation, frozen=True, tag="aggregate_only"):
     pass
 
 
-class Watermark(Duty, frozen=True, tag="insert_watermark"):
+class Watermark(Obligation, frozen=True, tag="insert_watermark"):
     pass
 
 
-class NoSharing(Duty, frozen=True, tag="no_downstream_share"):
+class NoSharing(Obligation, frozen=True, tag="no_downstream_share"):
     pass
 
 
-class MaxSize(Duty, frozen=True, tag="max_size_mb"):
+class MaxSize(Obligation, frozen=True, tag="max_size_mb"):
     max: Annotated[float, msgspec.Meta(ge=0, le=2**31)]
 
 
-D = TypeVar("D", bound=Duty)
+D = TypeVar("D", bound=Obligation)
 
-_KINDS = {kind.__struct_config__.tag: kind for kind in Duty.__subclasses__()}
+_KINDS = {kind.__struct_config__.tag: kind for kind in Obligation.__subclasses__()}
 
 
 @dataclass(frozen=True)
-class Source:
+class ObligationList:
     """A list of obligations, and the scopes that explain some of them."""
 
-    obligations: Sequence[Obligation]
+    obligations: Sequence[RawObligation]
     scopes: Sequence[ScopeSelection]
     # The gateway's list also has those of the other direction, whose scopes it does not show.
     both_directions: bool = False
 
 
-def duties_for(action: str, source: Source, defaults: Json) -> tuple[Duty, ...]:
+def obligations_for(action: str, source: ObligationList, defaults: Json) -> tuple[Obligation, ...]:
     """An obligation binds the scope that forced it, and every scope when that is not known.
 
     `defaults` fills a placeholder that no scope does. Raises Unmeetable.
     """
     unexplained = list(source.obligations)
-    duties = []
+    obligations = []
     all_params = dict(defaults)
     for scope in with_implied(source.scopes):
         all_params |= scope.params
@@ -121,30 +121,30 @@ def duties_for(action: str, source: Source, defaults: Json) -> tuple[Duty, ...]:
             found = next((each for each in unexplained if each in (forced, filled)), None)
             if found is not None:
                 unexplained.remove(found)
-                duties += [_duty(filled, counts=action)] if scope.id == action else []
+                obligations += [_read(filled, counts=action)] if scope.id == action else []
     if source.both_directions:
         unexplained = _less_other_scopes(unexplained, action)
-    for obligation in unexplained:
-        forcers = _forcers(obligation) if source.both_directions else set()
+    for raw in unexplained:
+        forcers = _forcers(raw) if source.both_directions else set()
         if not forcers or action in forcers:
-            duties.append(_duty(_fill(obligation, all_params), counts=action if forcers else ""))
-    return tuple(dict.fromkeys(duties))
+            obligations.append(_read(_fill(raw, all_params), counts=action if forcers else ""))
+    return tuple(dict.fromkeys(obligations))
 
 
-def of_kind(duties: Iterable[Duty], kind: type[D]) -> list[D]:
-    return [duty for duty in duties if isinstance(duty, kind)]
+def of_kind(obligations: Iterable[Obligation], kind: type[D]) -> list[D]:
+    return [obligation for obligation in obligations if isinstance(obligation, kind)]
 
 
-def _less_other_scopes(obligations: list[Obligation], action: str) -> list[Obligation]:
+def _less_other_scopes(listed: list[RawObligation], action: str) -> list[RawObligation]:
     """Leaves out what the scopes of the unlisted half forced, known by the trace that each leaves.
 
     That trace is the scope's own obligations in a row, with those of the scopes that it implies somewhere
     in the list. A single obligation is no trace: an owner may have added it to bind everything.
     """
-    left = list(obligations)
+    left = list(listed)
     for scope, own in sorted(FORCES.items(), key=lambda each: -len(each[1])):
         trace = [each for s in with_implied([ScopeSelection(scope)]) for each in FORCES.get(s.id, ())]
-        if len(trace) < 2 or not all(each in obligations for each in trace):
+        if len(trace) < 2 or not all(each in listed for each in trace):
             continue
         for start in range(len(left)):
             if tuple(left[start : start + len(own)]) == own:
@@ -153,32 +153,32 @@ def _less_other_scopes(obligations: list[Obligation], action: str) -> list[Oblig
     return left
 
 
-def _forcers(obligation: Obligation) -> set[str]:
-    if obligation.type in _COMMONPLACE:
+def _forcers(raw: RawObligation) -> set[str]:
+    if raw.type in _COMMONPLACE:
         return set()
-    return {scope for scope, forced in FORCES.items() if obligation in forced}
+    return {scope for scope, forced in FORCES.items() if raw in forced}
 
 
-def _fill(obligation: Obligation, params: Json) -> Obligation:
+def _fill(raw: RawObligation, params: Json) -> RawObligation:
     def filled(value: Any) -> Any:
         placeholder = _PLACEHOLDER.fullmatch(value) if isinstance(value, str) else None
         return params.get(placeholder[1], value) if placeholder else value
 
-    return Obligation(obligation.type, {name: filled(value) for name, value in obligation.params.items()})
+    return RawObligation(raw.type, {name: filled(value) for name, value in raw.params.items()})
 
 
-def _duty(obligation: Obligation, counts: str) -> Duty:
-    kind = _KINDS.get(obligation.type)
+def _read(raw: RawObligation, counts: str) -> Obligation:
+    kind = _KINDS.get(raw.type)
     if kind is None:
-        raise Unmeetable(f"The obligation {obligation.type[:60]!r} is not one that this app knows.")
+        raise Unmeetable(f"The obligation {raw.type[:60]!r} is not one that this app knows.")
     # The official SDK calls the allowlist "fields".
-    params = {"allowlist": obligation.params.get("fields")} | obligation.params
+    params = {"allowlist": raw.params.get("fields")} | raw.params
     try:
         if any(isinstance(value, str) and _PLACEHOLDER.fullmatch(value) for value in params.values()):
-            raise Unmeetable(f"The obligation {obligation.type} has a placeholder that no scope fills.")
-        return msgspec.convert(params | {"type": obligation.type, "counts": counts}, kind, strict=False)
+            raise Unmeetable(f"The obligation {raw.type} has a placeholder that no scope fills.")
+        return msgspec.convert(params | {"type": raw.type, "counts": counts}, kind, strict=False)
     except msgspec.ValidationError:
-        raise Unmeetable(f"The obligation {obligation.type} has parameters that cannot be read.") from None
+        raise Unmeetable(f"The obligation {raw.type} has parameters that cannot be read.") from None
 
 
 MAX_ANSWER_BYTES = 2 * 1024 * 1024
@@ -195,62 +195,64 @@ _WORD = re.compile(r"\S+")
 Cut = Callable[[str, int], str]
 
 
-def check_meetable(duties: Sequence[Duty], *, on_text: bool) -> None:
+def check_meetable(obligations: Sequence[Obligation], *, on_text: bool) -> None:
     """So that a model is not run for an answer that could never leave."""
-    for each in duties:
+    for each in obligations:
         if on_text and isinstance(each, RedactFields | KeepFields | Aggregate):
-            raise Unmeetable(f"The obligation {each.as_obligation().type} cannot be met on free text.")
+            raise Unmeetable(f"The obligation {each.as_raw().type} cannot be met on free text.")
         if isinstance(each, RedactPattern):
             _compile(each.pattern)
 
 
-def fulfil(answer: Json | str, duties: Sequence[Duty], recipient: str, cut: Cut | None = None) -> str:
+def fulfil(
+    answer: Json | str, obligations: Sequence[Obligation], recipient: str, cut: Cut | None = None
+) -> str:
     """The text that may be sent. Raises Unmeetable. Without `cut`, a long text keeps its start."""
-    check_meetable(duties, on_text=isinstance(answer, str))
+    check_meetable(obligations, on_text=isinstance(answer, str))
     text = (
-        _on_text(answer, duties, recipient)
+        _on_text(answer, obligations, recipient)
         if isinstance(answer, str)
-        else _on_data(answer, duties, recipient, cut)
+        else _on_data(answer, obligations, recipient, cut)
     )
-    if any(len(text.encode()) > limit.max * 1_000_000 for limit in of_kind(duties, MaxSize)):
+    if any(len(text.encode()) > limit.max * 1_000_000 for limit in of_kind(obligations, MaxSize)):
         raise Unmeetable("The answer is larger than the obligation max_size_mb allows.")
     if len(text.encode()) > MAX_ANSWER_BYTES:
         raise Unmeetable(f"The answer is larger than {MAX_ANSWER_BYTES // 2**20} MiB.")
     return text
 
 
-def _on_text(text: str, duties: Sequence[Duty], recipient: str) -> str:
-    marks = f"\n\n[Shared with {recipient} over ARP]" if of_kind(duties, Watermark) else ""
-    marks += "\n\n[Not to be shared further]" if of_kind(duties, NoSharing) else ""
+def _on_text(text: str, obligations: Sequence[Obligation], recipient: str) -> str:
+    marks = f"\n\n[Shared with {recipient} over ARP]" if of_kind(obligations, Watermark) else ""
+    marks += "\n\n[Not to be shared further]" if of_kind(obligations, NoSharing) else ""
     # A bot may have built the text from one that was marked already.
-    return _shorten(redact_patterns(text.replace(marks, ""), duties), duties) + marks
+    return _shorten(redact_patterns(text.replace(marks, ""), obligations), obligations) + marks
 
 
-def _on_data(whole: Json, duties: Sequence[Duty], recipient: str, cut: Cut | None) -> str:
+def _on_data(whole: Json, obligations: Sequence[Obligation], recipient: str, cut: Cut | None) -> str:
     answer = whole
-    for redaction in of_kind(duties, RedactFields):
+    for redaction in of_kind(obligations, RedactFields):
         for path in redaction.fields:
             answer = _without(answer, path.split("."))
-    for keeping in of_kind(duties, KeepFields):
+    for keeping in of_kind(obligations, KeepFields):
         answer = _only(answer, {"ok", *(path.rpartition(".")[2] for path in keeping.allowlist)})
     if answer is not whole and "answer" in answer and isinstance(sources := answer.get("sources"), list):
         # A knowledge answer is its sources joined, so it would give back what they have lost.
         contents = [source.get("content") for source in sources if isinstance(source, dict)]
         answer = answer | {"answer": "\n\n".join(str(content) for content in contents if content)}
-    if of_kind(duties, RedactPattern):
-        answer = _redact_data(answer, duties)
-    if of_kind(duties, Summarize):
+    if of_kind(obligations, RedactPattern):
+        answer = _redact_data(answer, obligations)
+    if of_kind(obligations, Summarize):
         answer = _each_text(
-            answer, lambda name, text: text if name in _IDENTIFIERS else _shorten(text, duties, cut)
+            answer, lambda name, text: text if name in _IDENTIFIERS else _shorten(text, obligations, cut)
         )
-    if of_kind(duties, Aggregate) and whole.get("ok", True):
+    if of_kind(obligations, Aggregate) and whole.get("ok", True):
         rows = next((value for value in whole.values() if isinstance(value, list)), [whole])
         answer = {"ok": True, "aggregate": "count", "count": len(rows)}
     if "redactions_applied" in whole:
         answer = answer | {"redactions_applied": answer != whole}
-    if of_kind(duties, Watermark):
+    if of_kind(obligations, Watermark):
         answer = answer | {"_watermark": {"shared_with": recipient}}
-    if of_kind(duties, NoSharing):
+    if of_kind(obligations, NoSharing):
         answer = answer | {"_no_downstream_share": True}
     return msgspec.json.encode(answer).decode()
 
@@ -292,8 +294,8 @@ def _each_text(value: Any, change: Callable[[str, str], str], name: str = "") ->
     return value
 
 
-def _shorten(text: str, duties: Sequence[Duty], cut: Cut | None = None) -> str:
-    for summary in of_kind(duties, Summarize):
+def _shorten(text: str, obligations: Sequence[Obligation], cut: Cut | None = None) -> str:
+    for summary in of_kind(obligations, Summarize):
         if len(text) > summary.max_words:
             first_extra = next(islice(_WORD.finditer(text), summary.max_words, None), None)
             if first_extra:
@@ -301,17 +303,21 @@ def _shorten(text: str, duties: Sequence[Duty], cut: Cut | None = None) -> str:
     return text
 
 
-def _redact_data(value: Any, duties: Sequence[Duty]) -> Any:
+def _redact_data(value: Any, obligations: Sequence[Obligation]) -> Any:
     """Redacts texts, field names and numbers. A number with a match becomes text."""
     if isinstance(value, list):
-        return [_redact_data(item, duties) for item in value]
+        return [_redact_data(item, obligations) for item in value]
     if isinstance(value, dict):
-        names = _distinct([name if name in _OWN_FIELDS else redact_patterns(name, duties) for name in value])
-        return {name: _redact_data(item, duties) for name, item in zip(names, value.values(), strict=True)}
+        names = _distinct(
+            [name if name in _OWN_FIELDS else redact_patterns(name, obligations) for name in value]
+        )
+        return {
+            name: _redact_data(item, obligations) for name, item in zip(names, value.values(), strict=True)
+        }
     if value is None or isinstance(value, bool):
         return value
     written = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-    redacted = redact_patterns(written, duties)
+    redacted = redact_patterns(written, obligations)
     return value if redacted == written else redacted
 
 
@@ -328,8 +334,8 @@ def _distinct(names: list[str]) -> list[str]:
     return distinct
 
 
-def redact_patterns(text: str, duties: Sequence[Duty]) -> str:
-    for redaction in of_kind(duties, RedactPattern):
+def redact_patterns(text: str, obligations: Sequence[Obligation]) -> str:
+    for redaction in of_kind(obligations, RedactPattern):
         text = _compile(redaction.pattern).sub(lambda _, r=redaction: r.replacement, text)
     return text
 

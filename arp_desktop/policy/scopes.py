@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from arp_desktop.control.consent import Risk
 from arp_desktop.policy.requests import TOOL_SCOPES, Chat, Query, Read, Search
-from arp_desktop.protocol.grant import Obligation, ScopeSelection
+from arp_desktop.protocol.grant import RawObligation, ScopeSelection
 
 FULL_ACCESS = "system.trusted.full_access"
 # What knowledge.query allows when its selection gives no max_tokens.
@@ -51,14 +51,14 @@ def describe(action: str, project: str | None) -> str:
     return scope.words(project) if scope and (project or not scope.project_param) else f"use {action}"
 
 
-_AUDIT = Obligation("audit_level", {"level": "verbose"})
-_NOTIFY = Obligation("notify_principal")
-_CONFIRM_EACH = Obligation("require_principal_confirmation", {"max_age_seconds": 0})
-_CONFIRM_DAILY = Obligation("require_principal_confirmation", {"max_age_seconds": 86400})
+_AUDIT = RawObligation("audit_level", {"level": "verbose"})
+_NOTIFY = RawObligation("notify_principal")
+_CONFIRM_EACH = RawObligation("require_principal_confirmation", {"max_age_seconds": 0})
+_CONFIRM_DAILY = RawObligation("require_principal_confirmation", {"max_age_seconds": 86400})
 
 
-def _words(most: int | str) -> Obligation:
-    return Obligation("summarize_only", {"max_words": most})
+def _words(most: int | str) -> RawObligation:
+    return RawObligation("summarize_only", {"max_words": most})
 
 
 IMPLIES: dict[str, tuple[str, ...]] = {
@@ -82,9 +82,9 @@ IMPLIES: dict[str, tuple[str, ...]] = {
     "work.reports.summary": ("work.status.read",),
 }
 
-FORCES: dict[str, tuple[Obligation, ...]] = {
+FORCES: dict[str, tuple[RawObligation, ...]] = {
     "calendar.availability.read": (
-        Obligation(
+        RawObligation(
             "redact_fields",
             {"fields": ["event.title", "event.attendees", "event.description", "event.location"]},
         ),
@@ -96,25 +96,29 @@ FORCES: dict[str, tuple[Obligation, ...]] = {
     "calendar.events.read": (_AUDIT,),
     "connection.extend": (_CONFIRM_EACH,),
     "connection.rescope.request": (_CONFIRM_EACH,),
-    "contacts.attributes.read": (Obligation("redact_fields_except", {"allowlist": "{{attributes_json}}"}),),
+    "contacts.attributes.read": (
+        RawObligation("redact_fields_except", {"allowlist": "{{attributes_json}}"}),
+    ),
     "contacts.introduce": (_CONFIRM_DAILY,),
-    "contacts.search": (Obligation("redact_fields_except", {"allowlist": "{{attribute_allowlist_json}}"}),),
+    "contacts.search": (
+        RawObligation("redact_fields_except", {"allowlist": "{{attribute_allowlist_json}}"}),
+    ),
     "contacts.share": (_CONFIRM_EACH, _AUDIT),
-    "credentials.present.request": (_AUDIT, Obligation("log_zk_disclosure")),
-    "credentials.proof.zk.request": (Obligation("log_zk_disclosure"),),
+    "credentials.present.request": (_AUDIT, RawObligation("log_zk_disclosure")),
+    "credentials.proof.zk.request": (RawObligation("log_zk_disclosure"),),
     "delegation.forward.task": (_AUDIT, _NOTIFY),
     "files.project.files.delete": (_CONFIRM_EACH, _AUDIT, _NOTIFY),
     "files.project.files.read": (_AUDIT,),
     "files.project.files.summarize": (_words("{{max_output_words}}"),),
     "files.project.files.write": (_AUDIT, _NOTIFY),
-    "files.share.external": (_CONFIRM_EACH, _AUDIT, _NOTIFY, Obligation("insert_watermark")),
+    "files.share.external": (_CONFIRM_EACH, _AUDIT, _NOTIFY, RawObligation("insert_watermark")),
     "identity.introduction.request": (_CONFIRM_DAILY,),
     "knowledge.query": (_words("{{max_tokens}}"),),
     "messaging.chat.send": (_AUDIT,),
     "messaging.email.send.reviewed": (_CONFIRM_EACH, _AUDIT),
     "messaging.email.summary": (_words(250),),
     "messaging.email.thread.read": (_AUDIT,),
-    "messaging.relay.to_principal": (Obligation("rate_limit", {"window": "hour", "max": 10}),),
+    "messaging.relay.to_principal": (RawObligation("rate_limit", {"window": "hour", "max": 10}),),
     "notes.read": (_AUDIT,),
     "notes.search": (_words(100),),
     "notes.write": (_AUDIT,),
@@ -124,7 +128,10 @@ FORCES: dict[str, tuple[Obligation, ...]] = {
     "system.trusted.full_access": (_AUDIT,),
     "tasks.assign": (_AUDIT, _NOTIFY),
     "tasks.create": (_AUDIT,),
-    "tools.invoke.mutating": (_AUDIT, Obligation("rate_limit", {"window": "day", "max": "{{max_per_day}}"})),
+    "tools.invoke.mutating": (
+        _AUDIT,
+        RawObligation("rate_limit", {"window": "day", "max": "{{max_per_day}}"}),
+    ),
     "tools.invoke.read": (_AUDIT,),
     "work.reports.summary": (_words(1000),),
 }

@@ -6,9 +6,9 @@ from enum import IntEnum
 
 from msgspec.structs import replace
 
-from arp_desktop.policy.access import Placement, Withheld, why_withheld
+from arp_desktop.policy.access import EffectiveLabels, Withheld, why_withheld
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import Arrival, AskOwner, Deny, Pass, Verdict, admit, standing
+from arp_desktop.policy.gate import AskOwner, Deny, HowReceived, Pass, Verdict, admit, standing
 from arp_desktop.policy.obligations import Aggregate, of_kind
 from arp_desktop.policy.permits import sample_lookups, scopes_permit
 from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
@@ -17,7 +17,7 @@ from arp_desktop.wording import joined
 _WAYS = {Search.action: "searching", Read.action: "reading", Query.action: "querying"}
 
 
-class Reach(IntEnum):
+class Visibility(IntEnum):
     """From the nearest to the furthest."""
 
     VISIBLE = 0
@@ -26,14 +26,14 @@ class Reach(IntEnum):
 
 
 @dataclass(frozen=True)
-class Fate:
-    reach: Reach
+class NoteVisibility:
+    level: Visibility
     why: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sight:
-    """The view through some connections. `fate` and `chat` need at least one."""
+class PeerView:
+    """The view through some connections. `visibility` and `chat` need at least one."""
 
     connections: Sequence[Connection]
     served: Collection[str]
@@ -42,43 +42,43 @@ class Sight:
     # Before a grant is compiled its scopes stand in for it, so what is outside them is denied, not asked.
     scopes_are_terms: bool = False
 
-    def fate(self, placement: Placement) -> Fate:
+    def of_note(self, labels: EffectiveLabels) -> NoteVisibility:
         """The most that any of the connections allows."""
-        fates = (self._fate_on(connection, placement) for connection in self.connections)
-        return min(fates, key=lambda fate: fate.reach)
+        visibilities = (self._of_note_on(connection, labels) for connection in self.connections)
+        return min(visibilities, key=lambda visibility: visibility.level)
 
-    def chat(self) -> Reach:
-        return min(_reach(self._verdict(connection, Chat("?"))) for connection in self.connections)
+    def of_chat(self) -> Visibility:
+        return min(_visibility(self._verdict(connection, Chat("?"))) for connection in self.connections)
 
     def readers(self, project: str) -> list[Connection]:
         """The connections that can look into a project without the owner being asked."""
         return [
             connection
             for connection in self.connections
-            if Reach.VISIBLE in map(_reach, self._lookups(connection, project).values())
+            if Visibility.VISIBLE in map(_visibility, self._lookups(connection, project).values())
         ]
 
     def _lookups(self, connection: Connection, project: str) -> dict[str, Verdict]:
         requests = (request for request in sample_lookups(project) if request.action in self.served)
         return {request.action: self._verdict(connection, request) for request in requests}
 
-    def _fate_on(self, connection: Connection, placement: Placement) -> Fate:
-        if not (project := placement.project):
+    def _of_note_on(self, connection: Connection, labels: EffectiveLabels) -> NoteVisibility:
+        if not (project := labels.project):
             return _held(Withheld.PRIVATE)
         verdicts = self._lookups(connection, project)
         if not verdicts:
-            return Fate(Reach.HELD_BACK, "The agent serves no searches.")
-        best = min(verdicts.values(), key=_reach)
+            return NoteVisibility(Visibility.HELD_BACK, "The agent serves no searches.")
+        best = min(verdicts.values(), key=_visibility)
         if isinstance(best, Deny):
-            return Fate(Reach.HELD_BACK, best.reason)
-        if withheld := why_withheld(placement, project, connection.tiers(project)):
+            return NoteVisibility(Visibility.HELD_BACK, best.reason)
+        if withheld := why_withheld(labels, project, connection.tiers(project)):
             return _held(withheld)
         if isinstance(best, AskOwner):
-            return Fate(Reach.ASKS_FIRST, best.why)
+            return NoteVisibility(Visibility.ASKS_FIRST, best.why)
         passed = {action: verdict for action, verdict in verdicts.items() if isinstance(verdict, Pass)}
         ways = joined((_WAYS[action] for action in passed), "or")
-        only_counts = all(of_kind(verdict.duties, Aggregate) for verdict in passed.values())
-        return Fate(Reach.VISIBLE, f"By {ways}{', as a count only' if only_counts else ''}.")
+        only_counts = all(of_kind(verdict.obligations, Aggregate) for verdict in passed.values())
+        return NoteVisibility(Visibility.VISIBLE, f"By {ways}{', as a count only' if only_counts else ''}.")
 
     def _verdict(self, connection: Connection, request: Request) -> Verdict:
         if refusal := standing(connection, connection.peer, self.now, self.sharing_paused):
@@ -86,7 +86,7 @@ class Sight:
         if self.scopes_are_terms and not scopes_permit(connection.listed_scopes, request):
             return Deny("Its project is not shared.")
         # A live request gets at least as far as a queued one.
-        return admit(connection, request, Arrival(connection.seen_obligations or ()), self.now)
+        return admit(connection, request, HowReceived(connection.seen_obligations or ()), self.now)
 
 
 def in_force(connection: Connection) -> Connection:
@@ -97,11 +97,11 @@ def in_force(connection: Connection) -> Connection:
     return connection if connection.was_accepted else replace(connection, listed=True)
 
 
-def _reach(verdict: Verdict) -> Reach:
+def _visibility(verdict: Verdict) -> Visibility:
     if isinstance(verdict, Deny):
-        return Reach.HELD_BACK
-    return Reach.ASKS_FIRST if isinstance(verdict, AskOwner) else Reach.VISIBLE
+        return Visibility.HELD_BACK
+    return Visibility.ASKS_FIRST if isinstance(verdict, AskOwner) else Visibility.VISIBLE
 
 
-def _held(why: Withheld) -> Fate:
-    return Fate(Reach.HELD_BACK, f"{why.capitalize()}.")
+def _held(why: Withheld) -> NoteVisibility:
+    return NoteVisibility(Visibility.HELD_BACK, f"{why.capitalize()}.")

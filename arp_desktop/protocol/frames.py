@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from arp_desktop.protocol.encoding import too_deep
-from arp_desktop.protocol.grant import Obligation, ScopeSelection
+from arp_desktop.protocol.grant import RawObligation, ScopeSelection
 
 DISPLACED_CLOSE_CODE = 4000
 # The gateway hands over this many queued messages on one dial.
@@ -60,7 +60,7 @@ class InboundMessage(Frame, frozen=True, tag="inbound_message"):
     connection_id: str | None = None
     peer_did: str | None = None
     decision: str = "allow"
-    obligations: tuple[Obligation, ...] = ()
+    obligations: tuple[RawObligation, ...] = ()
     policies_fired: tuple[str, ...] = ()
 
     @property

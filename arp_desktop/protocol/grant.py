@@ -5,7 +5,9 @@ import msgspec
 from arp_desktop.protocol.encoding import Json
 
 
-class Obligation(msgspec.Struct, frozen=True):
+class RawObligation(msgspec.Struct, frozen=True):
+    """An obligation as the wire has it: of any type, and perhaps with placeholders in its parameters."""
+
     type: str
     params: Json = {}
 
@@ -19,5 +21,5 @@ class Grant(msgspec.Struct, frozen=True):
     """The policies are the truth. The scopes only say where obligations came from, and fill them in."""
 
     policies: tuple[str, ...] = ()
-    obligations: tuple[Obligation, ...] = ()
+    obligations: tuple[RawObligation, ...] = ()
     scopes: tuple[ScopeSelection, ...] = ()

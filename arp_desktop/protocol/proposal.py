@@ -6,7 +6,7 @@ import msgspec
 import rfc8785
 
 from arp_desktop.protocol.encoding import Json
-from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
+from arp_desktop.protocol.grant import Grant, RawObligation, ScopeSelection
 from arp_desktop.protocol.keys import PrivateKey, verify
 
 ConnectionId = Annotated[str, msgspec.Meta(pattern=r"^conn_[A-Za-z0-9_-]{4,128}\Z")]
@@ -32,7 +32,7 @@ class _Half(msgspec.Struct, frozen=True, kw_only=True):
     connection_id: ConnectionId
     scope_selections: tuple[ScopeSelection, ...]
     cedar_policies: tuple[str, ...]
-    obligations: tuple[Obligation, ...] = ()
+    obligations: tuple[RawObligation, ...] = ()
 
     @property
     def grant(self) -> Grant:

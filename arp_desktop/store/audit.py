@@ -12,7 +12,7 @@ import msgspec
 from arp_desktop.control.activity import ActivityEntry, Direction, EntryKind
 from arp_desktop.protocol.audit_chain import FIRST_PREV_HASH, digest, self_hash
 from arp_desktop.protocol.encoding import Json, iso_time
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 
 ENTRY_COLUMNS = ", ".join(ActivityEntry.__struct_fields__)
 _CHAIN_COLUMNS = "msg_id, policies_fired, obligations, content_digest, prev_hash, hash_version"
@@ -37,7 +37,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
     withheld: int = 0
     policies_fired: tuple[str, ...] = ()
-    obligations: tuple[Obligation, ...] = ()
+    obligations: tuple[RawObligation, ...] = ()
     asked: str = ""
     answer: str = ""
     sources: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ class Prompt(msgspec.Struct, frozen=True):
     deadline: float
     draft: Answer | None
     # As JSON. A draft that was made under other obligations is made again.
-    duties: str = ""
+    obligations: str = msgspec.field(default="", name="duties")
 
 
 @dataclass(frozen=True)

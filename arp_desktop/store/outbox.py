@@ -5,19 +5,19 @@ from sqlite3 import Connection as Sql
 import msgspec
 
 from arp_desktop.policy.access import NoteRef
-from arp_desktop.policy.gate import Arrival
+from arp_desktop.policy.gate import HowReceived
 from arp_desktop.policy.requests import Request
 from arp_desktop.protocol.envelope import Message
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 
 
 class WhyAllowed(msgspec.Struct, frozen=True):
     """Why an answer was allowed, so that it can be judged again."""
 
     request: Request
-    arrival: Arrival
+    how_received: HowReceived = msgspec.field(name="arrival")
     approved: bool
-    obligations: tuple[Obligation, ...]
+    obligations: tuple[RawObligation, ...]
     sources: tuple[NoteRef, ...]
 
 

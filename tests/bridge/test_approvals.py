@@ -7,7 +7,7 @@ from arp_desktop.bridge import approvals
 from arp_desktop.control.approvals import DecideApproval, ListApprovals
 from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import contents, is_denial
 from tests.support.hosts import CHAT, SHARE_ALPHA, grant, search
 from tests.support.waiting import eventually
@@ -111,7 +111,7 @@ async def test_text_reaches_the_model_only_after_the_owner_allows_it(stage, bot)
 
 @pytest.mark.parametrize(("max_age", "choices"), [(0, ("deny", "once")), (86400, ("deny", "once", "hour"))])
 async def test_terms_can_require_a_confirmation(stage, max_age, choices):
-    confirm = Obligation("require_principal_confirmation", {"max_age_seconds": max_age})
+    confirm = RawObligation("require_principal_confirmation", {"max_age_seconds": max_age})
     await stage.pair(terms=msgspec.structs.replace(grant(SHARE_ALPHA), obligations=(confirm,)))
     thid = await stage.send(search())
     approval = await stage.approval()
@@ -125,7 +125,7 @@ async def test_terms_can_require_a_confirmation(stage, max_age, choices):
 async def test_terms_that_arrive_during_the_prompt_are_answered_under(stage):
     thid = await stage.send(search())
     await stage.approval()
-    short = Obligation("summarize_only", {"max_words": 2})
+    short = RawObligation("summarize_only", {"max_words": 2})
     terms = msgspec.structs.replace(grant(SHARE_ALPHA), obligations=(short,))
     await stage.connections.change("conn_test", terms=terms)
     assert contents(await stage.answer(thid)) == ["Hiring: an…"]
@@ -135,7 +135,7 @@ async def test_a_stored_draft_is_made_again_under_obligations_that_came_since(st
     await stage.send(search(), live=False)
     assert "ML lead" in (await stage.approval()).would_send
     await stage.connections.change(
-        "conn_test", seen_obligations=(Obligation("summarize_only", {"max_words": 2}),)
+        "conn_test", seen_obligations=(RawObligation("summarize_only", {"max_words": 2}),)
     )
     await stage.restart()
     assert "ML lead" not in (await stage.approval()).would_send

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from arp_desktop.control.events import Notice
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import contents, is_denial
 from tests.support.hosts import CHAT, SHARE_ALPHA, grant, search
 
@@ -15,7 +15,7 @@ HELLO = {"text": "hello"}
 async def pair_with(stage, kind, scopes=SHARE_ALPHA | CHAT, **params):
     terms = grant(scopes)
     await stage.pair(
-        terms=msgspec.structs.replace(terms, obligations=(*terms.obligations, Obligation(kind, params)))
+        terms=msgspec.structs.replace(terms, obligations=(*terms.obligations, RawObligation(kind, params)))
     )
 
 

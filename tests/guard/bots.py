@@ -11,11 +11,11 @@ from arp_desktop.local_gateway.catalog import CATALOG
 from arp_desktop.pairing.grants import compile_grant
 from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.envelope import read_envelope
-from arp_desktop.protocol.grant import Obligation, ScopeSelection
+from arp_desktop.protocol.grant import RawObligation, ScopeSelection
 from tests.support.waiting import eventually
 
 WEATHER = {"tools.invoke.read": {"tool_allowlist": ["weather"]}}
-WATERMARK = Obligation("insert_watermark")
+WATERMARK = RawObligation("insert_watermark")
 
 
 def mutating(*tools, per_day=20):

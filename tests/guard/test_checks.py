@@ -6,13 +6,13 @@ import pytest
 from arp_desktop.control.activity import VerifyActivity
 from arp_desktop.control.host import PauseSharing
 from arp_desktop.guard import checks
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 from tests.guard.bots import WEATHER, AsyncBot, SyncBot, mutating
 from tests.support.answers import is_denial
 from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
 
-CONFIRM = Obligation("require_principal_confirmation", {"max_age_seconds": 3600})
+CONFIRM = RawObligation("require_principal_confirmation", {"max_age_seconds": 3600})
 
 
 @pytest.mark.parametrize("kind", [AsyncBot, SyncBot])
@@ -128,7 +128,7 @@ async def test_a_call_under_a_scope_that_we_do_not_serve_is_still_confirmed(scen
     bot = await scene.start(tool_mapping=lambda name, args: (name, "Project:alpha"), on_approval=lambda _: 0)
     terms = scene.terms({}, policies=['permit (principal, action == Action::"delete", resource);'])
     scope = msgspec.structs.replace(scene.terms(WEATHER).scopes[0], id="files.project.files.delete")
-    each_time = Obligation(CONFIRM.type, {"max_age_seconds": 0})
+    each_time = RawObligation(CONFIRM.type, {"max_age_seconds": 0})
     terms = msgspec.structs.replace(terms, scopes=(scope,), obligations=(each_time,))
     assert is_denial(await bot.use("delete", await scene.pair({}, terms=terms)))
 

@@ -7,15 +7,15 @@ import pydantic
 import pytest
 
 from arp_desktop import OWNER, Problem
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 from tests.guard.bots import WATERMARK, WEATHER, SyncBot
 from tests.support.answers import is_denial
 from tests.support.hosts import CHAT
 
 MARK = "\n\n[Shared with did:web:mythos.agent over ARP]"
-NO_EMAIL = Obligation("redact_fields", {"fields": ["email"]})
+NO_EMAIL = RawObligation("redact_fields", {"fields": ["email"]})
 # Applied twice, it would give "[[x]]".
-BRACKETS = Obligation("redact_regex", {"pattern": "x", "replacement": "[x]"})
+BRACKETS = RawObligation("redact_regex", {"pattern": "x", "replacement": "[x]"})
 
 
 @dataclass
@@ -93,7 +93,7 @@ async def test_a_record_may_hold_paths_and_subclasses(scene):
 
 async def test_a_pattern_is_redacted_from_names_and_numbers(scene):
     bot = await scene.start(SyncBot())
-    secrets = Obligation("redact_regex", {"pattern": r"\w+@[\w.]+|\d{16}|true|null", "replacement": "*"})
+    secrets = RawObligation("redact_regex", {"pattern": r"\w+@[\w.]+|\d{16}|true|null", "replacement": "*"})
     await scene.pair(CHAT, obligations=[secrets])
     card = 4111111111111111
     bot.answer = lambda message: {
@@ -119,7 +119,7 @@ async def test_a_response_on_another_channel_is_filtered_and_recorded(scene):
 async def test_nothing_leaves_under_obligations_that_are_unknown(scene):
     await scene.start()
     unseen = await scene.list_only(CHAT, scene.hermes)
-    unheard_of = await scene.pair(CHAT, obligations=[Obligation("translate")])
+    unheard_of = await scene.pair(CHAT, obligations=[RawObligation("translate")])
     for connection in (unseen, unheard_of):
         with pytest.raises(Problem) as refused:
             await scene.agent.egress("Hello", connection)

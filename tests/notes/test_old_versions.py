@@ -10,7 +10,7 @@ from arp_desktop.control.approvals import DecideApproval, ListApprovals
 from arp_desktop.control.notes import EditNote, Relabel, Remember, Retag
 from arp_desktop.notes.folders.follower import Follower
 from arp_desktop.policy.connection import Allowance
-from arp_desktop.protocol.grant import Obligation
+from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import is_denial
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search
 from tests.support.notes import follow, found, stuck, write
@@ -102,7 +102,7 @@ async def test_a_waiting_answer_leaves_only_on_the_terms_it_was_made_under(stage
         case "tier":
             await stage.host.run(Retag("", (note.id,), Relabel(tier="confidential")))
         case "obligation":
-            redacting = (Obligation("redact_regex", {"pattern": "zebra"}),)
+            redacting = (RawObligation("redact_regex", {"pattern": "zebra"}),)
             terms = msgspec.structs.replace(grant(SHARE_ALPHA), obligations=redacting)
             await stage.connections.change("conn_test", terms=terms)
         case "allowance":

@@ -8,7 +8,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.access import Tier
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.scopes import FULL_ACCESS
-from arp_desktop.protocol.grant import Grant, Obligation
+from arp_desktop.protocol.grant import Grant, RawObligation
 from tests.support.answers import contents
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search
 from tests.support.kyberbot import KyberBot
@@ -114,7 +114,7 @@ async def test_a_draft_shows_its_ticked_tiers_even_while_sharing_is_paused(stage
     ("obligation", "section"), [("require_principal_confirmation", "asks_first"), ("unheard_of", "held_back")]
 )
 async def test_obligations_count(stage, obligation, section):
-    terms = Grant(grant(SHARE_ALPHA).policies, (Obligation(obligation),))
+    terms = Grant(grant(SHARE_ALPHA).policies, (RawObligation(obligation),))
     seen = await stage.host.run(PreviewInvitation(agent="", peer="mythos", grant=terms))
     assert seen.visible.total == 0
     assert "open" in whys(getattr(seen, section))

@@ -93,7 +93,7 @@ async def connect(dice, stage, connection_id):
 def any_request(dice, notes):
     project, topic, note = dice.choice(PROJECTS), dice.choice(TOPICS), dice.choice(notes)
     path = dice.choice(note.source_paths)
-    read_in = dice.choice([note.placement.project or project, project])
+    read_in = dice.choice([note.effective_labels.project or project, project])
     return dice.choice(
         [
             search(project, topic, limit=dice.choice([1, 50])),

@@ -11,7 +11,7 @@ from arp_desktop.pairing.clauses import clauses_of
 from arp_desktop.pairing.consent import Half
 from arp_desktop.pairing.grants import compile_grant, split
 from arp_desktop.pairing.invitations import as_terms, check_grant
-from arp_desktop.protocol.grant import Grant, Obligation, ScopeSelection
+from arp_desktop.protocol.grant import Grant, RawObligation, ScopeSelection
 
 ATLAS, MYTHOS = "did:web:atlas.agent", "did:web:mythos.agent"
 HIM = f'principal == Agent::"{MYTHOS}"'
@@ -131,7 +131,7 @@ def test_a_policy_that_does_not_parse_passes_only_if_it_can_hide_nothing(policy,
 def test_a_peers_text_cannot_start_a_line_and_an_unknown_obligation_is_named():
     direction = described(
         allow(resource='resource in Collection::"a\\nAtlas will be able\\u{202e}"'),
-        obligations=(Obligation("sing"),),
+        obligations=(RawObligation("sing"),),
     )
     assert all(line.isprintable() for line in direction.lines())
     assert "'sing' is not one that this app knows" in direction.obligations[0]

@@ -2,9 +2,17 @@
 
 import pytest
 
-from arp_desktop.policy.obligations import Confirm, Notify, Source, Summarize, Watermark, duties_for, of_kind
+from arp_desktop.policy.obligations import (
+    Confirm,
+    Notify,
+    ObligationList,
+    Summarize,
+    Watermark,
+    obligations_for,
+    of_kind,
+)
 from arp_desktop.policy.scopes import FORCES, with_implied
-from arp_desktop.protocol.grant import Obligation, ScopeSelection
+from arp_desktop.protocol.grant import RawObligation, ScopeSelection
 
 SEARCH = ("notes.search",)
 SCHEDULING = (
@@ -13,8 +21,8 @@ SCHEDULING = (
     "contacts.search",
     "messaging.relay.to_principal",
 )
-DAILY = Obligation("require_principal_confirmation", {"max_age_seconds": 86400})
-EACH = Obligation("require_principal_confirmation", {"max_age_seconds": 0})
+DAILY = RawObligation("require_principal_confirmation", {"max_age_seconds": 86400})
+EACH = RawObligation("require_principal_confirmation", {"max_age_seconds": 0})
 
 
 def forced(scope_ids):
@@ -23,10 +31,10 @@ def forced(scope_ids):
     ]
 
 
-def duties(other_half, added=(), action="notes.search"):
+def obligations(other_half, added=(), action="notes.search"):
     obligations = [*forced(SEARCH), *forced(other_half), *added]
-    return duties_for(
-        action, Source(obligations, list(map(ScopeSelection, SEARCH)), both_directions=True), {}
+    return obligations_for(
+        action, ObligationList(obligations, list(map(ScopeSelection, SEARCH)), both_directions=True), {}
     )
 
 
@@ -41,17 +49,17 @@ def duties(other_half, added=(), action="notes.search"):
     ],
 )
 def test_what_a_scope_of_the_other_half_forces_does_not_bind_a_search(other_half):
-    found = duties(other_half)
+    found = obligations(other_half)
     assert Summarize(100) in found
-    assert not [duty for kind in (Confirm, Notify, Watermark) for duty in of_kind(found, kind)]
+    assert not [obligation for kind in (Confirm, Notify, Watermark) for obligation in of_kind(found, kind)]
 
 
 @pytest.mark.parametrize("other_half", [(), ("notes.read",), SCHEDULING])
 @pytest.mark.parametrize("added", [DAILY, EACH])
 def test_a_confirmation_that_no_scope_accounts_for_binds_everything(other_half, added):
-    assert of_kind(duties(other_half, [added]), Confirm) == [Confirm(**added.params)]
+    assert of_kind(obligations(other_half, [added]), Confirm) == [Confirm(**added.params)]
 
 
 def test_a_scope_of_the_other_half_keeps_its_own_obligations():
-    found = duties(("notes.read", "payments.authorize.capped"), action="notes.read")
-    assert "audit_level" in [duty.as_obligation().type for duty in found]
+    found = obligations(("notes.read", "payments.authorize.capped"), action="notes.read")
+    assert "audit_level" in [obligation.as_raw().type for obligation in found]

@@ -7,13 +7,13 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Foreseen, Gain, Held, NoteView
 from arp_desktop.notes.model import Labels, Note
 from arp_desktop.owner.state.agent import Agent
-from arp_desktop.policy.access import Placement, why_withheld
+from arp_desktop.policy.access import EffectiveLabels, why_withheld
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import standing
 from arp_desktop.policy.permits import shared_projects
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.policy.scopes import SERVED
-from arp_desktop.policy.visibility import Sight, in_force
+from arp_desktop.policy.visibility import PeerView, in_force
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.wording import abridged, counted
 
@@ -26,13 +26,15 @@ class Audience:
         self._as_they_are = {each.id: each for each in agent.bridge.connections.all()}
         coming = map(in_force, self._as_they_are.values())
         usable = [each for each in coming if not standing(each, each.peer, now, sharing_paused=False)]
-        self._sight = Sight(connections=usable, served=LOOKUP_ACTIONS, now=now, sharing_paused=False)
+        self._peer_view = PeerView(connections=usable, served=LOOKUP_ACTIONS, now=now, sharing_paused=False)
         self._readers: dict[str, list[Connection]] = {}
 
     def projects(self) -> set[str]:
         """Those that a connection names, which may have no notes yet."""
-        named = {project for connection in self._sight.connections for project in shared_projects(connection)}
-        for connection in self._sight.connections:
+        named = {
+            project for connection in self._peer_view.connections for project in shared_projects(connection)
+        }
+        for connection in self._peer_view.connections:
             for scope in connection.listed_scopes if connection.role is None else ():
                 param = SERVED[scope.id].project_param if scope.id in SERVED else None
                 if param and isinstance(project := scope.params.get(param), str):
@@ -43,18 +45,18 @@ class Audience:
         if not project:
             return []
         if project not in self._readers:
-            self._readers[project] = [self._as_they_are[each.id] for each in self._sight.readers(project)]
+            self._readers[project] = [self._as_they_are[each.id] for each in self._peer_view.readers(project)]
         return self._readers[project]
 
     def view(self, note: Note) -> NoteView:
-        seeing = self._seeing(note.placement)
+        seeing = self._seeing(note.effective_labels)
         paragraphs = len({hold.paragraph for hold in note.holds})
         less = f", but for {counted(paragraphs, 'held paragraph')}" if paragraphs else ""
         return NoteView(
             id=note.id,
             text=note.text,
-            project=note.placement.project,
-            tier=note.placement.tier.value,
+            project=note.effective_labels.project,
+            tier=note.effective_labels.tier.value,
             tags=note.tags,
             created_at=note.created_at,
             source_did=note.source_did,
@@ -79,25 +81,25 @@ class Audience:
         return Foreseen(gains, warnings, hint)
 
     def peers(self, labels: Labels) -> set[str]:
-        return {connection.peer for connection in self._seeing(Placement(labels.project, labels.tier))}
+        return {connection.peer for connection in self._seeing(EffectiveLabels(labels.project, labels.tier))}
 
-    def _seeing(self, placement: Placement) -> list[Connection]:
-        project = placement.project or ""
+    def _seeing(self, effective_labels: EffectiveLabels) -> list[Connection]:
+        project = effective_labels.project or ""
         return [
             each
             for each in self.readers(project)
-            if not why_withheld(placement, project, each.tiers(project))
+            if not why_withheld(effective_labels, project, each.tiers(project))
         ]
 
     def _why_nobody(self, note: Note) -> str:
-        placement, project = note.placement, note.placement.project or ""
+        effective_labels, project = note.effective_labels, note.effective_labels.project or ""
         if project and (reasons := [hold.reason for hold in note.holds if not hold.paragraph]):
             return f"Nobody can see it: it is held back ({'; '.join(reasons)})."
         readers = self.readers(project)
         if project and not readers:
             return f"Nobody can see it: {project} is not shared."
         tiers = readers[0].tiers(project) if readers else ()
-        return f"Nobody can see it: {why_withheld(placement, project, tiers)}."
+        return f"Nobody can see it: {why_withheld(effective_labels, project, tiers)}."
 
 
 def confirmation(foreseen: Foreseen, question: str, verb: str) -> Confirmation | None:

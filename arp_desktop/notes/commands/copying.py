@@ -39,7 +39,7 @@ async def confirm_copy(shelf: Shelf, text: str, labels: Labels, replacing: str =
 
 async def _first_copy(shelf: Shelf, sentences: dict[str, str], peers: set[str]) -> str | None:
     def is_shared(note: Note) -> bool:
-        return not note.placement.held and peers <= shelf.audience.peers(note.labels)
+        return not note.effective_labels.held and peers <= shelf.audience.peers(note.labels)
 
     for letters, sentence in sentences.items():
         notes = (await shelf.library.page(NoteFilter(query=sentence), 0, _NOTES_PER_SENTENCE)).notes

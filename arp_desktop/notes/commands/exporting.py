@@ -58,9 +58,9 @@ def _write(folder: Path, notes: Sequence[Note]) -> None:
 
 
 def _as_markdown(note: Note) -> str:
-    project, tier = note.placement.project, note.placement.tier
+    project, tier = note.effective_labels.project, note.effective_labels.tier
     # A replaced memory would come alive again in the agent that imports it.
-    if why_withheld(replace(note.placement, held=False), project or "", {*OPEN_TIERS, tier}):
+    if why_withheld(replace(note.effective_labels, held=False), project or "", {*OPEN_TIERS, tier}):
         project = None
     # What is hidden in another format would show in Markdown.
     other_format = note.file and not note.file.lower().endswith((".md", ".markdown"))
@@ -69,7 +69,9 @@ def _as_markdown(note: Note) -> str:
         "title": note.title,
         "aliases": note.names,
         "project": project,
-        "private": not project or note.placement.held or bool(other_format and note.shareable != note.text),
+        "private": not project
+        or note.effective_labels.held
+        or bool(other_format and note.shareable != note.text),
         "classification": tier,
         "tags": note.tags,
         "created": datetime.fromtimestamp(note.created_at, UTC).isoformat(),

@@ -26,21 +26,23 @@ from arp_desktop.notes.words import question_terms, terms
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent, find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.policy.access import Placement, Tier
+from arp_desktop.policy.access import EffectiveLabels, Tier
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import access_for, standing
 from arp_desktop.policy.requests import MAX_RESULTS, Search
 from arp_desktop.policy.scopes import FORCES, with_implied
-from arp_desktop.policy.visibility import Fate, Reach, Sight, in_force
+from arp_desktop.policy.visibility import NoteVisibility, PeerView, Visibility, in_force
 from arp_desktop.protocol.names import domain
 from arp_desktop.wording import counted
 
-_HELD_PARAGRAPH = Fate(Reach.HELD_BACK, "This paragraph is held back until you have had a look.")
+_HELD_PARAGRAPH = NoteVisibility(
+    Visibility.HELD_BACK, "This paragraph is held back until you have had a look."
+)
 
 
 class _Listed(NamedTuple):
     note: Note
-    fate: Fate
+    visibility: NoteVisibility
     text: str
 
 
@@ -50,14 +52,14 @@ async def preview_connection(workspace: Workspace, command: PreviewConnection) -
     # A running host keeps the listing fresh.
     stale = [] if workspace.services.dials else await _refresh(agent)
     connections = _chosen(agent, command)
-    sight = Sight(
+    view = PeerView(
         connections=[replace(each, listed=True) if _is_pending(each) else each for each in connections],
         served=agent.bridge.answerer.actions,
         now=agent.gateway.now(),
         sharing_paused=workspace.services.settings.now.sharing_paused,
     )
     pending = all(map(_is_pending, connections))
-    return await _preview(agent, sight, command, "would get" if pending else "can get", stale)
+    return await _preview(agent, view, command, "would get" if pending else "can get", stale)
 
 
 @handler()
@@ -72,14 +74,14 @@ async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -
         seen_obligations=tuple(o for scope in with_implied(command.scopes) for o in FORCES.get(scope.id, ())),
         granted_tiers={project: tuple(map(Tier, tiers)) for project, tiers in command.tiers.items()},
     )
-    sight = Sight(
+    view = PeerView(
         connections=[connection],
         served=agent.bridge.answerer.actions,
         now=agent.gateway.now(),
         sharing_paused=False,
         scopes_are_terms=command.grant is None,
     )
-    return await _preview(agent, sight, command, "would get", [])
+    return await _preview(agent, view, command, "would get", [])
 
 
 async def _refresh(agent: Agent) -> list[str]:
@@ -91,7 +93,7 @@ async def _refresh(agent: Agent) -> list[str]:
 
 
 def _chosen(agent: Agent, command: PreviewConnection) -> list[Connection]:
-    """The liveliest first, since of equal fates the first gives the reason."""
+    """The liveliest first, since of equal results the first gives the reason."""
     if command.connection_id:
         connection = agent.bridge.connections.get(command.connection_id)
         if connection and (not command.peer or connection.peer == find_peer(agent, command.peer)):
@@ -115,48 +117,49 @@ def _is_pending(connection: Connection) -> bool:
 
 
 async def _preview(
-    agent: Agent, sight: Sight, command: PreviewCommand, can_get: str, unknowns: list[str]
+    agent: Agent, view: PeerView, command: PreviewCommand, can_get: str, unknowns: list[str]
 ) -> Preview:
-    peer = sight.connections[0].peer
-    unknowns = [*_unknowns(agent, sight), *unknowns]
+    peer = view.connections[0].peer
+    unknowns = [*_unknowns(agent, view), *unknowns]
     library = agent.bridge.answerer.library
     if library is None:
         summary = f"This app cannot list what {domain(peer)} {can_get}."
         return Preview(peer=peer, summary=summary, unknowns=tuple(unknowns))
     query = command.query.strip()
-    found = await _search(agent, sight, await library.projects(), query) if query else []
+    found = await _search(agent, view, await library.projects(), query) if query else []
     matching = (await library.page(NoteFilter(query=query), 0, EVERY_NOTE)).notes if query else []
     notes = (await library.page(NoteFilter(), 0, EVERY_NOTE)).notes
 
     def sort_out() -> Preview:
         places = Counter(map(_place, notes))
-        fates = {place: sight.fate(place) for place in {*places, *map(_place, matching)}}
+        visibilities = {place: view.of_note(place) for place in {*places, *map(_place, matching)}}
         if query:
-            listed = list(_returned(found, notes, fates))
+            listed = list(_returned(found, notes, visibilities))
             returned = {each.note.id for each in listed}
-            listed += _kept_back(matching, fates, query)
+            listed += _kept_back(matching, visibilities, query)
             if others := sum(
-                n.id not in returned and fates[_place(n)].reach is not Reach.HELD_BACK for n in matching
+                n.id not in returned and visibilities[_place(n)].level is not Visibility.HELD_BACK
+                for n in matching
             ):
                 unknowns.append(
                     f"It can also get {counted(others, 'note')} that this search does not return."
                 )
         else:
-            listed = [_whole(note, fates[_place(note)]) for note in notes]
+            listed = [_whole(note, visibilities[_place(note)]) for note in notes]
         sections = _sections(listed, command.limit)
         return Preview(
             peer=peer,
-            summary=_summary(sight, places, fates, f"{domain(peer)} {can_get}"),
-            visible=sections[Reach.VISIBLE],
-            asks_first=sections[Reach.ASKS_FIRST],
-            held_back=sections[Reach.HELD_BACK],
+            summary=_summary(view, places, visibilities, f"{domain(peer)} {can_get}"),
+            visible=sections[Visibility.VISIBLE],
+            asks_first=sections[Visibility.ASKS_FIRST],
+            held_back=sections[Visibility.HELD_BACK],
             unknowns=tuple(unknowns),
         )
 
     return await asyncio.to_thread(sort_out)
 
 
-async def _search(agent: Agent, sight: Sight, projects: Iterable[str], query: str) -> list[Passage]:
+async def _search(agent: Agent, view: PeerView, projects: Iterable[str], query: str) -> list[Passage]:
     """What the peer's own search would return, from each project that it can look into."""
     source, found = agent.bridge.answerer.source, []
     assert source, "an agent with a library has a source"
@@ -165,26 +168,32 @@ async def _search(agent: Agent, sight: Sight, projects: Iterable[str], query: st
         by_tiers = {
             # An invitation may have no id yet, and KyberBot wants one.
             each.tiers(project): replace(each, id=each.id or "preview")
-            for each in sight.connections
-            if dataclasses.replace(sight, connections=[each]).fate(Placement(project)).reach
-            is not Reach.HELD_BACK
+            for each in view.connections
+            if dataclasses.replace(view, connections=[each]).of_note(EffectiveLabels(project)).level
+            is not Visibility.HELD_BACK
         }
         for connection in by_tiers.values():
             found += await PermittedNotes(source, access_for(connection, request, ())).find(request)
     return found
 
 
-def _place(note: Note) -> Placement:
+def _place(note: Note) -> EffectiveLabels:
     """A note whose every paragraph is held is as good as held whole."""
-    return replace(note.placement, held=True) if note.holds and not note.shareable else note.placement
+    return (
+        replace(note.effective_labels, held=True)
+        if note.holds and not note.shareable
+        else note.effective_labels
+    )
 
 
-def _whole(note: Note, fate: Fate) -> _Listed:
-    return _Listed(note, fate, note.text if fate.reach is Reach.HELD_BACK else note.shareable)
+def _whole(note: Note, visibility: NoteVisibility) -> _Listed:
+    return _Listed(
+        note, visibility, note.text if visibility.level is Visibility.HELD_BACK else note.shareable
+    )
 
 
 def _returned(
-    found: Iterable[Passage], notes: Iterable[Note], fates: Mapping[Placement, Fate]
+    found: Iterable[Passage], notes: Iterable[Note], visibilities: Mapping[EffectiveLabels, NoteVisibility]
 ) -> Iterator[_Listed]:
     """Each note that the search found, with its passages, the best first."""
     texts: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -192,78 +201,89 @@ def _returned(
         texts[passage.note.path][passage.text] = None
     by_path = {path: note for note in notes for path in note.source_paths if path in texts}
     for path, passages in texts.items():
-        if (note := by_path.get(path)) and (fate := fates[_place(note)]).reach is not Reach.HELD_BACK:
-            yield _Listed(note, fate, "\n\n".join(passages))
+        if (note := by_path.get(path)) and (
+            visibility := visibilities[_place(note)]
+        ).level is not Visibility.HELD_BACK:
+            yield _Listed(note, visibility, "\n\n".join(passages))
 
 
-def _kept_back(matching: Iterable[Note], fates: Mapping[Placement, Fate], query: str) -> Iterator[_Listed]:
+def _kept_back(
+    matching: Iterable[Note], visibilities: Mapping[EffectiveLabels, NoteVisibility], query: str
+) -> Iterator[_Listed]:
     """The notes, and the paragraphs of shared notes, that match and do not leave."""
     asked = {term for forms in question_terms(query) for term in forms}
     for note in matching:
-        if (fate := fates[_place(note)]).reach is Reach.HELD_BACK:
-            yield _whole(note, fate)
+        if (visibility := visibilities[_place(note)]).level is Visibility.HELD_BACK:
+            yield _whole(note, visibility)
         elif held := [
             each.paragraph for each in note.holds if asked.intersection(terms(each.paragraph).split())
         ]:
             yield _Listed(note, _HELD_PARAGRAPH, "\n\n".join(dict.fromkeys(held)))
 
 
-def _sections(listed: Iterable[_Listed], limit: int) -> dict[Reach, Section]:
-    shown: dict[Reach, list[PreviewNote]] = {reach: [] for reach in Reach}
-    reasons: dict[Reach, Counter[str]] = {reach: Counter() for reach in Reach}
-    for note, fate, text in listed:
-        reasons[fate.reach][fate.why] += 1
-        if len(shown[fate.reach]) < limit:
+def _sections(listed: Iterable[_Listed], limit: int) -> dict[Visibility, Section]:
+    shown: dict[Visibility, list[PreviewNote]] = {level: [] for level in Visibility}
+    reasons: dict[Visibility, Counter[str]] = {level: Counter() for level in Visibility}
+    for note, visibility, text in listed:
+        reasons[visibility.level][visibility.why] += 1
+        if len(shown[visibility.level]) < limit:
             # A title that was taken from a held paragraph is held with it.
-            title_stays = fate.reach is not Reach.HELD_BACK and any(
+            title_stays = visibility.level is not Visibility.HELD_BACK and any(
                 note.title in h.paragraph for h in note.holds
             )
-            shown[fate.reach].append(
+            shown[visibility.level].append(
                 PreviewNote(
                     id=note.id,
                     text=text,
-                    project=note.placement.project,
-                    tier=note.placement.tier.value,
-                    why=fate.why,
+                    project=note.effective_labels.project,
+                    tier=note.effective_labels.tier.value,
+                    why=visibility.why,
                     title="" if title_stays else note.title,
                 )
             )
     return {
-        reach: Section(tuple(shown[reach]), reasons[reach].total(), dict(reasons[reach].most_common()))
-        for reach in Reach
+        level: Section(tuple(shown[level]), reasons[level].total(), dict(reasons[level].most_common()))
+        for level in Visibility
     }
 
 
-def _summary(sight: Sight, places: Counter[Placement], fates: Mapping[Placement, Fate], opening: str) -> str:
+def _summary(
+    view: PeerView,
+    places: Counter[EffectiveLabels],
+    visibilities: Mapping[EffectiveLabels, NoteVisibility],
+    opening: str,
+) -> str:
     if not places:
         return f"{opening} no notes, since there are none yet."
     visible, asking = (
-        sum(count for place, count in places.items() if fates[place].reach is reach)
-        for reach in (Reach.VISIBLE, Reach.ASKS_FIRST)
+        sum(count for place, count in places.items() if visibilities[place].level is level)
+        for level in (Visibility.VISIBLE, Visibility.ASKS_FIRST)
     )
     summary = f"{opening} {f'{visible:,}' if visible else 'none'} of your {counted(places.total(), 'note')}"
     summary += f", and {asking:,}{' more' if visible else ''} if you allow it when asked." if asking else "."
-    if sight.sharing_paused or any(each.hold == "paused" for each in sight.connections):
-        resumed = list(map(in_force, sight.connections))
-        later = dataclasses.replace(sight, connections=resumed, sharing_paused=False)
-        then = sum(count for place, count in places.items() if later.fate(place).reach is Reach.VISIBLE)
+    if view.sharing_paused or any(each.hold == "paused" for each in view.connections):
+        resumed = list(map(in_force, view.connections))
+        later = dataclasses.replace(view, connections=resumed, sharing_paused=False)
+        then = sum(
+            count for place, count in places.items() if later.of_note(place).level is Visibility.VISIBLE
+        )
         summary += f" Once you resume, it can get {then:,}." if then > visible else ""
     return summary
 
 
-def _unknowns(agent: Agent, sight: Sight) -> Iterator[str]:
+def _unknowns(agent: Agent, view: PeerView) -> Iterator[str]:
     kyberbot = isinstance(agent.answerer, KyberBotAnswerer)
     if agent.bridge.answerer.library is None:
         yield f"{agent.name}'s own program chooses what it answers with, and this app cannot look inside it."
     # The notes agent only keeps what it is told.
-    if (chat := sight.chat()) is not Reach.HELD_BACK and not isinstance(agent.answerer, NotesAnswerer):
-        opening = "Chat is shared." if chat is Reach.VISIBLE else "Chat asks you first."
+    if (chat := view.of_chat()) is not Visibility.HELD_BACK and not isinstance(agent.answerer, NotesAnswerer):
+        opening = "Chat is shared." if chat is Visibility.VISIBLE else "Chat asks you first."
         reach = "any memory, also one that is held back here" if kyberbot else "whatever it can reach"
         yield f"{opening} In a chat {agent.name} can repeat {reach}."
     if kyberbot:
         yield "A search may bring back the rest of a memory that KyberBot has cut short here."
-    unseen = (each for each in sight.connections if each.terms is None and each.known_to_gateway)
-    if not sight.scopes_are_terms and any(unseen):
+    unseen = (each for each in view.connections if each.terms is None and each.known_to_gateway)
+    if not view.scopes_are_terms and any(unseen):
         yield (
             "This app has not seen the connection's signed terms, so it goes by what the gateway lists."
             " Sign in, or paste the invitation link, to make this exact."

@@ -38,7 +38,7 @@ class Memories:
 
     async def projects(self) -> Mapping[str, int]:
         notes = await self._read(lambda snapshot: _notes(snapshot, snapshot.memories_in_projects()))
-        return Counter(note.placement.project for note in notes if note.placement.project)
+        return Counter(note.effective_labels.project for note in notes if note.effective_labels.project)
 
     async def release(self, keys: Mapping[str, Collection[str]]) -> None:
         def by_conversation(snapshot: Snapshot) -> list[tuple[str, str]]:
@@ -186,10 +186,10 @@ def _matching(notes: list[Note], wanted: NoteFilter) -> list[Note]:
     fitting = [
         note
         for note in notes
-        if wanted.project in (None, note.placement.project)
-        and not (wanted.private and note.placement.project)
-        and not (wanted.held and (note.placement.retired or not note.holds))
-        and wanted.tier in (None, note.placement.tier)
+        if wanted.project in (None, note.effective_labels.project)
+        and not (wanted.private and note.effective_labels.project)
+        and not (wanted.held and (note.effective_labels.retired or not note.holds))
+        and wanted.tier in (None, note.effective_labels.tier)
         and (wanted.tag is None or wanted.tag.casefold() in map(str.casefold, note.tags))
         and wanted.peer in (None, note.source_did)
         and wanted.connection_id in (None, note.connection_id)
@@ -197,11 +197,13 @@ def _matching(notes: list[Note], wanted: NoteFilter) -> list[Note]:
     if not wanted.query.strip():
         return fitting
     words = folded(" ".join(question_words(wanted.query))).split()
-    project = project_named(wanted.query, {note.placement.project or "" for note in fitting})
+    project = project_named(wanted.query, {note.effective_labels.project or "" for note in fitting})
 
     def score(note: Note) -> int:
         text = " " + " ".join(folded(" ".join((note.text, *note.tags))).split())
-        return sum(f" {word}" in text for word in words) + bool(project and project == note.placement.project)
+        return sum(f" {word}" in text for word in words) + bool(
+            project and project == note.effective_labels.project
+        )
 
     scored = [(points, note) for note in fitting if (points := score(note))]
     return [note for _, note in sorted(scored, key=lambda pair: -pair[0])]

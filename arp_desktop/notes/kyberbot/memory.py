@@ -17,7 +17,7 @@ from arp_desktop.notes.kyberbot.rows import Row
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Hold, Note
 from arp_desktop.notes.readers import read_typed
-from arp_desktop.policy.access import OPEN_TIERS, Placement, Tier, strictest
+from arp_desktop.policy.access import OPEN_TIERS, EffectiveLabels, Tier, strictest
 
 COPIED_SUMMARY = "it was copied from a summary that KyberBot rewrote, which may quote other memories"
 
@@ -40,12 +40,12 @@ class Memory:
         return self.kept.override
 
     @cached_property
-    def stored(self) -> Placement:
+    def stored(self) -> EffectiveLabels:
         """As KyberBot has it. Where rows disagree the stricter wins, and two projects are none."""
         tagged = [row for row in self.rows if not row.never_tagged] or self.rows
         projects = {row.project or None for row in tagged}
         tier = strictest(Tier.of(row.classification) for row in tagged)
-        return Placement(projects.pop() if len(projects) == 1 else None, tier)
+        return EffectiveLabels(projects.pop() if len(projects) == 1 else None, tier)
 
     @cached_property
     def shareable_at_all(self) -> bool:
@@ -74,29 +74,29 @@ class Memory:
         stated = (document.tier for document in self._documents.values() if document.tier not in OPEN_TIERS)
         return strictest((Tier.PUBLIC, *stated))
 
-    def standing(self, row: Row) -> Placement:
+    def standing(self, row: Row) -> EffectiveLabels:
         """Before anything that replaced the row is considered."""
         if row.always_private:
             return replace(self.override.apply(self.stored), project=None)
         return replace(self.override.apply(self.stored), tier=self._tier, held=bool(self._marks))
 
-    def note(self, rows: Sequence[Row], placement: Placement) -> Note:
+    def note(self, rows: Sequence[Row], effective_labels: EffectiveLabels) -> Note:
         """Those of its rows that stand alike, as one note."""
         holds: list[Hold] = []
         shareable: list[str] = []
-        if placement.project and self.shareable_at_all:
+        if effective_labels.project and self.shareable_at_all:
             holds += (Hold(mark.reason, mark.key) for mark in self._marks)
             holds += (hold for row in rows for hold in self._held_paragraphs(row))
             # A fact may say in other words what its conversation keeps back.
             leaving = [row for row in rows if not (row.is_fact and self._keeps_words_back)]
-            shareable += (self._shareable(row) for row in leaving if not placement.held)
+            shareable += (self._shareable(row) for row in leaving if not effective_labels.held)
         return Note(
             id=rows[0].note_id,
             text=_without_repeats([self._text(row) for row in rows]),
             shareable=_without_repeats(shareable),
             holds=tuple(dict.fromkeys(holds)),
             source_paths=tuple(row.path for row in rows),
-            placement=placement,
+            effective_labels=effective_labels,
             tags=self.tags,
             created_at=seconds(rows[0].timestamp),
             source_did=next((row.source_did for row in self.rows if row.source_did), None),

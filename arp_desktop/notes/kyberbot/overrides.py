@@ -13,7 +13,7 @@ import msgspec
 
 from arp_desktop.notes.kyberbot.originals import Original
 from arp_desktop.notes.kyberbot.rows import Row
-from arp_desktop.policy.access import Placement, Tier, strictest
+from arp_desktop.policy.access import EffectiveLabels, Tier, strictest
 from arp_desktop.store.database import Database
 
 _MIGRATIONS = [
@@ -45,14 +45,14 @@ class Override(msgspec.Struct, frozen=True, omit_defaults=True):
     # The conversation that 0.1.0 remembered it again as, to put it in a project.
     moved_to: str | None = None
 
-    def apply(self, stored: Placement) -> Placement:
+    def apply(self, stored: EffectiveLabels) -> EffectiveLabels:
         tier = self.tier or stored.tier
         if strictest((stored.tier, self.instead_of)) is not self.instead_of:
             tier = strictest((stored.tier, tier))
         project = stored.project
         if self.project:
             project = self.project if project in (self.project, self.instead_of_project) else None
-        return Placement(None if self.private else project, tier, retired=self.hidden)
+        return EffectiveLabels(None if self.private else project, tier, retired=self.hidden)
 
 
 class Kept(NamedTuple):

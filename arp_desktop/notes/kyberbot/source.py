@@ -22,7 +22,7 @@ from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
 from arp_desktop.notes.kyberbot.timeline import Placed, Snapshot, Timeline
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.source import Found, Passage, redacted_part
-from arp_desktop.policy.access import Access, NoteRef, Placement
+from arp_desktop.policy.access import Access, EffectiveLabels, NoteRef
 from arp_desktop.policy.requests import MAX_RESULTS, Lookup, Query, Read, Search
 from arp_desktop.protocol.encoding import iso_time
 
@@ -54,9 +54,9 @@ class MemorySource:
             return Found([])
         return await (self._read(request) if isinstance(request, Read) else self._search(request, access))
 
-    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, Placement]]:
+    async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, EffectiveLabels]]:
         placed = await self._placed(paths)
-        return {path: (_ref(path, note), note.placement) for path, note in placed.items() if note}
+        return {path: (_ref(path, note), note.effective_labels) for path, note in placed.items() if note}
 
     async def keep_originals(self) -> None:
         """Copies the words and tags of the memories in projects, before the sleep cycle writes over them."""
@@ -80,7 +80,7 @@ class MemorySource:
     async def _read(self, request: Read) -> Found:
         path = request.source_path
         note = (await self._placed([path])).get(path)
-        if note is None or note.placement.project != request.project:
+        if note is None or note.effective_labels.project != request.project:
             return Found([])
         return Found([_passage(path, Match(note, 0, "", note.shareable))]) if note.shareable else Found([], 1)
 
@@ -100,7 +100,7 @@ class MemorySource:
             _passage_of(hit, note)
             for hit in hits
             if (note := placed.get(hit.source_path))
-            and access.permits(note.placement)
+            and access.permits(note.effective_labels)
             and _has_any(note, tags)
             # Else it may have matched by what is held back, or by an old version.
             and note.shareable
@@ -156,7 +156,7 @@ def _passage(path: str, match: Match) -> Passage:
     return Passage(
         id=f"{path}#{match.position}" if match.position else path,
         note=_ref(path, match.note),
-        placement=match.note.placement,
+        labels=match.note.effective_labels,
         text=match.text,
         heading=match.heading,
         timestamp=iso_time(match.note.created_at),
@@ -217,7 +217,9 @@ class Index:
         def run() -> tuple[list[Match], int]:
             with self._using:
                 tiers = access.projects[project]
-                barred = [n for n, note in self._corrected.items() if not access.permits(note.placement)]
+                barred = [
+                    n for n, note in self._corrected.items() if not access.permits(note.effective_labels)
+                ]
                 best = search.best_passages(
                     self._db,
                     question,
@@ -245,7 +247,7 @@ class Index:
             note
             for memory in snapshot.memories_in_projects()
             for note in snapshot.notes(memory)
-            if note.placement.project and not note.placement.retired
+            if note.effective_labels.project and not note.effective_labels.retired
         }
         with self._using, self._db:
             for gone in self._numbers.keys() - notes:
@@ -256,20 +258,22 @@ class Index:
                 number = next(self._unused_numbers)
                 search.put(self._db, number, search.prepare(_entry(note, number)))
                 self._numbers[note], self._notes[number] = number, note
-            self._corrected = {n: note for n, note in self._notes.items() if note.placement.replaced_by}
+            self._corrected = {
+                n: note for n, note in self._notes.items() if note.effective_labels.replaced_by
+            }
             self.has_facts = snapshot.has_facts
 
 
 def _entry(note: Note, number: int) -> search.Entry:
     return search.Entry(
-        project=note.placement.project,
-        tier=note.placement.tier,
+        project=note.effective_labels.project,
+        tier=note.effective_labels.tier,
         # Whether a corrected note may leave depends on who asks. As a folder of its own it can be left out.
-        folder=number if note.placement.replaced_by else None,
+        folder=number if note.effective_labels.replaced_by else None,
         tags=note.tags,
         title="",
         names=(),
         text=note.text,
-        shareable=None if note.placement.held else note.shareable,
+        shareable=None if note.effective_labels.held else note.shareable,
         held_text="\n\n".join(hold.paragraph for hold in note.holds if hold.paragraph),
     )

@@ -16,7 +16,7 @@ from arp_desktop.notes.kyberbot.memory import Memory
 from arp_desktop.notes.kyberbot.overrides import Overrides, kept_of, put_in_projects
 from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
 from arp_desktop.notes.model import Note
-from arp_desktop.policy.access import Placement
+from arp_desktop.policy.access import EffectiveLabels
 
 T = TypeVar("T")
 
@@ -83,10 +83,10 @@ class Snapshot:
 
     def notes(self, memory: Memory) -> list[Note]:
         """One note, unless some rows stand elsewhere, as a replaced fact does. The first row leads."""
-        alike: defaultdict[Placement, list[Row]] = defaultdict(list)
+        alike: defaultdict[EffectiveLabels, list[Row]] = defaultdict(list)
         for row in memory.rows:
-            alike[self.placement(row)].append(row)
-        return [memory.note(rows, placement) for placement, rows in alike.items()]
+            alike[self.effective_labels(row)].append(row)
+        return [memory.note(rows, effective_labels) for effective_labels, rows in alike.items()]
 
     def placed(self, paths: Collection[str]) -> Placed:
         """The note that each path is part of, in a few queries for all."""
@@ -96,7 +96,7 @@ class Snapshot:
         notes = {path: note for each in memories for note in self.notes(each) for path in note.source_paths}
         return {path: notes[row.path] if row else None for path, row in rows.items()}
 
-    def placement(self, row: Row) -> Placement:
+    def effective_labels(self, row: Row) -> EffectiveLabels:
         memory = self.memory(row.conversation, row)
         standing = memory.standing(row)
         if row.is_fact:
@@ -137,7 +137,7 @@ class Snapshot:
         memory = self.memory(conversation)
         return not memory.originals or memory.copies_a_summary or any(row.rewritten for row in memory.rows)
 
-    def _successors(self, fact: Row) -> Iterator[Placement | None]:
+    def _successors(self, fact: Row) -> Iterator[EffectiveLabels | None]:
         """Each fact in the chain that replaced this one. None where the chain breaks off."""
         seen = set()
         while fact.retired:

@@ -8,13 +8,16 @@ import pytest
 
 from arp_desktop.cloud.agent_calls import AgentDown
 from arp_desktop.notes.kyberbot import placer
-from arp_desktop.policy.access import OPEN_TIERS, Placement, Tier, Withheld, why_withheld
+from arp_desktop.policy.access import OPEN_TIERS, EffectiveLabels, Tier, Withheld, why_withheld
 from tests.answerers.asking import leaving
 from tests.support.waiting import eventually
 
 
 async def places(kyberbot, paths):
-    return {path: placement for path, (_, placement) in (await kyberbot.source.current(paths)).items()}
+    return {
+        path: effective_labels
+        for path, (_, effective_labels) in (await kyberbot.source.current(paths)).items()
+    }
 
 
 @pytest.fixture
@@ -114,7 +117,7 @@ async def test_a_database_with_no_facts_yet_places_conversations(bot, kyberbot):
     path = bot.add("We hired", "alpha", "public").conversation
     bot.sql("DROP TABLE facts")
     assert await places(kyberbot, [path, "channel://terminal/other"]) == {
-        path: Placement("alpha", Tier.PUBLIC)
+        path: EffectiveLabels("alpha", Tier.PUBLIC)
     }
 
 
