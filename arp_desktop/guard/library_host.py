@@ -17,7 +17,7 @@ from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.owner.state.agent import Agent
-from arp_desktop.owner.state.auto_pause import pause_if_undecided
+from arp_desktop.owner.state.auto_pause import pause_if_decisions_missing
 from arp_desktop.protocol.addresses import is_loopback
 from arp_desktop.protocol.handoff import Handoff, Identity
 from arp_desktop.protocol.names import display_name
@@ -60,11 +60,11 @@ async def open_library_host(
             raise Problem(cause, "Stop it, or choose another data_dir.", code="host_running") from None
         agent = Agent(host.workspace.services, home.path.resolve(), handoff, None, incoming)
         await agent.secrets()
-        await pause_if_undecided(host.workspace.services, handoff)
+        await pause_if_decisions_missing(host.workspace.services, handoff)
         for why in host.workspace.why_paused():
             tell(why)
         host.events.subscribe(_Watcher(agent, tell, approve).notice)
-        host.workspace.agents.adopt(agent)
+        host.workspace.agents.add_unregistered(agent)
         await agent.first_dial()
         yield LibraryHost(host, agent, stack)
 

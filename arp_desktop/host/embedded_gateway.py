@@ -8,7 +8,7 @@ import msgspec
 
 from arp_desktop.config.handoff_file import saved_handoffs
 from arp_desktop.control.events import Notice
-from arp_desktop.owner.state.agent_list import Roster
+from arp_desktop.owner.state.agent_list import AgentList
 from arp_desktop.owner.state.services import Services
 from arp_desktop.store.damage import set_aside_if_damaged
 from arp_desktop.system.files import write_text
@@ -27,7 +27,7 @@ class _Remembered(msgspec.Struct):
 
 
 class EmbeddedGateway:
-    def __init__(self, services: Services, agents: Roster) -> None:
+    def __init__(self, services: Services, agents: AgentList) -> None:
         self._services = services
         self._agents = agents
         self._home = services.home

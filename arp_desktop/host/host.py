@@ -15,9 +15,9 @@ from arp_desktop.host.control_server import control_server
 from arp_desktop.host.embedded_gateway import EmbeddedGateway
 from arp_desktop.host.lock import host_lock
 from arp_desktop.host.logs import logging_to
-from arp_desktop.owner.dispatch import Chore, Confirmer, chores, dispatch
+from arp_desktop.owner.dispatch import BackgroundJob, Confirmer, background_jobs, dispatch
 from arp_desktop.owner.state.accounts import Accounts
-from arp_desktop.owner.state.agent_list import Roster
+from arp_desktop.owner.state.agent_list import AgentList
 from arp_desktop.owner.state.auto_pause import open_host_database
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
@@ -72,14 +72,14 @@ class Host:
             await next_tick(WATCH_FILES_EVERY_S)
             await self.follow_files()
 
-    async def supervise(self, chore: Chore) -> None:
+    async def supervise(self, background_job: BackgroundJob) -> None:
         while True:
-            self._report(chore.__name__, None)
+            self._report(background_job.__name__, None)
             try:
-                await chore(self.workspace)
+                await background_job(self.workspace)
             except Exception as error:
-                log.exception("%s failed", chore.__name__)
-                self._report(chore.__name__, fault(error))
+                log.exception("%s failed", background_job.__name__)
+                self._report(background_job.__name__, fault(error))
             await asyncio.sleep(_RESTART_CHORE_S)
 
     def _report(self, part: str, problem: Problem | None) -> None:
@@ -127,7 +127,7 @@ async def open_host(
             unused_ids(db.reader),
             TrustedClock(db),
         )
-        agents = Roster(services)
+        agents = AgentList(services)
         gateway = EmbeddedGateway(services, agents)
         stack.push_async_callback(gateway.stop)
         host = Host(Workspace(services, agents, Accounts(services), gateway), gateway)
@@ -135,7 +135,7 @@ async def open_host(
         if kind != "library":
             await host.follow_files()
         if services.dials:
-            jobs = [*chores(), *([host.keep_following_files] if kind != "library" else [])]
+            jobs = [*background_jobs(), *([host.keep_following_files] if kind != "library" else [])]
             stack.push_async_callback(_cancel, [asyncio.create_task(host.supervise(job)) for job in jobs])
             await stack.enter_async_context(control_server(host.workspace, confirmer))
         yield host

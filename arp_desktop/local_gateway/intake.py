@@ -76,7 +76,7 @@ def _mapping(value: object) -> Json:
 QUEUE_LIFETIME_S = 7 * 24 * 3600
 
 
-async def take_in(database: Database, recipient_did: str, envelope: str) -> InboundMessage | None:
+async def accept_envelope(database: Database, recipient_did: str, envelope: str) -> InboundMessage | None:
     """The frame to deliver, now on disk, or None when the policies deny it. Raises Refusal."""
 
     def work(sql: Sql) -> InboundMessage | Refusal | None:

@@ -11,7 +11,7 @@ import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from arp_desktop.local_gateway.http import Refusal
-from arp_desktop.local_gateway.intake import take_in
+from arp_desktop.local_gateway.intake import accept_envelope
 from arp_desktop.protocol.encoding import Json, iso_time
 from arp_desktop.protocol.frames import (
     DISPLACED_CLOSE_CODE,
@@ -96,7 +96,7 @@ class Relay:
 
     async def carry(self, recipient_did: str, envelope: str) -> Json:
         """The sender's receipt, once a recipient who is online has acknowledged. Raises Refusal."""
-        frame = await take_in(self._database, recipient_did, envelope)
+        frame = await accept_envelope(self._database, recipient_did, envelope)
         if frame is None:
             return {"ok": True, "decision": "deny", "queued": False, "reason": "policy_denied"}
         socket = self.online.get(recipient_did)

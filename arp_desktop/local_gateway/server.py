@@ -44,14 +44,14 @@ class LocalGateway:
     def ws_url(self) -> str:
         return f"ws://{_LOOPBACK}:{self.port}/ws"
 
-    async def start(self, residents: Sequence[Identity] = ()) -> list[Identity]:
-        """Takes in those `residents` that its database has lost, and returns them."""
+    async def start(self, known_agents: Sequence[Identity] = ()) -> list[Identity]:
+        """Takes in those `known_agents` that its database has lost, and returns them."""
         async with AsyncExitStack() as stack:
             listener = stack.enter_context(self._listen())
             self.port = listener.getsockname()[1]
             database = self._open_database()
             stack.push_async_callback(database.close)
-            lost = [each for each in residents if not find_agent(database.reader, each.did)]
+            lost = [each for each in known_agents if not find_agent(database.reader, each.did)]
             if lost:
                 await database.write(lambda sql: add_agents(sql, lost))
             relay = Relay(database)

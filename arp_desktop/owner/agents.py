@@ -23,10 +23,10 @@ from arp_desktop.control.guests import ConnectGuest, KeepGuest
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.importing import carry_out
+from arp_desktop.owner.importing import run_import
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.agent import Agent, describe_answerer
-from arp_desktop.owner.state.auto_pause import open_checked_answerer, pause_if_undecided
+from arp_desktop.owner.state.auto_pause import open_checked_answerer, pause_if_decisions_missing
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.owner_api import provision_new_owner
@@ -50,7 +50,7 @@ async def create_local_agent(workspace: Workspace, command: CreateLocalAgent) ->
         await keys.store(services.keychain, keys.local_owner_entry(owner.owner_did), Secrets(owner))
         origin = await workspace.local_cloud.origin()
         handoff = await provision_new_owner(services.http, origin, owner, domain(did), display_name(did))
-        return (await carry_out(workspace, ImportHandoffText(handoff))).agent
+        return (await run_import(workspace, ImportHandoffText(handoff))).agent
 
 
 async def _revealing(workspace: Workspace, command: ExportHandoff) -> Confirmation:
@@ -128,7 +128,7 @@ async def set_answerer(workspace: Workspace, command: SetAnswerer) -> AgentStatu
         return workspace.agents.status_of(root)
 
 
-async def open_folder(services: Services, command: ConnectGuest) -> Agent:
+async def open_unregistered(services: Services, command: ConnectGuest) -> Agent:
     """Not started."""
     handoff, answerer = _read(command)
     agent = await open_checked_answerer(services, handoff.identity.did, answerer)
@@ -150,13 +150,13 @@ async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation 
 async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentStatus:
     async with workspace.changing_agents:
         if (agent := _already_running(workspace, command)) is None:
-            await pause_if_undecided(workspace.services, _read(command)[0])
-            agent = await open_folder(workspace.services, command)
-            await workspace.agents.take_in(agent)
+            await pause_if_decisions_missing(workspace.services, _read(command)[0])
+            agent = await open_unregistered(workspace.services, command)
+            await workspace.agents.run_unregistered(agent)
     try:
         await agent.first_dial()
     except asyncio.CancelledError:
-        await workspace.agents.see_off(agent.root)
+        await workspace.agents.remove_unregistered(agent.root)
         raise
     return agent.status()
 
@@ -166,7 +166,7 @@ async def keep_guest(workspace: Workspace, command: KeepGuest) -> None:
     try:
         await asyncio.Event().wait()
     finally:
-        await workspace.agents.see_off(Path(command.folder).resolve())
+        await workspace.agents.remove_unregistered(Path(command.folder).resolve())
 
 
 def _read(command: ConnectGuest) -> tuple[Handoff, AnswererChoice]:

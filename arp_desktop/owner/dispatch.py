@@ -18,7 +18,7 @@ H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
 Confirmer = Callable[[Confirmation], Awaitable[bool]]
 # Says what a command would open, or None when this one opens nothing.
 Widening = Callable[[Workspace, Any], Awaitable[Confirmation | None]]
-Chore = Callable[[Workspace], Coroutine[Any, Any, None]]
+BackgroundJob = Callable[[Workspace], Coroutine[Any, Any, None]]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class _Route:
 
 _HANDLER_PACKAGES = ("arp_desktop.owner", "arp_desktop.notes.commands", "arp_desktop.pairing.commands")
 _routes: dict[str, _Route] = {}
-_chores: list[Chore] = []
+_chores: list[BackgroundJob] = []
 
 
 def handler(widening: Widening | None = None) -> Callable[[H], H]:
@@ -45,13 +45,13 @@ def handler(widening: Widening | None = None) -> Callable[[H], H]:
     return register
 
 
-def chore(function: Chore) -> Chore:
+def background_job(function: BackgroundJob) -> BackgroundJob:
     """Marks a loop that runs for as long as a dialling host does."""
     _chores.append(function)
     return function
 
 
-def chores() -> list[Chore]:
+def background_jobs() -> list[BackgroundJob]:
     _import_handlers()
     return _chores
 

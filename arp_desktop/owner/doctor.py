@@ -25,7 +25,7 @@ from arp_desktop.control.doctor import Check, Diagnose, Diagnosis
 from arp_desktop.control.guests import ConnectGuest
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
-from arp_desktop.owner.agents import open_folder
+from arp_desktop.owner.agents import open_unregistered
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.agent import Agent, describe_answerer
@@ -153,7 +153,7 @@ def _cannot_start(status: AgentStatus) -> list[Check]:
 
 async def _check_unregistered(workspace: Workspace, root: Path) -> tuple[str, list[Check]]:
     try:
-        agent = await open_folder(workspace.services, ConnectGuest(folder=str(root)))
+        agent = await open_unregistered(workspace.services, ConnectGuest(folder=str(root)))
     except Problem as problem:
         return root.name, [failed("config", problem)]
     try:

@@ -17,7 +17,7 @@ from arp_desktop.control.host import (
 from arp_desktop.control.status import HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.retention import tidy
+from arp_desktop.owner.retention import expire_old_records
 from arp_desktop.owner.state.workspace import Workspace
 
 MOST_CONTENT_DAYS = 3650
@@ -64,7 +64,7 @@ async def change_settings(workspace: Workspace, command: ChangeSettings) -> Sett
     changes = {name: value for name, value in msgspec.structs.asdict(command).items() if value is not None}
     await workspace.services.settings.change(**changes)
     if command.content_days is not None:
-        await tidy(workspace)
+        await expire_old_records(workspace)
     workspace.services.events.publish(StatusChanged())
     return workspace.services.settings.now
 

@@ -27,7 +27,7 @@ from arp_desktop.owner.backup.encryption import is_backup
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.agent import describe_answerer
-from arp_desktop.owner.state.auto_pause import pause_if_undecided
+from arp_desktop.owner.state.auto_pause import pause_if_decisions_missing
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Identity
 from arp_desktop.protocol.names import display_name, domain
@@ -69,10 +69,10 @@ async def _opening(workspace: Workspace, command: Import) -> Confirmation | None
 @handler(widening=_opening)
 async def import_agent(workspace: Workspace, command: Import) -> Imported:
     async with workspace.changing_agents:
-        return await carry_out(workspace, command)
+        return await run_import(workspace, command)
 
 
-async def carry_out(workspace: Workspace, command: Import) -> Imported:
+async def run_import(workspace: Workspace, command: Import) -> Imported:
     """Under `changing_agents`."""
     plan = plan_import(workspace, command)
     keep_file = isinstance(command, ImportHandoffText) or command.keep_file
@@ -87,7 +87,7 @@ async def carry_out(workspace: Workspace, command: Import) -> Imported:
         keep_file = True
         mode = "readable only by you" if make_private(plan.file) else "which others may read: check its mode"
         report = [f"There is no keychain here, so the key stays in {plan.file}, {mode}."]
-    paused = await pause_if_undecided(services, handoff)
+    paused = await pause_if_decisions_missing(services, handoff)
     _register(workspace, plan)
     removed = False
     if plan.file and handoff.secrets and handoff.exported and not keep_file:

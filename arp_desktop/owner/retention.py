@@ -13,7 +13,7 @@ import msgspec
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.notes.model import NoSuchNote
 from arp_desktop.notes.notebook import Notebook
-from arp_desktop.owner.dispatch import chore
+from arp_desktop.owner.dispatch import background_job
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store import audit, connections, inbox, settings
 from arp_desktop.system.tasks import next_tick
@@ -25,20 +25,20 @@ _TIDY_EVERY_S = 6 * 3600
 SCRUBBED_ONLINE_BYTES = 64 * 1024 * 1024
 
 
-@chore
-async def keep_tidy(workspace: Workspace) -> None:
+@background_job
+async def expire_periodically(workspace: Workspace) -> None:
     clock, tidied_at = workspace.services.clock, -math.inf
     while True:
         # By the trusted clock, which leaps over the time that the host was off once that is vouched for.
         if abs(clock.now() - tidied_at) >= _TIDY_EVERY_S:
             tidied_at = clock.now()
-            await tidy(workspace)
+            await expire_old_records(workspace)
         with suppress(OperationalError):
             await clock.save()
         await asyncio.sleep(KEEP_TIME_EVERY_S)
 
 
-async def tidy(workspace: Workspace) -> None:
+async def expire_old_records(workspace: Workspace) -> None:
     db, now = workspace.services.db, workspace.services.clock.now()
     before = now - workspace.services.settings.now.content_days * DAY_S
 
@@ -99,7 +99,7 @@ def unfinished(sql: Sql) -> list[Erasure]:
     return settings.get(sql, _UNFINISHED, list[Erasure]) or []
 
 
-@chore
+@background_job
 async def finish_erasures(workspace: Workspace) -> None:
     while True:
         async with workspace.erasing:

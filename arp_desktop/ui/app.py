@@ -62,7 +62,7 @@ class App(QObject):
                 self._window.return_to(self._place)
         return self._window
 
-    def live_in_tray(self, official: OfficialTool | None) -> None:
+    def show_in_tray(self, official: OfficialTool | None) -> None:
         session = self._session
         self.tray = Tray(session, AppMenu(session, for_tray=True, attention=self.attention))
         session.start_in_background(self.tray.wait_for_panel())

@@ -75,7 +75,7 @@ async def _start(
     # Nothing is awaited from here on, so no command arrives before there is an app to hear it.
     session = _open_session(stack, host)
     app = App(session)
-    app.live_in_tray(official)
+    app.show_in_tray(official)
     if wants_window:
         app.open(options.arguments)
     return session

@@ -80,7 +80,7 @@ class Window(QMainWindow):
         self.setMinimumHeight(520)
         self.resize(QSize(1000, 720 if guide else 660).boundedTo(self.screen().availableSize() * 0.94))
 
-        self.agents, self.view, self._banners = AgentList(), AgentView(session), column()
+        self.agents, self.view, self._banners = AgentChooser(), AgentView(session), column()
         self._welcome, self._working = Welcome(self._ways_to_add()), Banner()
         self._sidebar = self._build_sidebar()
         self._empty = boxed(
@@ -347,7 +347,7 @@ def _page_class(name: PageName) -> type[Page]:
             return NotesPage
 
 
-class AgentList(OptionList):
+class AgentChooser(OptionList):
     def __init__(self) -> None:
         super().__init__("Agents")
         self.agents: tuple[AgentStatus, ...] = ()

@@ -36,7 +36,7 @@ async def test_closing_the_window_does_not_leave_an_erasure_half_done(stage, mon
 _EXPIRING = """
 import asyncio, pathlib, sys, time
 from arp_desktop.control.activity import EntryKind
-from arp_desktop.owner.retention import tidy
+from arp_desktop.owner.retention import expire_old_records
 from arp_desktop.store import audit
 from tests.support.hosts import Stage
 
@@ -49,7 +49,7 @@ async def main():
         await db.write(lambda sql: [audit.append(sql, stage.atlas.did, record) for _ in range(24)])
         db.reader.execute(f"PRAGMA hard_heap_limit={16 * 2**20}")
         time.time = now
-        await tidy(stage.host.workspace)
+        await expire_old_records(stage.host.workspace)
         assert not db.reader.execute("SELECT entry_id FROM audit_content").fetchall()
 
 asyncio.run(main())

@@ -8,7 +8,7 @@ from arp_desktop.bridge import delivery
 from arp_desktop.control.activity import EraseContent, GetEntries
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.errors import Problem
-from arp_desktop.owner.retention import tidy
+from arp_desktop.owner.retention import expire_old_records
 from arp_desktop.protocol.encoding import iso_time
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
@@ -97,7 +97,7 @@ async def test_a_clock_set_ahead_ends_nothing_for_good_and_erases_nothing(
     set_clocks(ours, gateway)
     await (stage.restart() if gateway is None else start_with_wrong_clock(stage))
     assert await state(stage) == meanwhile
-    await tidy(stage.host.workspace)
+    await expire_old_records(stage.host.workspace)
     set_clocks(0, None if gateway is None else 0)
     await stage.restart()
     assert (await stage.host.run(GetEntries((1,))))[0].content and rows(stage, "seen") == 1

@@ -5,7 +5,7 @@ from arp_desktop.control.status import State
 from arp_desktop.host import host as host_module
 from arp_desktop.host.host import open_host
 from arp_desktop.host.lock import HostRunning
-from arp_desktop.owner.state.agent_list import Roster
+from arp_desktop.owner.state.agent_list import AgentList
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from tests.support.answers import contents
@@ -92,7 +92,7 @@ async def test_a_fault_in_an_agents_task_takes_it_off_online_until_it_is_restart
 async def test_a_fault_in_a_task_of_the_host_shows_until_it_runs_again(stage, monkeypatch):
     monkeypatch.setattr(host_module, "_RESTART_CHORE_S", 0.5)
     with monkeypatch.context() as broken:
-        broken.setattr(Roster, "sync", failing)
+        broken.setattr(AgentList, "sync", failing)
         await eventually(lambda: stage.host.status().state is State.PROBLEM)
     assert "ZeroDivisionError" in stage.home.log_file.read_text()
     await eventually(lambda: stage.host.status().state is State.ONLINE)

@@ -110,7 +110,7 @@ async def app(session, monkeypatch):
     monkeypatch.setattr("arp_desktop.system.autostart.has_desktop", lambda: True)
     with reporting_faults(session):
         app = App(session)
-        app.live_in_tray(None)
+        app.show_in_tray(None)
         app.open()
         yield app
 

@@ -146,7 +146,7 @@ async def test_an_unsent_question_is_kept_but_a_search_is_not(app, session, stag
 async def test_with_no_tray_a_closed_window_comes_back_only_when_asked(session, monkeypatch):
     monkeypatch.setattr("arp_desktop.ui.app.TRAY_GRACE_S", 0)
     app = App(session)
-    app.live_in_tray(None)
+    app.show_in_tray(None)
     await close_until_freed(await eventually(lambda: session.main_window))
     await app._stand_in_for_tray(app.tray)
     assert session.main_window is None and not session.host.stop_requested.is_set()

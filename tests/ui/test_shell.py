@@ -202,7 +202,7 @@ async def test_with_no_tray_the_window_stands_in(session, monkeypatch):
     from arp_desktop.ui.app import App
 
     monkeypatch.setattr("arp_desktop.ui.app.TRAY_GRACE_S", 0)
-    App(session).live_in_tray(None)
+    App(session).show_in_tray(None)
     await eventually(lambda: session.main_window and session.main_window.isMinimized())
     await click(session.main_window, "Settings")
     offered = [each.text() for each in QApplication.activePopupWidget().actions()]

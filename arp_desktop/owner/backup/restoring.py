@@ -32,7 +32,7 @@ from arp_desktop.owner.backup.contents import Contents, SavedAgent, unpack
 from arp_desktop.owner.backup.encryption import check_is_backup
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state import keys
-from arp_desktop.owner.state.auto_pause import mark_decisions_lost, way_on
+from arp_desktop.owner.state.auto_pause import how_to_resume, mark_decisions_lost
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Secrets, parse_handoff
@@ -93,7 +93,7 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
 
 def _check(workspace: Workspace, command: Restore) -> None:
     check_is_backup(Path(command.path))
-    workspace.agents.refuse_guests()
+    workspace.agents.refuse_while_run_elsewhere()
     if (names := _names_here(workspace)) and not command.replace:
         raise Problem(
             f"This computer already has {names}, and the backup would take the place of all of it.",
@@ -120,7 +120,7 @@ async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents
     why = Trouble(
         f"The backup of {day} was restored. Sharing is paused, "
         "since it lacks what you paused, revoked or forgot after that.",
-        way_on(services.home, "Check each agent's connections and notes"),
+        how_to_resume(services.home, "Check each agent's connections and notes"),
         "restored",
     )
     here = services.settings.now

@@ -12,7 +12,7 @@ from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import AgentStatus, State, Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.agent import Agent, did_you_mean
-from arp_desktop.owner.state.auto_pause import open_checked_answerer, pause_if_undecided
+from arp_desktop.owner.state.auto_pause import open_checked_answerer, pause_if_decisions_missing
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import agent_did, display_name, short_name
@@ -31,7 +31,7 @@ class _Entry:
     did: str = ""
 
 
-class Roster:
+class AgentList:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._entries: dict[Path, _Entry] = {}
@@ -101,7 +101,7 @@ class Roster:
         self._refuse_guest(root)
         return root
 
-    def refuse_guests(self) -> None:
+    def refuse_while_run_elsewhere(self) -> None:
         """Raises a Problem while another program runs one of the agents."""
         for root in self._guests:
             self._refuse_guest(root)
@@ -129,19 +129,19 @@ class Roster:
             if before != (self.mistakes, [(root, _describe(entry)) for root, entry in self._entries.items()]):
                 self._services.events.publish(StatusChanged())
 
-    def adopt(self, agent: Agent) -> None:
-        """Runs it until `see_off` or `stop`, whatever `sync` finds."""
+    def add_unregistered(self, agent: Agent) -> None:
+        """Runs it until `remove_unregistered` or `stop`, whatever `sync` finds."""
         self._guests.add(agent.root)
         self._entries[agent.root] = _Entry(agent, (), ())
         agent.start()
 
-    async def take_in(self, guest: Agent) -> None:
+    async def run_unregistered(self, guest: Agent) -> None:
         async with self._syncing:
             if guest.root in self._entries:
                 await self._stop(self._entries[guest.root])
-            self.adopt(guest)
+            self.add_unregistered(guest)
 
-    async def see_off(self, root: Path) -> None:
+    async def remove_unregistered(self, root: Path) -> None:
         """A folder that host.yaml lists starts again at the next `sync`."""
         async with self._syncing:
             if root in self._guests and root in self._entries:
@@ -217,7 +217,7 @@ class Roster:
             return running
         if root in self._entries:
             await self._stop(self._entries[root])
-        await pause_if_undecided(services, handoff)
+        await pause_if_decisions_missing(services, handoff)
         agent = Agent(services, root, handoff, choice, await open_checked_answerer(services, did, choice))
         if services.dials:
             agent.start()

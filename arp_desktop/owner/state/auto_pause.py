@@ -28,7 +28,7 @@ _HELD = {
 }
 
 
-def way_on(home: Home, check: str) -> str:
+def how_to_resume(home: Home, check: str) -> str:
     option = "" if home.is_same_as(Home.usual()) else f' --home "{home.path}"'
     return f"{check}, then resume sharing. `arpc resume{option}` does that."
 
@@ -36,7 +36,7 @@ def way_on(home: Home, check: str) -> str:
 def lost_decisions(home: Home, what_happened: str) -> Trouble:
     return Trouble(
         f"{what_happened} Sharing is paused, since your pauses and revocations were in it.",
-        way_on(home, "Restore a backup, or check each agent's connections"),
+        how_to_resume(home, "Restore a backup, or check each agent's connections"),
         "database_damaged",
     )
 
@@ -93,7 +93,7 @@ async def open_checked_answerer(services: Services, did: str, answerer: Answerer
     return opened
 
 
-async def pause_if_undecided(services: Services, handoff: Handoff) -> Trouble | None:
+async def pause_if_decisions_missing(services: Services, handoff: Handoff) -> Trouble | None:
     """Pauses sharing, and says why, when an agent that has been in use comes without its decisions."""
     did = handoff.identity.did
     known = settings.load(services.db, f"known {did}", bool)
@@ -108,7 +108,7 @@ async def pause_if_undecided(services: Services, handoff: Handoff) -> Trouble | 
             "revocations or forgotten notes."
         )
     if cause:
-        remedy = way_on(services.home, "Check its connections and what they can see")
+        remedy = how_to_resume(services.home, "Check its connections and what they can see")
         why = Trouble(f"{cause} Sharing is paused.", remedy, "restored")
         await _pause_host(services, why, record_begins=int(time.time()))
     await settings.save(services.db, f"known {did}", True)
@@ -128,7 +128,7 @@ def _lost_file(home: Home, did: str, path: Path) -> Trouble:
     return Trouble(
         f"{path} was {'empty' if path.exists() else 'missing'}. "
         f"Sharing is paused, since for {display_name(did)} it held {_HELD[path.name]}.",
-        way_on(home, "Restore a backup, or check what its peers can see"),
+        how_to_resume(home, "Restore a backup, or check what its peers can see"),
         "database_damaged",
     )
 

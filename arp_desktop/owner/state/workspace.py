@@ -8,7 +8,7 @@ from typing import Protocol
 from arp_desktop.control.status import HostStatus, State, Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.accounts import Accounts
-from arp_desktop.owner.state.agent_list import Roster
+from arp_desktop.owner.state.agent_list import AgentList
 from arp_desktop.owner.state.auto_pause import lost_decisions
 from arp_desktop.owner.state.services import Services
 
@@ -23,7 +23,7 @@ class LocalCloud(Protocol):
 @dataclass(frozen=True)
 class Workspace:
     services: Services
-    agents: Roster
+    agents: AgentList
     accounts: Accounts
     local_cloud: LocalCloud
     stop_requested: asyncio.Event = field(default_factory=asyncio.Event)

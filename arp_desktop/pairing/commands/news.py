@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from arp_desktop.config.contacts import add_peer
 from arp_desktop.control.events import ConnectionChanged, Notice
 from arp_desktop.errors import Problem
-from arp_desktop.owner.dispatch import chore
+from arp_desktop.owner.dispatch import background_job
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.holds import revoke
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 WARN_BEFORE_EXPIRY_S = 7 * DAY_S
 
 
-@chore
+@background_job
 async def announce_changes(workspace: Workspace) -> None:
     changed = asyncio.Event()
     unsubscribe = workspace.services.events.subscribe(

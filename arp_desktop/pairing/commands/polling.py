@@ -10,7 +10,7 @@ from typing import TypeVarTuple
 from arp_desktop.bridge.peers import KEY_TRUSTED_S
 from arp_desktop.control.events import ConnectionChanged, Event
 from arp_desktop.errors import Problem
-from arp_desktop.owner.dispatch import chore
+from arp_desktop.owner.dispatch import background_job
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_audit import record_denials
@@ -36,7 +36,7 @@ POLL_EVERY_S = 20
 _PEERS_AT_ONCE = 8
 
 
-@chore
+@background_job
 async def poll_cloud(workspace: Workspace) -> None:
     look_now, poll = workspace.accounts.look_now, Poll(workspace)
 

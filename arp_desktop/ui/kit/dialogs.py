@@ -197,10 +197,10 @@ class Prompt(Dialog, Generic[T]):
     def add_choice(self, label: str, value: T, *, allows: bool, kind: ButtonKind = "normal") -> QPushButton:
         made = self.add_button(label, lambda: self.finish(value), kind)
         if allows:
-            self.arm_late(made)
+            self.enable_after_delay(made)
         return made
 
-    def arm_late(self, allowing: QPushButton) -> None:
+    def enable_after_delay(self, allowing: QPushButton) -> None:
         """A button that allows something works only once the prompt has been in view for a moment."""
         allowing.setEnabled(False)
         self._allowing.append(allowing)

@@ -44,7 +44,9 @@ class InvitationPrompt(Prompt[Outcome]):
             sign_in_here = button("Sign in to approve here…", self._sign_in, "link")
             self.buttons.insertWidget(0, sign_in_here)
         self.add_button("Not now", self.reject)
-        self.arm_late(self.add_button(review.verb, lambda: session.start(self._approve()), "primary"))
+        self.enable_after_delay(
+            self.add_button(review.verb, lambda: session.start(self._approve()), "primary")
+        )
         tab_in_reading_order(self)
 
     def _choosing(self, offer: Offer) -> Fitting:

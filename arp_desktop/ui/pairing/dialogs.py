@@ -177,5 +177,5 @@ async def with_progress(session: Session, doing: str, work: Coroutine[Any, Any, 
         task.cancel()
 
 
-async def picker_for(session: Session, agent_did: str) -> tuple[Offer, Account]:
+async def offer_and_account(session: Session, agent_did: str) -> tuple[Offer, Account]:
     return await session.run(GetOffer(agent_did)), await session.run(GetAccount(agent_did))

@@ -17,7 +17,7 @@ from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import accepted
 from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.pairing.approve import InvitationPrompt, confirmation_prompt, refusal_prompt
-from arp_desktop.ui.pairing.dialogs import SignedOutDialog, picker_for, show_outcome, with_progress
+from arp_desktop.ui.pairing.dialogs import SignedOutDialog, offer_and_account, show_outcome, with_progress
 from arp_desktop.ui.pairing.invite import InviteDialog
 from arp_desktop.ui.session import Session
 
@@ -77,7 +77,9 @@ async def _review(session: Session, text: str) -> tuple[Review, Offer | None]:
 
 
 async def _invite(session: Session, agent_did: str, title: str, old: ConnectionView | None = None) -> None:
-    found = await with_progress(session, "Looking up what you can share…", picker_for(session, agent_did))
+    found = await with_progress(
+        session, "Looking up what you can share…", offer_and_account(session, agent_did)
+    )
     if found is None:
         return
     offer, account = found

@@ -12,7 +12,7 @@ from arp_desktop.ui.kit.layout import STRETCH, Fitting, boxed, clear, column, ro
 from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, Choice, Suggesting, button, labelled
-from arp_desktop.ui.pairing.dialogs import PasteDialog, picker_for, sign_in
+from arp_desktop.ui.pairing.dialogs import PasteDialog, offer_and_account, sign_in
 from arp_desktop.ui.pairing.direction import DirectionHeading
 from arp_desktop.ui.pairing.picker import LiveDraft, Picker
 from arp_desktop.ui.session import Session
@@ -145,7 +145,7 @@ class InviteDialog(Dialog):
         async def load() -> None:
             agent = self._agents.currentData()
             start = self._picker.sharing() if agent == self.agent else Sharing(preset=PROJECT_NOTES)
-            self._show_offer(*await picker_for(self._session, agent), start)
+            self._show_offer(*await offer_and_account(self._session, agent), start)
 
         with self.busy.during(self._agents):
             await self.attempt(load())
