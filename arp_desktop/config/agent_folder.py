@@ -50,7 +50,7 @@ def handoffs_in(root: Path) -> set[Path]:
 
 
 def read_answerer(root: Path) -> AnswererChoice | None:
-    """None when the folder does not say."""
+    """Reads who answers from arp.json, or else from a KyberBot's files. Returns None if neither is there."""
     manifest = _Manifest(root)
     if not manifest.path.exists():
         return KyberBotAnswerer(str(root)) if is_kyberbot_folder(root) else None
@@ -89,7 +89,7 @@ def write_answerer(root: Path, answerer: AnswererChoice) -> None:
 
 
 def forget_handoff_path(root: Path) -> None:
-    """For an arp.json that has moved to a folder whose handoff has the usual name."""
+    """Removes "handoff" from arp.json, after a move to a folder whose handoff has the usual name."""
     manifest = _Manifest(root)
     if manifest.fields.pop("handoff", None):
         write_text(manifest.path, json.dumps(manifest.fields, indent=2, ensure_ascii=False) + "\n")

@@ -42,7 +42,7 @@ def remove_contact(root: Path, name: str) -> bool:
 
 
 def add_peer(root: Path, did: str) -> None:
-    """Under its own name, or a numbered one if that is taken."""
+    """Adds a contact under the peer's own name, or a numbered one if that is taken."""
     contacts = read_contacts(root)
     if did not in contacts.values():
         taken = {name.casefold() for name in contacts}

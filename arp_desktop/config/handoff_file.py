@@ -21,7 +21,7 @@ def pasted_handoff(text: str) -> Handoff:
 
 
 def make_private(path: Path) -> bool:
-    """For a file that an agent's key is used from. False where its mode is not ours to change."""
+    """Makes a file that holds a key readable only by its owner. Returns whether that worked."""
     with suppress(OSError):
         path.chmod(0o600)
         return HAS_MODES
@@ -29,13 +29,13 @@ def make_private(path: Path) -> bool:
 
 
 def saved_handoff(home: Home, did: str) -> Handoff | None:
-    """The home's own copy, as last imported. It outlasts the agent's removal."""
+    """Reads the home's own copy of a handoff, as last imported. It outlasts the agent's removal."""
     path = home.agent_folder(did) / HANDOFF
     return read_handoff(path) if path.exists() else None
 
 
 def saved_handoffs(home: Home) -> list[Handoff]:
-    """Of every agent that was imported here. One that cannot be read is left out."""
+    """Reads the home's copy for every agent that was imported. One that cannot be read is left out."""
     found = []
     for path in sorted(home.agents.glob(f"*/{HANDOFF}")):
         with suppress(Problem):

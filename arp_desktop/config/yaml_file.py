@@ -31,7 +31,7 @@ def line_of(container: object, key: object) -> int | None:
 
 
 def read_yaml(path: Path) -> CommentedMap:
-    """A missing or empty file is an empty mapping."""
+    """Reads a mapping, with its comments and line numbers. A missing or empty file is an empty mapping."""
     text = read_text(path).replace("\r\n", "\n") if path.exists() else ""
     # Text copied from a web page has no-break spaces, which YAML would take for part of a name.
     text = re.sub(r"(?m)(^[ \xa0-]*|:)\xa0+", lambda match: match[0].replace("\xa0", " "), text)
@@ -66,7 +66,7 @@ def write_yaml(path: Path, document: CommentedMap) -> None:
 
 
 class _NamesAsTyped(RoundTripConstructor):
-    """A key is a name, where YAML would read 007 as 7 and null as nothing."""
+    """Reads every key as text, where YAML would read 007 as 7 and null as nothing."""
 
     def construct_mapping(self, node: Any, *args: Any, **options: Any) -> Any:
         for key, _ in node.value:

@@ -49,7 +49,7 @@ class Story:
     mythos: str
 
     async def invite(self) -> str:
-        """The link."""
+        """Has Atlas offer project alpha to Mythos. Returns the link."""
         sharing = Sharing(preset=PROJECT_NOTES, project="alpha")
         invitation = Invite(agent=self.atlas, peer=self.mythos, sharing=sharing, purpose="Working on alpha")
         return (await self.host.run(invitation)).link
@@ -93,7 +93,7 @@ class Story:
 
 @asynccontextmanager
 async def open_story(kind: HostKind) -> AsyncIterator[Story]:
-    """Both agents are online, and Atlas follows a copy of Anna's folder, which the owner may edit."""
+    """Starts both agents, with Atlas following a copy of Anna's folder, which the owner may edit."""
     with tempfile.TemporaryDirectory(prefix="arp-demo-") as folder:
         async with open_host(Home(Path(folder, "home")), kind, keychain=MemoryKeychain()) as host:
             atlas, mythos = [(await host.run(CreateLocalAgent(name))).did for name in ("atlas", "mythos")]
@@ -104,7 +104,7 @@ async def open_story(kind: HostKind) -> AsyncIterator[Story]:
 
 
 def _copy_notes(to: Path) -> Path:
-    """Without the permissions of the installed files, which may be read-only."""
+    """Copies the demo's notes without their permissions, since the installed files may be read-only."""
     originals = Path(str(files("arp_desktop.resources") / "demo"))
     for original in originals.rglob("*.md"):
         copy = to / original.relative_to(originals)

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 WATCH_FILES_EVERY_S = 2
 # How long a chat in progress may hold up Quit.
 CHAT_GRACE_S = 5
-_RESTART_CHORE_S = 10
+_RESTART_JOB_S = 10
 
 
 class Host:
@@ -72,15 +72,15 @@ class Host:
             await next_tick(WATCH_FILES_EVERY_S)
             await self.follow_files()
 
-    async def supervise(self, background_job: BackgroundJob) -> None:
+    async def supervise(self, job: BackgroundJob) -> None:
         while True:
-            self._report(background_job.__name__, None)
+            self._report(job.__name__, None)
             try:
-                await background_job(self.workspace)
+                await job(self.workspace)
             except Exception as error:
-                log.exception("%s failed", background_job.__name__)
-                self._report(background_job.__name__, fault(error))
-            await asyncio.sleep(_RESTART_CHORE_S)
+                log.exception("%s failed", job.__name__)
+                self._report(job.__name__, fault(error))
+            await asyncio.sleep(_RESTART_JOB_S)
 
     def _report(self, part: str, problem: Problem | None) -> None:
         before = self.workspace.troubles.pop(part, None)

@@ -36,7 +36,7 @@ class _Proof(_Owner, frozen=True):
 
 
 def signed_in_owner(sql: Sql, request: web.Request) -> str:
-    """The owner's DID. Raises Refusal."""
+    """Returns the DID of the owner whose session cookie the request has. Raises Refusal without one."""
     row = sql.execute(
         "SELECT owners.did FROM sessions LEFT JOIN owners ON owners.did = owner_did"
         " WHERE token_hash = ? AND expires > ?",

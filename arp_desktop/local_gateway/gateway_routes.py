@@ -40,7 +40,7 @@ class GatewayRoutes:
 
     async def _dial(self, request: web.Request) -> web.StreamResponse:
         try:
-            agent = self._bearer(request, request.query.get("token", ""))
+            agent = self._authenticated_agent(request, request.query.get("token", ""))
         except Refusal:
             return web.Response(status=401)
         socket = web.WebSocketResponse(
@@ -59,7 +59,9 @@ class GatewayRoutes:
         return answer(await self._relay.carry(recipient.did, envelope), 202)
 
     async def _listing(self, request: web.Request) -> web.Response:
-        agent = self._bearer(request, request.headers.get("Authorization", "").removeprefix("Bearer "))
+        agent = self._authenticated_agent(
+            request, request.headers.get("Authorization", "").removeprefix("Bearer ")
+        )
         listed = [
             ListedConnection(
                 connection_id=connection.id,
@@ -125,7 +127,7 @@ class GatewayRoutes:
             raise Refusal(404, "unknown_agent")
         return agent
 
-    def _bearer(self, request: web.Request, token: str) -> Agent:
+    def _authenticated_agent(self, request: web.Request, token: str) -> Agent:
         agent = find_agent(self._sql, request.query.get("did", ""))
         if agent is None:
             raise Refusal(401, "unknown_agent")

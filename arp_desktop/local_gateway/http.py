@@ -65,7 +65,7 @@ def query_value(request: web.Request, name: str, read: Callable[[str], T], defau
 
 
 def query_choice(request: web.Request, name: str, default: str, *others: str) -> str:
-    """As in the cloud, a value that is not among the choices means the default."""
+    """Reads one of some choices from the query. As in the cloud, any other value means the default."""
     choice = request.query.get(name, "").lower()
     return choice if choice in others else default
 
@@ -75,7 +75,7 @@ def query_count(request: web.Request, name: str, default: int, most: int = MAX_I
 
 
 class Page:
-    """A stretch of rows, newest first. The cursor is the number of the last row that was given."""
+    """One page of a listing, newest first. The cursor is the number of the last row that was given."""
 
     def __init__(self, request: web.Request) -> None:
         self._size = query_count(request, "limit", DEFAULT_PAGE, MAX_PAGE)

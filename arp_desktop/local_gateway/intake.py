@@ -27,8 +27,131 @@ from arp_desktop.store.database import Database
 
 _DEFAULT_RESOURCE = Entity("Resource", "default")
 
+QUEUE_LIFETIME_S = 7 * 24 * 3600
 
-def question_for(message: Message, connection: Connection) -> Question:
+
+class DeniedByPolicy:
+    """The message was sound, but the connection's policies do not allow it."""
+
+
+async def accept_envelope(
+    database: Database, recipient_did: str, envelope: str
+) -> InboundMessage | DeniedByPolicy:
+    """Checks a message and queues it on disk. Returns the frame to deliver, or raises Refusal."""
+
+    def work(sql: Sql) -> InboundMessage | Refusal | DeniedByPolicy:
+        recipient = find_agent(sql, recipient_did)
+        if recipient is None:
+            raise Refusal(404, "unknown_agent")
+        message = _verified(sql, envelope, recipient)
+        connection = _connection(sql, message, recipient)
+        audit = AuditLog(sql, recipient.did, connection.id)
+        if connection.status != "active":
+            audit.append(message.id, "deny", reason := f"connection_{connection.status}")
+            # Raising it here would undo the audit entry.
+            return _rejected(reason)
+        decision = _decide(message, connection, audit)
+        now = iso_time(time.time())
+        sql.execute("UPDATE connections SET last_message_at = ? WHERE number = ?", (now, connection.number))
+        if not decision.allowed:
+            return DeniedByPolicy()
+        frame = _enqueue(sql, recipient, message, envelope, connection)
+        return msgspec.structs.replace(
+            frame, obligations=connection.obligations, policies_fired=decision.fired
+        )
+
+    outcome = await database.write(work)
+    if isinstance(outcome, Refusal):
+        raise outcome
+    return outcome
+
+
+def _rejected(error: str) -> Refusal:
+    return Refusal(400, error, ok=False)
+
+
+def _verified(sql: Sql, text: str, recipient: Agent) -> Message:
+    try:
+        envelope = read_envelope(text)
+    except BadEnvelope:
+        raise _rejected("invalid_envelope") from None
+    sender = find_agent(sql, envelope.message.sender)
+    if sender is None:
+        raise _rejected("unknown_peer")
+    if not envelope.signed_by(sender.public_key):
+        raise _rejected("invalid_signature")
+    if recipient.did not in envelope.message.to:
+        raise _rejected("wrong_agent")
+    created = envelope.message.created_time
+    if created is not None and abs(time.time() - created) > MAX_CLOCK_SKEW_S:
+        raise _rejected("stale_envelope")
+    return envelope.message
+
+
+def _connection(sql: Sql, message: Message, recipient: Agent) -> Connection:
+    """Finds the message's connection.
+
+    Only the recipient's side is read, so a revocation stops one direction.
+    """
+    if (named := message.body.get("connection_id")) and isinstance(named, str):
+        connection = find_connection(sql, recipient.owner_did, named)
+        if connection is None or not connection.joins(recipient.did, message.sender):
+            raise _rejected("unknown_connection")
+        return connection
+    active = [
+        connection
+        for connection in connections_of(sql, recipient.owner_did)
+        if connection.status == "active" and connection.joins(recipient.did, message.sender)
+    ]
+    if len(active) != 1:
+        raise _rejected("ambiguous_connection" if active else "missing_connection_id")
+    return active[0]
+
+
+def _decide(message: Message, connection: Connection, audit: AuditLog) -> Decision:
+    if message.type.endswith(("/response", ".response")):
+        decision, reason = Decision(allowed=True), "auto_allow_response"
+    else:
+        decision, reason = _by_policy(message, connection), None
+    verdict = "allow" if decision.allowed else "deny"
+    audit.append(message.id, verdict, reason, decision.fired, connection.obligations)
+    return decision
+
+
+def _by_policy(message: Message, connection: Connection) -> Decision:
+    """Asks Cedar.
+
+    Unlike the cloud, it allows a call of a listed tool, whose recipient keeps the daily count.
+    """
+    match message.body:
+        case {"action": action, "tool": str(tool)} if action in TOOL_SCOPES:
+            args = message.body.get("args")
+            call = Call.of_tool(tool, args if isinstance(args, dict) else {})
+            return call_permitted(connection.policies, message.sender, connection.id, call, nth_today=1)
+    return policy_set(connection.policies).decide(_question_for(message, connection))
+
+
+def _enqueue(
+    sql: Sql, recipient: Agent, message: Message, envelope: str, connection: Connection
+) -> InboundMessage:
+    """Stores the frame. As in the cloud, the queue keeps neither obligations nor the policies that fired."""
+    frame = InboundMessage(
+        message_id=str(uuid.uuid4()),
+        envelope=envelope,
+        msg_id=message.id,
+        msg_type=message.type,
+        connection_id=connection.id,
+        peer_did=message.sender,
+    )
+    sql.execute(
+        "INSERT INTO queue VALUES (?, ?, ?, ?)",
+        (frame.message_id, recipient.did, msgspec.json.encode(frame), time.time() + QUEUE_LIFETIME_S),
+    )
+    return frame
+
+
+def _question_for(message: Message, connection: Connection) -> Question:
+    """Builds what Cedar is asked. As in the cloud, the message's resource and context are taken on trust."""
     body = message.body
     action = body.get("action")
     if not action or not isinstance(action, str):
@@ -71,114 +194,3 @@ def _stated_resource(stated: object) -> Entity:
 
 def _mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
-
-
-QUEUE_LIFETIME_S = 7 * 24 * 3600
-
-
-async def accept_envelope(database: Database, recipient_did: str, envelope: str) -> InboundMessage | None:
-    """The frame to deliver, now on disk, or None when the policies deny it. Raises Refusal."""
-
-    def work(sql: Sql) -> InboundMessage | Refusal | None:
-        recipient = find_agent(sql, recipient_did)
-        if recipient is None:
-            raise Refusal(404, "unknown_agent")
-        message = _verified(sql, envelope, recipient)
-        connection = _connection(sql, message, recipient)
-        audit = AuditLog(sql, recipient.did, connection.id)
-        if connection.status != "active":
-            audit.append(message.id, "deny", reason := f"connection_{connection.status}")
-            # Raising it here would undo the audit entry.
-            return _rejected(reason)
-        decision = _decide(message, connection, audit)
-        now = iso_time(time.time())
-        sql.execute("UPDATE connections SET last_message_at = ? WHERE number = ?", (now, connection.number))
-        if not decision.allowed:
-            return None
-        frame = _enqueue(sql, recipient, message, envelope, connection)
-        return msgspec.structs.replace(
-            frame, obligations=connection.obligations, policies_fired=decision.fired
-        )
-
-    outcome = await database.write(work)
-    if isinstance(outcome, Refusal):
-        raise outcome
-    return outcome
-
-
-def _rejected(error: str) -> Refusal:
-    return Refusal(400, error, ok=False)
-
-
-def _verified(sql: Sql, text: str, recipient: Agent) -> Message:
-    try:
-        envelope = read_envelope(text)
-    except BadEnvelope:
-        raise _rejected("invalid_envelope") from None
-    sender = find_agent(sql, envelope.message.sender)
-    if sender is None:
-        raise _rejected("unknown_peer")
-    if not envelope.signed_by(sender.public_key):
-        raise _rejected("invalid_signature")
-    if recipient.did not in envelope.message.to:
-        raise _rejected("wrong_agent")
-    created = envelope.message.created_time
-    if created is not None and abs(time.time() - created) > MAX_CLOCK_SKEW_S:
-        raise _rejected("stale_envelope")
-    return envelope.message
-
-
-def _connection(sql: Sql, message: Message, recipient: Agent) -> Connection:
-    """Only the recipient's side is read, so a revocation stops one direction."""
-    if (named := message.body.get("connection_id")) and isinstance(named, str):
-        connection = find_connection(sql, recipient.owner_did, named)
-        if connection is None or not connection.joins(recipient.did, message.sender):
-            raise _rejected("unknown_connection")
-        return connection
-    active = [
-        connection
-        for connection in connections_of(sql, recipient.owner_did)
-        if connection.status == "active" and connection.joins(recipient.did, message.sender)
-    ]
-    if len(active) != 1:
-        raise _rejected("ambiguous_connection" if active else "missing_connection_id")
-    return active[0]
-
-
-def _decide(message: Message, connection: Connection, audit: AuditLog) -> Decision:
-    if message.type.endswith(("/response", ".response")):
-        decision, reason = Decision(allowed=True), "auto_allow_response"
-    else:
-        decision, reason = _by_policy(message, connection), None
-    verdict = "allow" if decision.allowed else "deny"
-    audit.append(message.id, verdict, reason, decision.fired, connection.obligations)
-    return decision
-
-
-def _by_policy(message: Message, connection: Connection) -> Decision:
-    """Unlike the cloud, it carries a request for a listed tool. The recipient keeps the daily count."""
-    match message.body:
-        case {"action": action, "tool": str(tool)} if action in TOOL_SCOPES:
-            args = message.body.get("args")
-            call = Call.of_tool(tool, args if isinstance(args, dict) else {})
-            return call_permitted(connection.policies, message.sender, connection.id, call, nth_today=1)
-    return policy_set(connection.policies).decide(question_for(message, connection))
-
-
-def _enqueue(
-    sql: Sql, recipient: Agent, message: Message, envelope: str, connection: Connection
-) -> InboundMessage:
-    """As in the cloud, the queue keeps neither the obligations nor the policies that fired."""
-    frame = InboundMessage(
-        message_id=str(uuid.uuid4()),
-        envelope=envelope,
-        msg_id=message.id,
-        msg_type=message.type,
-        connection_id=connection.id,
-        peer_did=message.sender,
-    )
-    sql.execute(
-        "INSERT INTO queue VALUES (?, ?, ?, ?)",
-        (frame.message_id, recipient.did, msgspec.json.encode(frame), time.time() + QUEUE_LIFETIME_S),
-    )
-    return frame

@@ -1,4 +1,4 @@
-"""An owner's agents: making one, listing them and reading their audit chains."""
+"""The routes with which an owner makes agents, pauses and revokes connections, and reads their audit."""
 
 import secrets
 import time
@@ -35,6 +35,8 @@ from arp_desktop.store.database import Database
 
 _DEFAULT_AUDIT_ENTRIES = 50
 _CERTIFICATE_LIFETIME_S = 90 * 24 * 3600
+
+_END_OF_TIME = "9999-12-31T23:59:59.999Z"
 
 
 class _NewAgent(msgspec.Struct, frozen=True, rename="camel"):
@@ -131,9 +133,6 @@ class AgentRoutes:
         return answer({"connection_id": connection_id} | await self._database.scan(read))
 
 
-_END_OF_TIME = "9999-12-31T23:59:59.999Z"
-
-
 @dataclass(frozen=True)
 class _Change:
     status: str
@@ -147,7 +146,7 @@ _CHANGES = {
 }
 
 
-class _Why(msgspec.Struct, frozen=True):
+class _Reason(msgspec.Struct, frozen=True):
     reason: Annotated[str, msgspec.Meta(max_length=512)] = ""
 
 
@@ -181,7 +180,7 @@ class ConnectionRoutes:
         return page.answer("connections", rows)
 
     async def _show(self, request: web.Request) -> web.Response:
-        connection = _named(self._database.reader, request)
+        connection = _requested_connection(self._database.reader, request)
         proposal = connection.proposal
         terms = {
             "scopeCatalogVersion": proposal.scope_catalog_version,
@@ -197,7 +196,7 @@ class ConnectionRoutes:
         return answer({"connection": _summary(connection) | terms})
 
     async def _audit(self, request: web.Request) -> web.Response:
-        connection, page = _named(self._database.reader, request), Page(request)
+        connection, page = _requested_connection(self._database.reader, request), Page(request)
         decision = query_choice(request, "decision", "all", "allow", "deny", "revoke")
         direction = query_choice(request, "direction", "all", "inbound", "outbound")
         since = query_value(request, "from", _in_utc, "")
@@ -208,16 +207,20 @@ class ConnectionRoutes:
             )
         )
         return page.answer(
-            "entries", [(number, _shown(number, entry, connection)) for number, entry in found]
+            "entries", [(number, _audit_row(number, entry, connection)) for number, entry in found]
         )
 
     async def _change(self, request: web.Request) -> web.Response:
         verb = request.match_info["verb"]
-        reason = (await read_json(request, _Why)).reason.strip() or f"owner_{_CHANGES[verb].past_tense}"
-        return answer(await self._database.write(lambda sql: _apply(sql, _named(sql, request), verb, reason)))
+        reason = (await read_json(request, _Reason)).reason.strip() or f"owner_{_CHANGES[verb].past_tense}"
+        return answer(
+            await self._database.write(
+                lambda sql: _apply(sql, _requested_connection(sql, request), verb, reason)
+            )
+        )
 
 
-def _named(sql: Sql, request: web.Request) -> Connection:
+def _requested_connection(sql: Sql, request: web.Request) -> Connection:
     connection = find_connection(sql, signed_in_owner(sql, request), request.match_info["id"])
     if connection is None:
         raise Refusal(404, "not_found")
@@ -225,7 +228,7 @@ def _named(sql: Sql, request: web.Request) -> Connection:
 
 
 def _apply(sql: Sql, connection: Connection, verb: str, reason: str) -> Json:
-    """Changes this owner's side only, and tells nobody."""
+    """Suspends, resumes or revokes this owner's side of a connection. The peer is not told."""
     change, now = _CHANGES[verb], time.time()
     already = connection.status == change.status
     if not already:
@@ -267,7 +270,7 @@ def _summary(connection: Connection) -> Json:
     }
 
 
-def _shown(number: int, entry: Json, connection: Connection) -> Json:
+def _audit_row(number: int, entry: Json, connection: Connection) -> Json:
     return {
         "id": str(number),
         "seq": entry["seq"],

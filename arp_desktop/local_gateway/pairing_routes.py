@@ -1,4 +1,4 @@
-"""The catalog, invitations and their links."""
+"""The routes for pairing: the catalog, invitations and their links, and accepting one."""
 
 import re
 import secrets
@@ -27,6 +27,8 @@ _LINK_PAGE = (
     "This is an invitation to pair two agents on this computer.\n\n"
     "Copy the whole link from the address bar and paste it into ARP Desktop.\n"
 )
+
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 
 class _Scopes(msgspec.Struct, frozen=True, rename="camel"):
@@ -86,12 +88,12 @@ class PairingRoutes:
     async def _issue(self, request: web.Request) -> web.Response:
         owner = self._owner(request)
         proposal = (await read_json(request, _Invitation)).proposal
-        check_form(proposal)
+        _check_form(proposal)
         if proposal.issuer != owner:
             raise Refusal(403, "issuer_mismatch")
         if not owns(self._database.reader, owner, proposal.subject):
             raise Refusal(403, "subject_not_tenant_agent")
-        check_signed(proposal, owner)
+        _check_signed(proposal, owner)
         now, expires = time.time(), epoch_seconds(proposal.expires_at)
         if expires <= now:
             raise Refusal(400, "already_expired")
@@ -121,7 +123,7 @@ class PairingRoutes:
         return answer({"invitations": [_listed(*row) for row in rows]})
 
     async def _resolve(self, request: web.Request) -> web.Response:
-        """Needs no session: holding the link is enough, as it is with a long one."""
+        """Gives a short link's invitation. As with a long link, whoever holds it needs no session."""
         token = (await read_json(request, _ShortLink)).token
         row = self._database.reader.execute(
             f"SELECT proposal FROM invitations WHERE short_token = ? AND expires > ? AND {_UNANSWERED}",
@@ -154,7 +156,7 @@ class PairingRoutes:
         proposal = form.proposal
         if form.accepting_agent_did != proposal.audience:
             raise Refusal(400, "accepting_agent_not_audience")
-        await self._database.write(lambda sql: accept(sql, proposal, owner))
+        await self._database.write(lambda sql: _make_connection(sql, proposal, owner))
         return answer(
             {
                 "ok": True,
@@ -180,11 +182,8 @@ def _listed(invitation_id: str, encoded: bytes, created_at: str, expires: float)
     }
 
 
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
-
-
-def check_form(proposal: Proposal) -> None:
-    """What the cloud's schema asks for, beyond the types."""
+def _check_form(proposal: Proposal) -> None:
+    """Refuses what the cloud's schema would refuse, beyond the types."""
     sound = {
         "proposal_id": re.fullmatch(r"prop_[A-Za-z0-9_-]{8,128}", proposal.proposal_id),
         "audience": is_did(proposal.audience),
@@ -200,27 +199,28 @@ def check_form(proposal: Proposal) -> None:
             raise Refusal(400, "bad_request", detail=f"{name} is empty or malformed")
 
 
-def check_signed(proposal: Proposal, owner_did: str) -> None:
+def _check_signed(proposal: Proposal, owner_did: str) -> None:
     if not (proposal.is_signed_by(owner_did) and _names_key(proposal.sigs[owner_did], owner_did)):
         raise Refusal(400, "signature_invalid", reason=f"no valid signature from {owner_did}")
 
 
-def accept(sql: Sql, proposal: Proposal, acceptor: str) -> None:
-    check_form(proposal)
+def _make_connection(sql: Sql, proposal: Proposal, acceptor: str) -> None:
+    """Checks a countersigned invitation, and stores the connection for both owners."""
+    _check_form(proposal)
     if not owns(sql, acceptor, proposal.audience):
         raise Refusal(403, "accepting_agent_not_tenant")
     if epoch_seconds(proposal.expires_at) <= time.time():
         raise Refusal(400, "signature_invalid", reason="proposal expired")
-    check_signed(proposal, proposal.issuer)
-    check_signed(proposal, acceptor)
+    _check_signed(proposal, proposal.issuer)
+    _check_signed(proposal, acceptor)
     if not owns(sql, proposal.issuer, proposal.subject):
         raise Refusal(403, "issuer_not_subject_owner")
     _check_compiled(proposal.grant, proposal.audience, "cedar_policy_mismatch")
     if proposal.audience_amendment:
         _check_amendment(proposal.audience_amendment, proposal, acceptor)
-    _use_up(sql, proposal)
+    _mark_accepted(sql, proposal)
     if proposal.replaces:
-        _retire(sql, proposal.replaces, proposal, acceptor)
+        _revoke_replaced(sql, proposal.replaces, proposal, acceptor)
     # With one owner on both sides the second row is ignored, which leaves the acceptor's.
     for side in (
         (acceptor, proposal.audience, proposal.subject),
@@ -246,7 +246,7 @@ def _names_key(signature: object, owner_did: str) -> bool:
 
 
 def _check_compiled(grant: Grant, grantee: str, error: str) -> None:
-    """Only Cedar that our own compiler writes is ever stored or parsed."""
+    """Refuses policies that our own compiler would not write, so no other Cedar is ever stored or parsed."""
     try:
         compiled = compile_grant(grant.scopes, grantee, CATALOG)
     except Problem as problem:
@@ -263,8 +263,11 @@ def _check_amendment(amendment: Amendment, proposal: Proposal, acceptor: str) ->
     _check_compiled(amendment.grant, proposal.subject, "amendment_cedar_mismatch")
 
 
-def _use_up(sql: Sql, proposal: Proposal) -> None:
-    """By connection id, because the proposal's own id is not signed."""
+def _mark_accepted(sql: Sql, proposal: Proposal) -> None:
+    """Makes sure that an invitation is accepted once.
+
+    It goes by connection id, since its own id is unsigned.
+    """
     if not sql.execute("INSERT OR IGNORE INTO accepted VALUES (?)", (proposal.connection_id,)).rowcount:
         raise Refusal(409, "already_consumed", connectionId=proposal.connection_id)
     if sql.execute(
@@ -274,7 +277,7 @@ def _use_up(sql: Sql, proposal: Proposal) -> None:
         raise Refusal(409, "invitation_cancelled")
 
 
-def _retire(sql: Sql, old_id: str, proposal: Proposal, acceptor: str) -> None:
+def _revoke_replaced(sql: Sql, old_id: str, proposal: Proposal, acceptor: str) -> None:
     old = find_connection(sql, acceptor, old_id)
     if old is None:
         raise Refusal(404, "replaces_not_found", replaces=old_id)

@@ -1,4 +1,7 @@
-"""The agents and connections that the gateway knows."""
+"""The gateway's database: owners, agents, connections and their audit chains.
+
+It holds no private key, and of a session only a hash.
+"""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -80,6 +83,8 @@ MIGRATIONS = (
     """,
 )
 
+_CHAIN = "FROM audit WHERE agent_did = ? AND connection_id = ?"
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -133,7 +138,7 @@ def find_agent(sql: Sql, did: str) -> Agent | None:
 
 
 def add_agents(sql: Sql, identities: Sequence[Identity]) -> None:
-    """Agents that have their keys already, with their owners."""
+    """Adds agents that already have their keys, and their owners."""
     for each in identities:
         sql.execute("INSERT OR IGNORE INTO owners VALUES (?)", (each.owner_did,))
         row = (each.did, each.owner_did, each.public_key, display_name(each.did))
@@ -158,15 +163,14 @@ def find_connection(sql: Sql, owner_did: str, connection_id: str) -> Connection 
 
 
 def connections_of(sql: Sql, owner_did: str) -> list[Connection]:
-    """Newest first."""
+    """Returns an owner's connections, newest first."""
     rows = sql.execute("SELECT * FROM connections WHERE owner_did = ? ORDER BY number DESC", (owner_did,))
     return [Connection(*row) for row in rows]
 
 
-_CHAIN = "FROM audit WHERE agent_did = ? AND connection_id = ?"
-
-
 class AuditLog:
+    """The hash chain of decisions for one agent and connection."""
+
     def __init__(self, sql: Sql, agent_did: str, connection_id: str) -> None:
         self._sql = sql
         self._chain = (agent_did, connection_id)
@@ -203,7 +207,10 @@ class AuditLog:
     def search(
         self, decision: str, direction: str, since: str, until: str, before: int, most: int
     ) -> list[tuple[int, Json]]:
-        """Newest first, each with its row's number. What was allowed is inbound, and nothing else is."""
+        """Returns matching entries with their row numbers, newest first.
+
+        Only what was allowed counts as inbound.
+        """
         rows = self._sql.execute(
             f"SELECT number, entry {_CHAIN} AND ? IN ('all', decision)"
             " AND ? IN ('all', iif(decision = 'allow', 'inbound', 'outbound'))"

@@ -11,7 +11,7 @@ import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from arp_desktop.local_gateway.http import Refusal
-from arp_desktop.local_gateway.intake import accept_envelope
+from arp_desktop.local_gateway.intake import DeniedByPolicy, accept_envelope
 from arp_desktop.protocol.encoding import Json, iso_time
 from arp_desktop.protocol.frames import (
     DISPLACED_CLOSE_CODE,
@@ -30,8 +30,12 @@ from arp_desktop.store.database import Database
 ACK_TIMEOUT_S = 30
 CLOSE_TIMEOUT_S = 1
 
+log = logging.getLogger(__name__)
+
 
 class AgentSocket:
+    """One bridge's open socket."""
+
     def __init__(self, socket: web.WebSocketResponse, transport: asyncio.Transport | None) -> None:
         self._socket = socket
         self._transport = transport
@@ -41,7 +45,7 @@ class AgentSocket:
         await self._socket.send_str(write_frame(frame))
 
     async def deliver(self, frame: InboundMessage) -> bool:
-        """Whether the bridge acknowledged it in time."""
+        """Sends a message. Returns whether the bridge acknowledged it in time."""
         if self._socket.closed:
             return False
         acknowledged = self._awaited.setdefault(frame.message_id, asyncio.get_running_loop().create_future())
@@ -56,7 +60,7 @@ class AgentSocket:
             self._settle(frame.message_id, acknowledged=False)
 
     async def outbound(self) -> AsyncIterator[OutboundEnvelope]:
-        """What the bridge sends to others, until the socket closes. Acks are taken on the way."""
+        """Yields what the bridge sends to others, until the socket closes, and handles its acks."""
         try:
             async for received in self._socket:
                 if received.type in (WSMsgType.TEXT, WSMsgType.BINARY):
@@ -85,9 +89,6 @@ class AgentSocket:
             waiting.set_result(acknowledged)
 
 
-log = logging.getLogger(__name__)
-
-
 class Relay:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -95,15 +96,19 @@ class Relay:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def carry(self, recipient_did: str, envelope: str) -> Json:
-        """The sender's receipt, once a recipient who is online has acknowledged. Raises Refusal."""
+        """Queues a message, and delivers it if the recipient is online.
+
+        Returns the receipt, or raises Refusal.
+        """
         frame = await accept_envelope(self._database, recipient_did, envelope)
-        if frame is None:
+        if isinstance(frame, DeniedByPolicy):
             return {"ok": True, "decision": "deny", "queued": False, "reason": "policy_denied"}
         socket = self.online.get(recipient_did)
         delivered = socket is not None and await self._deliver(socket, frame)
         return {"ok": True, "decision": "allow", "queued": not delivered, "messageId": frame.message_id}
 
     async def serve(self, did: str, socket: AgentSocket) -> None:
+        """Serves one bridge until its socket closes, starting with its queue. It displaces an earlier one."""
         now = time.time()
         self._note_dial(did, now)
         backlog = self._backlog(did, now)
@@ -127,7 +132,7 @@ class Relay:
         await asyncio.gather(*(each.close(WSCloseCode.GOING_AWAY, farewell) for each in self.online.values()))
 
     async def finish(self) -> None:
-        """Once the sockets have closed, what is left only waits for the disk."""
+        """Waits for the last writes, once the sockets have closed."""
         await asyncio.gather(*self._tasks)
 
     def _note_dial(self, did: str, now: float) -> None:

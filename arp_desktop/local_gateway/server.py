@@ -45,7 +45,10 @@ class LocalGateway:
         return f"ws://{_LOOPBACK}:{self.port}/ws"
 
     async def start(self, known_agents: Sequence[Identity] = ()) -> list[Identity]:
-        """Takes in those `known_agents` that its database has lost, and returns them."""
+        """Starts serving.
+
+        Registers again those `known_agents` that its database has lost, and returns them.
+        """
         async with AsyncExitStack() as stack:
             listener = stack.enter_context(self._listen())
             self.port = listener.getsockname()[1]
@@ -119,7 +122,7 @@ class LocalGateway:
 
 @web.middleware
 async def _refuse_other_sites(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A web page can reach loopback, directly or by pointing its own name at it."""
+    """Refuses requests from web pages, which can reach loopback directly or by pointing their name at it."""
     host = request.headers.get("Host", "")
     if not _OWN_HOST.fullmatch(host):
         raise Refusal(403, "foreign_host")

@@ -1,4 +1,7 @@
-"""Creating, exporting, reconnecting and removing agents."""
+"""Creating, exporting, changing and removing agents, and running one that host.yaml does not list.
+
+The commands call such an unregistered agent a guest. It runs only for as long as its `arpc connect` does.
+"""
 
 import asyncio
 import dataclasses
@@ -53,13 +56,13 @@ async def create_local_agent(workspace: Workspace, command: CreateLocalAgent) ->
         return (await run_import(workspace, ImportHandoffText(handoff))).agent
 
 
-async def _revealing(workspace: Workspace, command: ExportHandoff) -> Confirmation:
+async def _confirm_export(workspace: Workspace, command: ExportHandoff) -> Confirmation:
     name = domain(_handoff_of(workspace, command.agent).identity.did)
     detail = f"Whoever has it can act as {name}. Allow this only if you have just run `arpc export` yourself."
     return Confirmation(f"Give out the private key of {name}?", (detail,), "Export key")
 
 
-@handler(widening=_revealing)
+@handler(widening=_confirm_export)
 async def export_handoff(workspace: Workspace, command: ExportHandoff) -> str:
     handoff = _handoff_of(workspace, command.agent)
     secrets = handoff.secrets or await keys.load_agent(workspace.services, handoff.identity)
@@ -69,7 +72,7 @@ async def export_handoff(workspace: Workspace, command: ExportHandoff) -> str:
     return handoff.export(secrets)
 
 
-async def _destroying(workspace: Workspace, command: RemoveAgent) -> Confirmation | None:
+async def _confirm_key_deletion(workspace: Workspace, command: RemoveAgent) -> Confirmation | None:
     if not command.delete_key:
         return None
     name = workspace.agents.status_of(workspace.agents.root_of(command.agent)).name
@@ -78,7 +81,7 @@ async def _destroying(workspace: Workspace, command: RemoveAgent) -> Confirmatio
     )
 
 
-@handler(widening=_destroying)
+@handler(widening=_confirm_key_deletion)
 async def remove_agent(workspace: Workspace, command: RemoveAgent) -> Removed:
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
@@ -103,6 +106,7 @@ async def reconnect(workspace: Workspace, command: Reconnect) -> None:
 
 
 def _handoff_of(workspace: Workspace, typed: str) -> Handoff:
+    """Finds the handoff to export, also of an agent that was removed or cannot start."""
     did = agent_did(typed) if typed else None
     if did and not workspace.agents.get(did) and (saved := saved_handoff(workspace.services.home, did)):
         return saved
@@ -111,14 +115,14 @@ def _handoff_of(workspace: Workspace, typed: str) -> Handoff:
     return workspace.agents.find(typed).handoff
 
 
-async def _redirecting(workspace: Workspace, command: SetAnswerer) -> Confirmation:
+async def _confirm_answerer(workspace: Workspace, command: SetAnswerer) -> Confirmation:
     check_answerer(command.answerer)
     detail = f"Its peers' requests will go to {describe_answerer(command.answerer)}."
     name = workspace.agents.status_of(workspace.agents.root_of(command.agent)).name
     return Confirmation(f"Change who answers for {name}?", (detail,), "Change")
 
 
-@handler(widening=_redirecting)
+@handler(widening=_confirm_answerer)
 async def set_answerer(workspace: Workspace, command: SetAnswerer) -> AgentStatus:
     check_answerer(command.answerer)
     async with workspace.changing_agents:
@@ -129,16 +133,16 @@ async def set_answerer(workspace: Workspace, command: SetAnswerer) -> AgentStatu
 
 
 async def open_unregistered(services: Services, command: ConnectGuest) -> Agent:
-    """Not started."""
-    handoff, answerer = _read(command)
+    """Builds the agent of a folder that host.yaml need not list. Returns it, not yet started."""
+    handoff, answerer = _handoff_and_answerer(command)
     agent = await open_checked_answerer(services, handoff.identity.did, answerer)
     return Agent(services, Path(command.folder).resolve(), handoff, answerer, agent)
 
 
-async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation | None:
+async def _confirm_connect(workspace: Workspace, command: ConnectGuest) -> Confirmation | None:
     if _already_running(workspace, command):
         return None
-    handoff, answerer = _read(command)
+    handoff, answerer = _handoff_and_answerer(command)
     details = (
         f"Its peers' requests will go to {describe_answerer(answerer)}.",
         f"Gateway: {handoff.identity.gateway_ws_url}",
@@ -146,11 +150,12 @@ async def _opening(workspace: Workspace, command: ConnectGuest) -> Confirmation 
     return Confirmation(f"Run {domain(handoff.identity.did)} until its terminal closes?", details, "Connect")
 
 
-@handler(widening=_opening)
+@handler(widening=_confirm_connect)
 async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentStatus:
+    """Starts a folder's agent for `arpc connect`. Returns its status after the first dial."""
     async with workspace.changing_agents:
         if (agent := _already_running(workspace, command)) is None:
-            await pause_if_decisions_missing(workspace.services, _read(command)[0])
+            await pause_if_decisions_missing(workspace.services, _handoff_and_answerer(command)[0])
             agent = await open_unregistered(workspace.services, command)
             await workspace.agents.run_unregistered(agent)
     try:
@@ -163,13 +168,15 @@ async def connect_guest(workspace: Workspace, command: ConnectGuest) -> AgentSta
 
 @handler()
 async def keep_guest(workspace: Workspace, command: KeepGuest) -> None:
+    """Waits until `arpc connect` disconnects, which cancels this, and then stops its agent."""
     try:
         await asyncio.Event().wait()
     finally:
         await workspace.agents.remove_unregistered(Path(command.folder).resolve())
 
 
-def _read(command: ConnectGuest) -> tuple[Handoff, AnswererChoice]:
+def _handoff_and_answerer(command: ConnectGuest) -> tuple[Handoff, AnswererChoice]:
+    """Reads both from the folder, with the command's own choices in their place."""
     folder = Path(command.folder).resolve()
     handoff = read_handoff(Path(command.handoff) if command.handoff else find_handoff(folder))
     if (url := command.gateway_ws_url) is not None:
@@ -186,7 +193,11 @@ def _read(command: ConnectGuest) -> tuple[Handoff, AnswererChoice]:
 
 
 def _already_running(workspace: Workspace, command: ConnectGuest) -> Agent | None:
-    handoff, answerer = _read(command)
+    """Finds the agent that already runs with the same identity and answerer, if any.
+
+    Raises a Problem if it runs from another folder with other settings.
+    """
+    handoff, answerer = _handoff_and_answerer(command)
     running = workspace.agents.get(handoff.identity.did)
     if running and (running.identity, running.answerer) == (handoff.identity, answerer):
         return running

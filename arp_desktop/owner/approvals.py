@@ -15,7 +15,7 @@ async def list_approvals(workspace: Workspace, command: ListApprovals) -> tuple[
     return tuple(sorted(_waiting(workspace), key=lambda approval: approval.id))
 
 
-async def _allowing(workspace: Workspace, command: DecideApproval) -> Confirmation | None:
+async def _confirm_allowing(workspace: Workspace, command: DecideApproval) -> Confirmation | None:
     if command.choice == "deny":
         return None
     approval = _find(workspace, command.id)
@@ -24,7 +24,7 @@ async def _allowing(workspace: Workspace, command: DecideApproval) -> Confirmati
     return Confirmation(question, (f"It asked {domain(approval.agent)}: {approval.asked}", *sending))
 
 
-@handler(widening=_allowing)
+@handler(widening=_confirm_allowing)
 async def decide_approval(workspace: Workspace, command: DecideApproval) -> None:
     approval = _find(workspace, command.id)
     await workspace.agents.find(approval.agent).bridge.approvals.decide(approval.id, command.choice)

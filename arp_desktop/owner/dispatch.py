@@ -30,7 +30,7 @@ class _Route:
 
 _HANDLER_PACKAGES = ("arp_desktop.owner", "arp_desktop.notes.commands", "arp_desktop.pairing.commands")
 _routes: dict[str, _Route] = {}
-_chores: list[BackgroundJob] = []
+_background_jobs: list[BackgroundJob] = []
 
 
 def handler(widening: Widening | None = None) -> Callable[[H], H]:
@@ -47,13 +47,13 @@ def handler(widening: Widening | None = None) -> Callable[[H], H]:
 
 def background_job(function: BackgroundJob) -> BackgroundJob:
     """Marks a loop that runs for as long as a dialling host does."""
-    _chores.append(function)
+    _background_jobs.append(function)
     return function
 
 
 def background_jobs() -> list[BackgroundJob]:
     _import_handlers()
-    return _chores
+    return _background_jobs
 
 
 def command_type(name: str) -> type[Command[Any]] | None:

@@ -1,4 +1,7 @@
-"""Tests each link for real, over HTTP only: a second socket would displace the agent's bridge."""
+"""The doctor's checks: of the host, then of each agent's keychain, gateway and answerer.
+
+They use HTTP only, since a second socket would displace the agent's bridge.
+"""
 
 import asyncio
 import platform
@@ -57,6 +60,7 @@ async def diagnose(workspace: Workspace, command: Diagnose) -> Diagnosis:
 
 
 def _roots(workspace: Workspace, typed: str) -> list[Path]:
+    """Returns the folders to check: that of the named agent, the folder that was typed, or all."""
     if not typed:
         return [Path(status.root) for status in workspace.agents.statuses()]
     if not Path(typed).is_absolute():
@@ -70,9 +74,9 @@ def _roots(workspace: Workspace, typed: str) -> list[Path]:
 
 def _host(workspace: Workspace, has_agents: bool) -> list[Check]:
     services = workspace.services
-    config = [failed("config", mistake) for mistake in workspace.agents.mistakes]
+    config = [_failed("config", mistake) for mistake in workspace.agents.mistakes]
     if not (config or has_agents):
-        config = [failed("config", Problem("No agent is set up.", "Import a handoff: `arpc import FILE`."))]
+        config = [_failed("config", Problem("No agent is set up.", "Import a handoff: `arpc import FILE`."))]
     listed = len(workspace.agents.statuses())
     fine = Check("config", "ok", f"{counted(listed, 'agent')} in {services.home.host_file}.")
     if not services.dials:
@@ -82,7 +86,7 @@ def _host(workspace: Workspace, has_agents: bool) -> list[Check]:
     else:
         host = Check("host", "ok", "Running.")
     problems = [*(why.problem() for why in workspace.why_paused()), *workspace.troubles.values()]
-    troubles = [failed("host", problem) for problem in problems]
+    troubles = [_failed("host", problem) for problem in problems]
     return [*(config or [fine]), *(troubles or [host])]
 
 
@@ -90,12 +94,12 @@ def _autostart(home: Home) -> Check:
     try:
         entry = autostart_status(home)
     except Problem as problem:
-        return failed("autostart", problem)
+        return _failed("autostart", problem)
     if not entry.installed:
         return Check("autostart", "ok", "Off.")
     if not entry.points_here:
         cause = f"{entry.location} starts another installation, or one that has moved."
-        return failed("autostart", Problem(cause, "Run `arpc service install`.", code="autostart"))
+        return _failed("autostart", Problem(cause, "Run `arpc service install`.", code="autostart"))
     return Check("autostart", "ok", f"On: {entry.location}.", entry.caveat)
 
 
@@ -108,13 +112,13 @@ def _official_tool() -> Check:
         "`arpc service install` turns it off, and starts this app instead.",
         code="official_tool",
     )
-    return failed("second bridge", problem)
+    return _failed("second bridge", problem)
 
 
 async def _check_folder(workspace: Workspace, root: Path) -> list[Check]:
     status = next((each for each in workspace.agents.statuses() if Path(each.root) == root), None)
     if agent := workspace.agents.at(root):
-        name, checks = agent.name, await check_agent(workspace.services, agent, registered=True)
+        name, checks = agent.name, await _check_agent(workspace.services, agent, registered=True)
         checks += _several_connections(workspace, agent)
         checks += await _databases(workspace.services.home.agent_folder(agent.did))
     elif status:
@@ -125,7 +129,10 @@ async def _check_folder(workspace: Workspace, root: Path) -> list[Check]:
 
 
 def _several_connections(workspace: Workspace, agent: Agent) -> Iterator[Check]:
-    """Which bridge a peer runs cannot be seen, so this fails only once a request has gone unanswered."""
+    """Warns of a peer with several connections, whose bridge may lose its answers.
+
+    Which bridge a peer runs cannot be seen, so the check fails only once a request has gone unanswered.
+    """
     for peer in sorted({each.peer for each in agent.bridge.connections.all()}):
         if problem := lost_answers(workspace, agent, peer):
             if threads.last_is_unanswered(workspace.services.db.reader, agent.did, peer):
@@ -136,9 +143,9 @@ def _several_connections(workspace: Workspace, agent: Agent) -> Iterator[Check]:
 
 
 async def _databases(folder: Path) -> list[Check]:
-    """Reads every page, since SQLite notices damage only in those that a query needs."""
+    """Checks every page of an agent's databases, since SQLite notices damage only in those it reads."""
     return [
-        failed("notes", Damaged(path))
+        _failed("notes", Damaged(path))
         if await asyncio.to_thread(is_damaged, path)
         else Check("notes", "ok", f"{path.name} is sound.")
         for path in (folder / name for name in DATABASES.values())
@@ -147,7 +154,7 @@ async def _databases(folder: Path) -> list[Check]:
 
 
 def _cannot_start(status: AgentStatus) -> list[Check]:
-    failures = [failed("config", trouble.problem()) for trouble in status.troubles]
+    failures = [_failed("config", trouble.problem()) for trouble in status.troubles]
     return failures or [Check("config", "skipped", f"It is {status.doing}.", "Check again in a moment.")]
 
 
@@ -155,9 +162,9 @@ async def _check_unregistered(workspace: Workspace, root: Path) -> tuple[str, li
     try:
         agent = await open_unregistered(workspace.services, ConnectGuest(folder=str(root)))
     except Problem as problem:
-        return root.name, [failed("config", problem)]
+        return root.name, [_failed("config", problem)]
     try:
-        return agent.name, await check_agent(workspace.services, agent, registered=False)
+        return agent.name, await _check_agent(workspace.services, agent, registered=False)
     finally:
         await agent.stop()
 
@@ -166,17 +173,17 @@ async def _check_unregistered(workspace: Workspace, root: Path) -> tuple[str, li
 KEYCHAIN_PATIENCE_S = 5
 
 
-def failed(name: str, problem: Problem) -> Check:
+def _failed(name: str, problem: Problem) -> Check:
     return Check(name, "failed", problem.cause, problem.remedy or "host.log has the details.", problem.code)
 
 
-async def check_agent(services: Services, agent: Agent, *, registered: bool) -> list[Check]:
-    async def outward() -> list[Check]:
+async def _check_agent(services: Services, agent: Agent, *, registered: bool) -> list[Check]:
+    async def keychain_and_cloud() -> list[Check]:
         keychain, key = await _keychain(services, agent, registered)
         return [keychain, *await _cloud(services, agent, key)]
 
-    cloud, answerer = await asyncio.gather(outward(), _answerer(agent))
-    peers = [failed("peer", problem) for problem in agent.changed_peers()]
+    cloud, answerer = await asyncio.gather(keychain_and_cloud(), _answerer(agent))
+    peers = [_failed("peer", problem) for problem in agent.changed_peers()]
     return [_config(agent, registered), *cloud, *answerer, *peers, _second_bridge(agent)]
 
 
@@ -186,12 +193,13 @@ def _config(agent: Agent, registered: bool) -> Check:
         if isinstance(agent.answerer, KyberBotAnswerer):
             read_settings(Path(agent.answerer.root))
     except Problem as problem:
-        return failed("config", problem)
+        return _failed("config", problem)
     remedy = "" if registered else "The host does not run it yet: `arpc host add .` adds it."
     return Check("config", "ok", f"{agent.did} in {agent.root}.", remedy)
 
 
 async def _keychain(services: Services, agent: Agent, registered: bool) -> tuple[Check, PrivateKey | None]:
+    """Checks that the agent's key can be read. Returns the check, and the key for the later ones."""
     if secrets := agent.handoff.secrets:
         return Check("keychain", "skipped", "The key is in its handoff file."), secrets.key
     if not registered:
@@ -208,17 +216,18 @@ async def _keychain(services: Services, agent: Agent, registered: bool) -> tuple
         if stored:
             return Check("keychain", "ok", "It holds the key."), stored.key
         problem = Problem(f"The keychain has no key for {agent.name}.", REPLACE_LOST_KEY, code="key_missing")
-    return failed("keychain", problem), None
+    return _failed("keychain", problem), None
 
 
 async def _cloud(services: Services, agent: Agent, key: PrivateKey | None) -> list[Check]:
+    """Returns the checks of the clock, the gateway and the key."""
     try:
         health = await call(services.http, "GET", f"{agent.gateway.origin}/health")
         clock = _clock(health.date)
         document = await agent.gateway.document(agent.did)
     except Problem as problem:
         clock, key_check = (Check(name, "skipped", "It needs the gateway.") for name in ("clock", "key"))
-        return [clock, failed("gateway", problem), key_check]
+        return [clock, _failed("gateway", problem), key_check]
     key_check = await _key(agent, document, key)
     return [clock, _gateway(agent, is_explained="failed" in (clock.outcome, key_check.outcome)), key_check]
 
@@ -231,31 +240,34 @@ def _clock(date: str) -> Check:
     if abs(skew_s) < MAX_CLOCK_SKEW_S:
         return Check("clock", "ok", f"Within {abs(skew_s) + 1:.0f} s of the gateway's.")
     cause = f"This computer's clock is {abs(skew_s) / 60:.0f} minutes {'fast' if skew_s > 0 else 'slow'}."
-    return failed("clock", Problem(cause, "Set the clock, or turn on automatic time.", code="clock"))
+    return _failed("clock", Problem(cause, "Set the clock, or turn on automatic time.", code="clock"))
 
 
 def _gateway(agent: Agent, is_explained: bool) -> Check:
-    """A proxy may pass HTTP and still refuse the bridge's own socket."""
+    """Reports a socket that fails although HTTP works, as behind some proxies.
+
+    With `is_explained`, another check has found the cause, so this one passes.
+    """
     link = agent.bridge.link
     if link.problem and link.state is LinkState.DIALLING and not is_explained:
         cause = f"It answers over HTTP, but the last dial failed: {link.problem.cause}"
         remedy = "If this goes on, check that your proxy passes WebSockets. `arpc reconnect` dials again."
-        return failed("gateway", Problem(cause, remedy, code=link.problem.code))
+        return _failed("gateway", Problem(cause, remedy, code=link.problem.code))
     connected = ", and the agent is connected" if link.state is LinkState.OPEN else ""
     return Check("gateway", "ok", f"{agent.gateway.origin} answers{connected}.")
 
 
 async def _key(agent: Agent, document: AgentDocument | None, key: PrivateKey | None) -> Check:
     if document is None:
-        return failed("key", Refused("unknown_agent"))
+        return _failed("key", Refused("unknown_agent"))
     if document.public_key != agent.identity.public_key:
-        return failed("key", Refused("bad_signature"))
+        return _failed("key", Refused("bad_signature"))
     if key is None:
         return Check("key", "skipped", "The gateway shows its public key. Signing needs the keychain.")
     try:
         await agent.gateway.listing(agent.did, key)
     except Problem as problem:
-        return failed("key", problem)
+        return _failed("key", problem)
     return Check("key", "ok", "The gateway accepts its signature.")
 
 
@@ -268,8 +280,8 @@ async def _answerer(agent: Agent) -> list[Check]:
         await agent.bridge.answerer.check()
     except Problem as problem:
         if problem.code == "agent_token":
-            return [up, failed("token", problem)]
-        return [failed("agent", problem), Check("token", "skipped", "It needs the agent.")]
+            return [up, _failed("token", problem)]
+        return [_failed("agent", problem), Check("token", "skipped", "It needs the agent.")]
     if isinstance(agent.answerer, KyberBotAnswerer):
         return [up, Check("token", "ok", "KyberBot lets us in.")]
     if isinstance(agent.answerer, HttpAnswerer):
@@ -280,7 +292,7 @@ async def _answerer(agent: Agent) -> list[Check]:
 def _second_bridge(agent: Agent) -> Check:
     link = agent.bridge.link
     if link.state is LinkState.DISPLACED and link.problem:
-        return failed("second bridge", link.problem)
+        return _failed("second bridge", link.problem)
     if link.state is LinkState.OPEN:
         return Check("second bridge", "ok", "This one holds the agent's socket.")
     return Check("second bridge", "skipped", "Another one shows only while this one is connected.")

@@ -1,4 +1,4 @@
-"""Taking in a handoff: the key moves to the keychain, and only then leaves the file."""
+"""Importing a handoff: the key moves to the keychain, and only then leaves the file."""
 
 import dataclasses
 from contextlib import suppress
@@ -41,6 +41,8 @@ Import = ImportHandoff | ImportHandoffText | AddFolder
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
+    """What an import would do, worked out before anything is changed."""
+
     file: Path | None
     handoff: Handoff
     root: Path
@@ -50,7 +52,7 @@ class Plan:
     known_root: Path | None
 
 
-async def _opening(workspace: Workspace, command: Import) -> Confirmation | None:
+async def _confirm_import(workspace: Workspace, command: Import) -> Confirmation | None:
     plan = plan_import(workspace, command)
     identity = plan.handoff.identity
     running = workspace.agents.get(identity.did)
@@ -66,14 +68,14 @@ async def _opening(workspace: Workspace, command: Import) -> Confirmation | None
     return Confirmation(f"Run {domain(identity.did)} on this computer?", details, "Add agent")
 
 
-@handler(widening=_opening)
+@handler(widening=_confirm_import)
 async def import_agent(workspace: Workspace, command: Import) -> Imported:
     async with workspace.changing_agents:
         return await run_import(workspace, command)
 
 
 async def run_import(workspace: Workspace, command: Import) -> Imported:
-    """Under `changing_agents`."""
+    """Stores the key, registers the agent and starts it. The caller holds `workspace.changing_agents`."""
     plan = plan_import(workspace, command)
     keep_file = isinstance(command, ImportHandoffText) or command.keep_file
     services, handoff, identity = workspace.services, plan.handoff, plan.handoff.identity
@@ -134,7 +136,9 @@ def _plan(
     known_root, known = _registered(workspace, did)
     root = folder or known_root or workspace.services.home.agent_folder(did).resolve()
     said = (
-        read_answerer(each) for each in (folder, known_root, _folder_of(workspace, file, did), root) if each
+        read_answerer(each)
+        for each in (folder, known_root, _own_folder_around(workspace, file, did), root)
+        if each
     )
     answerer = chosen or next(filter(None, said), NotesAnswerer())
     check_answerer(answerer)
@@ -142,7 +146,10 @@ def _plan(
 
 
 def _registered(workspace: Workspace, did: str) -> tuple[Path | None, Identity | None]:
-    """Reads the folders, since an agent whose arp.json has a mistake is not running but is still known."""
+    """Finds the agent in host.yaml. Returns its folder and its identity as last imported.
+
+    It reads the folders, since an agent whose arp.json has a mistake is known although it does not run.
+    """
     for root in read_roots(workspace.services.home.host_file)[0]:
         try:
             identity = read_handoff(find_handoff(root)).identity
@@ -155,23 +162,27 @@ def _registered(workspace: Workspace, did: str) -> tuple[Path | None, Identity |
     return None, None
 
 
-def _folder_of(workspace: Workspace, file: Path | None, did: str) -> Path | None:
-    """The agent's folder that the file lies in. Another agent's would open its memory to this one's peers."""
+def _own_folder_around(workspace: Workspace, file: Path | None, did: str) -> Path | None:
+    """Returns the folder that holds `file`, if it names an answerer that no other agent uses.
+
+    Taking the answerer of another agent's folder would open that agent's memory to this one's peers.
+    """
     if file is None:
         return None
     folder = file.resolve().parent
     try:
         answerer = read_answerer(folder)
-        residents = {
+        agents_there = {
             read_handoff(path).identity.did for path in handoffs_in(folder) if answerer and path.exists()
         }
     except Problem:
         return None
-    residents |= {each.did for each in workspace.agents.all() if each.answerer == answerer}
-    return folder if answerer and residents <= {did} else None
+    agents_there |= {each.did for each in workspace.agents.all() if each.answerer == answerer}
+    return folder if answerer and agents_there <= {did} else None
 
 
 async def _check_against_known(workspace: Workspace, plan: Plan) -> Outcome:
+    """Refuses a handoff that would wrongly replace the agent's key or gateway. Returns what it changes."""
     new, name = plan.handoff.identity, display_name(plan.handoff.identity.did)
     saved = saved_handoff(workspace.services.home, new.did)
     earlier = plan.known or (saved.identity if saved else None)
@@ -182,14 +193,17 @@ async def _check_against_known(workspace: Workspace, plan: Plan) -> Outcome:
         )
     for old in filter(None, {plan.known, *_keys_in_files(workspace, plan).values()}):
         if old.public_key != new.public_key:
-            await _confirm_replacement(workspace, old, new)
+            await _check_key_with_gateway(workspace, old, new)
     if plan.known is None:
         return "added"
     return "already known" if plan.known.public_key == new.public_key else "key replaced"
 
 
-async def _confirm_replacement(workspace: Workspace, old: Identity, new: Identity) -> None:
-    """The gateway that we already trust must vouch for it, not one that the new file names."""
+async def _check_key_with_gateway(workspace: Workspace, old: Identity, new: Identity) -> None:
+    """Raises a Problem unless the gateway that we already trust shows the new key.
+
+    The gateway that the new file names would vouch for anything.
+    """
     name = display_name(new.did)
     try:
         document = await Gateway(workspace.services.http, old.gateway_ws_url).document(new.did)
@@ -205,6 +219,7 @@ async def _confirm_replacement(workspace: Workspace, old: Identity, new: Identit
 
 
 async def _move_key(workspace: Workspace, plan: Plan) -> None:
+    """Puts the handoff's key in the keychain. A handoff with no key needs one there already."""
     services, identity = workspace.services, plan.handoff.identity
     stored = await keys.load_agent(services, identity)
     if secrets := plan.handoff.secrets or stored:
@@ -220,6 +235,7 @@ async def _move_key(workspace: Workspace, plan: Plan) -> None:
 
 
 def _register(workspace: Workspace, plan: Plan) -> None:
+    """Writes the agent's folder, with no secrets in it, and lists it in host.yaml."""
     home, without_secrets = workspace.services.home, plan.handoff.text()
     own_folder = home.agent_folder(plan.handoff.identity.did).resolve()
     # Our own copy lets `arpc export` rebuild the handoff when the owner's folder is gone.
@@ -240,6 +256,7 @@ def _register(workspace: Workspace, plan: Plan) -> None:
 
 
 def _take_secrets_out(workspace: Workspace, plan: Plan, file: Path) -> str:
+    """Rewrites the imported file without its key. Returns a sentence on where the key now is."""
     # The keychain's prompt can take minutes, and a new download may have the same name.
     if read_handoff(file).identity != plan.handoff.identity:
         raise Problem(f"{file.name} changed during the import.")
@@ -251,7 +268,7 @@ def _take_secrets_out(workspace: Workspace, plan: Plan, file: Path) -> str:
 
 
 def _keys_in_files(workspace: Workspace, plan: Plan) -> dict[Path, Identity]:
-    """The agent's own handoff files that hold a key, which may be its only copy."""
+    """Finds the agent's own handoff files that hold a key, which may be its only copy."""
     found = {}
     for root in filter(
         None, (plan.known_root, workspace.services.home.agent_folder(plan.handoff.identity.did))

@@ -55,7 +55,7 @@ async def ask(workspace: Workspace, command: Ask) -> Thread:
     if not receipt.accepted:
         is_known = any(each.peer == peer for each in agent.bridge.connections.all())
         raise NotDelivered(thread, receipt, "" if is_known else suggest_peer(agent, command.peer))
-    return _as_read(workspace, thread)
+    return _mark_read(workspace, thread)
 
 
 @handler()
@@ -65,7 +65,7 @@ async def wait_for_answer(workspace: Workspace, command: WaitForAnswer) -> Threa
         raise Problem(f"No request of yours has the thread id {command.thid}.", "`arpc inbox` lists them.")
     if agent := workspace.agents.get(thread.agent):
         thread = await agent.bridge.threads.wait(thread.thid, command.wait_s) or thread
-    return _as_read(workspace, thread)
+    return _mark_read(workspace, thread)
 
 
 @handler()
@@ -131,7 +131,7 @@ def _connection_for(agent: Agent, peer: str, chosen: str | None, body: Json) -> 
     return named[0] if chosen and named else None
 
 
-def _as_read(workspace: Workspace, thread: Thread) -> Thread:
+def _mark_read(workspace: Workspace, thread: Thread) -> Thread:
     if thread.answer is not None:
         workspace.services.db.write_lazily(lambda sql: threads.mark_read(sql, [thread.thid]))
     return thread

@@ -1,4 +1,7 @@
-"""Forgetting what has grown old."""
+"""Removing stored content: what has grown old, and what the owner erases.
+
+An erasure is written down before it starts, so one that a kill or a full disk cuts off is finished later.
+"""
 
 import asyncio
 import math
@@ -20,18 +23,22 @@ from arp_desktop.system.tasks import next_tick
 from arp_desktop.wording import DAY_S
 
 KEEP_TIME_EVERY_S = 300
-_TIDY_EVERY_S = 6 * 3600
+_EXPIRE_EVERY_S = 6 * 3600
 # About 2 s of scrubbing, which leaves a slow disk room within the 30 s that the gateway waits for an ack.
 SCRUBBED_ONLINE_BYTES = 64 * 1024 * 1024
+
+RETRY_EVERY_S = 60
+_UNFINISHED = "erasures"
 
 
 @background_job
 async def expire_periodically(workspace: Workspace) -> None:
-    clock, tidied_at = workspace.services.clock, -math.inf
+    """Expires old records every few hours, and saves the trusted clock in between."""
+    clock, expired_at = workspace.services.clock, -math.inf
     while True:
         # By the trusted clock, which leaps over the time that the host was off once that is vouched for.
-        if abs(clock.now() - tidied_at) >= _TIDY_EVERY_S:
-            tidied_at = clock.now()
+        if abs(clock.now() - expired_at) >= _EXPIRE_EVERY_S:
+            expired_at = clock.now()
             await expire_old_records(workspace)
         with suppress(OperationalError):
             await clock.save()
@@ -39,6 +46,7 @@ async def expire_periodically(workspace: Workspace) -> None:
 
 
 async def expire_old_records(workspace: Workspace) -> None:
+    """Drops old message ids and rate counts, and erases Activity's content that is past its days."""
     db, now = workspace.services.db, workspace.services.clock.now()
     before = now - workspace.services.settings.now.content_days * DAY_S
 
@@ -58,16 +66,15 @@ async def expire_old_records(workspace: Workspace) -> None:
 
 @asynccontextmanager
 async def offline_if_slow(workspace: Workspace) -> AsyncIterator[None]:
-    """Around erasing and scrubbing, which hold up every acknowledgement for as long as they take."""
+    """Takes the agents offline for the block if the database is large.
+
+    Erasing and scrubbing hold up every acknowledgement, and the gateway waits only so long for one.
+    """
     async with AsyncExitStack() as stack:
         if workspace.services.db.path.stat().st_size > SCRUBBED_ONLINE_BYTES:
             for agent in workspace.agents.all():
                 await stack.enter_async_context(agent.bridge.link.offline())
         yield
-
-
-RETRY_EVERY_S = 60
-_UNFINISHED = "erasures"
 
 
 class Erasure(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -81,18 +88,21 @@ class Erasure(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     before: float | None = None
 
 
-async def erase(workspace: Workspace, erasure: Erasure, said: Mapping[str, str]) -> int:
-    """Counts the Activity entries. `said` has the text of the notes that came from peers, by source path."""
+async def erase(workspace: Workspace, erasure: Erasure, peer_texts: Mapping[str, str]) -> int:
+    """Records the erasure and carries it out. Returns how many Activity entries lost their content.
+
+    `peer_texts` has the text of the notes that came from peers, by source path, to find their entries by.
+    """
 
     def write_down(sql: Sql) -> None:
-        if said:
-            audit.link_to_notes(sql, said)
+        if peer_texts:
+            audit.link_to_notes(sql, peer_texts)
         if erasure not in (others := unfinished(sql)):
             settings.put(sql, _UNFINISHED, [*others, erasure])
 
     async with workspace.erasing:
         await workspace.services.db.write_off_loop(write_down)
-        return await _carry_out(workspace, erasure)
+        return await _run_erasure(workspace, erasure)
 
 
 def unfinished(sql: Sql) -> list[Erasure]:
@@ -101,17 +111,18 @@ def unfinished(sql: Sql) -> list[Erasure]:
 
 @background_job
 async def finish_erasures(workspace: Workspace) -> None:
+    """Carries out the erasures that were recorded but cut off."""
     while True:
         async with workspace.erasing:
             for erasure in unfinished(workspace.services.db.reader):
                 # An agent that cannot be opened now may be mended, and would then still have its notes.
                 if workspace.agents.get(erasure.agent) or not erasure.notes:
-                    await _carry_out(workspace, erasure)
+                    await _run_erasure(workspace, erasure)
         await next_tick(RETRY_EVERY_S)
 
 
-async def _carry_out(workspace: Workspace, erasure: Erasure) -> int:
-    """Each step may be done twice."""
+async def _run_erasure(workspace: Workspace, erasure: Erasure) -> int:
+    """Forgets the notes, erases Activity's content and scrubs both databases. Safe to repeat."""
     db, agent = workspace.services.db, workspace.agents.get(erasure.agent)
     library = agent.bridge.answerer.library if agent and erasure.notes else None
     sources: Collection[str] = ()

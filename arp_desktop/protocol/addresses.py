@@ -36,7 +36,7 @@ def gateway_origin(gateway_ws_url: str) -> str:
 
 
 def console_origin(gateway_ws_url: str) -> str | None:
-    """None when only the owner can say."""
+    """Works out the console's address from the gateway's. Returns None if the owner must name it."""
     if is_loopback(gateway_ws_url):
         return gateway_origin(gateway_ws_url)
     if urlsplit(gateway_ws_url).hostname in _FORMER_GATEWAYS:

@@ -31,7 +31,10 @@ def self_hash(entry: Json) -> str:
 
 
 def first_altered(entries: Iterable[Json], start: int = 0, previous: str = FIRST_PREV_HASH) -> int | None:
-    """The seq at which a chain, oldest first, stops holding. By default it is the whole chain."""
+    """Checks a chain, oldest first. Returns the seq of the first entry that does not fit, if any.
+
+    To check only a later part, give its `start` and the hash of the entry before it.
+    """
     for seq, entry in enumerate(entries, start):
         try:
             if (entry["seq"], entry["prev_hash"], entry["self_hash"]) != (seq, previous, self_hash(entry)):

@@ -19,7 +19,7 @@ def unb64(text: str) -> bytes:
 
 
 def iso_time(seconds: float) -> str:
-    """As JavaScript's toISOString writes it."""
+    """Formats a time as JavaScript's toISOString does."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 

@@ -44,7 +44,7 @@ class BadEnvelope(ValueError):
 
 @dataclass(frozen=True)
 class Envelope:
-    """A message that has been read but not yet believed."""
+    """A message whose signature has not been checked yet."""
 
     message: Message
     signed_part: str = ""
@@ -69,6 +69,7 @@ def new_message(kind: str, sender: str, to: str, body: Json, thid: str | None = 
 
 
 def seal(message: Message, key: PrivateKey) -> str:
+    """Signs a message. Returns it as a compact JWS, which is not encrypted."""
     header = {"alg": "EdDSA", "typ": MEDIA_TYPE, "kid": f"{message.sender}#key-1"}
     signed_part = f"{b64(msgspec.json.encode(header))}.{b64(msgspec.json.encode(message))}"
     return f"{signed_part}.{key.sign(signed_part.encode())}"

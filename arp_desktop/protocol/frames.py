@@ -65,7 +65,7 @@ class InboundMessage(Frame, frozen=True, tag="inbound_message"):
 
     @property
     def live(self) -> bool:
-        """A queued message has lost the gateway's decision, and its obligations with it."""
+        """Whether it came straight from the sender. One from the queue has lost the gateway's obligations."""
         return bool(self.policies_fired)
 
 
@@ -101,7 +101,10 @@ _bridge_frames: msgspec.json.Decoder[BridgeFrame] = msgspec.json.Decoder(BridgeF
 
 
 def read_gateway_frame(raw: bytes | bytearray) -> GatewayFrame | None:
-    """None for junk, and for frames of a later protocol."""
+    """Decodes a frame. Returns None for junk and for frames of a later protocol.
+
+    Of a message that cannot be read, it keeps the id, with an empty envelope.
+    """
     too_large = len(raw) > MAX_FRAME_BYTES
     if not too_large:
         with suppress(ValueError, RecursionError):

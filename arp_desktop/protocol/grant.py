@@ -18,7 +18,10 @@ class ScopeSelection(msgspec.Struct, frozen=True):
 
 
 class Grant(msgspec.Struct, frozen=True):
-    """The policies are the truth. The scopes only say where obligations came from, and fill them in."""
+    """The policies decide what is allowed.
+
+    The scopes only say where obligations came from, and fill them in.
+    """
 
     policies: tuple[str, ...] = ()
     obligations: tuple[RawObligation, ...] = ()

@@ -78,7 +78,7 @@ def parse_handoff(text: str) -> Handoff:
 
 
 def _is_export(fields: Json) -> bool:
-    """0.1.0 marked none, but wrote the key after the nested object. ARP Cloud writes it before."""
+    """Whether we wrote the file. 0.1.0 left no mark, but put the key last, which ARP Cloud does not."""
     return _EXPORT in fields or list(fields)[-2:] == ["handoff", _KEY]
 
 

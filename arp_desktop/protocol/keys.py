@@ -1,4 +1,4 @@
-"""Ed25519 keys, written as multibase."""
+"""Ed25519 keys, written as multibase, and the bearer token with which an agent signs in to the gateway."""
 
 import hashlib
 import secrets
@@ -15,13 +15,15 @@ _KEY_BYTES = 32
 # Decoding base58 takes quadratic time.
 _MAX_MULTIBASE_LENGTH = 64
 
+MAX_CLOCK_SKEW_S = 300
+
 
 def multibase(raw: bytes) -> str:
     return "z" + base58.b58encode(_ED25519_PREFIX + raw).decode()
 
 
 def unmultibase(text: str) -> bytes:
-    """The 32 bytes of a key, with or without its prefix. A ValueError never quotes the text."""
+    """Decodes a key's 32 bytes, with or without its prefix. A ValueError never quotes the text."""
     try:
         raw = base58.b58decode(text[1:]) if text[:1] == "z" and len(text) <= _MAX_MULTIBASE_LENGTH else b""
     except ValueError:
@@ -51,7 +53,7 @@ class PrivateKey:
         return f"did:key:{self.public_key}"
 
     def reveal(self) -> str:
-        """The secret seed. It has a public key's prefix, so nothing about it looks secret."""
+        """Returns the secret seed. It has a public key's prefix, so nothing about it looks secret."""
         return multibase(self._key.private_bytes_raw())
 
     def sign(self, data: bytes) -> str:
@@ -59,7 +61,7 @@ class PrivateKey:
 
 
 def verify(public_key: str, data: bytes, signature: str) -> bool:
-    """`public_key` is multibase, or an owner's did:key."""
+    """Whether `signature` is over `data` and by `public_key`, which is multibase or an owner's did:key."""
     try:
         _load(public_key).verify(unb64(signature), data)
     except (InvalidSignature, ValueError):
@@ -70,9 +72,6 @@ def verify(public_key: str, data: bytes, signature: str) -> bool:
 @lru_cache(maxsize=1024)
 def _load(public_key: str) -> Ed25519PublicKey:
     return Ed25519PublicKey.from_public_bytes(unmultibase(public_key.removeprefix("did:key:")))
-
-
-MAX_CLOCK_SKEW_S = 300
 
 
 def bearer_digest(did: str, milliseconds: int) -> bytes:

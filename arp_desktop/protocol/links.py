@@ -27,14 +27,17 @@ _MOST_TRIES = 4
 
 @dataclass(frozen=True)
 class ShortLink:
-    """The host that it names is left out: only our own console is ever asked."""
+    """The token of a short link. Its host is left out, since only our own console is ever asked."""
 
     # Where a line ends inside or after the token, nothing says which. One of these is right.
     tokens: tuple[str, ...]
 
 
 def read_link(text: str) -> Proposal | ShortLink:
-    """Without any amendment or countersignature: those are the acceptor's to add."""
+    """Finds the invitation in pasted text.
+
+    Drops any amendment or countersignature, which the acceptor adds.
+    """
     if len(text) > MAX_LINK_LENGTH:
         raise _bad(f"The link is longer than {MAX_LINK_LENGTH // 1024} KiB.", "Ask for a new invitation.")
     lines = _WRAP.sub("\n", _INVISIBLE.sub("", unquote(text)))
@@ -51,13 +54,13 @@ def read_link(text: str) -> Proposal | ShortLink:
 
 
 def long_link(console: str | None, proposal: Proposal) -> str:
-    """With no console, the bare payload, which `read_link` takes too."""
+    """Returns a link that holds the whole invitation or, with no console, just its payload."""
     payload = b64(msgspec.json.encode(proposal))
     return f"{console}/pair/accept#{payload}" if console else payload
 
 
 def is_short_link(url: str) -> bool:
-    """Whether it is one and nothing else, and so fit to pass on."""
+    """Whether `url` is a short link and nothing more, and so fit to pass on."""
     return bool(re.fullmatch(r"\S+/i#[A-Za-z0-9_-]{16,64}", url)) and is_private_channel(url, "http")
 
 

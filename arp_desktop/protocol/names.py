@@ -18,17 +18,20 @@ def is_did(text: str) -> bool:
 
 
 def domain(did: str) -> str:
-    """mythos.agent"""
+    """Returns the full name, such as mythos.agent."""
     return did.removeprefix("did:web:")
 
 
 def short_name(did: str) -> str:
-    """mythos"""
+    """Returns the name as it is typed, such as mythos."""
     return domain(did).removesuffix(".agent")
 
 
 def display_name(did: str) -> str:
-    """Mythos. Any other kind of DID stays whole, so that it cannot pass for an agent's name."""
+    """Returns the name as shown, such as Mythos.
+
+    Another kind of DID stays whole, so it cannot pass for one.
+    """
     return short_name(did).capitalize() if is_agent_did(did) else did
 
 

@@ -14,7 +14,7 @@ WORDS = 12
 
 
 def owner_keys(phrase: str) -> tuple[PrivateKey, PrivateKey]:
-    """The key of today's accounts, then that of older ones. No Problem quotes a word."""
+    """Derives the owner's key for today's accounts, then for older ones. No Problem quotes a word."""
     entropy = _entropy(phrase)
     derived = HKDF(SHA256(), length=32, salt=b"arp-v2", info=b"principal-key").derive(entropy)
     return PrivateKey(derived), PrivateKey(entropy * 2)

@@ -28,7 +28,7 @@ class Signature(msgspec.Struct, frozen=True):
             return False
 
 
-class _Half(msgspec.Struct, frozen=True, kw_only=True):
+class _OneDirection(msgspec.Struct, frozen=True, kw_only=True):
     connection_id: ConnectionId
     scope_selections: tuple[ScopeSelection, ...]
     cedar_policies: tuple[str, ...]
@@ -42,7 +42,7 @@ class _Half(msgspec.Struct, frozen=True, kw_only=True):
         return {name: msgspec.to_builtins(getattr(self, name)) for name in names}
 
 
-class Amendment(_Half, frozen=True, kw_only=True):
+class Amendment(_OneDirection, frozen=True, kw_only=True):
     """What the acceptor grants in return: it lets the subject act on the audience."""
 
     sig: Signature | msgspec.UnsetType = msgspec.UNSET
@@ -57,7 +57,7 @@ class Amendment(_Half, frozen=True, kw_only=True):
         return isinstance(self.sig, Signature) and self.sig.is_by(owner_did, self.signed_terms())
 
 
-class Proposal(_Half, frozen=True, kw_only=True):
+class Proposal(_OneDirection, frozen=True, kw_only=True):
     """An invitation: the `issuer` lets the `audience` act on their agent, the `subject`."""
 
     proposal_id: str
@@ -75,7 +75,7 @@ class Proposal(_Half, frozen=True, kw_only=True):
     audience_amendment: Amendment | msgspec.UnsetType = msgspec.UNSET
 
     def signed_terms(self) -> Json:
-        """`scope_selections` is not among them."""
+        """Returns the fields that a signature covers. `scope_selections` is not among them."""
         parties = ("connection_id", "issuer", "subject", "audience", "purpose")
         terms = self._fields(*parties, "cedar_policies", "obligations", "scope_catalog_version")
         return terms | {"expires": self.expires_at} | ({"replaces": self.replaces} if self.replaces else {})

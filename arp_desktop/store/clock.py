@@ -26,7 +26,7 @@ class _Saved(msgspec.Struct):
 
 
 class TrustedClock:
-    """It never jumps with this computer's clock. A gateway's word moves it on, and so does running time."""
+    """A clock that never jumps ahead with this computer's. Running time and a gateway's time move it on."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -37,7 +37,7 @@ class TrustedClock:
         return min(time.time(), self._state.trusted + time.monotonic() - self._counted_to)
 
     def hear(self, gateway_time: float) -> None:
-        """From a gateway with a clock of its own. Either clock may be ahead, so the earlier one counts."""
+        """Sets the time from a gateway's own clock. Either clock may be ahead, so the earlier one counts."""
         self._count_running_time()
         self._state.trusted = min(gateway_time, time.time())
 
@@ -59,6 +59,6 @@ class TrustedClock:
 
 
 def _newest_on_record(sql: Sql) -> float:
-    """A new home has nothing to lose to a wrong clock."""
+    """Returns the latest stored time, or now in a new home, which has nothing to lose to a wrong clock."""
     (newest,) = sql.execute(_NEWEST_ON_RECORD).fetchone()
     return float(newest or time.time())

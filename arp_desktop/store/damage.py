@@ -30,7 +30,7 @@ def shows_damage(error: BaseException) -> bool:
 
 
 def suspicion_file(database: Path) -> Path:
-    """While it exists, a start checks the whole database, however large."""
+    """Names the file whose presence makes the next start check the whole database, however large."""
     return database.with_name(f"{database.name}.suspect")
 
 
@@ -46,7 +46,7 @@ def is_blank(path: Path) -> bool:
 
 
 def is_damaged(path: Path, *, whole: bool = True) -> bool:
-    """It blocks."""
+    """Runs SQLite's quick check on the whole database, or only on its small tables. It blocks."""
     try:
         with closing(sqlite3.connect(path)) as connection:
             parts = [1] if whole else [table for (table,) in connection.execute(_SMALL_TABLES)]
@@ -58,7 +58,7 @@ def is_damaged(path: Path, *, whole: bool = True) -> bool:
 
 
 async def set_aside_if_damaged(path: Path, *, in_a_hurry: bool = False) -> Path | None:
-    """Checks a database that is not open, and says where the damaged file now is."""
+    """Checks a database that is not open, and renames it if it is damaged. Returns the new path, if so."""
     if not path.exists():
         return None
     whole = suspicion_file(path).exists() or (not in_a_hurry and path.stat().st_size <= CHECKED_WHOLE_BYTES)
@@ -72,7 +72,7 @@ async def set_aside_if_damaged(path: Path, *, in_a_hurry: bool = False) -> Path 
 
 
 def move_database(path: Path, to: Path) -> None:
-    """With its log, which would damage the next database of that name. It must not be open."""
+    """Moves a closed database and its log, which would damage the next database of that name."""
     for suffix in ("-wal", "-shm", ""):
         if (part := Path(f"{path}{suffix}")).exists():
             part.replace(f"{to}{suffix}")

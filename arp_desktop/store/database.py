@@ -22,7 +22,9 @@ _LAZY_COMMIT_S = 0.25
 
 
 class Database:
-    """Statements run on the loop and only the commit on a thread, which would otherwise wait for the GIL
+    """Writes are queued, and those that wait together share one commit.
+
+    Statements run on the event loop and only the commit on a thread, which would otherwise wait for the GIL
     after every statement. So keep each piece of work short, and do long jobs in batches.
 
     `migrations[n]` is the script that takes format version n to n + 1.
@@ -56,20 +58,20 @@ class Database:
         self._lazy_timer: asyncio.TimerHandle | None = None
 
     def write(self, work: Work[T]) -> "asyncio.Future[T]":
-        """Resolves once `work` is on disk. Work runs in the order given, each piece all or nothing."""
+        """Queues `work`, to run in order and all or nothing. The future resolves once it is on disk."""
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._queue.append((work, done))
         self._flush_soon()
         return done
 
     def write_lazily(self, work: Work[object]) -> None:
-        """For what a crash may undo: it rides on the next commit instead of costing one."""
+        """Queues work that a crash may undo. It joins the next commit instead of costing one."""
         self._queue.append((work, None))
         if self._lazy_timer is None:
             self._lazy_timer = asyncio.get_running_loop().call_later(_LAZY_COMMIT_S, self._flush_lazy)
 
     async def write_off_loop(self, work: Work[T]) -> T:
-        """For one long piece of work, which other writes wait for."""
+        """Runs one long write on a thread. Other writes wait for it."""
 
         def run() -> T:
             with self._writer:
@@ -80,7 +82,7 @@ class Database:
         return await self._alone_off_loop(run)
 
     async def scan(self, work: Work[T]) -> T:
-        """A read that may take long, off the loop."""
+        """Runs a read that may take long on a thread."""
 
         def run() -> T:
             if not self._scanning.acquire(blocking=False):
@@ -102,7 +104,7 @@ class Database:
             raise
 
     def note_if_damaged(self, error: BaseException) -> None:
-        """Also adds the path to the error as a note, since SQLite does not say which file it means."""
+        """Records an error that shows damage, and adds the path to it, since SQLite does not name the file."""
         if shows_damage(error):
             self.damaged = True
             error.add_note(str(self.path))
@@ -110,10 +112,10 @@ class Database:
                 suspicion_file(self.path).touch()
 
     async def scrub(self) -> None:
-        """Deleted text lingers in the write-ahead log, and in pages that SQLite once moved its row out of.
+        """Rebuilds the file so that no deleted text is left on disk. Writes wait meanwhile.
 
-        Only rebuilding the file removes it, and writes wait while that runs. The copy that was kept before
-        a migration holds it too, and goes as well.
+        Deleted text lingers in the write-ahead log, in pages that SQLite once moved its row out of, and in
+        the copy that was kept before a migration.
         """
         for backup in self.path.parent.glob(f"{self.path.stem}.v*.backup*"):
             backup.unlink()
@@ -159,7 +161,7 @@ class Database:
             self._writer.execute("PRAGMA temp_store=MEMORY")
 
     def _empty_log(self) -> bool:
-        """SQLite raises nothing when a long read keeps it from that."""
+        """Tries to empty the write-ahead log. Returns whether it did: a long read silently prevents it."""
         (busy, _, _) = self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         return not busy
 
@@ -193,7 +195,10 @@ class Database:
         return asyncio.wrap_future(self._committer.submit(call))
 
     async def _alone_off_loop(self, call: Callable[[], T]) -> T:
-        """Cancelling cannot stop the thread, so the connection stays locked until the thread is done."""
+        """Runs `call` on the commit thread with the write lock held.
+
+        Cancelling cannot stop the thread, so the lock is held until the thread is done.
+        """
         await self._writing.acquire()
         running = self._off_loop(call)
         running.add_done_callback(lambda _: self._writing.release())

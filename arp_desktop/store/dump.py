@@ -103,7 +103,7 @@ class Loader:
 
 
 def _stored_tables(sql: sqlite3.Connection) -> list[str]:
-    """Those with pages of their own, which a full-text table lacks. The counters of ids come last."""
+    """Lists the tables that hold rows themselves, unlike a full-text table. The counters of ids come last."""
     query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage ORDER BY name GLOB 'sqlite_*'"
     return [name for (name,) in sql.execute(query) if not name.startswith("sqlite_stat")]
 

@@ -30,12 +30,12 @@ async def save(db: Database, name: str, value: object) -> None:
 
 
 def put(sql: Sql, name: str, value: object) -> None:
-    """Inside a larger commit."""
+    """Saves a value as part of a write that is under way."""
     sql.execute("REPLACE INTO settings VALUES (?, ?)", (name, msgspec.json.encode(value)))
 
 
 def pause_at_next_open(database: Path) -> None:
-    """For a database that is not open yet, so that no crash can leave it made but not paused."""
+    """Marks sharing as paused beside a database that is not open yet, so no crash leaves it unpaused."""
     Unsaved(database).add(_SHARING, "paused")
 
 
@@ -51,7 +51,10 @@ class StoredSettings:
             self.now = msgspec.structs.replace(self.now, sharing_paused=True)
 
     async def change(self, **changes: Any) -> None:
-        """In force at once. On a full disk a pause lasts, across a restart too, and all else is undone."""
+        """Applies the changes at once, and saves them.
+
+        On a full disk a pause still holds, across a restart too, and any other change is undone.
+        """
         before = {name: getattr(self.now, name) for name in changes}
         self.now = msgspec.structs.replace(self.now, **changes)
         try:

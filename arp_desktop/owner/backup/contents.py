@@ -47,7 +47,7 @@ class DatabasePath(msgspec.Struct, frozen=True, tag=True):
 
 
 def pack(file: Path, passphrase: str, contents: Contents, home: Path, databases: Sequence[Path]) -> None:
-    """The databases may be in use. It blocks."""
+    """Writes the backup file from databases that may be in use. It blocks."""
 
     def records() -> Iterator[object]:
         yield contents

@@ -40,7 +40,7 @@ def is_backup(path: Path) -> bool:
 
 
 def write_records(path: Path, passphrase: str, records: Iterable[bytes]) -> None:
-    """Replaces the file only once the new one is whole. It blocks."""
+    """Encrypts the records to `path`, which is replaced only once the new file is whole. It blocks."""
     import pyrage
 
     salt = os.urandom(16)
@@ -60,7 +60,10 @@ def write_records(path: Path, passphrase: str, records: Iterable[bytes]) -> None
 
 
 def read_records(path: Path, passphrase: str, take: Callable[[bytes], None]) -> None:
-    """Passes each record to `take`. Only its return says that the file was whole. It blocks."""
+    """Decrypts the file and passes each record to `take`. It blocks.
+
+    Damage may show only at the end, so trust no record until this has returned.
+    """
     import pyrage
 
     with _opened(path) as (file, salt):
@@ -79,14 +82,14 @@ def read_records(path: Path, passphrase: str, take: Callable[[bytes], None]) -> 
 
 
 def check_is_backup(path: Path) -> None:
-    """Raises the Problem that can be seen without the passphrase."""
+    """Raises a Problem for any fault of the file that shows without the passphrase."""
     with _opened(path):
         pass
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[BinaryIO, bytes]]:
-    """The file, at the start of its age part, and the salt."""
+    """Opens a backup. Yields the file, at the start of its age part, and the salt."""
     if path.exists() and not path.is_file():
         raise Problem(f"{path} is a folder or a device, not a file.", "Choose the backup itself.")
     try:
@@ -122,7 +125,7 @@ def _cut_short(path: Path) -> Problem:
 
 
 def _derive_key(passphrase: str, salt: bytes) -> Ed25519PrivateKey:
-    """As an SSH key, the one kind of age key that can be made from bytes with no more libraries."""
+    """Derives an SSH key, the one kind of age key that can be made from bytes with no more libraries."""
     # Keyboards compose accents differently, and a pasted or piped passphrase brings spaces and line ends.
     typed = unicodedata.normalize("NFKC", passphrase).strip().encode()
     seed = hashlib.scrypt(typed, salt=salt, n=_SCRYPT_COST, r=8, p=1, maxmem=2**29, dklen=32)

@@ -51,7 +51,7 @@ _CUT_OFF = Trouble(
 )
 
 
-async def _replacing(workspace: Workspace, command: Restore) -> Confirmation:
+async def _confirm_restore(workspace: Workspace, command: Restore) -> Confirmation:
     _check(workspace, command)
     details = [f"Its agents, keys, notes and connections come from {command.path}. Sharing starts paused."]
     if names := _names_here(workspace):
@@ -59,9 +59,9 @@ async def _replacing(workspace: Workspace, command: Restore) -> Confirmation:
     return Confirmation("Restore a backup?", tuple(details), "Restore")
 
 
-@handler(widening=_replacing)
+@handler(widening=_confirm_restore)
 async def restore(workspace: Workspace, command: Restore) -> BackupReport:
-    """Closing the window cancels this, and the restore goes on."""
+    """Restores the backup, and goes on to the end even if closing the window cancels the command."""
     return await to_the_end(_restore(workspace, command))
 
 
@@ -103,7 +103,7 @@ def _check(workspace: Workspace, command: Restore) -> None:
 
 
 def _names_here(workspace: Workspace) -> str:
-    """What a restore would replace, or nothing in a new home."""
+    """Names what a restore would replace. In a new home that is an empty string."""
     names = [status.name for status in workspace.agents.statuses()]
     names += map(display_name, sorted(_agents_with_state(workspace.services)))
     return ", ".join(dict.fromkeys(names)) or ("a host.yaml" if workspace.agents.mistakes else "")
@@ -151,7 +151,10 @@ async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents
 
 
 async def _store_keys(services: Services, contents: Contents) -> bool:
-    """False on a server with no keychain, for a backup whose agents had their keys in files."""
+    """Puts the backup's keys in the keychain. Returns whether there is one.
+
+    A server can do without, if the backup's agents had their keys in files.
+    """
     handoffs = [(agent, parse_handoff(agent.handoff)) for agent in contents.agents]
     try:
         for _, handoff in handoffs:
@@ -178,7 +181,7 @@ def _write_files(home: Home, unpacked: Home, contents: Contents, has_keychain: b
         write_text(folder / HANDOFF, handoff.text(handoff.secrets if key_in_file else None), private=True)
         for name in agent.files.keys() & {MANIFEST, contacts.FILE_NAME}:
             write_text(folder / name, agent.files[name], private=True)
-        _settle_manifest(folder, agent)
+        _mend_manifest_paths(folder, agent)
         if agent.root:
             root = own_folder or home.agent_folder(handoff.identity.did).resolve()
             change_roots(unpacked.host_file, add=root)
@@ -198,8 +201,8 @@ def _own_folder(home: Home, agent: SavedAgent, handoff: Handoff, has_keychain: b
     return None
 
 
-def _settle_manifest(folder: Path, agent: SavedAgent) -> None:
-    """Paths in arp.json were meant from the folder that it came from."""
+def _mend_manifest_paths(folder: Path, agent: SavedAgent) -> None:
+    """Rewrites the paths in arp.json, which were relative to the folder that it came from."""
     with suppress(Problem):  # One with a mistake is reported when its agent starts.
         forget_handoff_path(folder)
         if agent.kyberbot_root:
@@ -207,7 +210,11 @@ def _settle_manifest(folder: Path, agent: SavedAgent) -> None:
 
 
 async def _swap(workspace: Workspace, unpacked: Home) -> Path | None:
-    """Returns the folder that now holds what the home had. arp.db goes last, so a cut leaves it paused."""
+    """Puts the unpacked files in place of the home's. Returns the folder with the old ones, if there were
+    any.
+
+    arp.db goes last, so a restore that is cut off leaves sharing paused.
+    """
     services, home = workspace.services, workspace.services.home
     in_use = bool(_names_here(workspace))
     await services.settings.change(sharing_paused=True, paused_because=(_CUT_OFF,))
@@ -242,7 +249,7 @@ def _move(source: Home, to: Home) -> None:
 
 
 async def _announce(workspace: Workspace) -> None:
-    """So that local agents dial, and the window drops what it showed."""
+    """Starts the local gateway if the backup had one, and has the window read everything again."""
     if workspace.services.dials and workspace.services.home.gateway_file.exists():
         with suppress(Problem):  # The host tries again, and reports it.
             await workspace.local_cloud.origin()

@@ -30,7 +30,7 @@ from arp_desktop.system.keychain import NoKeychain
 SHORTEST_PASSPHRASE = 8
 
 
-async def _revealing(workspace: Workspace, command: BackUp) -> Confirmation:
+async def _confirm_backup(workspace: Workspace, command: BackUp) -> Confirmation:
     _check(workspace.services.home, command)
     details = (
         f"It goes to {command.path}. Whoever has it and its passphrase can act as your agents.",
@@ -39,7 +39,7 @@ async def _revealing(workspace: Workspace, command: BackUp) -> Confirmation:
     return Confirmation("Give out a backup of your keys, notes and Activity?", details, "Back up")
 
 
-@handler(widening=_revealing)
+@handler(widening=_confirm_backup)
 async def back_up(workspace: Workspace, command: BackUp) -> BackupReport:
     services, home = workspace.services, workspace.services.home
     _check(home, command)

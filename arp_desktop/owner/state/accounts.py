@@ -53,6 +53,7 @@ class Accounts:
 
     @property
     def phrase_owners(self) -> frozenset[str]:
+        """The DIDs of the owners who signed in with a recovery phrase."""
         return self._sign_ins.owners
 
     def console(self, agent: Agent) -> str | None:
@@ -60,16 +61,19 @@ class Accounts:
         return self._sign_ins.consoles.get(gateway) or console_origin(gateway)
 
     def page(self, agent: Agent, path: str) -> str:
-        """On our own console, or nothing when we do not know where that is."""
+        """Returns the address of a page of the agent's console, or an empty string if that is unknown."""
         return f"{console}{path}" if (console := self.console(agent)) else ""
 
     def is_signed_in(self, agent: Agent) -> bool:
-        """As far as is known without asking the keychain."""
+        """Whether the agent's owner is signed in, as far as is known without asking the keychain."""
         owner = agent.identity.owner_did
         return self._keys[owner] is not None if owner in self._keys else owner in self.phrase_owners
 
     async def api(self, agent: Agent) -> OwnerApi | None:
-        """None when signed out. Raises a Problem when the keychain is locked."""
+        """Returns the cloud's API for the agent's owner, if signed in.
+
+        Raises a Problem if the keychain is locked.
+        """
         console, key = self.console(agent), await self._key(agent)
         if not (console and key):
             return None
@@ -78,7 +82,7 @@ class Accounts:
         return self._apis[console, key.owner_did]
 
     async def api_unprompted(self, agent: Agent) -> OwnerApi | None:
-        """For work that the owner did not ask for."""
+        """As `api`, for background work: it leaves alone a keychain that refused lately."""
         refused_lately = time.monotonic() - self._keychain_failed_at < _LEAVE_KEYCHAIN_ALONE_S
         if agent.identity.owner_did not in self._keys and refused_lately:
             return None
@@ -97,7 +101,7 @@ class Accounts:
         await self._save(self.phrase_owners - {owner}, self._sign_ins.consoles)
 
     def catalog(self, agent: Agent | None) -> Catalog:
-        """The console's as last fetched, else only the scopes that we serve."""
+        """Returns the console's scopes as last fetched, and those that we serve."""
         console = self.console(agent) if agent else None
         if console not in self._catalogs:
             stored = settings.load(self._services.db, f"catalog {console}", Catalog) or Catalog(())

@@ -1,4 +1,4 @@
-"""One agent on this host: its key, its bridge and its status."""
+"""One agent on this host: its key, its bridge, its status and the names of its peers."""
 
 import asyncio
 import difflib
@@ -78,12 +78,12 @@ class Agent:
             self.bridge.context.spawn(notebook.keep_current(self.announce_notes))
 
     def announce_notes(self) -> None:
-        """To the window, and to waiting prompts and answers, which may hold a note that changed."""
+        """Tells the window, and waiting prompts and answers, that a note has changed."""
         self.bridge.context.changed.fire()
         self._services.events.publish(NotesChanged(self.did))
 
     async def first_dial(self) -> None:
-        """Returns once it has worked or failed, or there is no key to dial with."""
+        """Waits until the first dial of the gateway has worked or failed, or no key is to be had."""
         link, troubles = self.bridge.link, self.bridge.context.troubles
         with suppress(TimeoutError):
             async with asyncio.timeout(_FIRST_DIAL_S):
@@ -91,11 +91,12 @@ class Agent:
                     await asyncio.sleep(_POLL_S)
 
     def retry(self) -> None:
+        """Tries the keychain and the gateway again now."""
         self.bridge.context.changed.fire()
         self.bridge.link.redial()
 
     async def secrets(self) -> Secrets:
-        """Read once. Raises a Problem while the keychain is locked, absent or without the key."""
+        """Returns the agent's key, which is read once. Raises a Problem if the keychain cannot give it."""
         self._secrets = self._secrets or await keys.use_agent(self._services, self.identity)
         if self._secrets is None:
             raise Problem(
@@ -172,7 +173,7 @@ class Agent:
         self._services.events.publish(StatusChanged())
 
     async def stop(self, grace_s: float = 0) -> None:
-        """A chat that is cut off cannot be run again, so it gets `grace_s` to finish."""
+        """Stops the bridge. A chat that is cut off cannot be run again, so it gets `grace_s` to finish."""
         deadline = asyncio.get_running_loop().time() + grace_s
         while self.bridge.answering.chatting and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(_POLL_S)
@@ -180,7 +181,7 @@ class Agent:
 
 
 def location_of(answerer: AnswererChoice | None) -> str:
-    """Its folder, or its URL without credentials."""
+    """Returns an answerer's folder, or its URL without credentials."""
     if isinstance(answerer, HttpAnswerer):
         parts = urlsplit(answerer.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
@@ -194,7 +195,7 @@ def describe_answerer(answerer: AnswererChoice) -> str:
 
 
 def find_peer(agent: Agent, typed: str) -> str:
-    """The DID of a contact, or of any name that agent_did understands."""
+    """Returns the DID that a typed contact name, agent name or DID stands for."""
     if is_did(typed):
         return typed
     contacts = {name.casefold(): did for name, did in read_contacts(agent.root).items()}
@@ -202,7 +203,7 @@ def find_peer(agent: Agent, typed: str) -> str:
 
 
 def suggest_peer(agent: Agent, typed: str) -> str:
-    """A sentence that names the nearest known peer, or nothing."""
+    """Returns "Did you mean …?" with the nearest known peer, or an empty string."""
     peers = (short_name(connection.peer) for connection in agent.bridge.connections.all())
     return did_you_mean(typed, [*read_contacts(agent.root), *peers])
 

@@ -1,4 +1,4 @@
-"""The agents of host.yaml, kept in step with it and with their folders."""
+"""The agents of this host: those of host.yaml, kept in step with their files, and unregistered ones."""
 
 import asyncio
 import logging
@@ -19,12 +19,15 @@ from arp_desktop.protocol.names import agent_did, display_name, short_name
 
 log = logging.getLogger(__name__)
 
+# Changes whenever one of some files does.
 Stamp = tuple[tuple[int, int] | None, ...]
 
 
 @dataclass
 class _Entry:
-    outcome: Agent | Problem
+    """One folder: its agent or why it cannot start, and the files whose change reloads it."""
+
+    agent_or_problem: Agent | Problem
     watched: tuple[Path, ...]
     stamp: Stamp
     # Empty while its handoff cannot be read.
@@ -37,13 +40,17 @@ class AgentList:
         self._entries: dict[Path, _Entry] = {}
         self._roots: list[Path] = []
         # Folders that run as `arpc connect` or with_arp said, whatever host.yaml and their files say.
-        self._guests: set[Path] = set()
+        self._unregistered: set[Path] = set()
         self._host_file_stamp: Stamp | None = None
         self._syncing = asyncio.Lock()
         self.mistakes: list[Problem] = []
 
     def all(self) -> list[Agent]:
-        return [entry.outcome for entry in self._entries.values() if isinstance(entry.outcome, Agent)]
+        return [
+            entry.agent_or_problem
+            for entry in self._entries.values()
+            if isinstance(entry.agent_or_problem, Agent)
+        ]
 
     def get(self, did: str) -> Agent | None:
         return next((agent for agent in self.all() if agent.did == did), None)
@@ -52,7 +59,7 @@ class AgentList:
         return next((agent for agent in self.all() if agent.root == root), None)
 
     def find(self, typed: str) -> Agent:
-        """By name or DID. With no name, the only agent."""
+        """Finds a running agent by name or DID or, with no name, the only one. Raises a Problem otherwise."""
         agents = self.all()
         if found := self.get(agent_did(typed)) if typed else agents[0] if len(agents) == 1 else None:
             return found
@@ -71,7 +78,7 @@ class AgentList:
         raise Problem(cause, remedy, code="sender_not_supervised")
 
     def why_missing(self, typed: str = "") -> Problem | None:
-        """The broken file that keeps this agent from running or, with no name, that keeps all from it."""
+        """Returns the mistake that keeps this agent from running or, with no name, that keeps all from it."""
         if not typed and self.all():
             return None
         broken = self._broken(typed)
@@ -85,67 +92,81 @@ class AgentList:
         return next(iter(self.mistakes), None)
 
     def one_or_all(self, typed: str) -> list[Agent]:
+        """Returns the named agent or, with no name, all that run."""
         return [self.find(typed)] if typed or self.why_missing() else self.all()
 
     def folder_named(self, typed: str) -> Path:
-        """As `find`, but also of an agent that cannot start."""
+        """Finds an agent's folder as `find` finds the agent, even if it cannot start."""
         running = self.get(agent_did(typed)) if typed else self.all()
         broken = list(self._broken(typed))
         return broken[0] if len(broken) == 1 and not running else self.find(typed).root
 
     def root_of(self, typed: str) -> Path:
-        """Of an agent to change or remove. Its folder will do as a name."""
+        """Finds the folder of an agent to change or remove, by name or by path. It must be in host.yaml."""
         root = Path(typed).resolve() if Path(typed).is_absolute() else self.folder_named(typed)
         if root not in self._entries:
             raise Problem(f"{typed} is not one of your agents' folders.", "`arpc host list` shows them.")
-        self._refuse_guest(root)
+        self._refuse_if_unregistered(root)
         return root
 
     def refuse_while_run_elsewhere(self) -> None:
         """Raises a Problem while another program runs one of the agents."""
-        for root in self._guests:
-            self._refuse_guest(root)
+        for root in self._unregistered:
+            self._refuse_if_unregistered(root)
 
     def status_of(self, root: Path) -> AgentStatus:
-        outcome = self._entries[root].outcome
-        return outcome.status() if isinstance(outcome, Agent) else _cannot_start(root, outcome)
+        agent_or_problem = self._entries[root].agent_or_problem
+        return (
+            agent_or_problem.status()
+            if isinstance(agent_or_problem, Agent)
+            else _cannot_start(root, agent_or_problem)
+        )
 
     def statuses(self) -> tuple[AgentStatus, ...]:
         return tuple(map(self.status_of, self._entries))
 
     async def sync(self, restart: str | None = None) -> None:
-        """Cheap while nothing has changed. `restart` is the DID of an agent to start afresh regardless."""
+        """Starts, reloads and stops agents to match host.yaml and their folders.
+
+        It is cheap while no file has changed. `restart` is the DID of an agent to start afresh regardless.
+        """
         async with self._syncing:
-            before = (self.mistakes, [(root, _describe(entry)) for root, entry in self._entries.items()])
+            before = (self.mistakes, [(root, _comparable(entry)) for root, entry in self._entries.items()])
             self._read_host_file()
-            for root in [root for root in self._entries if root not in (*self._roots, *self._guests)]:
+            for root in [root for root in self._entries if root not in (*self._roots, *self._unregistered)]:
                 await self._stop(self._entries.pop(root))
-            for root in [root for root in self._roots if root not in self._guests]:
+            for root in [root for root in self._roots if root not in self._unregistered]:
                 entry = self._entries.get(root)
-                running = entry.outcome if entry and isinstance(entry.outcome, Agent) else None
+                running = (
+                    entry.agent_or_problem if entry and isinstance(entry.agent_or_problem, Agent) else None
+                )
                 forced = running is not None and running.did == restart
                 if not (entry and running) or forced or _stamp(entry.watched) != entry.stamp:
                     await self._load(root, None if forced else running)
-            if before != (self.mistakes, [(root, _describe(entry)) for root, entry in self._entries.items()]):
+            if before != (
+                self.mistakes,
+                [(root, _comparable(entry)) for root, entry in self._entries.items()],
+            ):
                 self._services.events.publish(StatusChanged())
 
     def add_unregistered(self, agent: Agent) -> None:
-        """Runs it until `remove_unregistered` or `stop`, whatever `sync` finds."""
-        self._guests.add(agent.root)
+        """Starts an agent that `sync` leaves alone, until `remove_unregistered` or `stop`."""
+        self._unregistered.add(agent.root)
         self._entries[agent.root] = _Entry(agent, (), ())
         agent.start()
 
-    async def run_unregistered(self, guest: Agent) -> None:
+    async def run_unregistered(self, agent: Agent) -> None:
+        """Stops whatever runs from the agent's folder, and starts the agent there as unregistered."""
         async with self._syncing:
-            if guest.root in self._entries:
-                await self._stop(self._entries[guest.root])
-            self.add_unregistered(guest)
+            if agent.root in self._entries:
+                await self._stop(self._entries[agent.root])
+            self.add_unregistered(agent)
 
     async def remove_unregistered(self, root: Path) -> None:
-        """A folder that host.yaml lists starts again at the next `sync`."""
+        """Stops an unregistered agent. If host.yaml lists its folder, the next `sync` starts that again."""
         async with self._syncing:
-            if root in self._guests and root in self._entries:
-                self._guests.remove(root)
+            if root in self._unregistered and root in self._entries:
+                self._unregistered.remove(root)
                 await self._stop(self._entries.pop(root))
                 self._services.events.publish(StatusChanged())
 
@@ -158,17 +179,17 @@ class AgentList:
         await self.stop(grace_s=0)
         self._host_file_stamp = None
 
-    def _refuse_guest(self, root: Path) -> None:
-        if root in self._guests and (guest := self.at(root)):
-            where = "under `arpc connect`" if guest.answerer else "inside a Python program"
-            raise Problem(f"{guest.name} runs {where}.", "Stop that program first.")
+    def _refuse_if_unregistered(self, root: Path) -> None:
+        if root in self._unregistered and (agent := self.at(root)):
+            where = "under `arpc connect`" if agent.answerer else "inside a Python program"
+            raise Problem(f"{agent.name} runs {where}.", "Stop that program first.")
 
     def _broken(self, typed: str) -> dict[Path, Problem]:
         """The folders that cannot start: those of this agent or, with no name, all."""
         return {
-            root: entry.outcome
+            root: entry.agent_or_problem
             for root, entry in self._entries.items()
-            if isinstance(entry.outcome, Problem) and (not typed or entry.did == agent_did(typed))
+            if isinstance(entry.agent_or_problem, Problem) and (not typed or entry.did == agent_did(typed))
         }
 
     def _read_host_file(self) -> None:
@@ -182,7 +203,7 @@ class AgentList:
                 self.mistakes = [mistake]
 
     async def _load(self, root: Path, running: Agent | None) -> None:
-        outcome: Agent | Problem
+        agent_or_problem: Agent | Problem
         watched: tuple[Path, ...] = ()
         did = ""
         try:
@@ -192,20 +213,21 @@ class AgentList:
             did = handoff.identity.did
             if handoff.secrets:
                 make_private(watched[1])
-            outcome = await self._open(root, handoff, running)
+            agent_or_problem = await self._open(root, handoff, running)
         except Problem as problem:
-            outcome, stamp = problem, ()
+            agent_or_problem, stamp = problem, ()
         except Exception as error:
             log.exception("%s could not be opened", root)
-            outcome, stamp = (
+            agent_or_problem, stamp = (
                 Problem(f"{root} could not be opened ({type(error).__name__}).", "See host.log."),
                 (),
             )
-        if isinstance(outcome, Problem) and root in self._entries:
+        if isinstance(agent_or_problem, Problem) and root in self._entries:
             await self._stop(self._entries[root])
-        self._entries[root] = _Entry(outcome, watched, stamp, did)
+        self._entries[root] = _Entry(agent_or_problem, watched, stamp, did)
 
     async def _open(self, root: Path, handoff: Handoff, running: Agent | None) -> Agent:
+        """Returns `running` if its files still describe it. Otherwise stops it and builds a new agent."""
         services = self._services
         did = handoff.identity.did
         if (twin := self.get(did)) and twin.root != root:
@@ -224,13 +246,15 @@ class AgentList:
         return agent
 
     async def _stop(self, entry: _Entry) -> None:
-        if isinstance(stopping := entry.outcome, Agent):
-            entry.outcome = Problem(f"{stopping.name} is restarting.", code="restarting")
+        if isinstance(stopping := entry.agent_or_problem, Agent):
+            entry.agent_or_problem = Problem(f"{stopping.name} is restarting.", code="restarting")
             await stopping.stop()
 
 
-def _describe(entry: _Entry) -> object:
-    return entry.outcome if isinstance(entry.outcome, Agent) else str(entry.outcome)
+def _comparable(entry: _Entry) -> object:
+    return (
+        entry.agent_or_problem if isinstance(entry.agent_or_problem, Agent) else str(entry.agent_or_problem)
+    )
 
 
 def _cannot_start(root: Path, problem: Problem) -> AgentStatus:

@@ -1,4 +1,7 @@
-"""Pausing all sharing when the owner's decisions may be missing, until the owner resumes it."""
+"""Pausing all sharing when a database with the owner's decisions may be lost, until the owner resumes it.
+
+Without its pauses, revocations and forgotten notes, an agent would share what its owner had withdrawn.
+"""
 
 import logging
 import sqlite3
@@ -22,18 +25,20 @@ from arp_desktop.system.home import Home
 
 log = logging.getLogger(__name__)
 
-_HELD = {
+_WHAT_IT_HOLDS = {
     "notes.db": "its notes, and the record of what you forgot or retagged",
     "kyberbot.db": "the record of which memories you forgot or retagged",
 }
 
 
 def how_to_resume(home: Home, check: str) -> str:
+    """Returns a remedy that asks the owner to `check` something and then resume sharing."""
     option = "" if home.is_same_as(Home.usual()) else f' --home "{home.path}"'
     return f"{check}, then resume sharing. `arpc resume{option}` does that."
 
 
 def lost_decisions(home: Home, what_happened: str) -> Trouble:
+    """Returns the trouble to show after arp.db was lost."""
     return Trouble(
         f"{what_happened} Sharing is paused, since your pauses and revocations were in it.",
         how_to_resume(home, "Restore a backup, or check each agent's connections"),
@@ -42,7 +47,7 @@ def lost_decisions(home: Home, what_happened: str) -> Trouble:
 
 
 async def open_host_database(home: Home, *, in_a_hurry: bool) -> Database:
-    """A new one in place of a damaged, empty or missing one starts with sharing paused."""
+    """Opens arp.db. A new one, in place of a damaged, empty or missing one, starts with sharing paused."""
     path = home.database
     aside = await set_aside_if_damaged(path, in_a_hurry=in_a_hurry)
     state = "empty" if path.exists() else "missing"
@@ -68,7 +73,7 @@ async def open_host_database(home: Home, *, in_a_hurry: bool) -> Database:
 
 
 async def open_checked_answerer(services: Services, did: str, answerer: AnswererChoice) -> Answerer:
-    """As `open_answerer`, but first pauses sharing if a database that the agent had is empty or missing."""
+    """Opens an agent's answerer, but first pauses sharing if a database that it had is empty or missing."""
     folder, name = services.home.agent_folder(did), f"databases {did}"
 
     async def record_present() -> None:
@@ -94,7 +99,7 @@ async def open_checked_answerer(services: Services, did: str, answerer: Answerer
 
 
 async def pause_if_decisions_missing(services: Services, handoff: Handoff) -> Trouble | None:
-    """Pauses sharing, and says why, when an agent that has been in use comes without its decisions."""
+    """Pauses sharing if an agent that was in use arrives without its decisions. Returns why, if it did."""
     did = handoff.identity.did
     known = settings.load(services.db, f"known {did}", bool)
     if known:
@@ -116,7 +121,7 @@ async def pause_if_decisions_missing(services: Services, handoff: Handoff) -> Tr
 
 
 def mark_decisions_lost(sql: sqlite3.Connection, did: str) -> None:
-    """So that sharing pauses if this agent is added again, even from a fresh handoff."""
+    """Records that this agent's decisions are gone, so that adding it again pauses sharing."""
     settings.put(sql, f"known {did}", False)
 
 
@@ -127,7 +132,7 @@ def _has_connections(services: Services, did: str) -> bool:
 def _lost_file(home: Home, did: str, path: Path) -> Trouble:
     return Trouble(
         f"{path} was {'empty' if path.exists() else 'missing'}. "
-        f"Sharing is paused, since for {display_name(did)} it held {_HELD[path.name]}.",
+        f"Sharing is paused, since for {display_name(did)} it held {_WHAT_IT_HOLDS[path.name]}.",
         how_to_resume(home, "Restore a backup, or check what its peers can see"),
         "database_damaged",
     )

@@ -45,7 +45,7 @@ def signed_in_entry(owner_did: str) -> str:
 
 
 def local_owner_entry(owner_did: str) -> str:
-    """A local agent's owner has no phrase, so signing out must leave this one alone."""
+    """Names the key of a local agent's owner. No phrase can restore it, so signing out leaves it alone."""
     return f"local owner {owner_did}"
 
 
@@ -54,9 +54,9 @@ async def load(keychain: Keychain, entry: str) -> Secrets | None:
 
 
 async def load_agent(services: Services, identity: Identity) -> Secrets | None:
-    """Refuses an agent that the tray app runs from another home.
+    """Reads an agent's key, but raises a Problem if the tray app runs that agent from another home.
 
-    Every home shares the keychain, so `arpc --home` would otherwise be a way round the tray's click.
+    Every home shares the keychain, so `arpc --home` would otherwise be a way round the tray's confirmation.
     """
     return _secrets_in(await _read_agent(services, identity))
 
@@ -77,7 +77,7 @@ async def store_agent(services: Services, identity: Identity, secrets: Secrets) 
 
 
 async def release_agent(services: Services, identity: Identity) -> tuple[str, ...]:
-    """Deletes the key unless other homes use it, and returns those."""
+    """Deletes an agent's key unless other homes use it. Returns the paths of those homes."""
     entry = agent_entry(identity)
     stored = await _read(services.keychain, entry)
     secrets, others = _secrets_in(stored), _other_homes(services, identity, stored)
@@ -116,7 +116,7 @@ def _other_homes(services: Services, identity: Identity, stored: _Entry | None) 
 
 
 def _runs(home: Home, identity: Identity) -> bool:
-    """Whether its host.yaml lists this agent with the key in the keychain."""
+    """Whether that home's host.yaml lists this agent, with its key in the keychain."""
     with suppress(Problem):
         for root in read_roots(home.host_file)[0]:
             with suppress(Problem):

@@ -29,5 +29,5 @@ class Services:
 
     @property
     def dials(self) -> bool:
-        """A host that runs one command for arpc takes no requests."""
+        """Whether its agents connect to the gateway. A host that runs one command for arpc does not."""
         return self.kind != "command"

@@ -35,7 +35,7 @@ class Workspace:
     erasing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def why_paused(self) -> tuple[Trouble, ...]:
-        """Nothing, unless the app paused sharing by itself."""
+        """Returns the reasons for which the app itself paused sharing. The owner's own pause has none."""
         settings = self.services.settings.now
         happened = f"The database was damaged and has been set aside as {settings.set_aside}."
         damage = [lost_decisions(self.services.home, happened)] if settings.set_aside else []
