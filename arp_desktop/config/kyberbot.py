@@ -51,7 +51,7 @@ def read_settings(root: Path) -> KyberBotSettings:
 
 
 def fleet_name(root: Path, agent_name: str) -> str | None:
-    """Returns the name that KyberBot's fleet has for the agent in `root`, unless another folder has taken it."""
+    """Returns what KyberBot's fleet calls the agent in `root`, unless that name is another folder's."""
     agents = read_yaml(Path.home() / ".kyberbot" / "registry.yaml").get("agents")
     entries = agents if isinstance(agents, dict) else {}
     for name, entry in entries.items():

@@ -104,7 +104,7 @@ class Database:
             raise
 
     def note_if_damaged(self, error: BaseException) -> None:
-        """Records an error that shows damage, and adds the path to it, since SQLite does not name the file."""
+        """Records an error that shows damage, and adds the path to it, which SQLite leaves out."""
         if shows_damage(error):
             self.damaged = True
             error.add_note(str(self.path))
