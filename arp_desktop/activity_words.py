@@ -6,6 +6,10 @@ from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
 from arp_desktop.wording import counted
 
+WHAT_ERASING_KEEPS = (
+    "Who asked, when, and what was decided all stay, and so does the chain. There is no undo."
+)
+
 _ANSWER_CAPTIONS = {
     "denied": "What they were told",
     "failed": "What they were told",

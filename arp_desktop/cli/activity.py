@@ -130,8 +130,7 @@ def _erase(arguments: Namespace, session: Session) -> None:
         connection_id=arguments.connection,
         older_than_days=arguments.older_than,
     )
-    if not (arguments.yes or session.confirm("Erase what was asked and answered, for good?")):
-        raise Problem("Nothing was erased.")
+    command = session.confirmed(command, yes=arguments.yes)
     erased = session.run(command)
     if arguments.json:
         say_json({"erased": erased})

@@ -124,14 +124,13 @@ def _remove(arguments: Namespace, session: Session) -> None:
         warn("The keychain may hold the only copy of its key.")
         typed = ask("Save a backup as (Enter for none):", "Add --backup FILE, or --yes to go without one.")
         backup = typed and absolute(typed)
-        if not backup and not session.confirm(f"Delete the key of {name} for good?"):
-            raise Problem("Nothing was removed.")
+    command = session.confirmed(RemoveAgent(name, delete_key=True), yes=bool(backup or arguments.yes))
     if backup:
         if Path(backup).exists():
             raise Problem(f"{backup} already exists.", "Choose another name. Nothing was removed.")
         write_text(Path(backup), session.run(ExportHandoff(name)), private=True)
         say(f"Saved a backup as {backup}{', readable only by you' if HAS_MODES else ''}.")
-    homes = " and ".join(session.run(RemoveAgent(name, delete_key=True)).key_kept_for)
+    homes = " and ".join(session.run(command).key_kept_for)
     key = f"keeps its key, since it is also used from {homes}" if homes else "no longer has its key"
     say(f"Removed {name}. The keychain {key}; its notes, activity and folder stay.")
 

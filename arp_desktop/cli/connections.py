@@ -9,7 +9,7 @@ from arp_desktop.cli.choices import add_days, add_sharing, add_tiers, chosen_sha
 from arp_desktop.cli.options import add_as_and_json, add_yes, chosen_agent, runs, subcommands
 from arp_desktop.cli.pairing import send_invitation
 from arp_desktop.cli.session import Session
-from arp_desktop.cli.terminal import say, say_json, warn
+from arp_desktop.cli.terminal import say, say_json
 from arp_desktop.control.connections import (
     ConfirmPeer,
     ConnectionView,
@@ -109,13 +109,9 @@ def _change(
 
 def _confirm(arguments: Namespace, session: Session) -> None:
     view = _view(arguments, session)
-    if (change := view.peer_change) and not arguments.yes:
-        for line in change.lines():
-            warn(line)
-        if not session.confirm(f"Go on sharing with {domain(view.peer)}?"):
-            raise Problem("Nothing was changed.", f"`arpc connections revoke {view.id}` ends the connection.")
-    command = ConfirmPeer(agent=view.agent, connection_id=view.id, identity=change.identity if change else "")
-    report(session.run(command), arguments)
+    command = ConfirmPeer(agent=view.agent, connection_id=view.id)
+    if_not = f"`arpc connections revoke {view.id}` ends the connection."
+    report(session.run(session.confirmed(command, yes=arguments.yes, if_not=if_not)), arguments)
 
 
 def _tiers(arguments: Namespace, session: Session) -> None:

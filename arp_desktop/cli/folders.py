@@ -4,13 +4,13 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from arp_desktop.cli.note_lines import ask_first, go_ahead, say_folder, say_held, say_hint, say_left_out
+from arp_desktop.cli.note_lines import say_folder, say_held, say_hint, say_left_out
 from arp_desktop.cli.options import add_as_and_json, add_yes, chosen_agent, filled, filled_path
 from arp_desktop.cli.progress import import_progress
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import ask, say, say_json, warn
 from arp_desktop.control.folders import FolderContents, ListLeftOut, LookAtFolder, UnfollowFolder
-from arp_desktop.control.notes import DescribeNotes, FollowFolder, ForeseeFollow, Unforget
+from arp_desktop.control.notes import DescribeNotes, FollowFolder, Unforget
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import about_subfolder, shared_with
 from arp_desktop.wording import counted
@@ -46,7 +46,7 @@ def _follow(arguments: Namespace, session: Session) -> int:
         raise Problem("--only goes with --subfolders.", code="usage")
     subfolders = _subfolders(arguments, session, agent) if arguments.subfolders else None
     command = FollowFolder(agent, arguments.folder, arguments.project, subfolders)
-    ask_first(arguments, session, ForeseeFollow(command))
+    command = session.confirmed(command, yes=arguments.yes)
     with import_progress(session, agent):
         followed = session.run(command)
     folder = followed.folder
@@ -120,11 +120,7 @@ def _left_out(arguments: Namespace, session: Session) -> None:
 
 
 def _unforget(arguments: Namespace, session: Session) -> None:
-    if not arguments.yes:
-        go_ahead(
-            session, "In a followed folder it becomes a note again, and is shared as those beside it are."
-        )
-    session.run(Unforget(chosen_agent(arguments), arguments.file))
+    session.run(session.confirmed(Unforget(chosen_agent(arguments), arguments.file), yes=arguments.yes))
     if arguments.json:
         say_json({"file": arguments.file})
     else:

@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from arp_desktop.cli.note_lines import ask_first, heading
+from arp_desktop.cli.note_lines import heading
 from arp_desktop.cli.options import LARGEST_NUMBER, add_as_and_json, add_yes, chosen_agent, filled
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_text
-from arp_desktop.control.notes import DescribeNotes, ForeseeRelease, ListNotes, NoteFilter, NoteView, Release
+from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NoteView, Release
 from arp_desktop.notes.wording import need_a_look
 
 
@@ -54,7 +54,7 @@ def _say_holds(note: NoteView) -> None:
 
 def _release(arguments: Namespace, session: Session) -> None:
     command = Release(chosen_agent(arguments), tuple(arguments.ids), arguments.reason)
-    ask_first(arguments, session, ForeseeRelease(command))
+    command = session.confirmed(command, yes=arguments.yes)
     released = session.run(command)
     if arguments.json:
         say_json(released)

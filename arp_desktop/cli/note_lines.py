@@ -1,16 +1,12 @@
-"""What the commands on notes print and ask in common."""
+"""What the commands on notes print in common."""
 
-from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from arp_desktop.cli.session import Session
-from arp_desktop.cli.terminal import say, warn
-from arp_desktop.control.command import Command
+from arp_desktop.cli.terminal import say
 from arp_desktop.control.folders import FollowedFolder, LeftOut
-from arp_desktop.control.notes import Foreseen, NoteView
-from arp_desktop.errors import Problem
+from arp_desktop.control.notes import NoteView
 from arp_desktop.notes.wording import folder_projects, folder_state, need_a_look
 from arp_desktop.protocol.names import domain
 from arp_desktop.wording import counted, one_line
@@ -55,15 +51,3 @@ def say_left_out(left_out: Iterable[LeftOut], how_to_see_all: str) -> None:
         say(*(f"  {path} {why}." for path in paths[:_MOST_ALIKE]))
         if more := len(paths[_MOST_ALIKE:]):
             say(f"    And {more:,} more like these. {how_to_see_all}")
-
-
-def ask_first(arguments: Namespace, session: Session, foresee: Command[Foreseen]) -> None:
-    if not arguments.yes and (warnings := session.run(foresee).warnings):
-        go_ahead(session, *warnings)
-
-
-def go_ahead(session: Session, *warnings: str) -> None:
-    """Raises a Problem unless the owner agrees."""
-    warn(*warnings)
-    if not session.confirm("Go ahead?"):
-        raise Problem("Nothing was changed.")

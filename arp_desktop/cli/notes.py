@@ -6,7 +6,7 @@ from typing import get_args
 
 from arp_desktop.cli.folders import define_folder_commands
 from arp_desktop.cli.held import define_held_commands
-from arp_desktop.cli.note_lines import ask_first, heading, say_folder, say_held, say_hint, say_left_out
+from arp_desktop.cli.note_lines import heading, say_folder, say_held, say_hint, say_left_out
 from arp_desktop.cli.options import (
     add_as_and_json,
     add_yes,
@@ -24,8 +24,6 @@ from arp_desktop.cli.terminal import say, say_json, say_text, warn
 from arp_desktop.control.notes import (
     DescribeNotes,
     ExportNotes,
-    ForeseeImport,
-    ForeseeRetag,
     Forget,
     Held,
     ImportNotes,
@@ -160,7 +158,7 @@ def _what_is_held(hold: Held) -> str:
 
 def _retag(arguments: Namespace, session: Session) -> None:
     command = Retag(chosen_agent(arguments), tuple(arguments.ids), _change(arguments, tuple(arguments.untag)))
-    ask_first(arguments, session, ForeseeRetag(command))
+    command = session.confirmed(command, yes=arguments.yes)
     retagged = session.run(command)
     if arguments.json:
         say_json(retagged)
@@ -196,7 +194,7 @@ def _import(arguments: Namespace, session: Session) -> int:
     command = ImportNotes(chosen_agent(arguments), tuple(arguments.paths), _change(arguments))
     if sys.stderr.isatty():
         warn("Reading the files…")
-    ask_first(arguments, session, ForeseeImport(command))
+    command = session.confirmed(command, yes=arguments.yes)
     with import_progress(session, command.agent):
         imported = session.run(command)
     if arguments.json:

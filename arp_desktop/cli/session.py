@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from arp_desktop.cli.terminal import ask, warn
 from arp_desktop.control.client import NoHost, send_command
 from arp_desktop.control.command import Command, R
+from arp_desktop.control.confirming import C, GetQuestion
 from arp_desktop.errors import Problem
 from arp_desktop.system.home import Home
 
@@ -56,6 +57,19 @@ class Session:
             from arp_desktop.cli.background import explain_foreign_host
 
             raise explain_foreign_host(self.home, problem) from None
+
+    def confirmed(self, command: C, *, yes: bool, if_not: str = "") -> C:
+        """Asks the command's own question, if it has one and --yes was not given.
+
+        Returns the command to run. After a no it raises a Problem, whose remedy is `if_not`.
+        """
+        if yes or (asked := self.run(GetQuestion.about(command))) is None:
+            return command
+        if asked.details:
+            warn(*asked.details)
+        if not self.confirm(asked.question):
+            raise Problem("Nothing was changed.", if_not)
+        return asked.agreed_to(command)
 
     def confirm(self, question: str, instead: str = "Add --yes.") -> bool:
         """No is the default. Other commands need not wait while the owner thinks."""

@@ -18,12 +18,12 @@ def result_type(command: Command[Any]) -> Any:
 
 
 class Confirmation(msgspec.Struct, frozen=True):
-    """What the tray shows when another program sends a command that widens access."""
+    """What the owner is asked before a command that widens access or erases something."""
 
     question: str
     details: tuple[str, ...] = ()
     # The label of the button that lets it happen.
     verb: str = "Allow"
-    # Runs in place of the command that was sent, whose names and links could come to mean something else
-    # while the owner reads.
+    # A command of the same type, which runs in place of the one that was sent. That one's names and links
+    # could come to mean something else while the owner reads.
     settled: Command[Any] | None = None

@@ -10,6 +10,8 @@ class LeftOut(msgspec.Struct, frozen=True):
     path: str
     # Goes on from the path: "is hidden".
     why: str
+    # The owner forgot its note, which `Unforget` takes back.
+    forgotten: bool = False
 
 
 class FollowedFolder(msgspec.Struct, frozen=True, kw_only=True):

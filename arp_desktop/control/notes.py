@@ -238,8 +238,8 @@ class Release(Command[Released], frozen=True):
     agent: str
     ids: tuple[str, ...] = ()
     reason: str | None = None
-    # The holds that the owner was shown, so that one which came since stays.
-    keys: tuple[str, ...] | None = None
+    # Only these holds, by note id. With those that the owner was shown, one that came since stays held.
+    keys: dict[str, tuple[str, ...]] | None = None
 
 
 class Unforget(Command[None], frozen=True):
@@ -279,14 +279,6 @@ class ForeseeEdit(Command[Foreseen], frozen=True):
 
 class ForeseeImport(Command[Foreseen], frozen=True):
     command: ImportNotes
-
-
-class ForeseeFollow(Command[Foreseen], frozen=True):
-    command: FollowFolder
-
-
-class ForeseeRelease(Command[Foreseen], frozen=True):
-    command: Release
 
 
 @dataclass(frozen=True)

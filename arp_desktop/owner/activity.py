@@ -8,6 +8,7 @@ from sqlite3 import Connection as Sql
 
 import msgspec
 
+from arp_desktop.activity_words import WHAT_ERASING_KEEPS
 from arp_desktop.control.activity import (
     Activity,
     ChainCheck,
@@ -82,8 +83,8 @@ async def export_chain(workspace: Workspace, command: ExportChain) -> str:
     return (await workspace.services.db.scan(lambda sql: lines(audit.chain(sql, agent)))).decode()
 
 
-async def _erasing(workspace: Workspace, command: EraseContent) -> Confirmation:
-    """It opens nothing, but would hide from the owner what a persuaded model let out."""
+async def _confirm_erase(workspace: Workspace, command: EraseContent) -> Confirmation:
+    """Erasing opens nothing, but would hide from the owner what a persuaded model let out."""
     agent = workspace.agents.find(command.agent)
     if command.peer:
         which = f"entries with {domain(find_peer(agent, command.peer))}"
@@ -93,11 +94,11 @@ async def _erasing(workspace: Workspace, command: EraseContent) -> Confirmation:
         which = f"entries older than {counted(command.older_than_days, 'day')}"
     else:
         which = "every entry"
-    detail = f"You will no longer see what was asked of {agent.name}, or what left. There is no undo."
-    return Confirmation(f"Erase the content of {which} in Activity?", (detail,), "Erase")
+    details = (f"You will no longer see what was asked of {agent.name}, or what left.", WHAT_ERASING_KEEPS)
+    return Confirmation(f"Erase the content of {which} in Activity?", details, "Erase")
 
 
-@handler(widening=_erasing)
+@handler(widening=_confirm_erase)
 async def erase_content(workspace: Workspace, command: EraseContent) -> int:
     agent = workspace.agents.find(command.agent)
     given = [v for v in (command.peer, command.connection_id, command.older_than_days) if v is not None]
@@ -113,7 +114,7 @@ async def erase_content(workspace: Workspace, command: EraseContent) -> int:
 
 
 def _peer(workspace: Workspace, agent: str, typed: str) -> str:
-    """Contacts are an agent's own, so with several agents and none chosen they do not count."""
+    """Returns the peer's DID. A contact's name counts only when it is clear whose contacts to use."""
     if agent or len(workspace.agents.all()) == 1:
         return find_peer(workspace.agents.find(agent), typed)
     return typed if is_did(typed) else agent_did(typed)
@@ -133,7 +134,7 @@ def _check_ours(agent: str, sql: Sql) -> ChainCheck:
 
 
 async def _check_clouds(workspace: Workspace, agent: Agent) -> list[ChainCheck]:
-    """The cloud keeps a chain for each connection. Its hashes are worked out again here."""
+    """Fetches the cloud's chain for each connection, and recomputes its hashes."""
     try:
         chains, why_not = await cloud_chains(workspace, agent), "You are signed out."
     except Problem as problem:

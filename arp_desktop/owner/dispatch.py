@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
 
+import msgspec
+
 from arp_desktop.control.command import Command, Confirmation, R
+from arp_desktop.control.confirming import GetQuestion, Question
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store.damage import Damaged, shows_damage
@@ -16,7 +19,8 @@ from arp_desktop.store.damage import Damaged, shows_damage
 H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
 
 Confirmer = Callable[[Confirmation], Awaitable[bool]]
-# Says what a command would open, or None when this one opens nothing.
+# Words what a command would open or erase, for the tray's click, the window and the terminal alike.
+# Returns None when this one needs no asking. It must change nothing.
 Widening = Callable[[Workspace, Any], Awaitable[Confirmation | None]]
 BackgroundJob = Callable[[Workspace], Coroutine[Any, Any, None]]
 
@@ -46,7 +50,7 @@ def handler(widening: Widening | None = None) -> Callable[[H], H]:
 
 
 def background_job(function: BackgroundJob) -> BackgroundJob:
-    """Marks a loop that runs for as long as a dialling host does."""
+    """Marks a loop that runs for as long as a host keeps its agents online."""
     _background_jobs.append(function)
     return function
 
@@ -62,7 +66,10 @@ def command_type(name: str) -> type[Command[Any]] | None:
 
 
 async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirmer | None = None) -> R:
-    """`confirmer` is for commands from other programs. One from the window was itself a click."""
+    """Runs the command's handler, and returns its result.
+
+    Commands from other programs come with a `confirmer`. If they widen access, they first wait for a click.
+    """
     _import_handlers()
     route = _routes[type(command).__name__]
     confirmation = await route.widening(workspace, command) if confirmer and route.widening else None
@@ -79,6 +86,21 @@ async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirm
             f"The database failed: {error}.", "Free some disk space, or restart the app."
         ) from error
     return result
+
+
+@handler()
+async def get_question(workspace: Workspace, command: GetQuestion) -> Question | None:
+    if (route := _routes.get(command.name)) is None:
+        raise Problem(f"There is no command called {command.name[:80]}.", code="usage")
+    try:
+        asked_about = msgspec.convert(command.fields, route.command)
+    except msgspec.ValidationError as error:
+        raise Problem(f"The command is malformed: {error}.", code="usage") from None
+    if not (route.widening and (asked := await route.widening(workspace, asked_about))):
+        return None
+    return Question(
+        asked.question, asked.details, asked.verb, msgspec.to_builtins(asked.settled or asked_about)
+    )
 
 
 @cache

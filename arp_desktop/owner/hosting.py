@@ -2,6 +2,7 @@
 
 import msgspec
 
+from arp_desktop.activity_words import WHAT_ERASING_KEEPS
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.events import OpenRequested, StatusChanged
 from arp_desktop.control.host import (
@@ -19,6 +20,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.retention import expire_old_records
 from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.wording import counted
 
 MOST_CONTENT_DAYS = 3650
 
@@ -53,7 +55,9 @@ async def _hiding(workspace: Workspace, command: ChangeSettings) -> Confirmation
     """Neither opens anything, but both would hide from the owner what a persuaded model did."""
     days = command.content_days
     if days is not None and days < workspace.services.settings.now.content_days:
-        return Confirmation(f"Erase Activity's content after {days} days?", verb="Erase")
+        return Confirmation(
+            f"Erase Activity's content older than {counted(days, 'day')}?", (WHAT_ERASING_KEEPS,), "Erase"
+        )
     return Confirmation("Snooze notifications?", verb="Snooze") if command.snoozed_until else None
 
 

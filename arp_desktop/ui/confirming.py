@@ -1,11 +1,29 @@
-"""The click that another program's command waits for, when it would widen access."""
+"""Asking the owner before a command widens access or erases something. Its handler words the question."""
+
+from PySide6.QtWidgets import QWidget
 
 from arp_desktop.control.command import Confirmation
-from arp_desktop.ui.kit.dialogs import Prompt, program_banner
+from arp_desktop.control.confirming import C, GetQuestion
+from arp_desktop.ui.kit.dialogs import Prompt, confirm, program_banner
 from arp_desktop.ui.session import Session
 
 
+async def confirmed(
+    session: Session, command: C, parent: QWidget | None = None, *, danger: bool = False
+) -> C | None:
+    """Asks the question of a command from the window, if it has one.
+
+    Returns the command to run, or None if the owner cancelled.
+    """
+    if (asked := await session.run(GetQuestion.about(command))) is None:
+        return command
+    text = "\n".join(asked.details)
+    agreed = await confirm(parent or session.window, asked.question, text, asked.verb, danger=danger)
+    return asked.agreed_to(command) if agreed else None
+
+
 async def ask_owner(session: Session, confirmation: Confirmation) -> bool:
+    """Queues a prompt for a command from another program, and returns whether the owner allowed it."""
     from arp_desktop.ui.pairing.flows import confirm_pairing
 
     if (approved := await confirm_pairing(session, confirmation)) is not None:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from arp_desktop.cli.main import main
+from arp_desktop.control.notes import ListNotes, NoteFilter
 from tests.support.answers import contents
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
 from tests.support.vault import PASSWORD, vault, write
@@ -156,6 +157,33 @@ async def test_held_shows_why_and_release_opens_one_note_or_one_reason(arpc, sta
     assert (await arpc("notes", "release", note["id"], "--yes")).out.endswith("Mythos can see it.\n")
     assert PASSWORD in str(await stage.ask(search(query="sandbox")))
     assert (await arpc("notes", "held")).lines == ["Nothing needs a look."]
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+async def test_release_opens_only_the_findings_that_its_prompt_showed(arpc, stage, vault, monkeypatch, by_id):
+    await arpc("notes", "follow", "vault/Alpha", "--project", "alpha", "--yes")
+    held = json.loads((await arpc("notes", "held", "--json")).out)["notes"]
+    (sandbox,) = [note for note in held if PASSWORD in note["text"]]
+    draft = "---\ndraft: true\n---\n"
+
+    def mark_more_then_agree():
+        write(vault, {"Alpha/Later.md": f"{draft}A dinner in July", sandbox["file"]: draft + sandbox["text"]})
+        while asyncio.run_coroutine_threadsafe(drafts(), loop).result() < 3:
+            pass
+        return "y\n"
+
+    async def drafts():
+        notes = (await stage.host.run(ListNotes("", NoteFilter(held=True)))).notes
+        return sum(hold.reason == "marked draft: true" for note in notes for hold in note.held)
+
+    loop = asyncio.get_running_loop()
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True, readline=mark_more_then_agree))
+    which = [note["id"] for note in held] if by_id else ["--reason", "marked draft: true"]
+    released = await arpc("notes", "release", *which)
+    assert released.code == 0 and "Share what is held back in" in released.err
+    assert contents(await stage.ask(search(query="offsite"))) == ["An offsite in May"]
+    for query in ("dinner", "sandbox"):
+        assert contents(await stage.ask(search(query=query))) == []
 
 
 async def test_held_names_a_folder_that_cannot_be_reached(arpc, stage, vault):

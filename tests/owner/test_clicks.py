@@ -6,7 +6,7 @@ ONLY_LOOK = """
     CountByDay DescribeNotes DescribeSharing Diagnose ExportChain ForeseeEdit ForeseeImport ForeseeRetag
     ForeseeUndo GetAccount GetEntries GetOffer GetSettings GetStatus ListActivity ListApprovals
     ListConnections ListInvitations ListNotes ListPeerActions ListThreads NextImportProgress OpenWindow
-    ForeseeFollow ForeseeRelease ListLeftOut LookAtFolder
+    GetQuestion ListLeftOut LookAtFolder
     PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer ExplainSilence
 """
 ONLY_NARROW = "ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut UnfollowFolder"

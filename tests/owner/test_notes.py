@@ -1,7 +1,9 @@
 import pytest
 from aiohttp import web
+from msgspec.structs import astuple
 
 from arp_desktop.control.answerers import HttpAnswerer
+from arp_desktop.control.confirming import GetQuestion
 from arp_desktop.control.notes import (
     DescribeNotes,
     EditNote,
@@ -115,6 +117,28 @@ async def test_a_retag_says_who_gains_and_can_be_undone(stage):
     assert await shared(stage) == ["hiring one", "hiring two"]
     assert (await stage.host.run(UndoRetag("", retagged.before))).notes == tuple(notes)
     assert await shared(stage) == []
+
+
+async def test_any_command_says_what_it_would_open_in_the_words_of_the_click(stage):
+    clicks = []
+
+    async def refuse(confirmation):
+        clicks.append(confirmation)
+        return False
+
+    ids = ((await remember(stage, "hiring")).id,)
+    for command in (Retag("", ids, Relabel(project="alpha")), Forget("", ids)):
+        asked = await stage.host.run(GetQuestion.about(command))
+        with pytest.raises(Problem, match="not approved"):
+            await dispatch(stage.host.workspace, command, refuse)
+        assert (asked.question, asked.details, asked.verb) == astuple(clicks[-1])[:3]
+        assert asked.agreed_to(command) == command
+    assert [note.project for note in await listed(stage)] == [None]
+    assert await stage.host.run(GetQuestion.about(Retag("", ids, Relabel(tier="pii")))) is None
+    for malformed in (GetQuestion("Nothing", {}), GetQuestion("Retag", {"ids": 3})):
+        with pytest.raises(Problem) as raised:
+            await stage.host.run(malformed)
+        assert raised.value.code == "usage"
 
 
 async def test_another_program_needs_a_click_only_to_widen(stage, tmp_path):

@@ -19,18 +19,21 @@ from arp_desktop.wording import abridged, counted
 
 
 class Audience:
-    """An agent's peers at one moment. A paused or invited peer counts: it will see what is shared by then."""
+    """Which peers can see which notes, given an agent's connections at one moment.
+
+    A paused or invited peer counts, since it will see what is shared by the time it is active.
+    """
 
     def __init__(self, agent: Agent) -> None:
         now = agent.gateway.now()
-        self._as_they_are = {each.id: each for each in agent.bridge.connections.all()}
-        coming = map(in_force, self._as_they_are.values())
+        self._by_id = {each.id: each for each in agent.bridge.connections.all()}
+        coming = map(in_force, self._by_id.values())
         usable = [each for each in coming if not standing(each, each.peer, now, sharing_paused=False)]
         self._peer_view = PeerView(connections=usable, served=LOOKUP_ACTIONS, now=now, sharing_paused=False)
         self._readers: dict[str, list[Connection]] = {}
 
     def projects(self) -> set[str]:
-        """Those that a connection names, which may have no notes yet."""
+        """Lists the projects that some connection shares. They may have no notes yet."""
         named = {
             project for connection in self._peer_view.connections for project in shared_projects(connection)
         }
@@ -42,10 +45,11 @@ class Audience:
         return named
 
     def readers(self, project: str | None) -> list[Connection]:
+        """Lists the connections that can search or read the project."""
         if not project:
             return []
         if project not in self._readers:
-            self._readers[project] = [self._as_they_are[each.id] for each in self._peer_view.readers(project)]
+            self._readers[project] = [self._by_id[each.id] for each in self._peer_view.readers(project)]
         return self._readers[project]
 
     def view(self, note: Note) -> NoteView:
@@ -70,7 +74,7 @@ class Audience:
         )
 
     def foresee(self, changes: Iterable[tuple[Labels, Labels]], hint: str = "") -> Foreseen:
-        """From each note's labels before and after."""
+        """Counts the notes that each peer would gain, from each note's labels before and after."""
         gained: Counter[str] = Counter()
         for (before, after), notes in Counter(changes).items():
             gained.update(dict.fromkeys(self.peers(after) - self.peers(before), notes))
@@ -81,6 +85,7 @@ class Audience:
         return Foreseen(gains, warnings, hint)
 
     def peers(self, labels: Labels) -> set[str]:
+        """Returns the DIDs of the peers who can see a note with these labels."""
         return {connection.peer for connection in self._seeing(EffectiveLabels(labels.project, labels.tier))}
 
     def _seeing(self, effective_labels: EffectiveLabels) -> list[Connection]:
@@ -103,10 +108,13 @@ class Audience:
 
 
 def confirmation(foreseen: Foreseen, question: str, verb: str) -> Confirmation | None:
-    return Confirmation(question, foreseen.warnings, verb) if foreseen.warnings else None
+    """Returns the question to ask if some peer would see more, and else None."""
+    details = tuple(filter(None, (*foreseen.warnings, foreseen.hint)))
+    return Confirmation(question, details, verb) if foreseen.warnings else None
 
 
 def _names(connections: list[Connection]) -> str:
+    """Names each peer once, as paused or invited only if none of its connections is active."""
     states: dict[str, str] = {}
     for each in connections:
         state = " (paused)" if each.hold else "" if each.known_to_gateway else " (invited)"

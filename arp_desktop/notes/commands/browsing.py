@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
-from arp_desktop.notes.commands.following import described
+from arp_desktop.notes.commands.following import describe_folder
 from arp_desktop.notes.commands.shelf import shelf_of
 from arp_desktop.notes.names import project_slug
 from arp_desktop.notes.notebook import Notebook
@@ -41,12 +41,9 @@ async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesO
     shelf = shelf_of(workspace, command.agent)
     counts = await shelf.library.projects()
     total = (await shelf.library.page(NoteFilter(), 0, 1)).total
-    built_in, folders = False, []
+    built_in, folders = isinstance(shelf.library, Notebook), []
     if isinstance(notebook := shelf.library, Notebook):
-        built_in, folders = (
-            True,
-            [await described(notebook, each) for each in list(notebook.followers.values())],
-        )
+        folders = [await describe_folder(notebook, each) for each in list(notebook.followers.values())]
     return NotesOverview(
         kind="notes" if built_in else "kyberbot",
         total=total,

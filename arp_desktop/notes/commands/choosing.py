@@ -16,7 +16,7 @@ _FOLLOWED = "is in a followed folder, and so a note already"
 
 
 @dataclass
-class Chosen:
+class ImportFiles:
     # Each file, with the names of the folders that lead to it.
     files: dict[str, Sequence[str]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
@@ -24,8 +24,8 @@ class Chosen:
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
-def chosen_files(typed: Sequence[str], notebook: Notebook) -> Chosen:
-    chosen, paths = Chosen(), list(map(Path, typed))
+def find_files(typed: Sequence[str], notebook: Notebook) -> ImportFiles:
+    chosen, paths = ImportFiles(), list(map(Path, typed))
     for path in paths:
         if not os.path.lexists(path):
             raise Problem(f"{path} does not exist.", "Check its name.", code="bad_note")
@@ -43,7 +43,7 @@ def chosen_files(typed: Sequence[str], notebook: Notebook) -> Chosen:
     return chosen
 
 
-def _add_one(chosen: Chosen, typed: Path) -> None:
+def _add_one(chosen: ImportFiles, typed: Path) -> None:
     path = typed.resolve()
     if path.is_dir():
         _add_folder(chosen, str(path))
@@ -53,8 +53,8 @@ def _add_one(chosen: Chosen, typed: Path) -> None:
         raise Problem(f"{typed} is not a {KINDS} file.", "Check the ending of its name.", code="bad_note")
 
 
-def _add_several(chosen: Chosen, paths: Sequence[Path]) -> None:
-    """They are likely `folder/*` or `folder/**/*.md`, which must not open what `folder` would keep back."""
+def _add_several(chosen: ImportFiles, paths: Sequence[Path]) -> None:
+    """Adds paths under their common folder's rules: `folder/*` must not open what `folder` leaves out."""
     root = os.path.commonpath([path.parent for path in paths])
     below = [path.relative_to(root).parts for path in paths]
     listing = walk(root, {"/".join(names[:count]) for names in below for count in range(len(names))})
@@ -74,7 +74,7 @@ def _add_several(chosen: Chosen, paths: Sequence[Path]) -> None:
             raise Problem(f"There are more than {MAX_FILES:,} files.", "Import one folder at a time.")
 
 
-def _add_folder(chosen: Chosen, root: str, start: str = "") -> None:
+def _add_folder(chosen: ImportFiles, root: str, start: str = "") -> None:
     listing = walk(root, start=start)
     chosen.folders.append(on_disk(root, start))
     chosen.files |= {on_disk(root, path): tuple(path.split("/")[:-1]) for path in listing.files}

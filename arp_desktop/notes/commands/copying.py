@@ -56,7 +56,7 @@ async def _first_copy(shelf: Shelf, sentences: dict[str, str], peers: set[str]) 
 
 
 def _sentences(text: str) -> dict[str, str]:
-    """By their letters."""
+    """Returns the sentences that are long enough to recognise, keyed by their letters and digits."""
     every = {_letters(each): each for each in _SENTENCE_END.split(text)}
     return {letters: each for letters, each in every.items() if len(letters.encode()) >= _FEWEST_BYTES}
 

@@ -20,13 +20,13 @@ from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.access import OPEN_TIERS, why_withheld
 
 
-async def _revealing(workspace: Workspace, command: ExportNotes) -> Confirmation:
+async def _confirm_export(workspace: Workspace, command: ExportNotes) -> Confirmation:
     name = shelf_of(workspace, command.agent).agent.name
     detail = f"Every note, private and confidential ones too, will be written to {command.folder}."
     return Confirmation(f"Export all of {name}'s notes?", (detail,), "Export")
 
 
-@handler(widening=_revealing)
+@handler(widening=_confirm_export)
 async def export_notes(workspace: Workspace, command: ExportNotes) -> int:
     library = shelf_of(workspace, command.agent).library
     path = await asyncio.to_thread(Path(command.folder).resolve)
@@ -86,5 +86,5 @@ def _as_markdown(note: Note) -> str:
 
 
 def _file_name(note: Note) -> str:
-    """From what may leave, since the name is searched once the file is imported."""
+    """Names the file after text that may be shared, since an import makes the name searchable."""
     return "-".join([note.id, *re.findall(r"[^\W_]+", (note.title or note.shareable)[:40].lower())]) + ".md"

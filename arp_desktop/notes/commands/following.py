@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from arp_desktop.control.folders import (
     Subfolder,
     UnfollowFolder,
 )
-from arp_desktop.control.notes import Followed, FollowFolder, ForeseeFollow, Foreseen, ImportProgress
+from arp_desktop.control.notes import Followed, FollowFolder, Foreseen, ImportProgress
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store
 from arp_desktop.notes.commands.audience import confirmation
@@ -48,7 +48,7 @@ _CANNOT = "make it follow a folder"
 async def look_at_folder(workspace: Workspace, command: LookAtFolder) -> FolderContents:
     shelf = await fresh_shelf(workspace, command.agent)
     notebook, projects = shelf.built_in(_CANNOT), await shelf.projects()
-    path, listing = await _listed(notebook, command.folder)
+    path, listing = await _resolve_and_list(notebook, command.folder)
     files = Counter(each.partition("/")[0] for each in listing.files if "/" in each)
     follower = notebook.follower_of(path)
     return FolderContents(
@@ -65,27 +65,23 @@ async def look_at_folder(workspace: Workspace, command: LookAtFolder) -> FolderC
             )
             for name in sorted(_top_folders(listing), key=str.casefold)
         ),
-        left_out=_left_out(sorted(listing.left_out.items())),
-        followed=await described(notebook, follower) if follower else None,
+        left_out=tuple(
+            LeftOut(storable(path), storable(why)) for path, why in sorted(listing.left_out.items())
+        ),
+        followed=await describe_folder(notebook, follower) if follower else None,
     )
 
 
-@handler()
-async def foresee_follow(workspace: Workspace, command: ForeseeFollow) -> Foreseen:
-    shelf = await fresh_shelf(workspace, command.command.agent)
-    return (await _plan(shelf, command.command))[1]
-
-
-async def _sharing_a_folder(workspace: Workspace, command: FollowFolder) -> Confirmation | None:
+async def _confirm_follow(workspace: Workspace, command: FollowFolder) -> Confirmation | None:
     shelf = await fresh_shelf(workspace, command.agent)
     folder, foreseen = await _plan(shelf, command)
     asked = confirmation(foreseen, f"Let {shelf.agent.name} share {storable(folder.path)}?", "Follow")
     return asked and replace(asked, settled=replace(command, folder=folder.path))
 
 
-@handler(widening=_sharing_a_folder)
+@handler(widening=_confirm_follow)
 async def follow_folder(workspace: Workspace, command: FollowFolder) -> Followed:
-    """If this is cancelled, the folder stays followed and is read to its end."""
+    """Follows the folder and waits until it has been read. Cancelling ends only the wait."""
     shelf = shelf_of(workspace, command.agent)
     notebook = shelf.built_in(_CANNOT)
     folder, foreseen = await _plan(shelf, command)
@@ -97,7 +93,7 @@ async def follow_folder(workspace: Workspace, command: FollowFolder) -> Followed
     await notebook.hold_missed(list(imported.values()), {})
     shelf.announce()
     return Followed(
-        folder=await described(notebook, follower),
+        folder=await describe_folder(notebook, follower),
         left_out=await _left_out_of(notebook, follower),
         gains=foreseen.gains,
         hint=foreseen.hint,
@@ -122,7 +118,7 @@ async def list_left_out(workspace: Workspace, command: ListLeftOut) -> tuple[Lef
     return await _left_out_of(notebook, await _follower(notebook, command.folder))
 
 
-async def described(notebook: Notebook, follower: Follower) -> FollowedFolder:
+async def describe_folder(notebook: Notebook, follower: Follower) -> FollowedFolder:
     folder = follower.folder
     notes, held, left_out = await notebook.storage.database.scan(partial(records.counts, folder=folder.id))
     return FollowedFolder(
@@ -138,14 +134,15 @@ async def described(notebook: Notebook, follower: Follower) -> FollowedFolder:
 
 
 async def _plan(shelf: Shelf, command: FollowFolder) -> tuple[Folder, Foreseen]:
+    """Checks the command, and returns the folder as it would be followed, and who would see more."""
     if (command.project is None) == (command.subfolders is None):
         raise Problem(
             "It is unclear which project the folder is.", "Give a project, or subfolders.", code="usage"
         )
     notebook, projects = shelf.built_in(_CANNOT), await shelf.projects()
-    path, listing = await _listed(notebook, command.folder)
+    path, listing = await _resolve_and_list(notebook, command.folder)
     project = None if command.project is None else project_slug(command.project, projects)
-    folder = Folder(0, path, project, _ticked(command.subfolders or (), listing, projects), "")
+    folder = Folder(0, path, project, _subfolder_projects(command.subfolders or (), listing, projects), "")
     follower = notebook.follower_of(path)
     old = follower.folder if follower else Folder(0, path, None, {}, "")
     changes = [(Labels(old.project_of(each)), Labels(folder.project_of(each))) for each in listing.files]
@@ -164,7 +161,9 @@ async def _plan(shelf: Shelf, command: FollowFolder) -> tuple[Folder, Foreseen]:
     return folder, replace(foreseen, warnings=warnings)
 
 
-def _ticked(names: Collection[str], listing: Listing, projects: Collection[str]) -> Mapping[str, str]:
+def _subfolder_projects(
+    names: Collection[str], listing: Listing, projects: Collection[str]
+) -> Mapping[str, str]:
     there = {unicodedata.normalize("NFC", name) for name in _top_folders(listing)}
     ticked = {unicodedata.normalize("NFC", name) for name in names}
     if missing := ticked - there:
@@ -178,7 +177,7 @@ def _top_folders(listing: Listing) -> list[str]:
     return [name for name in listing.entered if name and "/" not in name]
 
 
-async def _listed(notebook: Notebook, typed: str) -> tuple[str, Listing]:
+async def _resolve_and_list(notebook: Notebook, typed: str) -> tuple[str, Listing]:
     path = str(await asyncio.to_thread(Path(typed).resolve))
     notebook.check_followable(path)
     listing = await asyncio.to_thread(walk, path)
@@ -200,10 +199,7 @@ async def _follower(notebook: Notebook, typed: str) -> Follower:
 
 async def _left_out_of(notebook: Notebook, follower: Follower) -> tuple[LeftOut, ...]:
     def read(db: sqlite3.Connection) -> tuple[LeftOut, ...]:
-        return _left_out(records.left_out(db, follower.folder.id))
+        rows = records.left_out(db, follower.folder.id)
+        return tuple(LeftOut(storable(path), storable(why), forgotten) for path, why, forgotten in rows)
 
     return await notebook.storage.database.scan(read)
-
-
-def _left_out(reasons: Iterable[tuple[str, str]]) -> tuple[LeftOut, ...]:
-    return tuple(LeftOut(storable(path), storable(why)) for path, why in reasons)

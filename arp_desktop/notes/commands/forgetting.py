@@ -1,54 +1,67 @@
-"""Forgetting notes, and every copy that this app holds of them."""
+"""Forgetting notes with every copy that this app holds of them, and letting a forgotten file back in."""
 
+import asyncio
+import os
+import sqlite3
 from collections.abc import Sequence
+from pathlib import Path
 
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.notes import Forget, Forgotten, NoteFilter
+from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, Unforget
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
+from arp_desktop.notes import store, traces
+from arp_desktop.notes.commands.shelf import EVERY_NOTE, first_few, shelf_of
+from arp_desktop.notes.files import read_content
+from arp_desktop.notes.folders import records
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.readers.limits import MAX_DOCUMENT_BYTES
+from arp_desktop.notes.record import File
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.retention import Erasure, erase, unfinished
 from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
 from arp_desktop.system.tasks import to_the_end
-from arp_desktop.wording import counted, one_line
-
-_MOST_SHOWN = 5
+from arp_desktop.wording import counted, one_line, storable
 
 
-async def _erasing(workspace: Workspace, command: Forget) -> Confirmation | None:
-    """It opens nothing, but would hide from the owner what a persuaded model let out."""
-    agent, peer = _subject(workspace, command)
-    if _cut_off(workspace, agent, command):
+async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation | None:
+    """Forgetting opens nothing, but would hide from the owner what a persuaded model let out."""
+    agent, peer = _agent_and_peer(workspace, command)
+    if _unfinished_erasure(workspace, agent, command):
         return None
+    library, details = agent.bridge.answerer.library, []
     if command.ids:
         notes = await shelf_of(workspace, command.agent).library.get(command.ids)
         what = f"{counted(len(notes), 'note')} of {agent.name}'s"
-        details = [f"“{one_line(note.text, 120)}”" for note in notes[:_MOST_SHOWN]]
-        details += [f"and {len(notes) - _MOST_SHOWN:,} more"] if notes[_MOST_SHOWN:] else []
+        details += first_few([f"“{one_line(note.title or note.text, 120)}”" for note in notes])
+        if any(note.followed for note in notes):
+            details.append("A followed file stays where it is, and is left out from now on.")
         lost = "the answers that held any of it"
     else:
         what = f"all that came from {domain(peer) if peer else f'the connection {command.connection_id}'}"
-        details, lost = [], f"what it asked of {agent.name}, or what left"
+        lost = f"what it asked of {agent.name}, or what left"
+    if isinstance(library, Notebook):
+        details.append("Forgetting erases a note from this computer.")
+    elif library:
+        details.append("Forgetting only hides a memory from peers. KyberBot keeps it, and chat can reach it.")
     details.append(f"You will no longer see in Activity {lost}. There is no undo.")
     return Confirmation(f"Forget {what}?", tuple(details), "Forget")
 
 
-@handler(widening=_erasing)
+@handler(widening=_confirm_forget)
 async def forget(workspace: Workspace, command: Forget) -> Forgotten:
-    """Closing the window cancels this, and the erasure goes on."""
+    """The erasure runs to its end even if this is cancelled, as by closing the window."""
     return await to_the_end(_forget(workspace, command))
 
 
 async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
-    agent, peer = _subject(workspace, command)
+    agent, peer = _agent_and_peer(workspace, command)
     # An agent with no notes still has Activity to erase.
     library = shelf_of(workspace, command.agent).library if command.ids else agent.bridge.answerer.library
     notes: Sequence[Note] = ()
-    if not (erasure := _cut_off(workspace, agent, command)):
+    if not (erasure := _unfinished_erasure(workspace, agent, command)):
         wanted = NoteFilter(peer=peer, connection_id=command.connection_id or None)
         if library:
             notes = (
@@ -75,7 +88,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     )
 
 
-def _subject(workspace: Workspace, command: Forget) -> tuple[Agent, str | None]:
+def _agent_and_peer(workspace: Workspace, command: Forget) -> tuple[Agent, str | None]:
     """The agent, and the peer if one is named."""
     if sum(map(bool, (command.ids, command.connection_id, command.peer))) != 1:
         raise Problem("It is unclear what to forget.", "Give notes, a connection or a peer.", code="usage")
@@ -83,9 +96,45 @@ def _subject(workspace: Workspace, command: Forget) -> tuple[Agent, str | None]:
     return agent, find_peer(agent, command.peer) if command.peer else None
 
 
-def _cut_off(workspace: Workspace, agent: Agent, command: Forget) -> Erasure | None:
+def _unfinished_erasure(workspace: Workspace, agent: Agent, command: Forget) -> Erasure | None:
     """The unfinished erasure that this command tries again. Its notes may be gone already."""
     for erasure in unfinished(workspace.services.db.reader):
         if command.ids and erasure.agent == agent.did and set(command.ids) <= set(erasure.notes):
             return erasure
     return None
+
+
+async def _confirm_unforget(workspace: Workspace, command: Unforget) -> Confirmation:
+    name = shelf_of(workspace, command.agent).agent.name
+    details = (
+        storable(command.file),
+        "In a followed folder it becomes a note again, and is shared as the notes beside it are. "
+        "Elsewhere it becomes one when you next import it.",
+    )
+    return Confirmation(f"Let {name} read {storable(Path(command.file).name)} again?", details, "Read again")
+
+
+@handler(widening=_confirm_unforget)
+async def unforget(workspace: Workspace, command: Unforget) -> None:
+    shelf = shelf_of(workspace, command.agent)
+    notebook = shelf.built_in("bring back a file")
+    path = str(await asyncio.to_thread(Path(command.file).resolve))
+    try:
+        content = await asyncio.to_thread(read_content, path, MAX_DOCUMENT_BYTES)
+    except Problem as problem:
+        raise Problem(storable(f"{command.file} {problem.cause}."), code="bad_note") from None
+
+    def drop(db: sqlite3.Connection) -> bool:
+        fitting = traces.find(db, File(os.fsencode(path), digest=content.digest), "")
+        forgotten = [note for note in fitting if (former := store.former(db, note)) and former.forgotten]
+        for note in forgotten:
+            store.drop_former(db, note)
+            records.read_again(db, note)
+        return bool(forgotten)
+
+    async with notebook.changing:
+        if not await notebook.storage.database.write(drop):
+            raise Problem(storable(f"{command.file} was not forgotten."), code="bad_note")
+    if follower := notebook.follower_of(path):
+        await follower.look_again()
+    shelf.announce()

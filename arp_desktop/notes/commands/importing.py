@@ -10,7 +10,6 @@ from functools import partial
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.folders import LeftOut
 from arp_desktop.control.notes import (
-    ForeseeImport,
     Foreseen,
     ImportNotes,
     ImportProgress,
@@ -20,7 +19,7 @@ from arp_desktop.control.notes import (
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store
 from arp_desktop.notes.commands.audience import confirmation
-from arp_desktop.notes.commands.choosing import KINDS, Chosen, chosen_files
+from arp_desktop.notes.commands.choosing import KINDS, ImportFiles, find_files
 from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
 from arp_desktop.notes.intake import FORGOTTEN, IncomingFile, Intake, StaysForgotten, Taken, reading_order
 from arp_desktop.notes.labels import hint_for, relabelled
@@ -67,13 +66,14 @@ class _Import:
         self._notebook = shelf.built_in(_CANNOT)
         self._command = command
         self._projects = projects
-        self.found = Chosen()
+        self.found = ImportFiles()
+        self.forgotten: set[str] = set()
         self.tally = _Tally()
 
     async def steps(self, *, saving: bool) -> AsyncGenerator[int, None]:
-        """A few files at a time, so that a large folder is never in memory whole. Yields the count."""
+        """Reads a few files at a time, to bound memory, and yields how many have been read so far."""
         storage = self._notebook.storage
-        self.found = await asyncio.to_thread(chosen_files, self._command.paths, self._notebook)
+        self.found = await asyncio.to_thread(find_files, self._command.paths, self._notebook)
         known = await storage.database.scan(self._imported_before)
         if not (self.found.files or known):
             raise _nothing_to_import(self.found)
@@ -81,7 +81,7 @@ class _Import:
         paths = sorted(
             self.found.files, key=lambda path: (bool(known) and origin_of(path) in known, reading_order(path))
         )
-        place = partial(_placed, self._command.labels, self._projects)
+        place = partial(_with_batch_labels, self._command.labels, self._projects)
         intake, done = Intake(self._projects, place, self.found.files), 0
         async with aclosing(storage.read_files([(path, "") for path in paths])) as reading:
             async for outcomes in reading:
@@ -97,6 +97,7 @@ class _Import:
                 yield done
 
     async def hold_what_has_gone(self) -> None:
+        """Holds back the notes from an earlier import of these folders whose files were not found now."""
         storage = self._notebook.storage
         known = await storage.database.scan(self._imported_before)
         for path in self.found.files if known else ():
@@ -122,6 +123,7 @@ class _Import:
                 match intake.take(db, IncomingFile(path, outcome, self.found.files[path])):
                     case StaysForgotten() as taken:
                         self.found.left_out[path] = FORGOTTEN
+                        self.forgotten.add(path)
                         forgotten.append(taken)
                     case Taken(before, _) if before and before.folder:
                         self.found.left_out[path] = "is the export of a followed note"
@@ -132,23 +134,23 @@ class _Import:
         return notes, forgotten
 
 
-@handler()
-async def foresee_import(workspace: Workspace, command: ForeseeImport) -> Foreseen:
-    shelf = await fresh_shelf(workspace, command.command.agent)
+async def foresee_import(workspace: Workspace, command: ImportNotes) -> Foreseen:
+    """Reads the files without saving them, and works out who would see more notes."""
+    shelf = await fresh_shelf(workspace, command.agent)
     projects = await shelf.projects()
-    importing = _Import(shelf, command.command, projects)
+    importing = _Import(shelf, command, projects)
     async with aclosing(importing.steps(saving=False)) as steps:
         async for _ in steps:
             pass
-    return shelf.audience.foresee(importing.tally.changes, hint_for(command.command.labels.project, projects))
+    return shelf.audience.foresee(importing.tally.changes, hint_for(command.labels.project, projects))
 
 
-async def _sharing_files(workspace: Workspace, command: ImportNotes) -> Confirmation | None:
+async def _confirm_import(workspace: Workspace, command: ImportNotes) -> Confirmation | None:
     question = f"Import notes that {workspace.agents.find(command.agent).name} will share?"
-    return confirmation(await foresee_import(workspace, ForeseeImport(command)), question, "Import")
+    return confirmation(await foresee_import(workspace, command), question, "Import")
 
 
-@handler(widening=_sharing_files)
+@handler(widening=_confirm_import)
 async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImported:
     shelf = shelf_of(workspace, command.agent)
     projects = await shelf.projects()
@@ -171,14 +173,17 @@ async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImpor
         held=tally.held,
         retagged=tally.retagged,
         skipped=tuple(storable(f"{path} {why}.") for path, why in found.unreadable.items()),
-        left_out=tuple(LeftOut(storable(path), why) for path, why in sorted(found.left_out.items())),
+        left_out=tuple(
+            LeftOut(storable(path), why, path in importing.forgotten)
+            for path, why in sorted(found.left_out.items())
+        ),
         gains=foreseen.gains,
         hint=foreseen.hint,
     )
 
 
-def _placed(batch: Relabel, projects: Collection[str], _: IncomingFile, labels: Labels) -> Labels:
-    """One choice for the batch must not open the few files that are marked as sensitive."""
+def _with_batch_labels(batch: Relabel, projects: Collection[str], _: IncomingFile, labels: Labels) -> Labels:
+    """Applies the batch's labels to one file's own, but never lowers a confidential or personal tier."""
     chosen = relabelled(labels, batch, projects)
     tier = chosen.tier if labels.tier in OPEN_TIERS else strictest((chosen.tier, labels.tier))
     return Labels(chosen.project, tier, chosen.tags)
@@ -188,6 +193,6 @@ def _kept_private(note: Record) -> Record:
     return note.retagged(Labels(None, note.labels.tier, note.labels.tags))
 
 
-def _nothing_to_import(found: Chosen) -> Problem:
+def _nothing_to_import(found: ImportFiles) -> Problem:
     reasons = (storable(f"{path} {why}.") for path, why in (found.unreadable | found.left_out).items())
     return Problem(f"There are no {KINDS} files to import there.", next(reasons, ""), code="bad_note")

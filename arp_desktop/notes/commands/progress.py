@@ -12,6 +12,7 @@ _LONGEST_WAIT_S = 0.25
 
 @handler()
 async def next_import_progress(workspace: Workspace, command: NextImportProgress) -> ImportProgress | None:
+    """For another process, which gets no events."""
     agent = workspace.agents.find(command.agent).did
     steps: asyncio.Queue[ImportProgress] = asyncio.Queue()
 

@@ -1,53 +1,44 @@
-"""Sharing anyway what was held back, and taking in again a file that was forgotten."""
+"""Sharing anyway what was held back."""
 
-import asyncio
-import os
-import sqlite3
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from arp_desktop.control.command import Confirmation
-from arp_desktop.control.notes import Foreseen, ForeseeRelease, NoteFilter, Release, Released, Unforget
+from arp_desktop.control.notes import Gain, NoteFilter, Release, Released
 from arp_desktop.errors import Problem
-from arp_desktop.notes import store, traces
-from arp_desktop.notes.commands.shelf import EVERY_NOTE, Shelf, fresh_shelf, shelf_of
-from arp_desktop.notes.files import read_content
-from arp_desktop.notes.folders import records
+from arp_desktop.notes.commands.shelf import EVERY_NOTE, Shelf, first_few, fresh_shelf, shelf_of
 from arp_desktop.notes.model import Hold, Labels, Note
-from arp_desktop.notes.readers.limits import MAX_DOCUMENT_BYTES
-from arp_desktop.notes.record import File
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
-from arp_desktop.wording import counted, one_line, storable
+from arp_desktop.wording import counted, one_line
 
-_MOST_SHOWN = 5
-
+# Notes, each with those of its holds that are to be lifted.
 _Chosen = Sequence[tuple[Note, Sequence[Hold]]]
 
 
-@handler()
-async def foresee_release(workspace: Workspace, command: ForeseeRelease) -> Foreseen:
-    shelf = await fresh_shelf(workspace, command.command.agent)
-    return _foresee(shelf, await _chosen(shelf, command.command))
-
-
-async def _sharing_anyway(workspace: Workspace, command: Release) -> Confirmation:
-    """It asks even if nobody would see more today, since a release outlasts the next pairing or retag."""
+async def _confirm_release(workspace: Workspace, command: Release) -> Confirmation:
+    """Asks even if nobody would see more today, since a release outlasts the next pairing or retag."""
     shelf = await fresh_shelf(workspace, command.agent)
     chosen = await _chosen(shelf, command)
-    details = [
+    lines = [
         f"“{one_line(note.title or note.text, 60)}”: {', '.join(sorted({hold.reason for hold in holds}))}"
-        for note, holds in chosen[:_MOST_SHOWN]
+        for note, holds in chosen
     ]
-    details += [f"and {len(chosen) - _MOST_SHOWN:,} more"] if chosen[_MOST_SHOWN:] else []
+    warnings = [
+        f"{domain(gain.peer)} will be able to see more of {counted(gain.notes, 'note')}."
+        for gain in _gains(shelf, chosen)
+    ]
+    details = (
+        *first_few(lines),
+        *(warnings or ["Nobody gets to see more today."]),
+        "It is held back again if what was found changes.",
+    )
+    question = f"Share what is held back in {counted(len(chosen), 'note')} of {shelf.agent.name}'s?"
     keys = _keys(chosen)
-    settled = Release(command.agent, tuple(keys), keys=tuple({key for each in keys.values() for key in each}))
-    question = f"Share what was held back in {counted(len(chosen), 'note')} of {shelf.agent.name}'s?"
-    return Confirmation(question, (*details, *_foresee(shelf, chosen).warnings), "Share anyway", settled)
+    return Confirmation(question, details, "Share anyway", Release(shelf.agent.did, tuple(keys), keys=keys))
 
 
-@handler(widening=_sharing_anyway)
+@handler(widening=_confirm_release)
 async def release(workspace: Workspace, command: Release) -> Released:
     shelf = shelf_of(workspace, command.agent)
     async with shelf.changing():
@@ -57,7 +48,7 @@ async def release(workspace: Workspace, command: Release) -> Released:
         finally:
             shelf.announce()
         notes = await shelf.library.get([note.id for note, _ in chosen])
-    return Released(tuple(map(shelf.audience.view, notes)), _foresee(shelf, chosen).gains)
+    return Released(tuple(map(shelf.audience.view, notes)), _gains(shelf, chosen))
 
 
 async def _chosen(shelf: Shelf, command: Release) -> _Chosen:
@@ -67,12 +58,13 @@ async def _chosen(shelf: Shelf, command: Release) -> _Chosen:
         notes = await shelf.library.get(command.ids)
     else:
         notes = (await shelf.library.page(NoteFilter(held=True), 0, EVERY_NOTE)).notes
-    keys = None if command.keys is None else set(command.keys)
 
-    def is_meant(hold: Hold) -> bool:
-        return bool(hold.key) and command.reason in (None, hold.reason) and (keys is None or hold.key in keys)
+    def is_meant(note: Note, hold: Hold) -> bool:
+        is_listed = command.keys is None or hold.key in command.keys.get(note.id, ())
+        return bool(hold.key) and command.reason in (None, hold.reason) and is_listed
 
-    if chosen := [(note, holds) for note in notes if (holds := list(filter(is_meant, note.holds)))]:
+    meant = ((note, [hold for hold in note.holds if is_meant(note, hold)]) for note in notes)
+    if chosen := [(note, holds) for note, holds in meant if holds]:
         return chosen
     if stuck := next(
         (hold.reason for note in notes for hold in note.holds if not hold.key and command.ids), None
@@ -83,46 +75,11 @@ async def _chosen(shelf: Shelf, command: Release) -> _Chosen:
     raise Problem("Nothing like that is held back now.", "`arpc notes held` lists what is.", code="not_held")
 
 
-def _keys(chosen: _Chosen) -> Mapping[str, list[str]]:
-    return {note.id: [hold.key for hold in holds] for note, holds in chosen}
+def _keys(chosen: _Chosen) -> dict[str, tuple[str, ...]]:
+    return {note.id: tuple(hold.key for hold in holds) for note, holds in chosen}
 
 
-def _foresee(shelf: Shelf, chosen: _Chosen) -> Foreseen:
+def _gains(shelf: Shelf, chosen: _Chosen) -> tuple[Gain, ...]:
+    """A note that stays held whole for another reason is no gain."""
     opened = (note for note, holds in chosen if all(each in holds or each.paragraph for each in note.holds))
-    gains = shelf.audience.foresee((Labels(), note.labels) for note in opened).gains
-    warnings = (
-        f"{domain(gain.peer)} will be able to see more of {counted(gain.notes, 'note')}." for gain in gains
-    )
-    return Foreseen(gains, tuple(warnings))
-
-
-async def _taking_back(workspace: Workspace, command: Unforget) -> Confirmation:
-    name = shelf_of(workspace, command.agent).agent.name
-    detail = "In a followed folder it becomes a note again, and is shared as the notes beside it are."
-    return Confirmation(f"Let {name} read {storable(command.file)} again?", (detail,), "Read again")
-
-
-@handler(widening=_taking_back)
-async def unforget(workspace: Workspace, command: Unforget) -> None:
-    shelf = shelf_of(workspace, command.agent)
-    notebook = shelf.built_in("bring back a file")
-    path = str(await asyncio.to_thread(Path(command.file).resolve))
-    try:
-        content = await asyncio.to_thread(read_content, path, MAX_DOCUMENT_BYTES)
-    except Problem as problem:
-        raise Problem(storable(f"{command.file} {problem.cause}."), code="bad_note") from None
-
-    def drop(db: sqlite3.Connection) -> bool:
-        fitting = traces.find(db, File(os.fsencode(path), digest=content.digest), "")
-        forgotten = [note for note in fitting if (former := store.former(db, note)) and former.forgotten]
-        for note in forgotten:
-            store.drop_former(db, note)
-            records.read_again(db, note)
-        return bool(forgotten)
-
-    async with notebook.changing:
-        if not await notebook.storage.database.write(drop):
-            raise Problem(storable(f"{command.file} was not forgotten."), code="bad_note")
-    if follower := notebook.follower_of(path):
-        await follower.look_again()
-    shelf.announce()
+    return shelf.audience.foresee((Labels(), note.labels) for note in opened).gains

@@ -16,6 +16,7 @@ from arp_desktop.store import audit
 
 EVERY_NOTE = 2**31
 _LISTING_WAIT_S = 3
+_MOST_NOTES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,14 @@ class Shelf:
 
     @asynccontextmanager
     async def changing(self) -> AsyncIterator[None]:
-        """The library's lock. Catching up needs it too, so that comes first."""
+        """Waits until followed folders are up to date, then holds the lock for changing notes."""
         if isinstance(self.library, Notebook):
             await self.library.caught_up()
         async with self.library.changing:
             yield
 
     def built_in(self, cannot: str) -> Notebook:
+        """Returns the built-in notebook. For a KyberBot, raises a Problem that says what we `cannot` do."""
         if not isinstance(self.library, Notebook):
             raise Problem(
                 f"{self.agent.name} is a KyberBot, and ARP Desktop cannot {cannot}.",
@@ -45,7 +47,10 @@ class Shelf:
         return self.library
 
     async def save(self, notebook: Notebook, notes: Sequence[Record]) -> None:
-        """Under `notebook.changing`. The host's own copies of a note must follow a change of its text."""
+        """Saves notes. The caller holds `notebook.changing`.
+
+        A reworded note from a peer is first tied to its Activity entries, so that forgetting finds them.
+        """
         texts = {note.id: note.text for note in notes if note.id and note.source_did}
         old = await notebook.storage.load(list(texts))
         if said := {note.source_path: note.text for note in old if note.text != texts[note.id or 0]}:
@@ -69,10 +74,19 @@ def shelf_of(workspace: Workspace, name: str) -> Shelf:
 
 
 async def fresh_shelf(workspace: Workspace, name: str) -> Shelf:
-    """For saying who would see more. With no host running, a pairing made in the browser is news to us."""
+    """As `shelf_of`, for saying who would see more.
+
+    With no host running it first asks the gateway, which may know of a pairing made in the browser.
+    """
     if not workspace.services.dials:
         agent = workspace.agents.find(name)
         with suppress(Problem, TimeoutError):
             async with asyncio.timeout(_LISTING_WAIT_S):
                 await agent.refresh_listing()
     return shelf_of(workspace, name)
+
+
+def first_few(lines: Sequence[str]) -> list[str]:
+    """Shortens a confirmation's list of notes, and counts the rest in a last line."""
+    rest = len(lines) - _MOST_NOTES_SHOWN
+    return [*lines[:_MOST_NOTES_SHOWN], *([f"and {rest:,} more"] if rest > 0 else [])]

@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import (
     EditNote,
-    ForeseeEdit,
     Foreseen,
-    ForeseeRetag,
-    ForeseeUndo,
     Labelled,
     NoteView,
     Relabel,
@@ -35,56 +32,55 @@ Relabelling = Retag | UndoRetag | EditNote
 
 @dataclass(frozen=True)
 class _Plan:
+    # Each note, with the labels that it is to get.
     changes: list[tuple[Note, Labels]]
     foreseen: Foreseen
 
 
-def _checked(command: Remember, projects: Collection[str]) -> tuple[str, Labels]:
+def _text_and_labels(command: Remember, projects: Collection[str]) -> tuple[str, Labels]:
     given = Relabel(project=command.project, tier=command.tier, tags=command.tags)
     text, labels = checked_text(command.text), relabelled(Labels(), given, projects)
     checked_text(text + command.response)
     return text, labels
 
 
-async def _remembering_a_copy(workspace: Workspace, command: Remember) -> Confirmation | None:
+async def _confirm_remember(workspace: Workspace, command: Remember) -> Confirmation | None:
     shelf = await fresh_shelf(workspace, command.agent)
-    text, labels = _checked(command, await shelf.projects())
+    text, labels = _text_and_labels(command, await shelf.projects())
     return await confirm_copy(shelf, f"{text}\n\n{command.response}", labels)
 
 
-@handler(widening=_remembering_a_copy)
+@handler(widening=_confirm_remember)
 async def remember(workspace: Workspace, command: Remember) -> Remembered:
     shelf = shelf_of(workspace, command.agent)
     projects = await shelf.projects()
-    text, labels = _checked(command, projects)
+    text, labels = _text_and_labels(command, projects)
     async with shelf.changing():
         note = await shelf.library.remember(text, command.response.strip(), labels)
     shelf.announce()
     return Remembered(shelf.audience.view(note), hint_for(command.project, projects))
 
 
-async def _foresee(workspace: Workspace, command: Relabelling) -> Foreseen:
+async def foresee_relabelling(workspace: Workspace, command: Relabelling) -> Foreseen:
+    """Works out who would see more notes after the change, without making it."""
     return (await _plan(await fresh_shelf(workspace, command.agent), command)).foreseen
 
 
-async def _sharing_more(workspace: Workspace, command: Relabelling) -> Confirmation | None:
+async def _confirm_relabelling(workspace: Workspace, command: Relabelling) -> Confirmation | None:
     name = workspace.agents.find(command.agent).name
-    return confirmation(await _foresee(workspace, command), f"Share more of {name}'s notes?", "Share")
+    return confirmation(
+        await foresee_relabelling(workspace, command), f"Share more of {name}'s notes?", "Share"
+    )
 
 
-@handler()
-async def foresee(workspace: Workspace, command: ForeseeRetag | ForeseeUndo | ForeseeEdit) -> Foreseen:
-    return await _foresee(workspace, command.command)
-
-
-async def _editing(workspace: Workspace, command: EditNote) -> Confirmation | None:
+async def _confirm_edit(workspace: Workspace, command: EditNote) -> Confirmation | None:
     shelf = await fresh_shelf(workspace, command.agent)
     ((note, labels),) = (await _plan(shelf, command)).changes
     copied = await confirm_copy(shelf, checked_text(command.text), labels, replacing=note.shareable)
-    return copied or await _sharing_more(workspace, command)
+    return copied or await _confirm_relabelling(workspace, command)
 
 
-@handler(widening=_editing)
+@handler(widening=_confirm_edit)
 async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
     shelf = shelf_of(workspace, command.agent)
     notebook, text = shelf.built_in("edit its memories"), checked_text(command.text)
@@ -103,7 +99,7 @@ async def edit_note(workspace: Workspace, command: EditNote) -> NoteView:
     return shelf.audience.view(edited)
 
 
-@handler(widening=_sharing_more)
+@handler(widening=_confirm_relabelling)
 async def relabel(workspace: Workspace, command: Retag | UndoRetag) -> Retagged:
     shelf = shelf_of(workspace, command.agent)
     async with shelf.changing():
@@ -123,14 +119,14 @@ async def relabel(workspace: Workspace, command: Retag | UndoRetag) -> Retagged:
 
 async def _plan(shelf: Shelf, command: Relabelling) -> _Plan:
     if isinstance(command, UndoRetag):
-        changes, hint = await _undoing(shelf, command), ""
+        changes, hint = await _undo_changes(shelf, command), ""
     else:
-        changes, hint = await _changing(shelf, command)
+        changes, hint = await _retag_changes(shelf, command)
     # A held note counts too, since its mark may go without anyone being asked.
     return _Plan(changes, shelf.audience.foresee(((note.labels, to) for note, to in changes), hint))
 
 
-async def _changing(shelf: Shelf, command: Retag | EditNote) -> tuple[list[tuple[Note, Labels]], str]:
+async def _retag_changes(shelf: Shelf, command: Retag | EditNote) -> tuple[list[tuple[Note, Labels]], str]:
     if isinstance(command, Retag) and (not command.ids or command.change == Relabel()):
         raise Problem("There is nothing to retag.", "Give notes, and a project, tag or tier.", code="usage")
     projects = await shelf.projects()
@@ -143,7 +139,7 @@ async def _changing(shelf: Shelf, command: Retag | EditNote) -> tuple[list[tuple
     return [(note, outcomes[note.labels]) for note in notes], hint_for(command.change.project, projects)
 
 
-async def _undoing(shelf: Shelf, command: UndoRetag) -> list[tuple[Note, Labels]]:
+async def _undo_changes(shelf: Shelf, command: UndoRetag) -> list[tuple[Note, Labels]]:
     notes = await shelf.library.get([each.id for each in command.before])
     if len(notes) != len(command.before):
         raise Problem("The undo names one note twice.", code="usage")

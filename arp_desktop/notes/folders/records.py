@@ -116,9 +116,12 @@ def read_all_again(db: sqlite3.Connection, folder: int) -> None:
     db.execute("UPDATE files SET stamp = '', digest = '' WHERE folder = ?", (folder,))
 
 
-def left_out(db: sqlite3.Connection, folder: int) -> list[tuple[str, str]]:
-    rows = db.execute("SELECT path, left_out FROM files WHERE folder = ? AND left_out NOT NULL", (folder,))
-    return sorted((os.fsdecode(path), why) for path, why in rows)
+def left_out(db: sqlite3.Connection, folder: int) -> list[tuple[str, str, bool]]:
+    """Each path that is no note, with why, and whether the owner forgot its note."""
+    query = """SELECT path, left_out, forgotten FROM files LEFT JOIN former_notes ON id = note
+        WHERE folder = ? AND left_out NOT NULL"""
+    rows = db.execute(query, (folder,))
+    return sorted((os.fsdecode(path), why, bool(forgotten)) for path, why, forgotten in rows)
 
 
 def note_ids(db: sqlite3.Connection, folder: int) -> list[int]:

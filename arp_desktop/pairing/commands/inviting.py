@@ -127,9 +127,9 @@ async def _undoing_narrowing(workspace: Workspace, command: CancelInvitation) ->
     if old is None or old.is_over or old.narrowed_to is None:
         return None
     return Confirmation(
-        f"Cancel the change of scopes for {domain(old.peer)}?",
+        f"Undo the change of scopes for {domain(old.peer)}?",
         (f"It can then ask {domain(agent.did)} for all that it could before the change.",),
-        "Cancel the change",
+        "Undo the change",
     )
 
 

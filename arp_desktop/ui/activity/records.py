@@ -6,13 +6,11 @@ from arp_desktop.control.activity import EraseContent, VerifyActivity
 from arp_desktop.control.host import ChangeSettings, GetSettings
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.owner.hosting import MOST_CONTENT_DAYS
-from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm, tell
+from arp_desktop.ui.confirming import confirmed
+from arp_desktop.ui.kit.dialogs import Dialog, accepted, tell
 from arp_desktop.ui.kit.layout import STRETCH, add, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.session import Session
-from arp_desktop.wording import counted
-
-_WHAT_STAYS = "Who asked, when, and what was decided all stay, and so does the chain. There is no undo."
 
 
 async def change_retention(session: Session) -> None:
@@ -26,16 +24,13 @@ async def change_retention(session: Session) -> None:
     dialog.add_button("Save", dialog.accept, "primary", default=True)
     if not await accepted(dialog):
         return
-    days = field.value()
-    question = f"Erase content older than {counted(days, 'day')}?"
-    if days >= before or await confirm(session.window, question, _WHAT_STAYS, "Erase", danger=True):
-        await session.run(ChangeSettings(content_days=days))
+    if command := await confirmed(session, ChangeSettings(content_days=field.value()), danger=True):
+        await session.run(command)
 
 
 async def erase_all(session: Session, agent: AgentStatus) -> None:
-    question = f"Erase what was asked and answered in all of {agent.name}'s entries?"
-    if await confirm(session.window, question, _WHAT_STAYS, "Erase", danger=True):
-        await session.run(EraseContent(agent=agent.did))
+    if command := await confirmed(session, EraseContent(agent=agent.did), danger=True):
+        await session.run(command)
 
 
 async def verify(session: Session, agent: AgentStatus) -> None:

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from arp_desktop.control.connections import ConnectionView, ForgetAllowance, Remembered, SetTiers
 from arp_desktop.control.consent import GuardedTier
 from arp_desktop.control.preview import PreviewConnection
-from arp_desktop.protocol.names import domain
-from arp_desktop.ui.kit.dialogs import confirm
+from arp_desktop.ui.confirming import confirmed
 from arp_desktop.ui.kit.layout import STRETCH, add, clear, column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import WIDE
@@ -90,15 +89,11 @@ class Access(QWidget):
         self._session.start(self._set_tier(self._view, project, tier, granting), self)
 
     async def _set_tier(self, view: ConnectionView, project: str, tier: GuardedTier, granting: bool) -> None:
-        question = f"Let {domain(view.peer)} see the {TIER_WORDS[tier]} notes of project {project}?"
-        text = "It holds for this connection until you untick it. What has been sent cannot be taken back."
-        if granting and not await confirm(self.window(), question, text, "Share them", danger=True):
-            return
         tiers = tuple(each for each in view.tiers[project] if each != tier) + ((tier,) if granting else ())
-        await self._session.run(
-            SetTiers(agent=view.agent, connection_id=view.id, project=project, tiers=tiers)
-        )
-        self.changed.emit()
+        change = SetTiers(agent=view.agent, connection_id=view.id, project=project, tiers=tiers)
+        if command := await confirmed(self._session, change, self.window(), danger=True):
+            await self._session.run(command)
+            self.changed.emit()
 
     def _withdraw(self, remembered: Remembered) -> None:
         command = ForgetAllowance(

@@ -19,6 +19,7 @@ from arp_desktop.control.events import ConnectionChanged, Recorded
 from arp_desktop.control.pairing import CancelInvitation, GetAccount, ListInvitations, OpenInvitation, Outcome
 from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.ui.confirming import confirmed
 from arp_desktop.ui.connections.access import Access
 from arp_desktop.ui.connections.ask import AskBox
 from arp_desktop.ui.kit.dialogs import confirm
@@ -278,12 +279,9 @@ class ConnectionDetail(QWidget):
             await self._run(RevokeConnection(agent=view.agent, connection_id=view.id))
 
     async def _confirm_peer(self, view: ConnectionView) -> None:
-        change, question = view.peer_change, f"Go on sharing with {domain(view.peer)}?"
-        if change is None:
-            return
-        text = "\n\n".join((change.words, "\n".join(change.differences), change.at_stake))
-        if await confirm(self.window(), question, text, "Confirm", danger=True):
-            await self._run(ConfirmPeer(agent=view.agent, connection_id=view.id, identity=change.identity))
+        accept = ConfirmPeer(agent=view.agent, connection_id=view.id)
+        if command := await confirmed(self._session, accept, self.window(), danger=True):
+            await self._run(command)
 
     async def _run(self, command: Command[Outcome]) -> None:
         with self._busy.during():
@@ -333,10 +331,7 @@ class InvitationDetail(QWidget):
 
     async def _withdraw(self) -> None:
         command = CancelInvitation(agent=self._invitation.agent, connection_id=self._invitation.connection_id)
-        undoing = "Whatever it took away is allowed again.", "Undo the change"
-        if self._invitation.replaces and not await confirm(
-            self.window(), "Undo the change of scopes?", *undoing
-        ):
+        if not await confirmed(self._session, command, self.window()):
             return
         with self._busy.during(self._cancel):
             outcome = await self._session.run(command)

@@ -7,12 +7,8 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy
 
-from arp_desktop.control.command import Command
 from arp_desktop.control.notes import (
     EditNote,
-    ForeseeEdit,
-    Foreseen,
-    ForeseeRetag,
     NotesOverview,
     NoteView,
     Relabel,
@@ -23,7 +19,8 @@ from arp_desktop.control.notes import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
-from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm
+from arp_desktop.ui.confirming import confirmed
+from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.layout import Item, add, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Excerpt, button
@@ -67,15 +64,6 @@ class FormDialog(Dialog, Generic[T]):
             super().reject()
 
 
-async def may_share(session: Session, foresee: Command[Foreseen]) -> bool:
-    """Asks first when a change would let someone see more."""
-    foreseen = await session.run(foresee)
-    if not foreseen.warnings:
-        return True
-    text = "\n".join(filter(None, (*foreseen.warnings, foreseen.hint)))
-    return await confirm(session.window, "Let them see more?", text, "Share")
-
-
 _SHORT_LENGTH = 400
 
 
@@ -104,15 +92,15 @@ async def edit_note(session: Session, agent: str, overview: NotesOverview, note:
 
     async def save() -> NoteView | None:
         change = replace(form.change(), tags=tags_in(tags) if tags.isModified() else None)
+        # Only the labels are asked about. An edit's own question also checks the text, which a model may have
+        # copied from a withheld note, but here the owner typed it.
+        if not (retag := await confirmed(session, Retag(agent, (note.id,), change))):
+            return None
         if note.followed:
-            retag = Retag(agent, (note.id,), change)
-            return (
-                (await session.run(retag)).notes[0] if await may_share(session, ForeseeRetag(retag)) else None
-            )
+            return (await session.run(retag)).notes[0]
         # Qt's fields change line ends and special spaces, so what was not touched is saved as it was.
         words = text.toPlainText() if text.document().isModified() else note.text
-        command = EditNote(agent, note.id, words, change)
-        return await session.run(command) if await may_share(session, ForeseeEdit(command)) else None
+        return await session.run(EditNote(agent, note.id, words, change))
 
     return await dialog.run("Save", save)
 
@@ -135,8 +123,8 @@ async def retag(
             change = replace(change, add_tags=tags_in(fields[0]), remove_tags=tags_in(fields[1]))
         if change == Relabel():
             raise Problem("Nothing would change.", "Choose a project or a tier.")
-        command = Retag(agent, tuple(note.id for note in notes), change)
-        return await session.run(command) if await may_share(session, ForeseeRetag(command)) else None
+        command = await confirmed(session, Retag(agent, tuple(note.id for note in notes), change))
+        return await session.run(command) if command else None
 
     return await dialog.run("Retag", apply)
 

@@ -14,16 +14,17 @@ from arp_desktop.control.folders import (
     Subfolder,
     UnfollowFolder,
 )
-from arp_desktop.control.notes import DescribeNotes, FollowFolder, ForeseeFollow, NotesOverview
+from arp_desktop.control.notes import DescribeNotes, FollowFolder, NotesOverview
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import about_subfolder, folder_projects, folder_state
 from arp_desktop.protocol.names import display_name
+from arp_desktop.ui.confirming import confirmed
 from arp_desktop.ui.kit.dialogs import accepted, confirm
 from arp_desktop.ui.kit.layout import STRETCH, Fitting, add, boxed, clear, column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Chip, Text, tooltip
 from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Suggesting, button, say
-from arp_desktop.ui.notes.editing import FormDialog, may_share
+from arp_desktop.ui.notes.editing import FormDialog
 from arp_desktop.ui.notes.importing import LeftOutDialog, import_files, left_out_button
 from arp_desktop.ui.notes.labels import who_reads
 from arp_desktop.ui.opening import open_path
@@ -138,8 +139,7 @@ async def follow_folder(session: Session, agent_did: str, path: Path | str) -> N
         dialog.reject()
 
     async def choose() -> FollowFolder | None:
-        command = form.command(agent_did)
-        return command if await may_share(session, ForeseeFollow(command)) else None
+        return await confirmed(session, form.command(agent_did))
 
     if not contents.followed:
         dialog.buttons.insertWidget(0, button("Import once instead…", import_instead, "link"))

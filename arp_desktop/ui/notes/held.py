@@ -9,7 +9,6 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 
 from arp_desktop.control.notes import (
-    ForeseeRelease,
     Held,
     ListNotes,
     NoteFilter,
@@ -17,7 +16,8 @@ from arp_desktop.control.notes import (
     NoteView,
     Release,
 )
-from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm
+from arp_desktop.ui.confirming import confirmed
+from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.layout import add, boxed, column, row
 from arp_desktop.ui.kit.lists import Line, LineList, LinesOf
 from arp_desktop.ui.kit.text import Text
@@ -151,16 +151,9 @@ class HeldDialog(Dialog):
 
     async def _release(self, findings: Sequence[_Finding]) -> None:
         """Only what the owner was shown: a finding that has come or changed since stays held."""
-        ids, keys = [each.note_id for each in findings], {key for each in findings for key in each.keys}
-        command = Release(self._agent, tuple(ids), findings[0].reason, tuple(keys))
-        warnings = (await self._session.run(ForeseeRelease(command))).warnings
-        what = f"“{one_line(findings[0].title, 60)}”" if len(ids) == 1 else counted(len(ids), "note")
-        lines = (
-            f"Held back: {findings[0].reason}.",
-            *(warnings or ["Nobody gets to see more today."]),
-            "It is held back again if what was found changes.",
-        )
-        if await confirm(self, f"Share what is held back in {what}?", "\n".join(lines), "Share anyway"):
+        keys = {each.note_id: each.keys for each in findings}
+        release = Release(self._agent, tuple(keys), findings[0].reason, keys)
+        if command := await confirmed(self._session, release, self):
             await self._session.run(command)
 
 

@@ -11,23 +11,22 @@ from PySide6.QtWidgets import QProgressBar, QPushButton
 from arp_desktop.control.folders import LeftOut
 from arp_desktop.control.notes import (
     DescribeNotes,
-    ForeseeImport,
     ImportNotes,
     ImportProgress,
     NotesImported,
     Unforget,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.notes.intake import FORGOTTEN
 from arp_desktop.notes.wording import need_a_look
 from arp_desktop.protocol.names import display_name, domain
-from arp_desktop.ui.kit.dialogs import Dialog, accepted, confirm
+from arp_desktop.ui.confirming import confirmed
+from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.layout import STRETCH, Item, add, boxed, column, row
 from arp_desktop.ui.kit.lists import Line, LineList, LinesOf, search_field
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT, WIDE
 from arp_desktop.ui.kit.widgets import Excerpt, button
-from arp_desktop.ui.notes.editing import FormDialog, may_share
+from arp_desktop.ui.notes.editing import FormDialog
 from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.labels import LabelsForm, tags_in
 from arp_desktop.ui.session import Session
@@ -58,10 +57,11 @@ async def import_files(session: Session, agent_did: str, paths: Sequence[Path | 
             progress.setValue(event.done)
             counter.setText(f"{event.done:,} of {event.total:,}")
 
-    async def foresee_and_import() -> NotesImported | None:
+    async def confirm_and_import() -> NotesImported | None:
         labels = replace(form.change(), add_tags=tags_in(tags))
         command = ImportNotes(agent_did, tuple(str(Path(path).absolute()) for path in paths), labels)
-        return await session.run(command) if await may_share(session, ForeseeImport(command)) else None
+        agreed = await confirmed(session, command)
+        return await session.run(agreed) if agreed else None
 
     async def run() -> NotesImported | None:
         stopping.clear()
@@ -69,7 +69,7 @@ async def import_files(session: Session, agent_did: str, paths: Sequence[Path | 
         counter.setText("Reading the files…")
         dialog.busy.hide()
         working.show()
-        work, stopped = asyncio.create_task(foresee_and_import()), asyncio.create_task(stopping.wait())
+        work, stopped = asyncio.create_task(confirm_and_import()), asyncio.create_task(stopping.wait())
         try:
             await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -145,20 +145,15 @@ class LeftOutDialog(Dialog):
 
     def _offer(self) -> None:
         chosen = self._listed.chosen_in(self.list)
-        self._again.setVisible(any(each.why == FORGOTTEN for each in self._all))
-        self._again.setEnabled(bool(chosen and chosen.why == FORGOTTEN))
+        self._again.setVisible(any(each.forgotten for each in self._all))
+        self._again.setEnabled(bool(chosen and chosen.forgotten))
 
     async def _read_again(self) -> None:
         if not (chosen := self._listed.chosen_in(self.list)):
             return
-        file = Path(self._folder, chosen.path)
-        effect = (
-            "It becomes a note again, and is shared as the notes beside it are."
-            if self._folder
-            else "It becomes a note when you next import it."
-        )
-        if await confirm(self, f"Read {file.name} again?", effect, "Read again") and await self.attempt(
-            self._session.run(Unforget(self._agent, str(file)))
+        unforget = Unforget(self._agent, str(Path(self._folder, chosen.path)))
+        if (command := await confirmed(self._session, unforget, self)) and await self.attempt(
+            self._session.run(command)
         ):
             self._all.remove(chosen)
             self._show()

@@ -12,7 +12,6 @@ from arp_desktop.control.events import ConnectionChanged, Recorded
 from arp_desktop.control.notes import (
     DescribeNotes,
     ExportNotes,
-    ForeseeUndo,
     Forget,
     NoteFilter,
     NotesChanged,
@@ -24,21 +23,21 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.notes.wording import need_a_look
 from arp_desktop.policy.requests import Chat
-from arp_desktop.ui.kit.dialogs import choose_files, choose_folder, confirm
+from arp_desktop.ui.confirming import confirmed
+from arp_desktop.ui.kit.dialogs import choose_files, choose_folder
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
 from arp_desktop.ui.kit.lists import LineList
 from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import MARGIN, TIGHT, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, EmptyState, button
 from arp_desktop.ui.notes import editing
-from arp_desktop.ui.notes.editing import may_share
 from arp_desktop.ui.notes.folders import Folders, follow_folder
 from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.listing import Filters, Notes
 from arp_desktop.ui.page import KnownConnections, Page
 from arp_desktop.ui.session import Session
-from arp_desktop.wording import counted, one_line
+from arp_desktop.wording import counted
 
 
 class NotesPage(Page):
@@ -259,7 +258,7 @@ class NotesPage(Page):
             )
 
     async def _undo_retag(self, agent: str) -> None:
-        if (undoing := self._undoing) and await may_share(self.session, ForeseeUndo(undoing)):
+        if self._undoing and (undoing := await confirmed(self.session, self._undoing)):
             with self._busy.during():
                 await self.session.run(undoing)
             self._say("The retag was undone.")
@@ -267,21 +266,10 @@ class NotesPage(Page):
     async def _forget(self, agent: str) -> None:
         if not (notes := await self._selected()):
             return
-        what = (
-            f"“{one_line(notes[0].title or notes[0].text, 60)}”"
-            if len(notes) == 1
-            else counted(len(notes), "note")
-        )
-        effect = (
-            "Forgetting erases a note from this computer, and from Activity."
-            if self._overview.kind == "notes"
-            else "Forgetting only hides a memory from peers. KyberBot keeps it, and chat can reach it."
-        )
-        if any(note.followed for note in notes):
-            effect += " A followed file stays where it is, and is left out from now on."
-        if await confirm(self, f"Forget {what}?", f"{effect} There is no undo.", "Forget", danger=True):
+        forget = Forget(agent, tuple(note.id for note in notes))
+        if command := await confirmed(self.session, forget, self, danger=True):
             with self._busy.during():
-                forgotten = await self.session.run(Forget(agent, tuple(note.id for note in notes)))
+                forgotten = await self.session.run(command)
             self._say(forgotten.report)
 
     async def _follow_folder(self, agent: str) -> None:

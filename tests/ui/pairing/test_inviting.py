@@ -297,7 +297,7 @@ async def test_undoing_a_change_of_scopes_allows_again_what_it_took_away(anna, b
     await eventually(lambda: page.listing.count() == 2)
     page.listing.setCurrentRow(0)
     await click(page, "Undo the change…")
-    await click(await dialog("Whatever it took away is allowed again."), "Undo the change")
+    await click(await dialog("for all that it could before the change."), "Undo the change")
     await eventually(lambda: page.listing.count() == 1)
     assert await bob.search(anna, "alpha") == ["Hiring: a lead joined"]
 

@@ -146,7 +146,7 @@ async def test_keeping_erasing_and_verifying(stage, page):
     await says(page, "kept for 7 days")
     assert (await stage.host.run(GetSettings())).content_days == 7
     await click(page, "Erase content…")
-    await click(await dialog("all of Atlas's entries"), "Erase")
+    await click(await dialog("every entry in Activity"), "Erase")
     await says(page.detail, "has been erased")
     await click(page, "Verify")
     await dialog("is intact (1 entry)")

@@ -58,7 +58,7 @@ async def test_a_dropped_folder_is_followed_once_the_owner_knows_who_will_see_it
     await click(await dialog("mythos.agent will be able to see up to 3 more notes"), "Cancel")
     assert not (await stage.host.run(DescribeNotes(""))).folders
     await click(form, "Follow")
-    await click(await dialog("Let them see more?"), "Share")
+    await click(await dialog("mythos.agent will be able to see"), "Follow")
     await says(page, "Up to date\n3 notes · 2 with something held · project alpha")
     await screenshot(app.window, "notes-following")
     assert not unnamed(page)
@@ -97,7 +97,7 @@ async def test_subfolders_are_ticked_by_keyboard_and_the_choice_can_be_changed(s
     assert form.findChild(QListWidget).item(1).checkState() is Qt.CheckState.Checked
     await click(form, "Tick all")
     await click(form, "Save")
-    await click(await dialog("Let them see more?"), "Share")
+    await click(await dialog("mythos.agent will be able to see"), "Follow")
     await says(page, "projects alpha and beta; the rest")
     assert await found(stage, "hiring") == "Hiring starts in March"
 
@@ -135,7 +135,7 @@ async def test_what_is_left_out_is_named_and_a_forgotten_file_can_be_read_again(
     await screenshot(listed, "left-out")
     assert not unnamed(listed)
     await click(listed, "Read again…")
-    await click(await dialog("Read Plan.md again?"), "Read again")
+    await click(await dialog("Let Atlas read Plan.md again?"), "Read again")
     await lists(listed.list, "Budget.pages")
     assert await found(stage, "hiring") == "Hiring starts in March"
 
@@ -181,7 +181,7 @@ async def test_sharing_a_reason_anyway_opens_only_what_the_owner_was_shown(app, 
     await eventually(lambda: lines(held.list))
     field(held, "Reason").setCurrentText("marked draft: true (2)")
     await click(held, "Share all for this reason…")
-    asked = await dialog("Share what is held back in 2 notes?")
+    asked = await dialog("Share what is held back in 2 notes of Atlas's?")
     write(vault, {"Alpha/Later.md": "---\ndraft: true\n---\nA dinner in July"})
     await eventually(lambda: len(lines(held.list)) == 3)
     await click(asked, "Share anyway")

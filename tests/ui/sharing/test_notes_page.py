@@ -91,7 +91,7 @@ async def test_retagging_many_asks_before_sharing_and_can_be_undone(stage, fille
     form.findChild(QDialog).reject()
     assert await total(stage, project="alpha") == 2
     await click(form, "Retag")
-    await click(await dialog("Let them see more?"), "Share")
+    await click(await dialog("Share more of Atlas's notes?"), "Share")
     await says(filled, "Retagged 2 notes.")
     assert len(contents(await stage.ask(search()))) == 3
     await screenshot(filled, "notes-retagged")
@@ -121,7 +121,7 @@ async def test_a_new_note_does_not_shift_which_one_is_forgotten(stage, filled):
     await stage.ask({"text": "Please call me"})
     await lists(filled.list, "Please call me", *ALL_FOUR)
     await click(filled, "Forget…")
-    await click(await dialog("Forget “Hiring: an ML lead"), "Forget")
+    await click(await dialog("“Hiring: an ML lead"), "Forget")
     await lists(filled.list, "Please call me", *ALL_FOUR[1:])
 
 
@@ -178,7 +178,7 @@ async def test_import_with_one_choice_then_export(stage, session, page, tmp_path
     await click(form, "Import")
     steps = []
     field(form, "Files imported").valueChanged.connect(steps.append)
-    await click(await dialog("1 more note."), "Share")
+    await click(await dialog("1 more note."), "Import")
     report = await dialog("3 notes added")
     for said in ("1 file could not be read", "1 note needs a look", "1 left out"):
         await says(report, said)
