@@ -1,4 +1,4 @@
-"""The ways to get an agent, and the one dialog that follows an import."""
+"""The dialogs for adding an agent, choosing who answers for it, saving its key and removing it."""
 
 import os
 from pathlib import Path
@@ -44,9 +44,17 @@ _STEPS = (
     "Press Done, and drop the file on the window.",
 )
 
+LABELS = {"notes": "The built-in notes agent", "kyberbot": "A KyberBot", "generic-http": "An agent at a URL"}
+HINTS = {
+    "notes": "Answers from the notes that you add here.",
+    "kyberbot": "Answers from its own memories.",
+    "generic-http": "Your own program, which is sent each permitted request.",
+}
+_INDENT = 24
+
 
 async def add_agent(session: Session, command: ImportHandoff | ImportHandoffText | AddFolder) -> str:
-    """The agent's DID, once the owner has closed the dialog."""
+    """Imports an agent and shows the dialog that follows. Returns its DID once that is closed."""
     with session.working("Moving the key to the keychain. Unlock it if it asks."):
         try:
             imported = await session.run(command)
@@ -119,16 +127,9 @@ async def create_local_agent(session: Session) -> None:
     await accepted(dialog)
 
 
-LABELS = {"notes": "The built-in notes agent", "kyberbot": "A KyberBot", "generic-http": "An agent at a URL"}
-HINTS = {
-    "notes": "Answers from the notes that you add here.",
-    "kyberbot": "Answers from its own memories.",
-    "generic-http": "Your own program, which is sent each permitted request.",
-}
-_INDENT = 24
-
-
 class AnswererFields(Card):
+    """The form for choosing who answers for an agent."""
+
     def __init__(self, session: Session, agent: AgentStatus) -> None:
         super().__init__(gap=12)
         self._session, self._agent = session, agent

@@ -29,7 +29,7 @@ _SETTLED_MS = 2000
 
 
 class App(QObject):
-    """With a `guide` it is the demo, which ends with its window."""
+    """The running app. With a `guide` it is the demo, which ends when its window closes."""
 
     def __init__(self, session: Session, guide: QWidget | None = None) -> None:
         super().__init__(session)
@@ -52,7 +52,7 @@ class App(QObject):
 
     @property
     def window(self) -> "Window":
-        """Built when it is needed, and freed once it is closed."""
+        """The main window, which is built when it is needed and freed once it is closed."""
         if self._window is None:
             from arp_desktop.ui.window import Window
 

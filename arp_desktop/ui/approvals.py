@@ -57,7 +57,7 @@ class ApprovalPrompt(Prompt[Choice]):
 
 
 def watch_approvals(session: Session) -> None:
-    """For as long as the session lasts. A prompt that the owner closes comes back only by `show_approval`."""
+    """Keeps a prompt open for each waiting request. One that was closed returns only by `show_approval`."""
     offered: set[int] = set()
 
     async def follow() -> None:
@@ -76,7 +76,7 @@ def watch_approvals(session: Session) -> None:
 
 
 def show_approval(session: Session, approval_id: int) -> None:
-    """Brings its prompt to the front. That is never consent."""
+    """Brings a request's prompt to the front, which never counts as allowing it."""
     session.start(_ask(session, approval_id, forward=True))
 
 

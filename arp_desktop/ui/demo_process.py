@@ -16,7 +16,7 @@ class DemoProcess:
         self._running = False
 
     async def start(self) -> None:
-        """Returns when the demo has ended. Cancelling ends it, so Quit leaves nothing behind."""
+        """Runs the demo and waits for its end. Cancelling ends it, so Quit leaves nothing behind."""
         if self._running:
             raise Problem("The demo is already open.", "It has a window of its own.")
         command = [*program_command("arp-desktop"), "--demo"]

@@ -40,8 +40,11 @@ def arguments_of(data: QMimeData) -> list[str]:
     return lines if all(map(_path_of, lines)) else [text]
 
 
-async def take(session: Session, arguments: Sequence[str], agent_did: str) -> None:
-    """Notes go to the agent that was just added, else to `agent_did`. A bad item does not stop the rest."""
+async def open_items(session: Session, arguments: Sequence[str], agent_did: str) -> None:
+    """Restores, imports, follows or reviews each item, by its kind. A bad one does not stop the rest.
+
+    Notes go to an agent that came with them, or else to `agent_did`.
+    """
     found = _Sorted()
     for argument in dict.fromkeys(arguments):
         try:

@@ -1,4 +1,4 @@
-"""Our own drawings."""
+"""The app's icon, and the tray's icon for each state."""
 
 from functools import cache
 
@@ -27,7 +27,7 @@ def app_icon() -> QIcon:
 
 @cache
 def state_icon(state: State) -> QIcon:
-    """Drawn at each size beforehand, since a D-Bus tray is sent only the sizes that an icon lists."""
+    """Draws the icon at every size, since a D-Bus tray is sent only the sizes that an icon lists."""
     drawing, icon = QIcon(str(ICONS / f"tray-{state.replace(' ', '-')}.svg")), QIcon()
     for size in _SIZES:
         icon.addPixmap(drawing.pixmap(QSize(size, size), 1))

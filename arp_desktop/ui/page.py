@@ -1,4 +1,4 @@
-"""One tab of the window, about the chosen agent."""
+"""The base of the window's pages, each of which is one tab about the chosen agent."""
 
 import asyncio
 
@@ -36,7 +36,7 @@ class Page(QWidget):
         raise NotImplementedError
 
     def agent_changed(self) -> None:
-        """Another agent was chosen: drop the selection, drafts and whatever else was the last one's."""
+        """Called when another agent is chosen, to drop the last one's selection and drafts."""
 
     def show_agent(self, status: AgentStatus) -> None:
         before: AgentStatus | None = getattr(self, "agent", None)
@@ -73,13 +73,15 @@ class Page(QWidget):
 
 
 class KnownConnections:
+    """Caches each agent's connections for a page that refreshes often, since listing them is slow."""
+
     def __init__(self, session: Session, owner: QObject) -> None:
         self._session = session
         self._by_agent: dict[str, tuple[ConnectionView, ...]] = {}
         session.listen(ConnectionChanged, self._outdate, owner)
 
     async def of(self, agent: str) -> tuple[ConnectionView, ...]:
-        """As of the last change to any connection."""
+        """Returns an agent's connections, as of the last change to any connection."""
         known = self._by_agent
         if agent not in known:
             known[agent] = await self._session.run(ListConnections(agent))

@@ -13,7 +13,7 @@ from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.layout import add, boxed, column, row
 from arp_desktop.ui.kit.lists import Line, LineList, LinesOf, search_field
 from arp_desktop.ui.kit.text import Text
-from arp_desktop.ui.kit.widgets import Banner, EmptyState, Excerpt
+from arp_desktop.ui.kit.widgets import Banner, EmptyState, Excerpt, say
 from arp_desktop.ui.notes.labels import chips_for
 from arp_desktop.ui.session import Session
 
@@ -24,7 +24,7 @@ _MOST_REASONS = 4
 
 
 async def show_preview(session: Session, command: PreviewCommand, parent: QWidget | None = None) -> None:
-    """Returns when the owner closes it. A prompt, which stays on top, must give itself as `parent`."""
+    """Shows the dialog until it is closed. A prompt stays on top, so it must give itself as `parent`."""
     dialog = PreviewDialog(session, command, parent or session.window)
     session.start(dialog.load(), dialog)
     await accepted(dialog)
@@ -113,8 +113,7 @@ class PreviewDialog(Dialog):
             commonest = list(section.reasons.items())[:_MOST_REASONS]
             reasons = " · ".join(f"{why.removesuffix('.')} ({count:,})" for why, count in commonest)
             lines = [reasons, f"{unlisted:,} more not listed. Search to find one."]
-        self._counts.setText("\n".join(lines))
-        self._counts.setVisible(bool(lines))
+        say(self._counts, "\n".join(lines))
 
     def _show_note(self) -> None:
         chosen = self.listed.chosen_in(self.list)

@@ -31,7 +31,10 @@ _ONE_FOLDER = (
 
 
 async def switch_before_starting(tool: OfficialTool, quitting: asyncio.Event) -> bool:
-    """Whether our host may start in the tool's home, where it would dial the tool's agents."""
+    """Asks the owner to switch, if the official tool is in use. Returns whether our host may start.
+
+    This is for a start in the tool's own home, where our host would dial the tool's agents.
+    """
     if _is_in_use(tool):
         prompt = _prompt(tool, "Quit")
         prompt.body.addWidget(Text(_ONE_FOLDER, "muted"))
@@ -47,7 +50,7 @@ async def switch_before_starting(tool: OfficialTool, quitting: asyncio.Event) ->
 
 
 async def offer_to_switch(session: Session, tool: OfficialTool) -> None:
-    """In the tool's home the owner has already agreed. In another, the offer is made once."""
+    """Takes over the tool's agents. In its own home the owner has agreed already; in another, asks once."""
     if not _is_in_use(tool):
         return
     if not tool.uses(session.host.home):
@@ -60,7 +63,7 @@ async def offer_to_switch(session: Session, tool: OfficialTool) -> None:
             await session.run(ChangeSettings(switch_offered=True))
         if not switch:
             return
-    await _adopt(session, tool)
+    await _import_their_agents(session, tool)
 
 
 async def turn_off_other_bridge(session: Session) -> None:
@@ -76,7 +79,7 @@ def _is_in_use(tool: OfficialTool) -> bool:
 
 
 def _was_imported(root: Path) -> bool:
-    """Our arpc lists its agents in the same host.yaml."""
+    """Whether the agent is already ours, since both tools list their agents in the same host.yaml."""
     try:
         return saved_handoff(Home.usual(), read_handoff(find_handoff(root)).identity.did) is not None
     except Problem:
@@ -110,7 +113,7 @@ def _prompt(tool: OfficialTool, declining: str) -> Prompt[bool]:
     return prompt
 
 
-async def _adopt(session: Session, tool: OfficialTool) -> None:
+async def _import_their_agents(session: Session, tool: OfficialTool) -> None:
     failures = []
     for root in _their_agents(tool):
         try:

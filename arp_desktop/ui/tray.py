@@ -1,4 +1,4 @@
-"""The icon in the tray."""
+"""The icon in the tray, and its menu, which the window has too for desktops with no tray."""
 
 import asyncio
 import sys
@@ -27,6 +27,54 @@ from arp_desktop.ui.session import Session
 from arp_desktop.wording import counted, one_line
 
 _SNOOZES = {"For an hour": 3600, "For 8 hours": 8 * 3600, "For a day": 24 * 3600}
+
+_LONGEST_LOOK_S = 20
+
+
+class Tray(QObject):
+    def __init__(self, session: Session, menu: QMenu) -> None:
+        super().__init__(session)
+        self._session, self.menu = session, menu
+        self._state: State | None = None
+        self.icon = QSystemTrayIcon(self)
+        self._set_up_icon()
+        session.listen(StatusChanged, lambda _: self._show_state(), self)
+        session.ended.connect(lambda: self.icon.hide())
+
+    @staticmethod
+    def has_panel() -> bool:
+        return QSystemTrayIcon.isSystemTrayAvailable()
+
+    async def wait_for_panel(self) -> None:
+        """Makes the icon anew once there is a panel, since Qt picks its kind by what it finds at first."""
+        if self.has_panel():
+            return
+        pause_s = 0.5
+        while not self.has_panel():
+            await asyncio.sleep(pause_s)
+            pause_s = min(pause_s * 1.2, _LONGEST_LOOK_S)
+        self.icon.hide()
+        self.icon.deleteLater()
+        self.icon, self._state = QSystemTrayIcon(self), None
+        self._set_up_icon()
+
+    def _set_up_icon(self) -> None:
+        self.icon.setContextMenu(self.menu)
+        self.icon.activated.connect(self._on_activated)
+        self._show_state()
+        self.icon.show()
+
+    def _show_state(self) -> None:
+        status = self._session.status()
+        self.icon.setToolTip(f"ARP Desktop: {status.state if status.agents else 'no agent yet'}")
+        if status.state is not self._state:
+            self._state = status.state
+            self.icon.setIcon(state_icon(status.state))
+
+    def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        # On macOS the same click opens the menu.
+        if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
+            self._session.go_to("")
 
 
 class AppMenu(QMenu):
@@ -149,52 +197,3 @@ async def review_approvals(session: Session, agent_did: str = "") -> None:
     waiting = [each for each in await session.run(ListApprovals()) if agent_did in ("", each.agent)]
     if waiting:
         show_approval(session, waiting[0].id)
-
-
-_LONGEST_LOOK_S = 20
-
-
-class Tray(QObject):
-    def __init__(self, session: Session, menu: QMenu) -> None:
-        super().__init__(session)
-        self._session, self.menu = session, menu
-        self._state: State | None = None
-        self.icon = QSystemTrayIcon(self)
-        self._dress()
-        session.listen(StatusChanged, lambda _: self._show_state(), self)
-        session.ended.connect(lambda: self.icon.hide())
-
-    @staticmethod
-    def has_panel() -> bool:
-        return QSystemTrayIcon.isSystemTrayAvailable()
-
-    async def wait_for_panel(self) -> None:
-        """Qt follows a panel that restarts, but picks its kind of icon by the one that it finds first."""
-        if self.has_panel():
-            return
-        pause_s = 0.5
-        while not self.has_panel():
-            await asyncio.sleep(pause_s)
-            pause_s = min(pause_s * 1.2, _LONGEST_LOOK_S)
-        self.icon.hide()
-        self.icon.deleteLater()
-        self.icon, self._state = QSystemTrayIcon(self), None
-        self._dress()
-
-    def _dress(self) -> None:
-        self.icon.setContextMenu(self.menu)
-        self.icon.activated.connect(self._on_activated)
-        self._show_state()
-        self.icon.show()
-
-    def _show_state(self) -> None:
-        status = self._session.status()
-        self.icon.setToolTip(f"ARP Desktop: {status.state if status.agents else 'no agent yet'}")
-        if status.state is not self._state:
-            self._state = status.state
-            self.icon.setIcon(state_icon(status.state))
-
-    def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
-        # On macOS the same click opens the menu.
-        if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
-            self._session.go_to("")

@@ -38,7 +38,7 @@ from arp_desktop.protocol.names import domain
 from arp_desktop.ui.agents import create_local_agent, get_an_agent
 from arp_desktop.ui.backup import choose_and_restore
 from arp_desktop.ui.demo_process import DemoProcess
-from arp_desktop.ui.drops import arguments_of, take
+from arp_desktop.ui.drops import arguments_of, open_items
 from arp_desktop.ui.icons import STATE_TONES, app_icon, state_icon
 from arp_desktop.ui.kit.dialogs import choose_files
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, clear, column, row
@@ -55,6 +55,10 @@ _LONGEST_STATE = "Waiting for the keychain"
 _SIDEBAR_MARGIN = GAP + 2
 _LEAST_PAGE_WIDTH = 670
 
+PAGES: tuple[PageName, ...] = get_args(PageName)
+
+_ICON = 88
+
 
 @dataclass(frozen=True)
 class Place:
@@ -66,7 +70,7 @@ class Place:
 
 
 class Window(QMainWindow):
-    """With a `guide` it is the demo's."""
+    """The main window. With a `guide` it is the demo's."""
 
     closed = Signal()
 
@@ -89,7 +93,7 @@ class Window(QMainWindow):
         self._notices = boxed(column(self._banners, self._working))
         self._notices.setContentsMargins(MARGIN, WIDE, MARGIN, 0)
         # The demo's guide tells its own news.
-        foot = guide or News(session, self)
+        foot = guide or NewsBanner(session, self)
         main = column(self._notices, self.view, self._empty, foot, gap=0, grow=self.view)
         # A strut, unlike a minimum width, gives way to a page that needs more in a large font.
         main.addStrut(_LEAST_PAGE_WIDTH)
@@ -165,7 +169,7 @@ class Window(QMainWindow):
         if not arguments:
             raise Problem("Nothing came with that drop.", "Drop it again, or choose the file with Ctrl+O.")
         async with self._taking:
-            await take(self._session, arguments, self.agents.chosen.did if self.agents.chosen else "")
+            await open_items(self._session, arguments, self.agents.chosen.did if self.agents.chosen else "")
 
     def _ways_to_add(self) -> dict[str, Callable[[], object]]:
         session = self._session
@@ -253,21 +257,27 @@ class Window(QMainWindow):
         self._show_banners(self._session.status())
 
 
-def _menu_button(label: str, menu: QMenu) -> QPushButton:
-    made: QPushButton = button(label, lambda: menu.popup(made.mapToGlobal(made.rect().bottomLeft())), "link")
-    return made
+class AgentChooser(OptionList):
+    """The list of agents in the sidebar."""
 
+    def __init__(self) -> None:
+        super().__init__("Agents")
+        self.agents: tuple[AgentStatus, ...] = ()
 
-def _accept_as_copy(event: QDropEvent) -> None:
-    # After a move, the file manager would delete the file.
-    event.setDropAction(Qt.DropAction.CopyAction)
-    event.accept()
+    @property
+    def chosen(self) -> AgentStatus | None:
+        return self.agents[self.currentRow()] if 0 <= self.currentRow() < len(self.agents) else None
 
-
-PAGES: tuple[PageName, ...] = get_args(PageName)
+    def show_agents(self, agents: tuple[AgentStatus, ...]) -> None:
+        """Replaces the list, and keeps the chosen agent chosen."""
+        root, self.agents = self.chosen.root if self.chosen else None, agents
+        options = [Option(each.name, each.doing.capitalize(), state_icon(each.state)) for each in agents]
+        self.show_options(options, next((at for at, each in enumerate(agents) if each.root == root), 0))
 
 
 class AgentView(QWidget):
+    """The chosen agent: its name and state, and its four pages."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -327,7 +337,7 @@ class AgentView(QWidget):
 
 
 def _page_class(name: PageName) -> type[Page]:
-    """Imported when first shown, to keep the app small."""
+    """Imports a page when it is first shown, which keeps the app's start quick and small."""
     match name:
         case "Overview":
             from arp_desktop.ui.overview.page import OverviewPage
@@ -347,26 +357,9 @@ def _page_class(name: PageName) -> type[Page]:
             return NotesPage
 
 
-class AgentChooser(OptionList):
-    def __init__(self) -> None:
-        super().__init__("Agents")
-        self.agents: tuple[AgentStatus, ...] = ()
-
-    @property
-    def chosen(self) -> AgentStatus | None:
-        return self.agents[self.currentRow()] if 0 <= self.currentRow() < len(self.agents) else None
-
-    def show_agents(self, agents: tuple[AgentStatus, ...]) -> None:
-        """The chosen one stays chosen."""
-        root, self.agents = self.chosen.root if self.chosen else None, agents
-        options = [Option(each.name, each.doing.capitalize(), state_icon(each.state)) for each in agents]
-        self.show_options(options, next((at for at, each in enumerate(agents) if each.root == root), 0))
-
-
-_ICON = 88
-
-
 class Welcome(QFrame):
+    """What the window shows before there is an agent."""
+
     def __init__(self, ways_to_add: dict[str, Callable[[], object]]) -> None:
         super().__init__()
         self.setProperty("kind", "drop")
@@ -389,6 +382,8 @@ class Welcome(QFrame):
 
 
 class DropHint(QFrame):
+    """Covers the window while something is dragged over it."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setProperty("kind", "page")
@@ -405,8 +400,11 @@ class DropHint(QFrame):
         self.show()
 
 
-class News(QWidget):
-    """It belongs at the foot of the window, so that little moves under the pointer when it comes."""
+class NewsBanner(QWidget):
+    """Shows the latest notification on a desktop with no notification service.
+
+    It is at the foot of the window, so that little moves under the pointer when it appears.
+    """
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
@@ -427,3 +425,14 @@ class News(QWidget):
         if news := self._session.news:
             self._session.set_news(None)
             news.on_click()
+
+
+def _menu_button(label: str, menu: QMenu) -> QPushButton:
+    made: QPushButton = button(label, lambda: menu.popup(made.mapToGlobal(made.rect().bottomLeft())), "link")
+    return made
+
+
+def _accept_as_copy(event: QDropEvent) -> None:
+    # After a move, the file manager would delete the file.
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()

@@ -24,6 +24,11 @@ from arp_desktop.ui.pairing.direction import bullet
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import one_line
 
+_PAGE = 20
+# A card shows this much, and offers the rest in a window.
+_MOST_PASSAGES = 3
+_MOST_CHARACTERS = 600
+
 
 @dataclass(frozen=True)
 class _Form:
@@ -115,7 +120,7 @@ class AskBox(QWidget):
             self._start(action, project, text, typed=text)
 
     def _start(self, action: str, project: str, text: str, typed: str = "") -> None:
-        """`typed` goes back into the field if the request fails."""
+        """Sends a request. If that fails, `typed` goes back into the field."""
         if view := self._view:
             form, chat = _FORMS[action], action == Chat.action
             command = Ask(
@@ -145,13 +150,9 @@ class AskBox(QWidget):
                 self._problem.say(f"{display_name(thread.peer)} has not answered.", without_commands(why))
 
 
-_PAGE = 20
-# A card shows this much, and offers the rest in a window.
-_MOST_PASSAGES = 3
-_MOST_CHARACTERS = 600
-
-
 class History(QWidget):
+    """What we asked on one connection, and the answers, newest first."""
+
     # The project and the path of a note that a search found.
     wants_note = Signal(str, str)
 

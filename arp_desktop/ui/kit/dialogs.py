@@ -1,4 +1,8 @@
-"""Dialogs that a coroutine awaits. exec() and Qt's static helpers would strand every other task."""
+"""Dialogs that a coroutine awaits, and the prompts in which the owner decides on trust.
+
+exec() and Qt's static helpers run a nested loop, which would strand every other task. A prompt comes unasked,
+while the owner may be typing or clicking elsewhere, so nothing in it allows by accident.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,7 +15,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QPushButton, QWidget
 from shiboken6 import isValid
 
 from arp_desktop.errors import Problem
-from arp_desktop.ui.kit.layout import STRETCH, Fitting, column, row
+from arp_desktop.ui.kit.layout import STRETCH, FittedScrolling, column, row
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import GAP, MARGIN, WIDE
 from arp_desktop.ui.kit.widgets import Banner, Busy, ButtonKind, button
@@ -20,9 +24,16 @@ from arp_desktop.wording import one_line
 # A longer text may need to scroll.
 _MOST_LINES = 8
 
+T = TypeVar("T")
+
+ALLOW_ENABLED_AFTER_MS = 800
+
 
 async def accepted(dialog: QDialog) -> bool:
-    """Opens it and waits. It is deleted at the caller's next await, so read its fields first."""
+    """Opens a dialog and waits. Returns whether it was accepted.
+
+    The dialog is deleted at the caller's next await, so read its fields first.
+    """
     finished: asyncio.Future[int] = asyncio.get_running_loop().create_future()
 
     def finish(code: int) -> None:
@@ -62,7 +73,9 @@ class Dialog(QDialog):
 
     def add_text(self, text: str) -> None:
         words = Text(text)
-        self.body.addWidget(Fitting("Details", column(words)) if text.count("\n") >= _MOST_LINES else words)
+        self.body.addWidget(
+            FittedScrolling("Details", column(words)) if text.count("\n") >= _MOST_LINES else words
+        )
 
     def add_button(
         self,
@@ -78,7 +91,10 @@ class Dialog(QDialog):
         return made
 
     async def attempt(self, work: Awaitable[object]) -> bool:
-        """Whether it worked. A Problem is shown in the dialog, which keeps what was typed."""
+        """Awaits `work` with the buttons disabled. Returns whether it succeeded.
+
+        A Problem is shown in the dialog, which keeps what was typed.
+        """
         self.problem.hide()
         focused = self.focusWidget()
         items = (self.buttons.itemAt(index) for index in range(self.buttons.count()))
@@ -169,11 +185,6 @@ async def _chosen(dialog: QFileDialog) -> list[Path]:
     return [Path(name) for name in dialog.selectedFiles()] if await accepted(dialog) else []
 
 
-T = TypeVar("T")
-
-ARMS_AFTER_MS = 800
-
-
 def program_banner() -> Banner:
     text = "Go ahead only if you asked for this. A peer can talk an agent's model into running arpc."
     return Banner("A program on this computer sent this command.", text)
@@ -191,8 +202,8 @@ class Prompt(Dialog, Generic[T]):
         self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         self.finished.connect(lambda: self.finish(None))
         self._allowing: list[QPushButton] = []
-        self._arming = QTimer(self, singleShot=True, interval=ARMS_AFTER_MS)
-        self._arming.timeout.connect(lambda: self._arm(True))
+        self._delay = QTimer(self, singleShot=True, interval=ALLOW_ENABLED_AFTER_MS)
+        self._delay.timeout.connect(lambda: self._enable_allowing(True))
 
     def add_choice(self, label: str, value: T, *, allows: bool, kind: ButtonKind = "normal") -> QPushButton:
         made = self.add_button(label, lambda: self.finish(value), kind)
@@ -206,19 +217,19 @@ class Prompt(Dialog, Generic[T]):
         self._allowing.append(allowing)
 
     def finish(self, value: T | None) -> None:
-        """Also withdraws a prompt that is still in the queue."""
+        """Answers the prompt, which also withdraws it if it is still in the queue."""
         if not self.answer.done():
             self.answer.set_result(value)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self.setFocus()
-        self._arm(False)
-        self._arming.start()
+        self._enable_allowing(False)
+        self._delay.start()
 
-    def _arm(self, armed: bool) -> None:
+    def _enable_allowing(self, enabled: bool) -> None:
         for each in self._allowing:
-            each.setEnabled(armed)
+            each.setEnabled(enabled)
 
 
 class Prompts:
@@ -228,7 +239,10 @@ class Prompts:
         self.waiting: list[Prompt[Any]] = []
 
     async def ask(self, prompt: Prompt[T], *, forward: bool = False) -> T | None:
-        """The prompt is deleted at the caller's next await. Cancelling withdraws it."""
+        """Queues a prompt. Returns the owner's choice, or None if it was closed without one.
+
+        Cancelling withdraws it. The prompt is deleted at the caller's next await.
+        """
         self.waiting.append(prompt)
         self.waiting[0].show()
         if forward:
@@ -243,7 +257,7 @@ class Prompts:
                 self.waiting[0].show()
 
     def bring_forward(self, prompt: Prompt[Any]) -> None:
-        """For when the owner asked to see it: it jumps the queue and takes the keyboard."""
+        """Moves a prompt to the front and gives it the keyboard, for an owner who asked to see it."""
         if prompt not in self.waiting:
             return
         if prompt is not self.waiting[0]:

@@ -1,9 +1,14 @@
-"""Times in the owner's own format."""
+"""Times, and the questions and answers that agents send, as text for the owner to read.
+
+A peer may have written a question or an answer, so it may have any shape or size.
+"""
 
 import re
 
 import msgspec
 from PySide6.QtCore import QDateTime, QLocale
+
+_TYPED_REQUEST = re.compile(r"\[arp:[\w.]+\] ")
 
 
 def day(at: float) -> str:
@@ -11,15 +16,12 @@ def day(at: float) -> str:
 
 
 def clock(at: float) -> str:
-    """In the owner's time zone and format."""
+    """Formats the time of day in the owner's zone and style."""
     return QLocale().toString(QDateTime.fromSecsSinceEpoch(int(at)).time(), QLocale.FormatType.ShortFormat)
 
 
 def exact(at: float) -> str:
     return f"{day(at)}, {clock(at)}"
-
-
-_TYPED_REQUEST = re.compile(r"\[arp:[\w.]+\] ")
 
 
 class Passage(msgspec.Struct, frozen=True):
@@ -29,7 +31,7 @@ class Passage(msgspec.Struct, frozen=True):
     heading: str | None = None
 
     def place(self) -> str:
-        """Its note's title and its heading, as far as they are given."""
+        """Returns its note's title and its heading, as far as they are given."""
         return " / ".join(filter(None, dict.fromkeys((self.title, self.heading))))
 
 
@@ -57,7 +59,7 @@ class _Params(msgspec.Struct):
 
 
 def question_in(asked: str) -> str:
-    """What a typed request's text looks for. Any other text is its own question."""
+    """Returns the query or path inside a notes request. Any other text is returned as it is."""
     if not (head := _TYPED_REQUEST.match(asked)):
         return asked
     try:
@@ -68,7 +70,7 @@ def question_in(asked: str) -> str:
 
 
 def read_answer(text: str) -> Answer | None:
-    """None for what is not a typed answer."""
+    """Parses the JSON answer to a notes request. Returns None for any other text, such as chat."""
     try:
         typed = msgspec.json.decode(text, type=_Typed)
     except (ValueError, RecursionError):
@@ -81,7 +83,7 @@ def read_answer(text: str) -> Answer | None:
 
 
 def notes_in(text: str) -> str:
-    """A typed answer as a list of its notes. Any other text is left as it is."""
+    """Formats the answer to a notes request as a list of its notes. Any other text is returned as it is."""
     if (answer := read_answer(text)) is None:
         return text
     listed = "\n\n".join("• " + f"{note.place()}\n{note.content}".lstrip("\n") for note in answer.notes)

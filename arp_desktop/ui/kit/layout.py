@@ -1,4 +1,4 @@
-"""Rows and columns with the app's spacing."""
+"""Rows and columns with the app's spacing, areas that scroll, and the order in which Tab visits them."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -25,9 +25,11 @@ L = TypeVar("L", bound=QBoxLayout)
 STRETCH = None
 Item = QWidget | QLayout | None
 
+_LAYOUT_MS = 50
+
 
 def row(*items: Item, gap: int = GAP, margin: int = 0, grow: Item = None) -> QHBoxLayout:
-    """`grow` is the item that takes the spare room."""
+    """Lays items out from left to right. `grow` is the one that takes the spare room."""
     return _fill(QHBoxLayout(), items, gap, margin, grow)
 
 
@@ -57,7 +59,7 @@ def clear(layout: QLayout) -> None:
 
 
 def boxed(layout: QLayout) -> QWidget:
-    """A layout as a widget, which can be hidden."""
+    """Wraps a layout in a widget, so that it can be hidden."""
     widget = QWidget()
     widget.setLayout(layout)
     return widget
@@ -70,11 +72,8 @@ def _fill(layout: L, items: tuple[Item, ...], gap: int, margin: int, grow: Item)
     return layout
 
 
-_LAYOUT_MS = 50
-
-
 class Scrolling(QScrollArea):
-    """A stop for Tab only while the arrow keys have something to scroll. Its bar then shows the focus."""
+    """An area that scrolls up and down. Tab stops at it only while there is something to scroll."""
 
     def __init__(self, name: str, layout: QLayout) -> None:
         super().__init__()
@@ -89,7 +88,7 @@ class Scrolling(QScrollArea):
         self.verticalScrollBar().rangeChanged.connect(self._take_keys)
 
     def bring_to_top(self, part: QWidget) -> None:
-        """Once Qt has made room for what was just added to it."""
+        """Scrolls `part` to the top, once Qt has made room for what was just added."""
         QTimer.singleShot(_LAYOUT_MS, part, lambda: self.verticalScrollBar().setValue(part.y() - WIDE))
 
     def focusInEvent(self, event: QFocusEvent) -> None:
@@ -106,8 +105,8 @@ class Scrolling(QScrollArea):
             tab_in_reading_order(self.window())
 
 
-class Fitting(Scrolling):
-    """Asks for its content's height, and scrolls when the screen has less."""
+class FittedScrolling(Scrolling):
+    """An area as tall as its content, which scrolls only when the screen is too short."""
 
     def __init__(self, name: str, layout: QLayout) -> None:
         super().__init__(name, layout)
@@ -130,7 +129,7 @@ class Fitting(Scrolling):
 
 
 def tab_in_reading_order(window: QWidget) -> None:
-    """Qt tabs through widgets in the order they were made, which is wrong for rows that are added later."""
+    """Makes Tab follow the layout. Qt's order, that of creation, is wrong for rows that are added later."""
     stops = [each for each in _reading_order(window) if each.focusPolicy() & Qt.FocusPolicy.TabFocus]
     for before, after in pairwise(stops):
         QWidget.setTabOrder(before, after)

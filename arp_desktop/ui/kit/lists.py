@@ -58,6 +58,8 @@ class Option:
 
 
 class OptionList(QListWidget):
+    """A short list of agents or connections, of which one is always chosen."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -67,11 +69,11 @@ class OptionList(QListWidget):
         self.options: Sequence[Option] = ()
 
     def width_for(self, words: str) -> int:
-        """With room for the scroll bar."""
+        """Returns the width at which a row shows all of `words`, with room for the scroll bar."""
         return _BEFORE + self.fontMetrics().horizontalAdvance(words) + _AFTER + SCROLL_BAR + 1
 
     def show_options(self, options: Sequence[Option], chosen: int) -> None:
-        """Emits nothing. Rows are reused, so nothing scrolls."""
+        """Replaces the options without emitting a signal. Rows are reused, so nothing scrolls."""
         with QSignalBlocker(self):
             while self.count() > len(options):
                 self.takeItem(self.count() - 1)
@@ -94,7 +96,7 @@ class _OptionPainter(QStyledItemDelegate):
         return QSize(0, 2 * self._list.fontMetrics().height() + 2 * GAP + 2)
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        """Nothing, so that the style draws only the row's background."""
+        """Leaves the text out, so that the style draws only the row's background."""
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
@@ -134,7 +136,7 @@ class Line:
 
 
 class Lines(QAbstractListModel):
-    """Subclasses write `rowCount` and `line`."""
+    """The rows of a `LineList`. Subclasses write `rowCount` and `line`."""
 
     def line(self, row: int) -> Line:
         raise NotImplementedError
@@ -169,7 +171,10 @@ class LinesOf(Lines, Generic[T]):
 
 
 class LineList(QTableView):
-    """A table of one column, since QListView visits every row whenever their number changes."""
+    """A long list in which only the rows in view cost anything.
+
+    It is a table of one column, since QListView visits every row whenever their number changes.
+    """
 
     # Enter, or a double click.
     opened = Signal()
@@ -206,11 +211,11 @@ class LineList(QTableView):
             super().keyPressEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
-        """Nothing: Qt's would read every row."""
+        """Turns off jumping to a row by typing, for which Qt would read every row."""
 
 
 def search_field(name: str, on_change: Callable[[], object]) -> QLineEdit:
-    """Calls `on_change` once the typing pauses."""
+    """Makes a search field that calls `on_change` once the typing pauses."""
     field = QLineEdit(placeholderText=name, clearButtonEnabled=True)
     field.setAccessibleName(name)
     pause = QTimer(field, singleShot=True, interval=_TYPING_PAUSE_MS)
@@ -260,7 +265,7 @@ def _draw_text(painter: QPainter, area: QRect, text: str) -> None:
 
 
 def _draw_chip(painter: QPainter, area: QRect, text: str, tone: Tone) -> int:
-    """At the right end of `area`. Returns its left edge."""
+    """Draws a chip at the right end of `area`. Returns its left edge."""
     pill = QRect(area)
     pill.setLeft(area.right() - _width(painter, text) - 2 * GAP)
     painter.setPen(Qt.PenStyle.NoPen)

@@ -22,21 +22,22 @@ _LEAST_WIDTH = 40
 
 
 def plain(text: str) -> str:
+    """Replaces the characters that could hide or reorder text with a visible mark."""
     return _DECEPTIVE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def without_commands(remedy: str) -> str:
-    """A remedy's sentences about `arpc` are for the terminal. The window has buttons for that."""
+    """Drops a remedy's sentences about `arpc`, since the window has buttons for those."""
     return " ".join(each for each in _SENTENCE_BREAK.split(remedy) if "`arpc" not in each)
 
 
 def literal(text: str) -> str:
-    """For buttons, check boxes, tabs and menus, where & marks a shortcut."""
+    """Escapes a label for a button, check box, tab or menu, where & would mark a shortcut."""
     return one_line(text, 120).replace("&", "&&")
 
 
 def tooltip(text: str) -> str:
-    """For setToolTip and ToolTipRole, which take anything that looks like markup for markup."""
+    """Escapes text for a tooltip, which would otherwise render anything that looks like markup."""
     return f"<p style='white-space: pre-wrap'>{html.escape(plain(text[:1000]))}</p>" if text else ""
 
 

@@ -38,19 +38,19 @@ def is_dark() -> bool:
 
 
 def colour(tone: Tone) -> QColor:
-    """Readable as text."""
+    """Returns the tone's colour for text."""
     return shade(0.66) if tone is Tone.NEUTRAL else QColor(_HUES[tone][is_dark()])
 
 
 def tint(tone: Tone, strength: float = 0.12) -> QColor:
-    """A background for text of that tone."""
+    """Returns a background for text of that tone."""
     # The brown that is readable on light would make a muddy background.
     hue = QColor("#f0a010") if tone is Tone.WARNING else colour(tone)
     return _mix(shade(0), hue, strength)
 
 
 def shade(strength: float) -> QColor:
-    """From a card's background at 0 to the text's colour at 1."""
+    """Returns a grey, from a card's background at 0 to the text's colour at 1."""
     palette = QApplication.palette()
     return _mix(palette.color(QPalette.ColorRole.Base), palette.color(QPalette.ColorRole.Text), strength)
 
@@ -65,7 +65,7 @@ def restyle(widget: QWidget, **properties: str | bool) -> None:
 
 
 def apply_theme(app: QApplication) -> None:
-    """Call again when the palette changes."""
+    """Sets the app's style sheet from its palette. Call it again when the palette changes."""
     sheet = _style_sheet(app.font().pointSizeF())
     if sheet != app.styleSheet():
         app.setStyleSheet(sheet)

@@ -1,4 +1,4 @@
-"""Buttons, cards, banners, empty states and the busy bar."""
+"""Buttons, cards, banners, form fields and the other small parts of pages and dialogs."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -27,9 +27,15 @@ from arp_desktop.wording import one_line
 
 ButtonKind = Literal["normal", "primary", "danger", "link"]
 
+_PADDING = 22
+_LEAST_EXACT_LINES = 4
+# Qt lays out a whole paragraph at once, which takes seconds for a very long one.
+_LONG_LINE = re.compile(r"^.{4000,}", re.MULTILINE)
+_PIECE = re.compile(r".{1,4000}(?:\s|$)|.{4000}")
+
 
 def button(label: str, on_click: Callable[[], object], kind: ButtonKind = "normal") -> QPushButton:
-    """Never the default button: Enter presses one only after `setDefault(True)`."""
+    """Makes a button that is not the default: Enter presses it only after `setDefault(True)`."""
     made = QPushButton(literal(label))
     made.setProperty("kind", kind)
     made.setAutoDefault(False)
@@ -82,7 +88,7 @@ class Banner(QFrame):
 
 
 class EmptyState(QWidget):
-    """What would be here, and how to get it."""
+    """Stands in for an empty list: it says what would be here, and how to get it."""
 
     def __init__(self, title: str, text: str, *buttons: QWidget) -> None:
         super().__init__()
@@ -108,7 +114,7 @@ class Busy(QProgressBar):
 
     @contextmanager
     def during(self, *disabled: QWidget) -> Iterator[None]:
-        """`with busy.during(button): await …`"""
+        """Shows the bar and disables the given widgets for the length of a `with` block."""
         self._jobs += 1
         self.show()
         focused = [widget for widget in disabled if widget.hasFocus()]
@@ -127,7 +133,7 @@ class Busy(QProgressBar):
 
 
 class Choice(QComboBox):
-    """Ignores the wheel, so that scrolling past it cannot change what is shared."""
+    """A drop-down list that ignores the wheel, so that scrolling past it cannot change what is shared."""
 
     def __init__(self, options: Iterable[tuple[str, object]] = ()) -> None:
         super().__init__()
@@ -138,13 +144,13 @@ class Choice(QComboBox):
         self.offer(options)
 
     def offer(self, options: Iterable[tuple[str, object]]) -> None:
-        """Each option is a label and a value."""
+        """Replaces the options. Each is a label and a value."""
         self.clear()
         for label, value in options:
             self.addItem(one_line(label), value)
 
     def setAccessibleName(self, name: str) -> None:
-        """Except on Windows, Qt gives a screen reader the chosen option in place of the name."""
+        """Sets the description too: except on Windows, Qt gives the chosen option as the name."""
         super().setAccessibleName(name)
         self.setAccessibleDescription(name)
 
@@ -153,7 +159,7 @@ class Choice(QComboBox):
 
 
 class Suggesting(Choice):
-    """Takes one of its options, or anything typed."""
+    """A drop-down list that also takes anything typed."""
 
     def __init__(self, placeholder: str) -> None:
         super().__init__()
@@ -185,23 +191,16 @@ def labelled(label: str, field: QWidget) -> QWidget:
 
 
 def say(label: Text, text: str) -> None:
-    """It takes no room while it has nothing to say."""
+    """Sets a label's text, and hides the label while that is empty."""
     label.setText(text)
     label.setVisible(bool(text))
 
 
-_PADDING = 22
-_LEAST_EXACT_LINES = 4
-# Qt lays out a whole paragraph at once, which takes seconds for a very long one.
-_LONG_LINE = re.compile(r"^.{4000,}", re.MULTILINE)
-_PIECE = re.compile(r".{1,4000}(?:\s|$)|.{4000}")
-
-
 class Excerpt(QWidget):
-    """Hidden while it has no text."""
+    """A read-only box for text that may be long and a stranger's. It is hidden while empty."""
 
     def __init__(self, lines: int) -> None:
-        """`lines` is its least height."""
+        """Makes a box that is at least `lines` high."""
         super().__init__()
         self._caption = Text(kind="muted", wrap=False)
         self._raw = False
@@ -214,9 +213,9 @@ class Excerpt(QWidget):
         self.setLayout(column(heading, self.box, gap=TIGHT, grow=self.box))
         self.hide()
 
-    def show_text(self, caption: str, text: str, simply: str = "") -> None:
-        """`simply` stands in for the text until the owner asks for the exact one."""
-        self._text, self._readable = text, "" if simply == text else simply
+    def show_text(self, caption: str, text: str, readable: str = "") -> None:
+        """Shows `text` or, if there is one, its `readable` form with a link to the exact text."""
+        self._text, self._readable = text, "" if readable == text else readable
         self._caption.setText(caption)
         self.box.setAccessibleName(caption)
         self._switch.setVisible(bool(self._readable))

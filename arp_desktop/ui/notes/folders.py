@@ -20,7 +20,16 @@ from arp_desktop.notes.wording import about_subfolder, folder_projects, folder_s
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.confirming import confirmed
 from arp_desktop.ui.kit.dialogs import accepted, confirm
-from arp_desktop.ui.kit.layout import STRETCH, Fitting, add, boxed, clear, column, row, tab_in_reading_order
+from arp_desktop.ui.kit.layout import (
+    STRETCH,
+    FittedScrolling,
+    add,
+    boxed,
+    clear,
+    column,
+    row,
+    tab_in_reading_order,
+)
 from arp_desktop.ui.kit.text import Chip, Text, tooltip
 from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Suggesting, button, say
@@ -35,7 +44,7 @@ from arp_desktop.wording import counted, one_line
 _MOST_LINES = 9
 
 
-class Folders(Fitting):
+class Folders(FittedScrolling):
     def __init__(self, session: Session) -> None:
         cards = column(gap=TIGHT)
         super().__init__("Followed folders", cards)

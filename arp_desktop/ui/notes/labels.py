@@ -26,7 +26,7 @@ _GUARDED = ("confidential", "pii")
 
 
 def chips_for(project: str | None, tier: TierName) -> tuple[tuple[str, Tone], ...]:
-    """Internal is the usual tier, and goes without saying."""
+    """Returns a note's chips: its project, and its tier unless that is the usual one, internal."""
     place = (project, Tone.INFO) if project else ("No project", Tone.NEUTRAL)
     if tier == "internal":
         return (place,)
@@ -34,7 +34,10 @@ def chips_for(project: str | None, tier: TierName) -> tuple[tuple[str, Tone], ..
 
 
 class LabelsForm(QWidget):
-    """With `unchanged`, each field starts on a choice of that name, which leaves notes as they are."""
+    """The fields for a project, a tier and tags.
+
+    With `unchanged`, each starts on a choice of that name, which leaves the notes as they are.
+    """
 
     def __init__(self, overview: NotesOverview, unchanged: str = "") -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The search field and the filters above the notes."""
+"""The list on the Notes page: its filters, and its rows, of which only those near the view are loaded."""
 
 from collections.abc import Callable, Iterable
 
@@ -18,6 +18,9 @@ from arp_desktop.wording import one_line
 
 # No project's slug is empty.
 _PRIVATE = ""
+
+PAGE_ROWS = 100
+_MOST_PAGES = 30
 
 
 class Filters(QWidget):
@@ -61,7 +64,7 @@ class Filters(QWidget):
 
 
 def _offer(choice: QComboBox, items: list[tuple[str, str | None]]) -> None:
-    """Keeps what is chosen, if that is still on offer."""
+    """Replaces a list's items, and keeps the chosen one if it is still among them."""
     if items == [(choice.itemText(at), choice.itemData(at)) for at in range(choice.count())]:
         return
     values, chosen = [value for _, value in items], choice.currentData()
@@ -73,11 +76,7 @@ def _offer(choice: QComboBox, items: list[tuple[str, str | None]]) -> None:
     choice.blockSignals(False)
 
 
-PAGE_ROWS = 100
-_MOST_PAGES = 30
-
-
-class Notes(Lines):
+class NoteRows(Lines):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -92,7 +91,7 @@ class Notes(Lines):
         return self._total
 
     def note(self, row: int) -> NoteView | None:
-        """None unless it has been loaded."""
+        """Returns the row's note, if it has been loaded."""
         page = self._pages.get(row // PAGE_ROWS, ())
         return page[row % PAGE_ROWS] if row % PAGE_ROWS < len(page) else None
 
@@ -121,7 +120,10 @@ class Notes(Lines):
         self.endResetModel()
 
     async def reload(self, agent: str, wanted: NoteFilter, top_row: int) -> bool:
-        """Returns whether it is another search. The selection is lost if the rows are now other notes."""
+        """Loads the rows around `top_row` again. Returns whether the agent or the filter has changed.
+
+        The selection is lost if the rows are now other notes.
+        """
         showing = (agent, wanted)
         another = showing != self._showing
         first = 0 if another else top_row // PAGE_ROWS
@@ -141,7 +143,7 @@ class Notes(Lines):
         return another
 
     async def notes_in(self, spans: Iterable[range]) -> list[NoteView]:
-        """Refuses when the rows have moved, since it would then give notes that the owner never chose."""
+        """Returns the notes in these rows. If the rows have moved, it raises a Problem and guesses none."""
         showing, total, known = self._showing, self._total, self.loaded()
         notes: list[NoteView] = []
         for span in spans:
@@ -185,7 +187,7 @@ class Notes(Lines):
 
 
 def _held_chip(note: NoteView) -> tuple[tuple[str, Tone], ...]:
-    """A private note has nothing to be held back from."""
+    """Marks a note that is held back. A private note gets no mark, since no peer could get it."""
     if not (note.project and note.held):
         return ()
     return (("Partly held" if all(hold.paragraph for hold in note.held) else "Held back", Tone.WARNING),)

@@ -34,7 +34,7 @@ from arp_desktop.ui.notes import editing
 from arp_desktop.ui.notes.folders import Folders, follow_folder
 from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.importing import import_files
-from arp_desktop.ui.notes.listing import Filters, Notes
+from arp_desktop.ui.notes.listing import Filters, NoteRows
 from arp_desktop.ui.page import KnownConnections, Page
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import counted
@@ -61,7 +61,7 @@ class NotesPage(Page):
         self.filters = Filters(self.refresh_soon)
         self._undo = button("Undo", self._action(self._undo_retag))
         self._news = Banner("", "", self._undo, button("Dismiss", self._dismiss, "link"))
-        self.notes = Notes(session)
+        self.notes = NoteRows(session)
         self.list = LineList(self.notes, "Notes")
         self.list.setSelectionMode(LineList.SelectionMode.ExtendedSelection)
         self.list.selectionModel().selectionChanged.connect(self._show_selection)

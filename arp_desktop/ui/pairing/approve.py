@@ -14,7 +14,7 @@ from arp_desktop.control.pairing import (
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.dialogs import Prompt, program_banner
-from arp_desktop.ui.kit.layout import STRETCH, Fitting, column, row, tab_in_reading_order
+from arp_desktop.ui.kit.layout import STRETCH, FittedScrolling, column, row, tab_in_reading_order
 from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
@@ -29,14 +29,17 @@ _MOST_OF_PURPOSE = 400
 
 
 class InvitationPrompt(Prompt[Outcome]):
-    """With no `offer` there is no picker. After `signed_in` it is closed, to be opened afresh."""
+    """Shows an invitation to approve and, given an `offer`, a picker for what to share in return.
+
+    If the owner signs in from it, it closes with `signed_in` set, and the caller opens a new one.
+    """
 
     def __init__(self, session: Session, review: Review, offer: Offer | None) -> None:
         super().__init__(review.title, width=_WIDTH)
         self._session, self.review = session, review
         self.signed_in = False
         self._draft: LiveDraft | None = None
-        second = self._choosing(offer) if offer else _half(session, review.in_return)
+        second = self._choosing(offer) if offer else _direction_panel(session, review.in_return)
         _lay_out(self, session, review, second)
         if review.what_happens:
             self.body.addWidget(Text(review.what_happens, "muted"))
@@ -49,7 +52,7 @@ class InvitationPrompt(Prompt[Outcome]):
         )
         tab_in_reading_order(self)
 
-    def _choosing(self, offer: Offer) -> Fitting:
+    def _choosing(self, offer: Offer) -> FittedScrolling:
         review = self.review
         self._picker = picker = Picker(offer, review.current_sharing)
         self._draft = LiveDraft(
@@ -85,7 +88,7 @@ class InvitationPrompt(Prompt[Outcome]):
 
 
 def refusal_prompt(review: Review) -> Prompt[None]:
-    """Shows none of what the invitation claims to grant, which cannot be trusted."""
+    """Says why an invitation is refused, and shows nothing of what it claims to grant."""
     prompt: Prompt[None] = Prompt("This invitation cannot be approved")
     if review.refusal:
         prompt.body.addWidget(Banner(review.refusal.cause, review.refusal.remedy, tone=Tone.BAD))
@@ -95,7 +98,7 @@ def refusal_prompt(review: Review) -> Prompt[None]:
 
 
 def confirmation_prompt(session: Session, asked: InviteConfirmation | AcceptConfirmation) -> Prompt[bool]:
-    """For a command from another program: the same panels, with nothing to choose."""
+    """Asks about an invitation that another program would send or accept, with nothing to choose."""
     prompt: Prompt[bool] = Prompt(
         asked.question, width=_WIDTH if isinstance(asked, AcceptConfirmation) else 520
     )
@@ -105,13 +108,13 @@ def confirmation_prompt(session: Session, asked: InviteConfirmation | AcceptConf
             prompt,
             session,
             asked.review,
-            _half(session, asked.review.in_return, asked.review.preview, asked.notes),
+            _direction_panel(session, asked.review.in_return, asked.review.preview, asked.notes),
         )
     else:
         prompt.body.addWidget(Text(asked.expiry))
         _warn_of(prompt, asked.draft.second_connection)
         prompt.body.addWidget(
-            _half(session, asked.draft.direction, asked.draft.preview, asked.draft.notes), 1
+            _direction_panel(session, asked.draft.direction, asked.draft.preview, asked.draft.notes), 1
         )
     prompt.add_choice("Deny", False, allows=False)
     prompt.add_choice(asked.verb, True, allows=True, kind="primary")
@@ -133,7 +136,7 @@ def _lay_out(
     _warn_of(prompt, review.second_connection)
     if review.unchecked:
         prompt.body.addWidget(Banner("Not everything could be checked.", " ".join(review.unchecked)))
-    prompt.body.addLayout(row(_half(session, review.offered, review.preview), second, gap=12), 1)
+    prompt.body.addLayout(row(_direction_panel(session, review.offered, review.preview), second, gap=12), 1)
 
 
 def _warn_of(prompt: Prompt[Outcome] | Prompt[bool], second: SecondConnection | None) -> None:
@@ -141,18 +144,18 @@ def _warn_of(prompt: Prompt[Outcome] | Prompt[bool], second: SecondConnection | 
         prompt.body.addWidget(Banner(second.cause, without_commands(second.remedy)))
 
 
-def _half(
+def _direction_panel(
     session: Session,
     direction: Direction,
     preview: PreviewInvitation | None = None,
     notes: tuple[str, ...] = (),
-) -> Fitting:
+) -> FittedScrolling:
     granted = Granted(session)
     granted.show_direction(direction, preview, notes)
     return _panel(direction, granted)
 
 
-def _panel(direction: Direction, *parts: QWidget) -> Fitting:
+def _panel(direction: Direction, *parts: QWidget) -> FittedScrolling:
     heading = DirectionHeading()
     heading.show_direction(direction)
-    return Fitting(direction.heading, column(Card(heading, *parts, STRETCH, gap=12)))
+    return FittedScrolling(direction.heading, column(Card(heading, *parts, STRETCH, gap=12)))

@@ -1,4 +1,4 @@
-"""Signing in with the recovery phrase."""
+"""The small dialogs around pairing: signing in, pasting a link, waiting, and what is left to do."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -16,6 +16,10 @@ from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import ButtonKind, Card, button, labelled
 from arp_desktop.ui.opening import open_in_browser
 from arp_desktop.ui.session import Session
+
+T = TypeVar("T")
+
+_SHOW_AFTER_S = 0.4
 
 
 class SignInDialog(Dialog):
@@ -64,7 +68,7 @@ class SignInDialog(Dialog):
 
 
 async def sign_in(session: Session, agent_did: str, parent: QWidget | None = None) -> bool:
-    """Whether the owner is signed in afterwards."""
+    """Asks for the recovery phrase if that is needed. Returns whether the owner is now signed in."""
     account = await session.run(GetAccount(agent_did))
     return account.signed_in or await accepted(SignInDialog(session, agent_did, parent or session.window))
 
@@ -82,7 +86,7 @@ class PasteDialog(Dialog):
         self._entry.setFocus()
 
     async def link(self) -> str:
-        """Text that holds an invitation, or nothing."""
+        """Shows the dialog. Returns text that holds an invitation, or an empty string if cancelled."""
         return self._entry.text() if await accepted(self) else ""
 
     def _open(self) -> None:
@@ -90,7 +94,7 @@ class PasteDialog(Dialog):
 
 
 class SignedOutDialog(PasteDialog):
-    """An invitation is made in the browser, and its link comes back here, as a peer's link does."""
+    """Pairing while signed out: sign in, or invite in the browser and paste the link here."""
 
     def __init__(self, session: Session, account: Account) -> None:
         super().__init__(session, session.window, f"Pair {domain(account.agent)}")
@@ -114,7 +118,7 @@ class SignedOutDialog(PasteDialog):
 
 
 class LinkBox(QWidget):
-    """Offers the short link where there is one, since mail and chat cut long ones."""
+    """A link to copy. It offers the short one where there is one, since mail and chat cut long ones."""
 
     def __init__(self, long_link: str, short_link: str, kind: ButtonKind = "normal") -> None:
         super().__init__()
@@ -154,13 +158,8 @@ async def show_outcome(session: Session, title: str, outcome: Outcome) -> None:
     await accepted(dialog)
 
 
-T = TypeVar("T")
-
-_SHOW_AFTER_S = 0.4
-
-
 async def with_progress(session: Session, doing: str, work: Coroutine[Any, Any, T]) -> T | None:
-    """None when the owner gives up waiting."""
+    """Awaits `work`, with a dialog if it is slow. Returns its result, or None if the owner cancels."""
     task = asyncio.create_task(work)
     try:
         await asyncio.wait([task], timeout=_SHOW_AFTER_S)

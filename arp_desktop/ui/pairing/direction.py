@@ -1,4 +1,4 @@
-"""One half of a connection, in words."""
+"""One direction of a connection, in words: who may ask whom, and for what."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QWidget
@@ -15,7 +15,7 @@ _RISKS = {"high": ("High risk", Tone.WARNING), "critical": ("Critical", Tone.BAD
 
 
 class DirectionHeading(QWidget):
-    """Whose agent this half opens, and who may ask whom."""
+    """Says who shares in this direction, and who may ask whom."""
 
     def __init__(self, *, wide: bool = False) -> None:
         super().__init__()
@@ -35,7 +35,10 @@ class DirectionHeading(QWidget):
 
 
 class Abilities(QWidget):
-    """What a half allows, riskiest first. Its Cedar is one click deeper, and when `brief` its conditions."""
+    """Lists what a direction allows, riskiest first.
+
+    A link shows its Cedar and, if `brief`, its conditions.
+    """
 
     def __init__(self, *links: QWidget, brief: bool = False) -> None:
         super().__init__()

@@ -23,14 +23,14 @@ from arp_desktop.ui.session import Session
 
 
 async def pair(session: Session, agent_did: str) -> None:
-    """Invite someone, or paste a link."""
+    """Lets the owner invite someone, or paste a link."""
     await _invite(session, agent_did, "Invite an agent")
 
 
 async def change_scopes(
     session: Session, agent_did: str, connection_id: str, *, renewing: bool = False
 ) -> None:
-    """Either is a new invitation that replaces the connection."""
+    """Changes or renews a connection, by an invitation that replaces it."""
     views = await session.run(ListConnections(agent_did))
     old = next((each for each in views if each.id == connection_id), None)
     if old is None or not old.can_rescope:
@@ -40,7 +40,10 @@ async def change_scopes(
 
 
 async def open_link(session: Session, text: str, *, by_hand: bool = False) -> None:
-    """`by_hand` is for an owner who has just asked for it: the dialog then takes the keyboard."""
+    """Shows an invitation to approve.
+
+    With `by_hand` the owner just asked for it, so it takes the keyboard.
+    """
     found = await with_progress(session, "Checking the invitation…", _review(session, text))
     if found is None:
         return

@@ -8,7 +8,15 @@ from arp_desktop.control.pairing import DEFAULT_DAYS, Account, DescribeSharing, 
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Dialog
-from arp_desktop.ui.kit.layout import STRETCH, Fitting, boxed, clear, column, row, tab_in_reading_order
+from arp_desktop.ui.kit.layout import (
+    STRETCH,
+    FittedScrolling,
+    boxed,
+    clear,
+    column,
+    row,
+    tab_in_reading_order,
+)
 from arp_desktop.ui.kit.text import Text, without_commands
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, Choice, Suggesting, button, labelled
@@ -22,7 +30,10 @@ _MAX_PURPOSE = 200
 
 
 class InviteDialog(Dialog):
-    """Once accepted, it has an `outcome`, a `pasted` link, or the id of a connection to `change_instead`."""
+    """The form for an invitation.
+
+    Once accepted, it has an `outcome`, a `pasted` link, or the id of a connection to `change_instead`.
+    """
 
     def __init__(
         self, session: Session, title: str, offer: Offer, account: Account, old: ConnectionView | None
@@ -70,21 +81,21 @@ class InviteDialog(Dialog):
         purpose, days = labelled("Purpose", self._purpose), labelled("Expires after", self._days)
         days.setFixedWidth(110)
         sender.setFixedWidth(140)
-        picker = Fitting("What to share", column(self._picker_place, STRETCH))
+        picker = FittedScrolling("What to share", column(self._picker_place, STRETCH))
         who = boxed(row(sender, peer, grow=peer))
         form = boxed(column(who, picker, row(purpose, days, grow=purpose), gap=WIDE, grow=picker))
         sender.setVisible(self._agents.count() > 1)
         who.setVisible(not self._old)
         return form
 
-    def _summary(self) -> Fitting:
+    def _summary(self) -> FittedScrolling:
         self._heading, self._in_return = DirectionHeading(), Text(kind="muted")
         self._draft.described.connect(self._on_described)
         self._draft.unfinished.connect(self._heading.hide)
         self._draft.unfinished.connect(self._second.hide)
         summary = column(Card(self._heading, self._draft), self._in_return, STRETCH, gap=12)
         self._heading.hide()
-        return Fitting("What this grants", summary)
+        return FittedScrolling("What this grants", summary)
 
     def _show_offer(self, offer: Offer, account: Account, start: Sharing) -> None:
         self.agent = offer.agent

@@ -1,4 +1,4 @@
-"""Choosing what to share."""
+"""Choosing what to share, and showing what that choice would grant."""
 
 import asyncio
 from collections.abc import Callable
@@ -34,6 +34,8 @@ from arp_desktop.ui.session import Session
 
 TIER_WORDS: dict[GuardedTier, str] = {"confidential": "confidential", "pii": "personal"}
 
+_LABEL_WIDTH = 110
+
 
 class Picker(QWidget):
     """A project's notes and chat, with the presets and single scopes one click deeper."""
@@ -60,12 +62,14 @@ class Picker(QWidget):
         unserved = f"{display_name(offer.agent)} cannot chat."
         self._chat_warning = Text(offer.chat_warning if offer.chat_served else unserved, "muted")
 
-        self._more = button("Presets and single scopes…", self._go_deeper, "link")
-        self._deeper = self._deeper_part()
+        self._more = button("Presets and single scopes…", self._show_advanced, "link")
+        self._advanced = self._advanced_part()
         chat = column(self._chat, _indented(self._chat_warning), gap=2)
         chat.setContentsMargins(0, TIGHT, 0, 0)
-        self.setLayout(column(self._notes, self._project_part, chat, row(self._more, STRETCH), self._deeper))
-        self._deeper.hide()
+        self.setLayout(
+            column(self._notes, self._project_part, chat, row(self._more, STRETCH), self._advanced)
+        )
+        self._advanced.hide()
 
         self._notes.setChecked(start.preset == PROJECT_NOTES)
         self._chat.setChecked(start.chat)
@@ -76,7 +80,7 @@ class Picker(QWidget):
         self._on_change()
 
     def sharing(self) -> Sharing:
-        """What is out of sight is not shared."""
+        """Returns the choice as it stands. What is in a hidden field is not shared."""
         in_sight = self._needs_project()
         return Sharing(
             preset=PROJECT_NOTES if self._notes.isChecked() else "",
@@ -87,7 +91,7 @@ class Picker(QWidget):
             exact=all(name in self._slugs for each in self._rows.values() for name in each.projects()),
         )
 
-    def _deeper_part(self) -> QWidget:
+    def _advanced_part(self) -> QWidget:
         offer = self._offer
         self._presets, self._scopes, self._about = Choice(), Choice(), Text(kind="muted")
         self._presets.setAccessibleName("Preset")
@@ -107,8 +111,8 @@ class Picker(QWidget):
         notes = [Text(note, "muted") for note in offer.notes]
         return boxed(column(self._presets, self._about, adding, *notes, self._list))
 
-    def _go_deeper(self) -> None:
-        self._deeper.show()
+    def _show_advanced(self) -> None:
+        self._advanced.show()
         if self._more.hasFocus():
             self._presets.setFocus()
         self._more.hide()
@@ -145,7 +149,7 @@ class Picker(QWidget):
         made.changed.connect(self._on_change)
         made.removed.connect(lambda: self._remove(scope.id))
         self._list.addWidget(made)
-        self._go_deeper()
+        self._show_advanced()
 
     def _remove(self, scope_id: str) -> None:
         removed = self._rows.pop(scope_id)
@@ -177,16 +181,15 @@ def _partly(unserved: int, total: int) -> str:
 
 
 def _not_on_offer(selection: ScopeSelection) -> OfferedScope:
-    """A scope that is granted now, while the catalog cannot be had. It can be kept or removed."""
+    """Stands in for a granted scope that the catalog lacks, so that it can be kept or removed."""
     return OfferedScope(
         id=selection.id, label=selection.id, description="", category="", risk="high", served=False
     )
 
 
-_LABEL_WIDTH = 110
-
-
 class ScopeRow(QWidget):
+    """One chosen scope, with a form for its parameters."""
+
     changed = Signal()
     removed = Signal()
 
@@ -208,12 +211,12 @@ class ScopeRow(QWidget):
         self.setLayout(layout)
 
     def selection(self) -> ScopeSelection:
-        """As typed. An empty field is left out, for the command to fill in or ask for."""
+        """Returns the scope as typed. An empty field is left out, for the command to fill in or ask for."""
         values = self._params | {name: _value(field) for name, field in self._fields.items()}
         return ScopeSelection(self.scope.id, {name: value for name, value in values.items() if value})
 
     def projects(self) -> list[str]:
-        """Those that the row names itself."""
+        """Returns the projects that are typed in this row."""
         fields = (self._fields[each.name] for each in self.scope.parameters if each.kind == "project")
         return list(filter(None, map(_value, fields)))
 
@@ -258,7 +261,7 @@ def _hint(parameter: Parameter) -> str:
 
 
 class Granted(QWidget):
-    """A half in words. One that opens our agent also offers “What can they see?”."""
+    """One direction in words, with “What can they see?” if it is our agent that shares."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -286,6 +289,8 @@ class Granted(QWidget):
 
 
 class LiveDraft(Granted):
+    """Shows what the picker's choice would grant, and keeps that current as the owner edits."""
+
     described = Signal(Draft)
     unfinished = Signal()
 
@@ -303,7 +308,7 @@ class LiveDraft(Granted):
             self._session.start(self._catch_up(), self)
 
     async def settle(self) -> Draft:
-        """The draft of the choice as it stands, which is then the one on show."""
+        """Describes the current choice, again if it changes meanwhile. Shows and returns the result."""
         while True:
             question = self._question()
             draft = await self._session.run(question)
