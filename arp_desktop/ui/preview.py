@@ -47,7 +47,7 @@ class PreviewDialog(Dialog):
             self.tabs.addTab(name)
         self.tabs.setTabVisible(1, False)
         self.tabs.currentChanged.connect(self._show_section)
-        self.search = search_field("Find a note", lambda: session.start(self.load(), self))
+        self.search = search_field("Search as they would", lambda: session.start(self.load(), self))
         self.search.setFixedWidth(200)
         self.listed = LinesOf(_line)
         self.list = LineList(self.listed, "Notes")
