@@ -6,11 +6,12 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
 from arp_desktop.control.events import StatusChanged
-from arp_desktop.control.notes import DescribeNotes, NotesChanged
+from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotesChanged
+from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import need_a_look
 from arp_desktop.protocol.names import display_name
@@ -19,18 +20,20 @@ from arp_desktop.ui.session import Session
 
 # While a large folder is read, its notes change several times a second.
 _REST_S = 1
+# A KyberBot does not tell us when it stores a memory, and each count reads all those in a project.
+RECOUNT_KYBERBOT_MS = 5 * 60 * 1000
 
 
 class Needs(NamedTuple):
     held: int
     # The paths of the followed folders: those in trouble, and those that have been read once.
-    troubled: frozenset[str]
-    read: frozenset[str]
-    reading: bool
+    troubled: frozenset[str] = frozenset()
+    read: frozenset[str] = frozenset()
+    reading: bool = False
 
 
 class Attention(QObject):
-    """Only for built-in notes agents: a KyberBot's memories would all have to be read to count them."""
+    """Keeps `needs` current, and notifies the owner when more is held back or a folder fails."""
 
     changed = Signal()
 
@@ -41,35 +44,52 @@ class Attention(QObject):
         self.needs: dict[str, Needs] = {}
         self._outdated: set[str] = set()
         self._woken = asyncio.Event()
-        session.listen(NotesChanged, self._notes_changed, self)
+        session.listen(NotesChanged, lambda event: self._recount(event.agent), self)
         session.listen(StatusChanged, lambda _: self._woken.set(), self)
+        recounting = QTimer(self, interval=RECOUNT_KYBERBOT_MS)
+        recounting.timeout.connect(self._recount_kyberbots)
+        recounting.start()
 
     async def run(self) -> None:
+        answerers: dict[str, tuple[str, str]] = {}
         while True:
             self._woken.clear()
-            before, outdated, self._outdated = self.needs, self._outdated, set()
-            agents = [
-                each.did for each in self._session.status().agents if each.did and each.answerer == "notes"
-            ]
-            needs = {agent: before[agent] for agent in agents if agent in before}
+            outdated, self._outdated = self._outdated, set()
+            agents, earlier = self._agents_with_notes(), answerers
+            answerers = {each.did: (each.answerer, each.answerer_location) for each in agents}
+            # With another answerer, an agent has other notes.
+            needs = {did: each for did, each in self.needs.items() if answerers.get(did) == earlier[did]}
             for agent in agents:
-                if agent in outdated or agent not in before:
+                before = needs.get(agent.did)
+                if agent.did in outdated or before is None:
                     # It may be removed or restarted meanwhile.
                     with suppress(Problem):
-                        needs[agent] = await self._count(agent)
-                        self._tell(agent, before.get(agent), needs[agent])
-            if needs != before:
+                        needs[agent.did] = await self._count(agent)
+                        self._tell(agent.did, before, needs[agent.did])
+            if needs != self.needs:
                 self.needs = needs
                 self.changed.emit()
             await asyncio.sleep(_REST_S)
             await self._woken.wait()
 
-    def _notes_changed(self, event: NotesChanged) -> None:
-        self._outdated.add(event.agent)
+    def _agents_with_notes(self) -> list[AgentStatus]:
+        agents = self._session.status().agents
+        return [each for each in agents if each.did and each.answerer in ("notes", "kyberbot")]
+
+    def _recount(self, agent: str) -> None:
+        self._outdated.add(agent)
         self._woken.set()
 
-    async def _count(self, agent: str) -> Needs:
-        overview = await self._session.run(DescribeNotes(agent))
+    def _recount_kyberbots(self) -> None:
+        for agent in self._agents_with_notes():
+            if agent.answerer == "kyberbot":
+                self._recount(agent.did)
+
+    async def _count(self, agent: AgentStatus) -> Needs:
+        if agent.answerer == "kyberbot":
+            # It has no folders, and an overview would read its private memories too.
+            return Needs((await self._session.run(ListNotes(agent.did, NoteFilter(held=True), 0, 1))).total)
+        overview = await self._session.run(DescribeNotes(agent.did))
         return Needs(
             overview.held,
             troubled=frozenset(each.path for each in overview.folders if each.trouble),
