@@ -7,8 +7,11 @@ from aiohttp.test_utils import TestServer
 from arp_desktop.control.agents import CreateLocalAgent, ImportHandoff
 from arp_desktop.control.pairing import GetAccount, SignIn, SignOut
 from arp_desktop.errors import Problem
+from arp_desktop.host.host import open_host
 from arp_desktop.owner.state import keys
+from arp_desktop.protocol.handoff import Secrets
 from arp_desktop.protocol.phrase import owner_keys
+from arp_desktop.system.home import Home
 from tests.local_gateway.clients import Owner
 from tests.support.disk import bytes_in
 from tests.support.town import ANNAS_PHRASE, BOBS_PHRASE
@@ -32,6 +35,26 @@ async def test_only_the_derived_key_is_kept_and_signing_out_removes_it(town):
     assert not account.signed_in
     assert entry not in anna.keychain.secrets
     assert not (await anna.invite(town.bob)).link
+
+
+@pytest.mark.parametrize("signed_in_under_0_1_0", [False, True])
+async def test_signing_out_of_one_home_leaves_another_signed_in(town, tmp_path, signed_in_under_0_1_0):
+    anna, entry = town.anna, keys.signed_in_entry(town.anna.browser.did)
+    await anna.sign_in()
+    if signed_in_under_0_1_0:
+        await keys.store(anna.keychain, entry, Secrets(anna.browser.key))
+        await anna.start()
+        await anna.poll()
+    (path := tmp_path / "nova.json").write_text(json.dumps((await anna.browser.provision("nova")).handoff))
+    async with open_host(Home(tmp_path / "other"), "command", keychain=anna.keychain) as other:
+        await other.run(ImportHandoff(str(path)))
+        await other.run(SignIn(phrase=ANNAS_PHRASE))
+        (account,) = await other.run(SignOut())
+        assert not account.signed_in
+    await anna.start()
+    assert (await anna.run(GetAccount(""))).signed_in
+    await anna.run(SignOut())
+    assert entry not in anna.keychain.secrets
 
 
 async def test_an_older_account_signs_in_with_the_same_phrase(town, tmp_path):

@@ -161,7 +161,7 @@ async def _store_keys(services: Services, contents: Contents) -> bool:
             if handoff.secrets:
                 await keys.store_agent(services, handoff.identity, handoff.secrets)
         for entry, key in contents.owner_keys.items():
-            await keys.store(services.keychain, entry, Secrets(PrivateKey.from_multibase(key)))
+            await keys.store_owner(services, entry, Secrets(PrivateKey.from_multibase(key)))
     except NoKeychain as problem:
         if any(handoff.secrets and not agent.key_was_in_file for agent, handoff in handoffs):
             remedy = "Nothing was changed. Start GNOME Keyring or KWallet, and try again."

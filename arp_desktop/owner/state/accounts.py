@@ -89,13 +89,13 @@ class Accounts:
         return await self.api(agent)
 
     async def sign_in(self, key: PrivateKey, consoles: dict[str, str]) -> None:
-        await keys.store(self._services.keychain, keys.signed_in_entry(key.owner_did), Secrets(key))
+        await keys.store_owner(self._services, keys.signed_in_entry(key.owner_did), Secrets(key))
         self._keys[key.owner_did] = key
         await self._save(self.phrase_owners | {key.owner_did}, self._sign_ins.consoles | consoles)
         self.look_now.set()
 
     async def sign_out(self, owner: str) -> None:
-        await self._services.keychain.delete(keys.signed_in_entry(owner))
+        await keys.release_owner(self._services, keys.signed_in_entry(owner))
         self._keys.pop(owner, None)
         self._apis = {names: api for names, api in self._apis.items() if api.key.owner_did != owner}
         await self._save(self.phrase_owners - {owner}, self._sign_ins.consoles)
@@ -131,7 +131,7 @@ class Accounts:
                 try:
                     # A host that may not have the agent's key may not sign for it either.
                     await agent.secrets()
-                    secrets = await keys.load(self._services.keychain, entry)
+                    secrets = await keys.use_owner(self._services, entry)
                 except Problem:
                     self._keychain_failed_at = time.monotonic()
                     raise

@@ -26,7 +26,7 @@ class _Entry(msgspec.Struct, frozen=True):
     version: int
     key: str
     bootstrap_token: str | None = None
-    # For an agent's key, the last home to take it up, and those before it. 0.1.0 kept only the last.
+    # The last home to take the key up, and those before it. 0.1.0 kept only the last.
     home: str | None = None
     earlier_homes: tuple[str, ...] = ()
 
@@ -80,11 +80,38 @@ async def release_agent(services: Services, identity: Identity) -> tuple[str, ..
     """Deletes an agent's key unless other homes use it. Returns the paths of those homes."""
     entry = agent_entry(identity)
     stored = await _read(services.keychain, entry)
-    secrets, others = _secrets_in(stored), _other_homes(services, identity, stored)
-    if secrets and others:
-        await store(services.keychain, entry, secrets, others)
+    return await _leave_to(_other_homes(services, identity, stored), services.keychain, entry, stored)
+
+
+async def use_owner(services: Services, entry: str) -> Secrets | None:
+    """Loads an owner's key, and notes that this home uses it, so that no other home deletes it."""
+    stored = await _read(services.keychain, entry)
+    secrets = _secrets_in(stored)
+    if stored and secrets and not any(map(services.home.is_same_as, stored.homes)):
+        await store_owner(services, entry, secrets)
+    return secrets
+
+
+async def store_owner(services: Services, entry: str, secrets: Secrets) -> None:
+    stored = await _read(services.keychain, entry)
+    others = _existing_others(services, stored.homes if stored else [])
+    await store(services.keychain, entry, secrets, [*others, services.home])
+
+
+async def release_owner(services: Services, entry: str) -> None:
+    """Deletes the key unless other homes use it."""
+    stored = await _read(services.keychain, entry)
+    others = _existing_others(services, stored.homes if stored else [])
+    await _leave_to(others, services.keychain, entry, stored)
+
+
+async def _leave_to(
+    others: list[Home], keychain: Keychain, entry: str, stored: _Entry | None
+) -> tuple[str, ...]:
+    if others and (secrets := _secrets_in(stored)):
+        await store(keychain, entry, secrets, others)
         return tuple(str(home.path) for home in others)
-    await services.keychain.delete(entry)
+    await keychain.delete(entry)
     return ()
 
 
@@ -112,6 +139,10 @@ def _other_homes(services: Services, identity: Identity, stored: _Entry | None) 
     # 0.1.0 forgot the usual home when another imported the key.
     if not any(map(Home.usual().is_same_as, homes)) and _runs(Home.usual(), identity):
         homes.insert(0, Home.usual())
+    return _existing_others(services, homes)
+
+
+def _existing_others(services: Services, homes: list[Home]) -> list[Home]:
     return [home for home in homes if os.path.isdir(home.path) and not home.is_same_as(services.home)]  # noqa: PTH112
 
 
