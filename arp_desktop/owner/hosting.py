@@ -35,13 +35,13 @@ async def pause_sharing(workspace: Workspace, command: PauseSharing) -> None:
     await _set_paused(workspace, sharing_paused=True)
 
 
-async def _resuming(workspace: Workspace, command: ResumeSharing) -> Confirmation | None:
+async def _confirm_resume(workspace: Workspace, command: ResumeSharing) -> Confirmation | None:
     if not workspace.services.settings.now.sharing_paused:
         return None
     return Confirmation("Resume sharing?", ("Your agents will answer their peers again.",), "Resume")
 
 
-@handler(widening=_resuming)
+@handler(widening=_confirm_resume)
 async def resume_sharing(workspace: Workspace, command: ResumeSharing) -> None:
     await _set_paused(workspace, sharing_paused=False, paused_because=(), set_aside="")
 
@@ -51,8 +51,11 @@ async def get_settings(workspace: Workspace, command: GetSettings) -> Settings:
     return workspace.services.settings.now
 
 
-async def _hiding(workspace: Workspace, command: ChangeSettings) -> Confirmation | None:
-    """Neither opens anything, but both would hide from the owner what a persuaded model did."""
+async def _confirm_settings(workspace: Workspace, command: ChangeSettings) -> Confirmation | None:
+    """Asks before content is kept less long or notifications are snoozed.
+
+    Neither shares anything, but both could hide from the owner what a misled model did.
+    """
     days = command.content_days
     if days is not None and days < workspace.services.settings.now.content_days:
         return Confirmation(
@@ -61,7 +64,7 @@ async def _hiding(workspace: Workspace, command: ChangeSettings) -> Confirmation
     return Confirmation("Snooze notifications?", verb="Snooze") if command.snoozed_until else None
 
 
-@handler(widening=_hiding)
+@handler(widening=_confirm_settings)
 async def change_settings(workspace: Workspace, command: ChangeSettings) -> Settings:
     if command.content_days is not None and not 1 <= command.content_days <= MOST_CONTENT_DAYS:
         raise Problem(f"Content can be kept for 1 to {MOST_CONTENT_DAYS} days.")
@@ -73,12 +76,12 @@ async def change_settings(workspace: Workspace, command: ChangeSettings) -> Sett
     return workspace.services.settings.now
 
 
-async def _stopping(workspace: Workspace, command: StopHost) -> Confirmation:
+async def _confirm_quit(workspace: Workspace, command: StopHost) -> Confirmation:
     detail = "Your agents go offline, and commands from a terminal no longer wait for your click."
     return Confirmation("Quit ARP Desktop?", (detail,), "Quit")
 
 
-@handler(widening=_stopping)
+@handler(widening=_confirm_quit)
 async def stop_host(workspace: Workspace, command: StopHost) -> None:
     workspace.stop_requested.set()
 

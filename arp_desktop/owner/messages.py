@@ -107,7 +107,7 @@ def _awaits_replacement(agent: Agent, peer: str) -> bool:
 
 
 def _on_connection(agent: Agent, peer: str, chosen: str | None, body: Json) -> Json:
-    """The body as it is sent. A chosen connection that was replaced stands for the one that replaced it."""
+    """Returns the body with its connection named. One that was replaced stands for its replacement."""
     for each in agent.bridge.connections.all():
         if each.id == chosen and (newer := successor(agent, each)):
             chosen = newer.id
@@ -116,7 +116,7 @@ def _on_connection(agent: Agent, peer: str, chosen: str | None, body: Json) -> J
 
 
 def _connection_for(agent: Agent, peer: str, chosen: str | None, body: Json) -> Connection | None:
-    """None leaves the choice to the gateway, which knows connections that it does not list."""
+    """Chooses the connection to send on. With None the gateway chooses, since it knows unlisted ones."""
     if not chosen and (best := best_connection(_usable(agent, peer), agent.did, body)):
         return best
     named = [

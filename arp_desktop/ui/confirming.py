@@ -24,10 +24,11 @@ async def confirmed(
 
 async def ask_owner(session: Session, confirmation: Confirmation) -> bool:
     """Queues a prompt for a command from another program, and returns whether the owner allowed it."""
-    from arp_desktop.ui.pairing.flows import confirm_pairing
+    from arp_desktop.control.pairing import AcceptConfirmation, InviteConfirmation
+    from arp_desktop.ui.pairing.approve import confirmation_prompt
 
-    if (approved := await confirm_pairing(session, confirmation)) is not None:
-        return approved
+    if isinstance(confirmation, InviteConfirmation | AcceptConfirmation):
+        return bool(await session.prompts.ask(confirmation_prompt(session, confirmation)))
     prompt = Prompt[bool](confirmation.question)
     prompt.body.addWidget(program_banner())
     if confirmation.details:

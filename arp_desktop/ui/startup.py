@@ -1,4 +1,4 @@
-"""Qt and the host on one event loop."""
+"""Starting the app: Qt and the host on one event loop, and only one app for each home."""
 
 import argparse
 import asyncio
@@ -57,7 +57,10 @@ async def _run(options: argparse.Namespace, quitting: asyncio.Event) -> int:
 async def _start(
     stack: AsyncExitStack, options: argparse.Namespace, quitting: asyncio.Event
 ) -> Session | None:
-    """None when the app that is already running has taken the arguments, or the owner will not switch."""
+    """Starts the host, the tray and the window. Returns the session, or None if this process should end.
+
+    That is when an app that already runs has taken the arguments, or the owner will not switch.
+    """
 
     async def confirm(confirmation: Confirmation) -> bool:
         return await ask_owner(session, confirmation)
@@ -99,7 +102,7 @@ def _open_session(stack: AsyncExitStack, host: Host) -> Session:
 
 
 async def _tell_until(quitting: asyncio.Event, problem: Problem) -> None:
-    """Started from a launcher, the app has no terminal to complain to."""
+    """Shows a problem in a dialog, since an app that a launcher started has no terminal."""
     telling = asyncio.create_task(tell(None, problem.cause, problem.remedy))
     telling.add_done_callback(lambda _: quitting.set())
     await quitting.wait()
@@ -117,7 +120,10 @@ async def become_host(
     arguments: tuple[str, ...] | None,
     quitting: asyncio.Event,
 ) -> Host | None:
-    """None once another app has been handed `arguments`. With None for those, its window is left alone."""
+    """Takes the home's lock and starts its host. Returns None if a tray app has the lock already.
+
+    That app opens its window with `arguments`, unless they are None. A headless host is stopped first.
+    """
     deadline = time.monotonic() + _PATIENCE_S
     keychain = ChildKeychain() if sys.platform == "linux" else None
     while not quitting.is_set():
@@ -136,6 +142,7 @@ async def become_host(
 
 
 def _hand_over(home: Home, arguments: tuple[str, ...] | None) -> bool:
+    """Passes the arguments to a tray app, or stops a headless host. Returns whether it was a tray app."""
     kind = send_command(home.control_file, GetStatus()).kind
     if kind == "headless":
         send_command(home.control_file, StopHost())

@@ -147,7 +147,7 @@ async def test_offline_a_review_names_the_missing_checks_and_accepting_needs_the
     assert town.bob.hosted.bridge.connections.all() == []
 
 
-async def test_a_host_for_one_command_pairs_and_pauses_with_no_chores(signed_in):
+async def test_a_host_for_one_command_pairs_and_pauses_with_no_background_jobs(signed_in):
     anna, bob = signed_in.anna, signed_in.bob
     await anna.start("command")
     await bob.start("command")

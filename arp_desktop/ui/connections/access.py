@@ -19,7 +19,7 @@ from arp_desktop.ui.preview import show_preview
 from arp_desktop.ui.session import Session
 
 
-class Access(QWidget):
+class AccessTab(QWidget):
     changed = Signal()
 
     def __init__(self, session: Session) -> None:

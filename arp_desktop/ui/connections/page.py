@@ -1,4 +1,4 @@
-"""Every connection and open invitation of the chosen agent."""
+"""The chosen agent's connections and open invitations: their list, and the details of the chosen one."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ from arp_desktop.control.pairing import CancelInvitation, GetAccount, ListInvita
 from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.confirming import confirmed
-from arp_desktop.ui.connections.access import Access
+from arp_desktop.ui.connections.access import AccessTab
 from arp_desktop.ui.connections.ask import AskBox
 from arp_desktop.ui.kit.dialogs import confirm
 from arp_desktop.ui.kit.layout import STRETCH, Scrolling, boxed, clear, column, row, tab_in_reading_order
@@ -42,6 +42,19 @@ _AFTER_ACTIVITY_MS = 1500
 # About as many as are in view at once.
 _MOST_WITHOUT_SEARCH = 10
 
+Entry = ConnectionView | OpenInvitation
+
+_STATES = {
+    "active": ("Active", Tone.GOOD),
+    "waiting": ("Waiting", Tone.INFO),
+    "paused": ("Paused", Tone.WARNING),
+    "ended": ("Ended", Tone.NEUTRAL),
+    "expired": ("Expired", Tone.NEUTRAL),
+    "revoked": ("Revoked", Tone.NEUTRAL),
+}
+
+_ACCESS, _ASK = 0, 1
+
 
 class ConnectionsPage(Page):
     refresh_on = (ConnectionChanged,)
@@ -49,7 +62,7 @@ class ConnectionsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._newest = ""
-        self.listing = Listing()
+        self.listing = ConnectionChooser()
         self._connection, self._invitation = ConnectionDetail(session), InvitationDetail(session)
         self._search = search_field("Find a connection", self.refresh_soon)
         self._search.setFixedWidth(self.listing.width())
@@ -97,7 +110,7 @@ class ConnectionsPage(Page):
         entries: tuple[Entry, ...] = (*invitations, *connections)
         words = self._search.text().casefold().split()
         self._search.setVisible(bool(words) or len(entries) > _MOST_WITHOUT_SEARCH)
-        self.listing.show_entries([each for each in entries if matches(each, words)], self._newest)
+        self.listing.show_entries([each for each in entries if _matches(each, words)], self._newest)
         self._newest = ""
         self._show_chosen()
         self._filled.setVisible(bool(entries))
@@ -129,23 +142,11 @@ class ConnectionsPage(Page):
         self.refresh_soon()
 
 
-Entry = ConnectionView | OpenInvitation
-
-_STATES = {
-    "active": ("Active", Tone.GOOD),
-    "waiting": ("Waiting", Tone.INFO),
-    "paused": ("Paused", Tone.WARNING),
-    "ended": ("Ended", Tone.NEUTRAL),
-    "expired": ("Expired", Tone.NEUTRAL),
-    "revoked": ("Revoked", Tone.NEUTRAL),
-}
-
-
-def entry_id(entry: Entry) -> str:
+def _entry_id(entry: Entry) -> str:
     return entry.id if isinstance(entry, ConnectionView) else entry.connection_id
 
 
-def state_of(entry: Entry) -> tuple[str, Tone]:
+def _state_of(entry: Entry) -> tuple[str, Tone]:
     if isinstance(entry, OpenInvitation):
         return "Invited", Tone.INFO
     if entry.state == "active" and entry.expires_soon:
@@ -153,12 +154,12 @@ def state_of(entry: Entry) -> tuple[str, Tone]:
     return _STATES[entry.state]
 
 
-def matches(entry: Entry, words: Sequence[str]) -> bool:
-    about = f"{domain(entry.peer)} {state_of(entry)[0]} {entry.purpose}".casefold()
+def _matches(entry: Entry, words: Sequence[str]) -> bool:
+    about = f"{domain(entry.peer)} {_state_of(entry)[0]} {entry.purpose}".casefold()
     return all(word in about for word in words)
 
 
-class Listing(OptionList):
+class ConnectionChooser(OptionList):
     def __init__(self) -> None:
         super().__init__("Connections and open invitations")
         self.setFixedWidth(200)
@@ -168,13 +169,16 @@ class Listing(OptionList):
         return self._entries[self.currentRow()] if self.currentRow() >= 0 else None
 
     def show_entries(self, entries: Sequence[Entry], wanted: str = "") -> None:
-        """Chooses `wanted`, else what was chosen or what replaced it."""
+        """Replaces the list.
+
+        Chooses `wanted`, or else what was chosen, or else another entry of that peer.
+        """
         before = self.chosen()
 
         def closeness(index: int) -> tuple[bool, ...]:
             entry = entries[index]
-            kept = (entry_id(entry) == entry_id(before), entry.peer == before.peer) if before else ()
-            return entry_id(entry) == wanted, *kept
+            kept = (_entry_id(entry) == _entry_id(before), entry.peer == before.peer) if before else ()
+            return _entry_id(entry) == wanted, *kept
 
         self._entries = entries
         chosen = max(range(len(entries)), key=closeness, default=-1)
@@ -182,11 +186,13 @@ class Listing(OptionList):
 
 
 def _option(entry: Entry) -> Option:
-    state, tone = state_of(entry)
+    state, tone = _state_of(entry)
     return Option(display_name(entry.peer), " · ".join(filter(None, (state, one_line(entry.purpose)))), tone)
 
 
 class Header(QWidget):
+    """Says who a connection or an invitation is with, and its state."""
+
     def __init__(self) -> None:
         super().__init__()
         self._name, self._state = Text(kind="heading"), Chip()
@@ -195,15 +201,14 @@ class Header(QWidget):
 
     def show_entry(self, entry: Entry, *facts: str) -> None:
         self._name.setText(domain(entry.peer))
-        self._state.set(*state_of(entry))
+        self._state.set(*_state_of(entry))
         say(self._purpose, entry.purpose and f"“{one_line(entry.purpose, 240)}”")
         self._facts.setText(" ".join(filter(None, facts)))
 
 
-_ACCESS, _ASK = 0, 1
-
-
 class ConnectionDetail(QWidget):
+    """The chosen connection: its state, what can be done to it, and its Access and Ask tabs."""
+
     changed = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -226,7 +231,7 @@ class ConnectionDetail(QWidget):
         self._tabs.setAccessibleName("This connection")
         self._tabs.addTab("Access")
         self._tabs.addTab("Ask")
-        self._access, self._ask = Access(session), AskBox(session)
+        self._access, self._ask = AccessTab(session), AskBox(session)
         self._scrolled = Scrolling("Access", column(self._access))
         self._access.changed.connect(self.changed)
         self._tabs.currentChanged.connect(self._show_tab)
@@ -290,6 +295,8 @@ class ConnectionDetail(QWidget):
 
 
 class InvitationDetail(QWidget):
+    """An invitation of ours that nobody has accepted yet."""
+
     changed = Signal()
 
     def __init__(self, session: Session) -> None:

@@ -31,8 +31,12 @@ from arp_desktop.wording import counted, one_line
 
 T = TypeVar("T")
 
+_SHORT_LENGTH = 400
+
 
 class FormDialog(Dialog, Generic[T]):
+    """A dialog that changes notes. It keeps what was typed until the change has worked."""
+
     def __init__(self, session: Session, title: str, text: str = "") -> None:
         super().__init__(session.window, title, text, width=520)
         self._session = session
@@ -40,7 +44,10 @@ class FormDialog(Dialog, Generic[T]):
         self._working = False
 
     async def run(self, verb: str, act: Callable[[], Awaitable[T | None]]) -> T | None:
-        """Stays open, with what was typed, until `act` gives a result. None when it is cancelled."""
+        """Shows the form, whose `verb` button calls `act`. Returns its result, or None if cancelled.
+
+        The form stays open if `act` raises a Problem or returns None.
+        """
 
         async def keep_outcome() -> None:
             self._working = True
@@ -59,12 +66,9 @@ class FormDialog(Dialog, Generic[T]):
         return self._outcome
 
     def reject(self) -> None:
-        """Not while the change is being made, which closing would not take back."""
+        """Closes the form, unless the change is being made, which closing would not take back."""
         if not self._working:
             super().reject()
-
-
-_SHORT_LENGTH = 400
 
 
 async def add_note(session: Session, agent: str, overview: NotesOverview) -> Remembered | None:

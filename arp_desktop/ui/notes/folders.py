@@ -1,4 +1,4 @@
-"""The followed folders, each with its state and counts."""
+"""Following folders: a card with the state of each, and the dialog that chooses its projects."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,6 +43,8 @@ from arp_desktop.wording import counted, one_line
 # Two folders and the top of a third, which shows that it scrolls.
 _MOST_LINES = 9
 
+_MOST_ROWS_IN_VIEW = 7
+
 
 class Folders(FittedScrolling):
     def __init__(self, session: Session) -> None:
@@ -56,7 +58,7 @@ class Folders(FittedScrolling):
         self.setSizePolicy(policy)
 
     def show_folders(self, agent: str, folders: Sequence[FollowedFolder]) -> None:
-        """The cards stay while their counts change, so the focus does too."""
+        """Updates the cards. They are reused while only their counts change, so the focus stays."""
         # Only two are in view: those in trouble, and then the newest.
         folders = sorted(folders, key=lambda each: bool(each.trouble))[::-1]
         if list(self._cards) != (keys := [(agent, each.path) for each in folders]):
@@ -118,11 +120,8 @@ class _FolderCard(QFrame):
             await self._session.run(UnfollowFolder(self._agent, self._path))
 
 
-_MOST_ROWS_IN_VIEW = 7
-
-
 async def follow_folder(session: Session, agent_did: str, path: Path | str) -> None:
-    """Returns once the owner has chosen. The files are then read while the Notes page reports on them."""
+    """Asks how to follow a folder and starts reading it. It does not wait for the files to be read."""
     overview, name = await session.run(DescribeNotes(agent_did)), display_name(agent_did)
     if not overview.can_edit:
         raise Problem(f"{name} cannot follow a folder.", "Only the built-in notes agent can.")
@@ -161,6 +160,8 @@ async def follow_folder(session: Session, agent_did: str, path: Path | str) -> N
 
 
 class _Projects(QWidget):
+    """The choice between one project for the whole folder, and one for each ticked subfolder."""
+
     def __init__(self, contents: FolderContents, overview: NotesOverview) -> None:
         super().__init__()
         self._contents = contents

@@ -34,7 +34,7 @@ _REST_S = 0.5
 
 @dataclass(frozen=True)
 class _Finding:
-    """One reason in one note, so that sharing a draft does not also share the password in it."""
+    """One row: one reason in one note, so that sharing a draft does not also share the password in it."""
 
     note_id: str
     title: str
@@ -96,7 +96,7 @@ class HeldDialog(Dialog):
             await self._outdated.wait()
 
     async def _load(self) -> list[_Finding]:
-        """A few notes at a time, since each comes with all its text."""
+        """Collects every held note's findings, a page at a time, since each comes with all its text."""
         found: dict[str, list[_Finding]] = {}
         offset, total = 0, 1
         while offset < total:
@@ -150,7 +150,7 @@ class HeldDialog(Dialog):
         )
 
     async def _release(self, findings: Sequence[_Finding]) -> None:
-        """Only what the owner was shown: a finding that has come or changed since stays held."""
+        """Asks, then shares these findings only. One that has appeared or changed since stays held."""
         keys = {each.note_id: each.keys for each in findings}
         release = Release(self._agent, tuple(keys), findings[0].reason, keys)
         if command := await confirmed(self._session, release, self):

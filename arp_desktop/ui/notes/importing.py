@@ -1,4 +1,4 @@
-"""Importing files once, with one choice of labels for them all."""
+"""Importing files once, and listing the files that an import or a followed folder left out."""
 
 import asyncio
 from collections import Counter
@@ -34,7 +34,7 @@ from arp_desktop.wording import counted
 
 
 async def import_files(session: Session, agent_did: str, paths: Sequence[Path | str]) -> None:
-    """`paths` are files or folders."""
+    """Asks for one choice of labels, imports these files or folders, and reports the result."""
     overview, name = await session.run(DescribeNotes(agent_did)), display_name(agent_did)
     if not overview.can_edit:
         raise Problem(f"Files cannot be imported into {name}.", "Only the built-in notes agent takes them.")
@@ -120,14 +120,14 @@ def left_out_button(
 
 class LeftOutDialog(Dialog):
     def __init__(self, session: Session, agent: str, left_out: Sequence[LeftOut], folder: str) -> None:
-        """The paths are below `folder`, or else whole."""
+        """Lists `left_out`, whose paths are relative to `folder` or, with no folder, absolute."""
         super().__init__(
             session.window, "Left out", "These are not read, and no peer can get them.", width=620
         )
         self._session, self._agent, self._folder = session, agent, folder
         # Rare reasons are the news, and a folder's many pictures would bury them.
-        alike = Counter(map(_sort_of, left_out))
-        self._all = sorted(left_out, key=lambda each: (alike[_sort_of(each)], each.why, each.path))
+        alike = Counter(map(_reason_and_suffix, left_out))
+        self._all = sorted(left_out, key=lambda each: (alike[_reason_and_suffix(each)], each.why, each.path))
         self._search = search_field("Find a name or a reason", self._show)
         self._listed: LinesOf[LeftOut] = LinesOf(lambda each: Line(each.path, f"It {each.why}."))
         self.list = LineList(self._listed, "Left out")
@@ -159,5 +159,5 @@ class LeftOutDialog(Dialog):
             self._show()
 
 
-def _sort_of(left_out: LeftOut) -> tuple[str, str]:
+def _reason_and_suffix(left_out: LeftOut) -> tuple[str, str]:
     return left_out.why, Path(left_out.path).suffix.lower()

@@ -130,7 +130,7 @@ class NotesPage(Page):
         return self._show(overview) if agent.did == self.agent.did else self._show_nothing("", "")
 
     async def _reload(self, agent: str, wanted: NoteFilter) -> None:
-        """The same notes stay selected when others come or go."""
+        """Loads the rows again, and keeps the same notes selected when others come or go."""
         selection = self.list.selectionModel()
         chosen = {note.id for at, note in self.notes.loaded().items() if selection.isRowSelected(at)}
         partly_known = len(chosen) < sum(map(len, self._spans()))
@@ -203,12 +203,12 @@ class NotesPage(Page):
         return [range(each.top(), each.bottom() + 1) for each in map(selection.at, range(selection.count()))]
 
     def _recorded(self, event: Recorded) -> None:
-        """What a peer says in chat is kept as a note."""
+        """Refreshes after a peer's chat, since what they said is kept as a note."""
         if event.entry.allowed and (event.entry.direction, event.entry.action) == ("in", Chat.action):
             self.refresh_soon()
 
     def _action(self, work: Callable[[str], Coroutine[Any, Any, None]]) -> Callable[[], None]:
-        """One at a time, and for the agent that was shown when it began."""
+        """Wraps `work` for a button. It runs for the agent then shown, and not while other work does."""
 
         async def run(agent: str) -> None:
             try:

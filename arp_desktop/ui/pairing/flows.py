@@ -1,13 +1,10 @@
 """The ways into pairing, for the tray, the window and the other pages."""
 
-from arp_desktop.control.command import Confirmation
 from arp_desktop.control.connections import ConnectionView, ListConnections
 from arp_desktop.control.consent import Offer
 from arp_desktop.control.pairing import (
-    AcceptConfirmation,
     Account,
     GetOffer,
-    InviteConfirmation,
     Outcome,
     Review,
     ReviewLink,
@@ -16,7 +13,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.kit.dialogs import accepted
 from arp_desktop.ui.opening import open_in_browser
-from arp_desktop.ui.pairing.approve import InvitationPrompt, confirmation_prompt, refusal_prompt
+from arp_desktop.ui.pairing.approve import InvitationPrompt, refusal_prompt
 from arp_desktop.ui.pairing.dialogs import SignedOutDialog, offer_and_account, show_outcome, with_progress
 from arp_desktop.ui.pairing.invite import InviteDialog
 from arp_desktop.ui.session import Session
@@ -64,13 +61,6 @@ async def open_link(session: Session, text: str, *, by_hand: bool = False) -> No
         session.go_to(review.agent, "Connections")
         if outcome.left_to_do or outcome.link:
             await _carry_on(session, outcome)
-
-
-async def confirm_pairing(session: Session, confirmation: Confirmation) -> bool | None:
-    """None when the confirmation is not about pairing."""
-    if not isinstance(confirmation, InviteConfirmation | AcceptConfirmation):
-        return None
-    return bool(await session.prompts.ask(confirmation_prompt(session, confirmation)))
 
 
 async def _review(session: Session, text: str) -> tuple[Review, Offer | None]:

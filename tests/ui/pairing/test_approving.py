@@ -7,13 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QPushButton, QScrollArea
 
-from arp_desktop.control.command import Confirmation
 from arp_desktop.control.pairing import Accept, Invite, ListInvitations
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.links import long_link
-from arp_desktop.ui.pairing.flows import confirm_pairing, open_link, pair
+from arp_desktop.ui.confirming import ask_owner
+from arp_desktop.ui.pairing.flows import open_link, pair
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
 from tests.ui.pairing.owners import LONG_PURPOSE, field, fill, notes_of, press, tab_to, take_keyboard
@@ -153,7 +153,7 @@ async def test_a_rescope_shows_what_changes_and_tiers_start_unticked(session, an
 
 def from_arpc(session, command):
     return asyncio.create_task(
-        dispatch(session.host.workspace, command, lambda asked: confirm_pairing(session, asked))
+        dispatch(session.host.workspace, command, lambda asked: ask_owner(session, asked))
     )
 
 
@@ -177,4 +177,3 @@ async def test_an_invitation_from_arpc_can_be_denied(session, anna):
     with pytest.raises(Problem, match="not approved"):
         await inviting
     assert not await session.run(ListInvitations())
-    assert await confirm_pairing(session, Confirmation("Stop the host?")) is None
