@@ -27,6 +27,7 @@ from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.importing import run_import
+from arp_desktop.owner.retention import finish_cut_off
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.agent import Agent, describe_answerer
 from arp_desktop.owner.state.auto_pause import open_checked_answerer, pause_if_decisions_missing
@@ -89,11 +90,19 @@ async def remove_agent(workspace: Workspace, command: RemoveAgent) -> Removed:
         if command.delete_key and not agent:
             cause = f"The agent in {root} cannot start, so it is unclear which key is its own."
             raise Problem(cause, "Mend it first, or leave the key with `arpc host remove FOLDER`.")
+        await _finish_forgetting(workspace, root)
         change_roots(workspace.services.home.host_file, remove=root)
         await workspace.agents.sync()
         if agent and command.delete_key:
             return Removed(await keys.release_agent(workspace.services, agent.identity))
         return Removed()
+
+
+async def _finish_forgetting(workspace: Workspace, root: Path) -> None:
+    """A `forget` that was cut off can be finished only while the agent still has those notes open."""
+    if agent := workspace.agents.at(root):
+        async with workspace.erasing:
+            await finish_cut_off(workspace, agent.did)
 
 
 @handler()
@@ -127,6 +136,7 @@ async def set_answerer(workspace: Workspace, command: SetAnswerer) -> AgentStatu
     check_answerer(command.answerer)
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
+        await _finish_forgetting(workspace, root)
         write_answerer(root, command.answerer)
         await workspace.agents.sync()
         return workspace.agents.status_of(root)

@@ -114,11 +114,16 @@ async def finish_erasures(workspace: Workspace) -> None:
     """Carries out the erasures that were recorded but cut off."""
     while True:
         async with workspace.erasing:
-            for erasure in unfinished(workspace.services.db.reader):
-                # An agent that cannot be opened now may be mended, and would then still have its notes.
-                if workspace.agents.get(erasure.agent) or not erasure.notes:
-                    await _run_erasure(workspace, erasure)
+            await finish_cut_off(workspace)
         await next_tick(RETRY_EVERY_S)
+
+
+async def finish_cut_off(workspace: Workspace, did: str | None = None) -> None:
+    """Finishes the erasures that were cut off: all, or one agent's. The caller holds `workspace.erasing`."""
+    for erasure in unfinished(workspace.services.db.reader):
+        # An agent that cannot be opened now may be mended, and would then still have its notes.
+        if did in (None, erasure.agent) and (workspace.agents.get(erasure.agent) or not erasure.notes):
+            await _run_erasure(workspace, erasure)
 
 
 async def _run_erasure(workspace: Workspace, erasure: Erasure) -> int:

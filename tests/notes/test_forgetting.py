@@ -5,16 +5,23 @@ import sqlite3
 import pytest
 
 from arp_desktop.control.activity import EraseContent
+from arp_desktop.control.agents import RemoveAgent, SetAnswerer
+from arp_desktop.control.answerers import HttpAnswerer
+from arp_desktop.control.backup import BackUp, Restore
 from arp_desktop.control.notes import Forget, Remember
 from arp_desktop.errors import Problem
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner import retention
+from arp_desktop.owner.backup.contents import unpack
 from arp_desktop.store import audit
 from arp_desktop.store.database import Database
+from tests.support.backups import PASSPHRASE, cheap_passphrases
 from tests.support.disk import files_with
 from tests.support.hosts import CHAT, SHARE_ALPHA
 from tests.support.notes import found, listed
 from tests.support.waiting import eventually
+
+__all__ = ["cheap_passphrases"]
 
 STEPS = [(Notebook, "forget"), (audit, "erase_content"), (Database, "scrub"), (Notebook, "scrub")]
 
@@ -71,3 +78,34 @@ async def test_erasing_activity(stage):
     await stage.restart()
     await eventually(lambda: is_finished(stage))
     assert files_with(stage.home.path, "ylophon") == []
+
+
+@pytest.fixture
+async def half_forgotten(stage):
+    note = (await stage.host.run(Remember("", "Hiring a xylophonist", project="alpha"))).note
+    assert await found(stage, "hiring")
+    await cut_off(stage, Forget("", (note.id,)), (Notebook, "forget"))
+    return stage
+
+
+@pytest.mark.parametrize("change", ["remove", "answerer"])
+async def test_it_is_finished_before_the_notes_are_closed(half_forgotten, change):
+    stage = half_forgotten
+    url = HttpAnswerer(f"http://127.0.0.1:{stage.gateway.port}/no-agent")
+    await stage.host.run(RemoveAgent("atlas") if change == "remove" else SetAnswerer("atlas", url))
+    assert is_finished(stage) and files_with(stage.home.path, "ylophon") == []
+
+
+async def test_a_backup_does_not_keep_its_text(half_forgotten, tmp_path, cheap_passphrases):
+    await half_forgotten.host.run(BackUp(str(tmp_path / "backup"), PASSPHRASE))
+    unpack(tmp_path / "backup", PASSPHRASE, tmp_path / "opened")
+    assert list((tmp_path / "opened").rglob("notes.db")) and files_with(tmp_path / "opened", "ylophon") == []
+
+
+async def test_a_restore_finishes_what_the_backup_could_not(half_forgotten, tmp_path, cheap_passphrases):
+    stage, file = half_forgotten, str(tmp_path / "backup")
+    await stage.host.workspace.agents.stop_until_next_sync()
+    await stage.host.run(BackUp(file, PASSPHRASE))
+    assert not is_finished(stage)
+    await stage.host.run(Restore(file, PASSPHRASE, replace=True))
+    assert is_finished(stage) and not await listed(stage)

@@ -31,6 +31,7 @@ from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.backup.contents import Contents, SavedAgent, unpack
 from arp_desktop.owner.backup.encryption import check_is_backup
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.retention import finish_cut_off
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.auto_pause import how_to_resume, mark_decisions_lost
 from arp_desktop.owner.state.services import Services
@@ -83,6 +84,8 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
         finally:
             await asyncio.to_thread(shutil.rmtree, unpacked.path, ignore_errors=True)
             await workspace.agents.sync()
+        # Those of an agent that could not be opened when the backup was made.
+        await finish_cut_off(workspace)
         await _announce(workspace)
     remarks = [f"What this computer had before is in {kept_in}. Delete it once all is well."] * bool(kept_in)
     names = (display_name(parse_handoff(each.handoff).identity.did) for each in contents.agents if each.root)

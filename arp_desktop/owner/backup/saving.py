@@ -16,6 +16,7 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.backup.contents import Contents, SavedAgent, pack
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.retention import finish_cut_off
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
@@ -45,6 +46,7 @@ async def back_up(workspace: Workspace, command: BackUp) -> BackupReport:
     _check(home, command)
     # An erasure waits, since it cannot scrub a database that is being read.
     async with workspace.changing_agents, workspace.erasing:
+        await finish_cut_off(workspace)
         handoffs, remarks = _agents(home)
         if not any(home.agents.glob("*")) and not workspace.agents.all():
             raise workspace.agents.why_missing() or Problem(
