@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.confirming import C, GetQuestion
+from arp_desktop.control.pairing import AcceptConfirmation, InviteConfirmation
 from arp_desktop.ui.kit.dialogs import Prompt, confirm, program_banner
 from arp_desktop.ui.session import Session
 
@@ -24,10 +25,9 @@ async def confirmed(
 
 async def ask_owner(session: Session, confirmation: Confirmation) -> bool:
     """Queues a prompt for a command from another program, and returns whether the owner allowed it."""
-    from arp_desktop.control.pairing import AcceptConfirmation, InviteConfirmation
-    from arp_desktop.ui.pairing.approve import confirmation_prompt
-
     if isinstance(confirmation, InviteConfirmation | AcceptConfirmation):
+        from arp_desktop.ui.pairing.approve import confirmation_prompt
+
         return bool(await session.prompts.ask(confirmation_prompt(session, confirmation)))
     prompt = Prompt[bool](confirmation.question)
     prompt.body.addWidget(program_banner())
