@@ -109,6 +109,9 @@ class Answering:
         key_vouched = case.how_received.live and case.how_received.signed
         # A gateway that knows no such peer may only be failing, so that holds the answer and denies nothing.
         await self._judge.check_peer(case.connection_id, case.arrived, key_vouched)
+        connection = self._connections.get(case.connection_id)
+        if connection and connection.pinned and not case.how_received.asked_by:
+            case.how_received = msgspec.structs.replace(case.how_received, asked_by=connection.pinned.holder)
         verdict = await self._recheck(case, sources)
         if isinstance(verdict, Deny):
             raise _Denied(verdict)

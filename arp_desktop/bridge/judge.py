@@ -12,7 +12,16 @@ from arp_desktop.bridge.peers import KEY_TRUSTED_S, Peers
 from arp_desktop.notes.source import PermittedNotes, Source
 from arp_desktop.policy.access import NoteRef
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import NOT_ACTIVE, Deny, HowReceived, Verdict, access_for, admit, standing
+from arp_desktop.policy.gate import (
+    NOT_ACTIVE,
+    NOT_SHARED,
+    Deny,
+    HowReceived,
+    Verdict,
+    access_for,
+    admit,
+    standing,
+)
 from arp_desktop.policy.requests import Request
 
 # A live request shows that its connection was active just then. Past this, ask the gateway again, so that
@@ -101,6 +110,8 @@ class Judge:
         if connection is None or (refusal and not refusal.temporary):
             assert refusal
             return refusal
+        if connection.pinned and how_received.asked_by not in (None, connection.pinned.holder):
+            return Deny("The peer's name has changed hands since it asked.", NOT_SHARED)
         verdict = admit(connection, request, how_received, time.time())
         return verdict if isinstance(verdict, Deny) else refusal or verdict
 

@@ -31,6 +31,11 @@ class PeerIdentity(msgspec.Struct, frozen=True):
     key: str
     owner: str | None
 
+    @property
+    def holder(self) -> str:
+        """Stays the same when an owner replaces the key. Where no owner is shown, the key stands for one."""
+        return self.owner or self.key
+
 
 class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored as JSON, so renaming a field changes the database's format."""

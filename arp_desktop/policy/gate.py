@@ -105,6 +105,8 @@ class HowReceived(msgspec.Struct, frozen=True):
     relayed: bool = True
     # Whether the agent that it came to can answer a chat with data, which has fields to redact.
     data_answers: bool = False
+    # Who held the peer's name when the request was admitted. Its answer is for nobody else.
+    asked_by: str | None = None
 
     @property
     def live(self) -> bool:

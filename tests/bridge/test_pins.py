@@ -96,6 +96,27 @@ async def test_an_answer_that_waited_does_not_go_to_the_buyer(paired, monkeypatc
     assert is_denial(await stage.answer(thid)) and len(stage.gateway.posted) == 1
 
 
+@pytest.mark.parametrize("same_owner", [False, True])
+async def test_confirming_sends_a_waiting_answer_only_to_the_owner_who_asked(paired, monkeypatch, same_owner):
+    stage = paired
+    monkeypatch.setattr(judge, "VOUCHED_S", 0)
+    take = stage.hosted.gateway.post
+
+    async def changed_meanwhile(*_):
+        stage.mythos = stage.gateway.add("mythos", stage.mythos.owner_did if same_owner else None)
+        monkeypatch.setattr(stage.hosted.gateway, "post", take)
+        raise Problem("The network dropped.")
+
+    monkeypatch.setattr(stage.hosted.gateway, "post", changed_meanwhile)
+    thid = await stage.send(search())
+    await eventually(lambda: stage.connections.get("conn_test").unconfirmed)
+    await stage.restart()
+    await stage.host.run(CONFIRM)
+    answer = await stage.answer(thid)
+    assert contents(answer) if same_owner else is_denial(answer)
+    assert len(contents(await stage.ask(search()))) == 2
+
+
 async def test_the_buyer_gets_no_question_of_ours_and_its_answer_is_not_taken(stage, monkeypatch):
     monkeypatch.setattr("arp_desktop.owner.messages.VOUCHED_S", 0)
     await stage.pair(CHAT)
