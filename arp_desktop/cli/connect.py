@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from arp_desktop.cli.answerers import chosen_http
+from arp_desktop.cli.agents import chosen_http
 from arp_desktop.cli.background import GONE
-from arp_desktop.cli.foreground import serve
+from arp_desktop.cli.in_process import serve
 from arp_desktop.cli.options import absolute, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, warn
@@ -44,7 +44,7 @@ def _connect(arguments: Namespace, session: Session) -> None:
                 signal.signal(number, signal.default_int_handler)
             _stay_with_running_host(session, command)
             with suppress(HostRunning):
-                return serve(session, connect)
+                return serve(session.home, connect)
 
 
 def _stay_with_running_host(session: Session, command: ConnectGuest) -> None:

@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 
 from arp_desktop.cli.options import runs
 from arp_desktop.cli.session import Session
-from arp_desktop.cli.signals import stop_on_signals
 from arp_desktop.cli.terminal import say
 from arp_desktop.local_gateway.server import LocalGateway
+from arp_desktop.system.tasks import stop_on_signals
 
 
 def define_gateway(parser: ArgumentParser) -> None:

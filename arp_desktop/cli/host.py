@@ -1,5 +1,6 @@
-"""arpc host, and its start, stop, status, list, add and remove."""
+"""Running the host: arpc host now, and arpc service at each login."""
 
+import time
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +10,15 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from arp_desktop.cli.agents import add_keep_file, report_import, suggest_starting
-from arp_desktop.cli.background import OfficialHost, official_tool, running_host, start_host, stop_host
+from arp_desktop.cli.background import (
+    PATIENCE_S,
+    POLL_S,
+    OfficialHost,
+    official_tool,
+    running_host,
+    start_host,
+    stop_host,
+)
 from arp_desktop.cli.options import absolute, add_json, runs, subcommands
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, warn
@@ -21,7 +30,9 @@ from arp_desktop.control.status import AgentStatus, HostStatus
 from arp_desktop.errors import Problem
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.protocol.names import agent_did
-from arp_desktop.system.official_tool import turn_off_official_tool
+from arp_desktop.system.autostart import autostart_status, disable_autostart, enable_autostart
+from arp_desktop.system.official_tool import mark_switched, turn_off_official_tool
+from arp_desktop.system.programs import has_desktop
 
 if TYPE_CHECKING:
     from arp_desktop.host.host import Host
@@ -47,13 +58,13 @@ def define_host(parser: ArgumentParser) -> None:
 
 
 def _serve(arguments: Namespace, session: Session) -> None:
-    from arp_desktop.cli.foreground import serve
+    from arp_desktop.cli.in_process import serve
 
     async def announce(host: "Host") -> None:
         say(f"arpc host (foreground) · agents={len(host.status().agents)} · config={host.home.host_file}")
 
     try:
-        serve(session, None if arguments.background else announce)
+        serve(session.home, None if arguments.background else announce)
     except HostRunning:
         # Two commands may each start one, and either host serves them both.
         if not arguments.background:
@@ -61,10 +72,10 @@ def _serve(arguments: Namespace, session: Session) -> None:
 
 
 def _start(arguments: Namespace, session: Session) -> None:
-    if running := running_host(session):
+    if running := running_host(session.home):
         say(f"arpc host already running (pid {running.pid}).")
         return
-    started = start_host(session)
+    started = start_host(session.home)
     say(
         f"arpc host started (pid {started.pid})",
         f"  log:    {session.home.log_file}",
@@ -77,8 +88,8 @@ def _stop(arguments: Namespace, session: Session) -> None:
     if (tool := official_tool(session.home)) and tool.host:
         turn_off_official_tool(replace(tool, service=None))
         say(f"arpc host stopped (pid {tool.host.pid}). It was the official arpc's.")
-    elif running := running_host(session):
-        stop_host(session, running)
+    elif running := running_host(session.home):
+        stop_host(session.home, running)
         say(f"arpc host stopped (pid {running.pid}).")
     else:
         say("arpc host: not running.")
@@ -165,3 +176,58 @@ def _find(status: HostStatus, folder: Path, typed: str) -> AgentStatus | None:
     with suppress(Problem):
         found += [agent for agent in status.agents if agent.did == agent_did(typed)]
     return next(iter(found), None)
+
+
+def define_service(parser: ArgumentParser) -> None:
+    runs(parser, _service_status, "arpc service install && arpc service status")
+    add = subcommands(parser)
+    add("install", _install, "Start at every login, and now.")
+    add("uninstall", _uninstall, "Do not start at login. A running host stays running.")
+    for each in (parser, add("status", _service_status, "Show what the system starts at login.")):
+        add_json(each)
+
+
+def _install(arguments: Namespace, session: Session) -> None:
+    if tool := official_tool(session.home):
+        turn_off_official_tool(tool)
+        say("Turned off the official arpc's host, which would fight ours for the same agents.")
+    mark_switched(session.home)
+    enable_autostart(session.home, start_now=True)
+    say(f"Installed {autostart_status(session.home).location}")
+    _wait_until_started(session)
+    _service_status(arguments, session)
+
+
+def _wait_until_started(session: Session) -> None:
+    """On a desktop the tray app starts, and takes over from a headless host."""
+    deadline = time.monotonic() + PATIENCE_S
+    while time.monotonic() < deadline:
+        with suppress(Problem):
+            if session.send(GetStatus()).kind == "tray" or not has_desktop():
+                return
+        time.sleep(POLL_S)
+    raise Problem("It is set to start at login, but did not start now.", f"See {session.home.output_file}.")
+
+
+def _uninstall(arguments: Namespace, session: Session) -> None:
+    before = autostart_status(session.home)
+    disable_autostart(session.home)
+    say(f"Uninstalled {before.location}" if before.installed else "arpc service: not installed")
+
+
+def _service_status(arguments: Namespace, session: Session) -> None:
+    entry = autostart_status(session.home)
+    try:
+        host = running_host(session.home) if entry.installed else None
+    except OfficialHost:
+        host = None
+    if arguments.json:
+        say_json(vars(entry) | {"pid": host and host.pid})
+        return
+    loaded = f" · loaded · pid {host.pid}" if host else ""
+    say(f"arpc service · {'installed' if entry.installed else 'not installed'}{loaded}")
+    say(f"  entry:  {entry.location}")
+    if entry.installed:
+        say(f"  log:    {session.home.log_file}", *([f"  {entry.caveat}"] if entry.caveat else []))
+    if entry.installed and not entry.points_here:
+        say("  It starts another installation, or one that has moved. `arpc service install` corrects it.")

@@ -1,19 +1,27 @@
 """arpc send, request, wait and inbox."""
 
+import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
 from arp_desktop.cli.options import add_as_and_json, add_json, chosen_agent, count, runs, text_or_piped
-from arp_desktop.cli.parameters import read_parameters
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_problem_json, say_text
 from arp_desktop.control.contacts import ResolveNames
-from arp_desktop.control.messages import Ask, ExplainSilence, ListThreads, Thread, WaitForAnswer
+from arp_desktop.control.messages import (
+    TEXT_PARAMETERS,
+    Ask,
+    ExplainSilence,
+    ListThreads,
+    Thread,
+    WaitForAnswer,
+)
 from arp_desktop.errors import Problem
-from arp_desktop.protocol.encoding import Json
+from arp_desktop.protocol.encoding import MAX_NESTING, Json, too_deep
 from arp_desktop.protocol.names import display_name, domain
 
 # As long as the gateway keeps a message for an agent that is offline.
@@ -190,3 +198,35 @@ def _inbox(arguments: Namespace, session: Session) -> None:
         if thread.answer is not None:
             say_text(thread.answer, "  < ")
         say("")
+
+
+def read_parameters(pairs: list[str]) -> Json:
+    parameters: Json = {}
+    for pair in pairs:
+        name, equals, typed = pair.partition("=")
+        if not (name and equals):
+            raise _usage(f"--param {pair} is not of the form name=value.")
+        if name in parameters:
+            raise _usage(f"--param {name} is given twice.", f"""Write a list as {name}='["a", "b"]'.""")
+        if name in ("action", "connection_id"):
+            raise _usage(f"{name} is no parameter.", "Name the action after the peer, or use --connection.")
+        parameters[name] = typed if name in TEXT_PARAMETERS else _value(typed)
+    if too_deep(parameters):
+        raise _usage(f"A parameter nests more than {MAX_NESTING} levels deep.")
+    return parameters
+
+
+def _value(typed: str) -> Any:
+    """Digits with a leading zero are a code, such as 02134, and stay text."""
+    with suppress(ValueError, RecursionError):
+        if re.fullmatch(r"-?(0|[1-9][0-9]*)", typed):
+            return int(typed)
+        if re.fullmatch(r"-?(0|[1-9][0-9]{0,299})\.[0-9]+", typed):
+            return float(typed)
+        if typed in ("true", "false", "null") or typed.startswith(("[", "{")):
+            return msgspec.json.decode(typed)
+    return typed
+
+
+def _usage(cause: str, remedy: str = "") -> Problem:
+    return Problem(cause, remedy, code="usage")

@@ -1,13 +1,17 @@
 """arpc remember, recall, retag, forget and notes."""
 
+import re
 import sys
+import threading
 from argparse import ArgumentParser, Namespace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePath
 from typing import get_args
 
-from arp_desktop.cli.folders import define_folder_commands
-from arp_desktop.cli.held import define_held_commands
-from arp_desktop.cli.note_lines import heading, say_folder, say_held, say_hint, say_left_out
 from arp_desktop.cli.options import (
+    LARGEST_NUMBER,
     add_as_and_json,
     add_yes,
     chosen_agent,
@@ -18,26 +22,41 @@ from arp_desktop.cli.options import (
     subcommands,
     text_or_piped,
 )
-from arp_desktop.cli.progress import import_progress
 from arp_desktop.cli.session import Session
-from arp_desktop.cli.terminal import say, say_json, say_text, warn
+from arp_desktop.cli.terminal import ask, draw_progress, redraw_line, say, say_json, say_text, warn
+from arp_desktop.control.folders import (
+    FolderContents,
+    FollowedFolder,
+    LeftOut,
+    ListLeftOut,
+    LookAtFolder,
+    UnfollowFolder,
+)
 from arp_desktop.control.notes import (
     DescribeNotes,
     ExportNotes,
+    FollowFolder,
     Forget,
     Held,
     ImportNotes,
     ListNotes,
+    NextImportProgress,
     NoteFilter,
+    NoteView,
     Relabel,
+    Release,
     Remember,
     Retag,
     TierName,
+    Unforget,
 )
+from arp_desktop.errors import Problem
+from arp_desktop.notes.wording import about_subfolder, folder_projects, folder_state, need_a_look, shared_with
 from arp_desktop.protocol.names import domain
-from arp_desktop.wording import counted
+from arp_desktop.wording import counted, one_line
 
 _SHOWN_LENGTH = 400
+_MOST_ALIKE = 5
 
 
 def define_remember(parser: ArgumentParser) -> None:
@@ -102,8 +121,8 @@ def define_notes(parser: ArgumentParser) -> None:
             "list",
         )
     )
-    define_folder_commands(add)
-    define_held_commands(add)
+    _define_folder_commands(add)
+    _define_held_commands(add)
     importing = add("import", _import, "Copy Markdown, text, PDF, Word and HTML files in, once.")
     importing.add_argument("paths", metavar="PATH", nargs="+", type=filled_path, help="a file or a folder")
     _add_labels(importing, "put them all in this project (default: as their front matter says)")
@@ -123,8 +142,8 @@ def _remember(arguments: Namespace, session: Session) -> None:
     if arguments.json:
         say_json(remembered)
     else:
-        say(f"Remembered as {heading(remembered.note)}", remembered.note.audience)
-        say_hint(remembered.hint)
+        say(f"Remembered as {_heading(remembered.note)}", remembered.note.audience)
+        _say_hint(remembered.hint)
 
 
 def _recall(arguments: Namespace, session: Session) -> None:
@@ -141,7 +160,7 @@ def _recall(arguments: Namespace, session: Session) -> None:
         say_json(page)
         return
     for note in page.notes:
-        say(heading(note))
+        say(_heading(note))
         if note.held:
             say(f"  Held back: {'; '.join(dict.fromkeys(map(_what_is_held, note.held)))}")
         whole = arguments.full or len(note.text) <= _SHOWN_LENGTH
@@ -163,8 +182,8 @@ def _retag(arguments: Namespace, session: Session) -> None:
     if arguments.json:
         say_json(retagged)
     else:
-        say(*(f"{heading(note)}  {note.audience}" for note in retagged.notes))
-        say_hint(retagged.hint)
+        say(*(f"{_heading(note)}  {note.audience}" for note in retagged.notes))
+        _say_hint(retagged.hint)
 
 
 def _forget(arguments: Namespace, session: Session) -> None:
@@ -186,8 +205,8 @@ def _projects(arguments: Namespace, session: Session) -> None:
         say(f"{project.slug}: {counted(project.notes, 'note')}, shared with {peers}")
     say(f"{counted(overview.total, 'note')} in all, {overview.private:,} of them private.", *overview.limits)
     for folder in overview.folders:
-        say_folder(folder)
-    say_held(overview.held)
+        _say_folder(folder)
+    _say_held(overview.held)
 
 
 def _import(arguments: Namespace, session: Session) -> int:
@@ -195,7 +214,7 @@ def _import(arguments: Namespace, session: Session) -> int:
     if sys.stderr.isatty():
         warn("Reading the files…")
     command = session.confirmed(command, yes=arguments.yes)
-    with import_progress(session, command.agent):
+    with _import_progress(session, command.agent):
         imported = session.run(command)
     if arguments.json:
         say_json(imported)
@@ -206,13 +225,13 @@ def _import(arguments: Namespace, session: Session) -> int:
         say(f"Added {counted(imported.added, 'note')}, {counts}, skipped {len(imported.skipped):,}.")
         if imported.left_out:
             say(f"Left out {len(imported.left_out):,}:")
-            say_left_out(imported.left_out, "--json names all.")
+            _say_left_out(imported.left_out, "--json names all.")
         if imported.retagged:
             say(f"Kept your retag of {counted(imported.retagged, 'note')}.")
-        say_held(imported.held)
+        _say_held(imported.held)
         for gain in imported.gains:
             say(f"{domain(gain.peer)} can now see {counted(gain.notes, 'note')} from these files.")
-        say_hint(imported.hint)
+        _say_hint(imported.hint)
     return 1 if imported.skipped else 0
 
 
@@ -243,3 +262,227 @@ def _add_labels(parser: ArgumentParser, project_help: str) -> None:
 def _add_tier(parser: ArgumentParser) -> None:
     tiers = get_args(TierName)
     parser.add_argument("--classification", "--tier", type=str.lower, choices=tiers, help="the tier")
+
+
+def _define_folder_commands(add: Callable[..., ArgumentParser]) -> None:
+    follow = add("follow", _follow, "Keep a folder's files as notes, or change its projects.")
+    follow.add_argument("folder", metavar="FOLDER", type=filled_path)
+    how = follow.add_mutually_exclusive_group(required=True)
+    how.add_argument("--project", type=filled, help="all of it is this project")
+    how.add_argument(
+        "--subfolders",
+        action="store_true",
+        help="each subfolder that you pick is a project (--yes picks all)",
+    )
+    follow.add_argument(
+        "--only", metavar="NAME", action="append", type=filled, help="pick this subfolder (repeatable)"
+    )
+    add_yes(follow)
+    unfollow = add("unfollow", _unfollow, "Stop following a folder, and remove its notes. The files stay.")
+    unfollow.add_argument("folder", metavar="FOLDER", type=filled_path)
+    left_out = add("left-out", _left_out, "Name all that is left out of the followed folders, and why.")
+    left_out.add_argument("folder", metavar="FOLDER", nargs="?", type=filled_path, help="only of this one")
+    unforget = add("unforget", _unforget, "Let a file whose note you forgot be a note again.")
+    unforget.add_argument("file", metavar="FILE", type=filled_path)
+    add_yes(unforget)
+    add_as_and_json(follow, unfollow, left_out, unforget)
+
+
+def _follow(arguments: Namespace, session: Session) -> int:
+    agent = chosen_agent(arguments)
+    if arguments.only and not arguments.subfolders:
+        raise Problem("--only goes with --subfolders.", code="usage")
+    subfolders = _subfolders(arguments, session, agent) if arguments.subfolders else None
+    command = FollowFolder(agent, arguments.folder, arguments.project, subfolders)
+    command = session.confirmed(command, yes=arguments.yes)
+    with _import_progress(session, agent):
+        followed = session.run(command)
+    folder = followed.folder
+    if arguments.json:
+        say_json(followed)
+    else:
+        _say_folder(folder)
+        _say_left_out(followed.left_out, "`arpc notes left-out` names all.")
+        for project in session.run(DescribeNotes(agent)).projects:
+            if project.slug in (folder.project, *folder.subfolders.values()):
+                say(f"{project.slug} is {shared_with(project.shared_with)}.")
+        _say_held(folder.held)
+        _say_hint(followed.hint)
+    return 1 if folder.trouble else 0
+
+
+def _subfolders(arguments: Namespace, session: Session, agent: str) -> tuple[str, ...]:
+    if arguments.only:
+        # A shell's completion ends a folder's name with a slash.
+        return tuple(name.rstrip("/\\") for name in arguments.only)
+    contents = session.run(LookAtFolder(agent, arguments.folder))
+    ordinary = tuple(each.name for each in contents.subfolders if each.project and not each.marked)
+    if not ordinary:
+        cause = f"{arguments.folder} has no subfolder that could be a project."
+        raise Problem(cause, "Follow all of it with --project.", code="bad_note")
+    if arguments.yes:
+        return ordinary
+    session.release()
+    return _ask_which(contents, ordinary)
+
+
+def _ask_which(contents: FolderContents, if_all: tuple[str, ...]) -> tuple[str, ...]:
+    numbered = {str(number): each for number, each in enumerate(contents.subfolders, 1)}
+    picked_now = contents.followed.subfolders if contents.followed else {}
+    for number, each in numbered.items():
+        now = " (picked now)" if each.name in picked_now else ""
+        warn(f"{number:>3}  {each.name}{now}: {about_subfolder(each)}")
+    question = "Which are projects? The rest stay private. Type their numbers, or all:"
+    answer = ask(question, "Name them with --only, or add --yes for all.")
+    if answer.lower() == "all":
+        return if_all
+    if not (typed := re.findall(r"[^\s,]+", answer)):
+        raise Problem("Nothing was changed.")
+    if unknown := [word for word in typed if word not in numbered]:
+        raise Problem(f"{unknown[0][:40]} is not a number in the list.", "Nothing was changed.", code="usage")
+    return tuple(numbered[word].name for word in typed)
+
+
+def _unfollow(arguments: Namespace, session: Session) -> None:
+    removed = session.run(UnfollowFolder(chosen_agent(arguments), arguments.folder))
+    if arguments.json:
+        say_json({"folder": arguments.folder, "notes": removed})
+    else:
+        say(f"Stopped following {arguments.folder}, and removed {counted(removed, 'note')}. The files stay.")
+
+
+def _left_out(arguments: Namespace, session: Session) -> None:
+    agent = chosen_agent(arguments)
+    if arguments.folder:
+        folders = [arguments.folder]
+    else:
+        folders = [each.path for each in session.run(DescribeNotes(agent)).folders]
+    listed = {folder: session.run(ListLeftOut(agent, folder)) for folder in folders}
+    if arguments.json:
+        say_json({"folders": [{"path": folder, "left_out": each} for folder, each in listed.items()]})
+        return
+    for folder, left_out in listed.items():
+        say(f"{folder}: {len(left_out):,} left out", *(f"  {each.path} {each.why}." for each in left_out))
+    if not listed:
+        say("No folder is followed.")
+
+
+def _unforget(arguments: Namespace, session: Session) -> None:
+    session.run(session.confirmed(Unforget(chosen_agent(arguments), arguments.file), yes=arguments.yes))
+    if arguments.json:
+        say_json({"file": arguments.file})
+    else:
+        say(f"{arguments.file} can be a note again. Unless it is in a followed folder, import it.")
+
+
+def _define_held_commands(add: Callable[..., ArgumentParser]) -> None:
+    held = add("held", _held, "List what is held back from peers, and why.")
+    release = add("release", _release, "Share anyway what is held back, until the finding changes.")
+    release.add_argument("ids", metavar="ID", nargs="*", type=filled, help="in these notes")
+    release.add_argument("--reason", type=filled, help="only for this reason; with no ID, in every note")
+    add_yes(release)
+    add_as_and_json(held, release)
+
+
+def _held(arguments: Namespace, session: Session) -> None:
+    agent = chosen_agent(arguments)
+    page = session.run(ListNotes(agent, NoteFilter(held=True), limit=LARGEST_NUMBER))
+    if arguments.json:
+        say_json(page)
+        return
+    for note in page.notes:
+        _say_holds(note)
+    troubled = [folder for folder in session.run(DescribeNotes(agent)).folders if folder.trouble]
+    for folder in troubled:
+        say(f"All of {folder.path} is held back. {folder.trouble}")
+    if page.notes:
+        reasons = Counter(reason for note in page.notes for reason in {hold.reason for hold in note.held})
+        say(f"{need_a_look(page.total)}:", *(f"{n:>7,}  {reason}" for reason, n in reasons.most_common()))
+        say('To share anyway: `arpc notes release ID`, or `arpc notes release --reason "REASON"`.')
+    elif not troubled:
+        say("Nothing needs a look.")
+
+
+def _say_holds(note: NoteView) -> None:
+    say(_heading(note), *([f"    {note.file}"] if note.file else []))
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for hold in note.held:
+        reasons[hold.paragraph].append(hold.reason)
+    for paragraph, why in reasons.items():
+        say(f"    {'This paragraph' if paragraph else 'The whole note'}: {'; '.join(dict.fromkeys(why))}")
+        if paragraph:
+            say_text(paragraph, indent="      | ")
+    say("")
+
+
+def _release(arguments: Namespace, session: Session) -> None:
+    command = Release(chosen_agent(arguments), tuple(arguments.ids), arguments.reason)
+    command = session.confirmed(command, yes=arguments.yes)
+    released = session.run(command)
+    if arguments.json:
+        say_json(released)
+    else:
+        say(*(f"{_heading(note)}  {note.audience}" for note in released.notes))
+
+
+def _heading(note: NoteView) -> str:
+    parts = [note.id, f"project {note.project}" if note.project else "private", note.tier]
+    parts += [
+        " ".join(f"#{tag}" for tag in note.tags),
+        f"from {domain(note.source_did)}" if note.source_did else "",
+        f"“{one_line(note.title, 120)}”" if note.title else "",
+    ]
+    return "  ".join(filter(None, parts))
+
+
+def _say_hint(hint: str) -> None:
+    if hint:
+        say(hint)
+
+
+def _say_held(notes: int) -> None:
+    if notes:
+        say(f"{need_a_look(notes)}. `arpc notes held` says what is held back, and why.")
+
+
+def _say_folder(folder: FollowedFolder) -> None:
+    counts = (
+        f"{counted(folder.notes, 'note')}, {folder.held:,} with something held, {folder.left_out:,} left out"
+    )
+    say(f"Following {folder.path} ({folder_projects(folder)})")
+    say(f"  {folder_state(folder).capitalize()}: {counts}. {folder.trouble}".rstrip())
+
+
+def _say_left_out(left_out: Iterable[LeftOut], how_to_see_all: str) -> None:
+    """Names a few for each reason and ending, so that 400 pictures do not hide one document."""
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in left_out:
+        alike[each.why, PurePath(each.path).suffix.lower()].append(each.path)
+    for (why, _), paths in sorted(alike.items()):
+        say(*(f"  {path} {why}." for path in paths[:_MOST_ALIKE]))
+        if more := len(paths[_MOST_ALIKE:]):
+            say(f"    And {more:,} more like these. {how_to_see_all}")
+
+
+@contextmanager
+def _import_progress(session: Session, agent: str) -> Iterator[None]:
+    """Draws the running host's progress meanwhile. A host in this process draws its own."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    finished = threading.Event()
+
+    def follow() -> None:
+        with suppress(Problem):
+            while not finished.is_set():
+                if step := session.send(NextImportProgress(agent)):
+                    draw_progress(step.done, step.total)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        follower.join(timeout=1)
+        redraw_line("")

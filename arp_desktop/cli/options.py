@@ -67,7 +67,7 @@ def add_as_and_json(*parsers: ArgumentParser) -> None:
 
 
 def chosen_agent(arguments: Namespace) -> str:
-    """For a command's `agent`: --as, else the agent of the current folder, else "" for the only one."""
+    """Returns the agent that was meant: --as, else the agent of the current folder, else "" for the only one."""
     if arguments.agent is not None:
         if not arguments.agent.strip():
             raise Problem("--as is empty.", "Give your agent's name.", code="usage")
@@ -88,14 +88,14 @@ def absolute(typed: str) -> str:
 
 
 def filled(typed: str) -> str:
-    """An argument type. An empty argument is usually a script's unset variable."""
+    """An argument type that refuses an empty argument, which is usually a script's unset variable."""
     if not typed.strip():
         raise ArgumentTypeError("it is empty")
     return typed
 
 
 def filled_path(typed: str) -> str:
-    """An argument type."""
+    """An argument type for a path that must not be empty."""
     return absolute(filled(typed))
 
 
@@ -119,19 +119,17 @@ def text_or_piped(typed: str) -> str:
 
 
 def whole_number(typed: str, least: int = 0) -> int:
-    """An argument type."""
     if not (typed.isdecimal() and len(typed) < 20 and least <= int(typed) <= LARGEST_NUMBER):
         raise ArgumentTypeError(f"{typed[:40]!r} is not a whole number from {least} to {LARGEST_NUMBER}")
     return int(typed)
 
 
 def count(typed: str) -> int:
-    """An argument type."""
     return whole_number(typed, least=1)
 
 
 def _agent_in(handoff: Path) -> str:
-    """The full reader loads the cryptography library, which would double the time of `arpc send`."""
+    """Reads the DID in a handoff. The full reader loads the cryptography library, which is slow to import."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         if is_agent_did(did := json.loads(read_text(handoff))["agent_did"]):
             return str(did)

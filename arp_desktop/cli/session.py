@@ -1,9 +1,12 @@
-"""Runs commands: in the running host, or with none, in this process."""
+"""Runs commands: in the running host, or with none, in this process.
+
+What it needs only when no host runs is imported late, so that the usual command starts quickly.
+"""
 
 import time
 from typing import TYPE_CHECKING
 
-from arp_desktop.cli.terminal import ask, warn
+from arp_desktop.cli.terminal import ask, say_click_needed, warn
 from arp_desktop.control.client import NoHost, send_command
 from arp_desktop.control.command import Command, R
 from arp_desktop.control.confirming import C, GetQuestion
@@ -11,10 +14,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.system.home import Home
 
 if TYPE_CHECKING:
-    from arp_desktop.cli.one_off import OneOffHost
-
-PATIENCE_S = 60
-POLL_S = 0.05
+    from arp_desktop.cli.in_process import OneOffHost
 
 
 class Session:
@@ -23,17 +23,18 @@ class Session:
         self._one_off: OneOffHost | None = None
 
     def run(self, command: Command[R]) -> R:
-        """With no host, takes the lock and keeps it for the next command, until `release`."""
-        deadline = time.monotonic() + PATIENCE_S
+        """Runs the command in the host. With none running, this process is the host until `release`."""
+        started = time.monotonic()
         while self._one_off is None:
             try:
                 return self.send(command)
             except NoHost:
-                from arp_desktop.cli.one_off import OneOffHost
+                from arp_desktop.cli.background import wait_for_lock
+                from arp_desktop.cli.in_process import OneOffHost
 
                 self._one_off = OneOffHost.open(self.home)
-            if self._one_off is None:
-                wait_for_lock(self.home, deadline)
+                if self._one_off is None:
+                    wait_for_lock(self.home, started)
         return self._one_off.run(command)
 
     def run_online(self, command: Command[R]) -> R:
@@ -44,13 +45,13 @@ class Session:
         except NoHost:
             from arp_desktop.cli.background import start_host
 
-            start_host(self)
+            start_host(self.home)
         return self.send(command)
 
     def send(self, command: Command[R]) -> R:
-        """To the running host only. Raises NoHost."""
+        """Runs the command in the running host, or raises NoHost."""
         try:
-            return send_command(self.home.control_file, command, _say_click_needed)
+            return send_command(self.home.control_file, command, say_click_needed)
         except Problem as problem:
             if problem.code != "foreign_host":
                 raise
@@ -72,25 +73,12 @@ class Session:
         return asked.agreed_to(command)
 
     def confirm(self, question: str, instead: str = "Add --yes.") -> bool:
-        """No is the default. Other commands need not wait while the owner thinks."""
+        """Asks for a yes, after letting go of the home's lock so that other commands need not wait."""
         self.release()
         return ask(f"{question} [y/N]", instead).lower() in ("y", "yes")
 
     def release(self) -> None:
+        """Stops being the host, if this process was."""
         one_off, self._one_off = self._one_off, None
         if one_off:
             one_off.close()
-
-
-def wait_for_lock(home: Home, deadline: float) -> None:
-    """One pause while the lock is with a host that is starting or stopping, or with another command."""
-    if time.monotonic() > deadline:
-        raise Problem(
-            f"Another program holds {home.lock_file} and does not answer.",
-            "Let the other arpc command finish (it may be waiting for the keychain), or quit ARP Desktop.",
-        )
-    time.sleep(POLL_S)
-
-
-def _say_click_needed() -> None:
-    warn("Waiting for your click in ARP Desktop…")

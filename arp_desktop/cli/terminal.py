@@ -12,6 +12,8 @@ from arp_desktop.errors import Problem
 
 # Control characters, those that reorder or break a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BAR_WIDTH = 30
+_LINE_WIDTH = 70
 
 _said_json = False
 
@@ -26,12 +28,12 @@ def prepare_streams() -> None:
 
 
 def say(*lines: str) -> None:
-    """Each argument is exactly one line."""
+    """Prints each argument as exactly one line."""
     print("\n".join(map(_one_line, lines)), flush=True)
 
 
 def say_text(text: str, indent: str = "") -> None:
-    """Text of several lines, such as a note or an answer."""
+    """Prints text of several lines, such as a note or an answer."""
     say(*(indent + line for line in re.split(r"\r?\n", text)))
 
 
@@ -52,7 +54,10 @@ def warn(*lines: str) -> None:
 
 
 def ask(question: str, instead: str, *, piped: bool = False) -> str:
-    """`instead` tells a script, which cannot be asked, what to do: "Add --yes.". `piped` lets it answer."""
+    """Asks at the terminal, and returns the line that was typed.
+
+    With no terminal it raises a Problem whose remedy is `instead`, unless `piped` lets standard input answer.
+    """
     print(_one_line(question), end=" ", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin and (piped or sys.stdin.isatty()) else ""
     if not answer:
@@ -64,3 +69,18 @@ def ask(question: str, instead: str, *, piped: bool = False) -> str:
 def _one_line(text: str) -> str:
     # JSON's own escape, so that an answer which is JSON still parses to the same value.
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\n", " "))
+
+
+def say_click_needed() -> None:
+    warn("Waiting for your click in ARP Desktop…")
+
+
+def draw_progress(done: int, total: int) -> None:
+    """Draws a bar for the files read so far, if standard error is a terminal."""
+    if sys.stderr.isatty():
+        bar = "#" * (_BAR_WIDTH * done // total)
+        redraw_line(f"[{bar:<{_BAR_WIDTH}}] {done:,} of {total:,} files")
+
+
+def redraw_line(line: str) -> None:
+    print(f"{line:<{_LINE_WIDTH}}", end="\r", file=sys.stderr, flush=True)

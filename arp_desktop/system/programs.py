@@ -47,8 +47,8 @@ def allow_more_open_files() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES), hard))
 
 
-def start_detached(command: list[str], log_file: Path) -> int:
-    """The pid of a process that outlives this one and its terminal, with its output added to `log_file`."""
+def start_detached(command: list[str], log_file: Path) -> subprocess.Popen[bytes]:
+    """Starts a process that outlives this one and its terminal, with its output added to `log_file`."""
     flags = 0
     if sys.platform == "win32":
         # A hidden console of its own. With none at all, a venv's launcher would open a visible one.
@@ -71,7 +71,7 @@ def start_detached(command: list[str], log_file: Path) -> int:
         raise Problem(cause, "Check that file and its permissions.") from None
     # Collects its exit status, or it would look alive for as long as we run.
     threading.Thread(target=process.wait, name="detached", daemon=True).start()
-    return process.pid
+    return process
 
 
 def user_id() -> int:

@@ -1,6 +1,7 @@
 """Ways to run and time work that asyncio does not offer."""
 
 import asyncio
+import signal
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -47,3 +48,12 @@ async def next_tick(every_s: float) -> None:
     now = time.monotonic()
     # Rounding, since a timer may fire a little early.
     await asyncio.sleep((round(now / every_s) + 1) * every_s - now)
+
+
+def stop_on_signals() -> asyncio.Event:
+    """Returns an event that Ctrl-C or SIGTERM sets, so that a server can end cleanly."""
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Windows has no loop.add_signal_handler.
+        signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set))
+    return stop

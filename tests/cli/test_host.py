@@ -29,7 +29,7 @@ async def test_a_host_that_cannot_start_says_why(shell):
     shell.home.database.mkdir(parents=True)
     ran = await shell.run("host", "start")
     assert ran.code == 1
-    assert "could not start" in ran.err
+    assert "could not start" in ran.err and str(shell.home.database) in ran.err
 
 
 async def test_ours_does_not_start_beside_the_official_host(shell, gateway):

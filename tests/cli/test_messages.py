@@ -4,7 +4,7 @@ import json
 import pytest
 from aiohttp import web
 
-from arp_desktop.cli.parameters import read_parameters
+from arp_desktop.cli.messages import read_parameters
 from arp_desktop.control.events import AnswerArrived
 from arp_desktop.protocol.envelope import RESPONSE
 from tests.support.hosts import CHAT, SHARE_ALPHA, grant

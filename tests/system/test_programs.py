@@ -46,7 +46,7 @@ def test_a_detached_process_outlives_its_parent_and_holds_none_of_its_pipes(tmp_
     child = f"import os, time\nwhile not os.path.exists({str(go)!r}): time.sleep(0.01)\nprint('still here')"
     parent = (
         "import sys, pathlib; from arp_desktop.system.programs import start_detached;"
-        "print(start_detached([sys.executable, '-c', sys.argv[1]], pathlib.Path(sys.argv[2])))"
+        "print(start_detached([sys.executable, '-c', sys.argv[1]], pathlib.Path(sys.argv[2])).pid)"
     )
     try:
         pid = int(subprocess.check_output([sys.executable, "-c", parent, child, log], timeout=60))
