@@ -213,3 +213,17 @@ async def test_a_forgetting_that_was_cut_off_can_be_finished(bot, kyberbot):
     await kyberbot.library.forget(["m1"])
     assert f"{first.conversation}/seg_0" in await kyberbot.library.forget(["m1", "m2", "m99"])
     assert await leaving(kyberbot, "hiring") == []
+
+
+async def test_a_forgetting_also_erases_the_copy_of_a_memory_that_kyberbot_deleted(bot, kyberbot, tmp_path):
+    deleted = bot.add("hiring a xylophonist", "alpha", facts=[])
+    bot.add("hiring Bob", "alpha")
+    stays = bot.add("Who joined?", "alpha", response="hiring Anna", facts=[])
+    await kyberbot.check()
+    bot.sleep(stays, "A summary")
+    bot.sql("DELETE FROM timeline_events WHERE source_path = ?", deleted.conversation)
+    await kyberbot.check()
+    assert files_with(tmp_path / "ours", "ylophon")
+    await kyberbot.library.forget(["m2"])
+    assert files_with(tmp_path / "ours", "ylophon") == []
+    assert await leaving(kyberbot, "hiring") == ["Who joined?\n\nhiring Anna"]

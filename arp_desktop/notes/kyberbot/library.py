@@ -94,11 +94,25 @@ class Memories:
     async def forget(self, ids: Collection[str]) -> Collection[str]:
         """It may be a second try, so a memory that is hidden already, or has gone, stops nothing."""
         memories = await self._timeline.read(lambda snapshot: [m for id in ids if (m := _find(snapshot, id))])
+        memories += await self._deleted_in_kyberbot()
         await self._override({m.conversation: replace(m.override, hidden=True) for m in memories})
         await self._overrides.database.scrub()
         rows = [row for memory in memories for row in memory.rows]
         segments = [f"{row.path}/seg_{n}" for row in rows if not row.is_fact for n in range(MOST_SEGMENTS)]
         return [row.path for row in rows] + segments
+
+    async def _deleted_in_kyberbot(self) -> list[Memory]:
+        """Those of which only our copy is left. They have no id, so the owner cannot name them.
+
+        Their copies go only with a `forget`, since a database that was moved aside looks the same.
+        """
+        copied = await self._overrides.copied()
+
+        def gone(snapshot: Snapshot) -> list[Memory]:
+            memories = (snapshot.memory(each) for path, each in copied.items() if not snapshot.row(path))
+            return [memory for memory in memories if not memory.rows]
+
+        return await self._read(gone)
 
     async def _override(self, overrides: Mapping[str, Override]) -> None:
         await self._overrides.save(overrides)

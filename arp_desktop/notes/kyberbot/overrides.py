@@ -84,6 +84,12 @@ class Overrides:
 
         await self.database.write(write)
 
+    async def copied(self) -> dict[str, str]:
+        """The conversation of each event whose words we keep, by the event's path."""
+        return await self.database.scan(
+            lambda db: dict(db.execute("SELECT path, conversation FROM originals"))
+        )
+
     async def release(self, keys: Collection[tuple[str, str]]) -> None:
         """Each is a conversation and a finding's key."""
         await self.database.write(
