@@ -10,6 +10,7 @@ from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.policy.connection import Allowance
 from arp_desktop.policy.gate import NOT_SHARED, Deny
+from arp_desktop.policy.transitions import AllowanceGiven
 
 ANSWER_WITHIN_S = 600
 MOST_PER_PEER = 5
@@ -49,10 +50,7 @@ class Approvals:
         connection, now = self._connections.get(approval.connection_id), time.time()
         if connection and choice in ("hour", "always"):
             given = Allowance(*subject, now, now + _HOUR_S if choice == "hour" else None)
-            others = (
-                a for a in connection.allowances if (a.action, a.project) != (given.action, given.project)
-            )
-            await self._connections.change(connection.id, allowances=(*others, given))
+            await self._connections.apply(connection.id, AllowanceGiven(given))
 
     async def ask(
         self, approval: Approval, subject: Subject, settled: Callable[[], Awaitable[Deny | bool]]

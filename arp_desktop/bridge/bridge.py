@@ -14,6 +14,7 @@ from arp_desktop.bridge.peers import Peers
 from arp_desktop.bridge.pipeline import Pipeline
 from arp_desktop.cloud.link import Link
 from arp_desktop.control.events import StatusChanged
+from arp_desktop.policy.transitions import RevokedInCloud
 from arp_desktop.protocol.frames import InboundMessage
 from arp_desktop.protocol.keys import PrivateKey
 
@@ -62,7 +63,7 @@ class Bridge:
 
     async def revoked(self, connection_id: str) -> None:
         if self.connections.get(connection_id):
-            await self.connections.change(connection_id, hold="revoked")
+            await self.connections.apply(connection_id, RevokedInCloud())
 
     def link_changed(self) -> None:
         self.listing.doubt()

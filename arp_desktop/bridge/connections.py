@@ -1,15 +1,17 @@
 """One agent's connections: in memory for the gate, on disk for the next start."""
 
+from functools import reduce
 from operator import attrgetter
 from sqlite3 import Connection as Sql
 from sqlite3 import OperationalError
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from arp_desktop.bridge.context import Context
 from arp_desktop.control.events import ConnectionChanged, StatusChanged
 from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.transitions import Event, after, passed_to_rescopes
 from arp_desktop.store import connections as stored
 from arp_desktop.store.unsaved import Unsaved
 
@@ -31,14 +33,42 @@ class Connections:
     def all(self) -> list[Connection]:
         return sorted(self._by_id.values(), key=lambda connection: connection.created_at)
 
-    async def change(self, connection_id: str, **changes: Any) -> None:
-        await self.save(msgspec.structs.replace(self._by_id[connection_id], **changes))
+    def latest(self, connection: Connection) -> Connection:
+        """The connection as it is now, for a caller that has waited since it got its copy."""
+        return self._by_id.get(connection.id, connection)
 
-    async def save(self, connection: Connection) -> None:
-        """In force at once. Build on `get` with no await in between.
+    def open_rescopes(self, connection_id: str) -> list[Connection]:
+        """Our open invitations that would replace this connection."""
+        return [each for each in self.all() if each.replaces == connection_id and each.is_open_invitation]
 
-        It does not wait out a full disk. A restart before there is room finds it paused or revoked.
+    def successor(self, old: Connection) -> Connection | None:
+        """The accepted connection that replaced `old`."""
+        accepted = (each for each in self.all() if each.was_accepted)
+        return next((each for each in accepted if (each.replaces, each.peer) == (old.id, old.peer)), None)
+
+    async def apply(self, connection_id: str, *events: Event, if_new: Connection | None = None) -> Connection:
+        """Puts the events in force at once, saves the result, and returns it. Open rescopes follow suit.
+
+        An id that is not known yet starts from `if_new`.
         """
+        known = self._by_id.get(connection_id)
+        connection = reduce(after, events, known or if_new or self._by_id[connection_id])
+        if connection is not known:
+            await self._store(connection)
+        for event in events:
+            if passed_on := passed_to_rescopes(self.latest(connection), event):
+                for rescope in self.open_rescopes(connection_id):
+                    await self.apply(rescope.id, passed_on)
+        return self.latest(connection)
+
+    async def add(self, connection: Connection) -> None:
+        """Saves a connection whose id is new."""
+        if connection.id in self._by_id:
+            raise ValueError(f"{connection.id} is known already, and changes only by events.")
+        await self._store(connection)
+
+    async def _store(self, connection: Connection) -> None:
+        """Does not wait out a full disk. A restart before there is room finds it paused or revoked."""
         before = self._by_id.get(connection.id)
         if before is None:
             connection = self._with_unsaved_hold(connection)
@@ -60,7 +90,7 @@ class Connections:
     async def save_again(self) -> None:
         """Writes what the disk had no room for."""
         for connection_id in list(self._by_id):
-            await self.save(self._by_id[connection_id])
+            await self._store(self._by_id[connection_id])
 
     async def _write(self, connection_id: str) -> None:
         def write(sql: Sql) -> Connection:
@@ -78,6 +108,7 @@ class Connections:
             self._unsaved.clear(self._subject(connection_id))
 
     def _with_unsaved_hold(self, connection: Connection) -> Connection:
+        """Closes a connection whose last change an earlier run could not save."""
         hold = self._unsaved.hold_on(self._subject(connection.id))
         if hold is None or connection.is_over:
             return connection

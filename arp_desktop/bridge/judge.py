@@ -20,9 +20,10 @@ from arp_desktop.policy.gate import (
     Verdict,
     access_for,
     admit,
-    standing,
+    why_closed,
 )
 from arp_desktop.policy.requests import Request
+from arp_desktop.policy.transitions import FoundSameOwner, RequestRelayed
 
 # A live request shows that its connection was active just then. Past this, ask the gateway again, so that
 # a slow answer does not outlive a revocation made in the browser.
@@ -61,22 +62,16 @@ class Judge:
         if just_expired or not (how_received.live and known and known.known_to_gateway):
             await self._listing.fresh(since=arrived)
         if connection_id and self._is_unknown(connection_id) and await self._peers.has_our_owner(peer):
-            if self._connections.get(connection_id) is None:
-                await self._connections.save(Connection(id=connection_id, peer=peer, created_at=time.time()))
-            if self._is_with(connection_id, peer):
+            new = Connection(id=connection_id, peer=peer, created_at=time.time())
+            if self._connections.latest(new).peer == peer:
                 # Its revocations are read along with the listing, and no request may be judged before that.
                 self._listing.doubt()
-                await self._connections.change(connection_id, same_owner=True)
+                await self._connections.apply(connection_id, FoundSameOwner(), if_new=new)
         # In turn, or a second chat would overtake the first while that waits for the disk.
         async with self._noting:
             known = self._connections.get(connection_id)
-            if (
-                how_received.live
-                and known
-                and known.peer == peer
-                and known.seen_obligations != how_received.obligations
-            ):
-                await self._connections.change(known.id, seen_obligations=how_received.obligations)
+            if how_received.obligations is not None and known and known.peer == peer:
+                await self._connections.apply(known.id, RequestRelayed(how_received.obligations))
 
     async def catch_up(self, arrived: float) -> None:
         """Waits until a verdict on a request that came at this monotonic time can be trusted."""
@@ -106,7 +101,7 @@ class Judge:
     ) -> Verdict:
         """A refusal for good comes before a pause, which would only hold the answer."""
         context, connection = self._context, self._connections.get(connection_id)
-        refusal = standing(connection, peer, context.gateway.now(), context.settings.now.sharing_paused)
+        refusal = why_closed(connection, peer, context.gateway.now(), context.settings.now.sharing_paused)
         if connection is None or (refusal and not refusal.temporary):
             assert refusal
             return refusal
@@ -138,7 +133,3 @@ class Judge:
     def _is_unknown(self, connection_id: str) -> bool:
         known = self._connections.get(connection_id)
         return not (known and known.was_accepted)
-
-    def _is_with(self, connection_id: str, peer: str) -> bool:
-        known = self._connections.get(connection_id)
-        return known is not None and known.peer == peer

@@ -1,8 +1,10 @@
-"""Polling the gateway for what it never pushes: new connections, and revoked ones."""
+"""The one poll of the gateway, for what it never pushes: its listing of connections, and revocations."""
 
 import asyncio
+import logging
 import math
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from arp_desktop.bridge.connections import Connections
@@ -13,13 +15,28 @@ from arp_desktop.cloud.gateway import Refused
 from arp_desktop.cloud.reconnecting import Backoff
 from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
-from arp_desktop.policy.connection import Connection, with_listing
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.transitions import (
+    ExpiryLearned,
+    FoundExpired,
+    FoundUnexpired,
+    GoneFromCloud,
+    Listed,
+    PausedInCloud,
+    RevokedByPeer,
+    RevokedInCloud,
+    Unlisted,
+    after,
+)
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import connections as stored
 
+log = logging.getLogger(__name__)
+
 POLL_EVERY_S = 20
+_PEERS_AT_ONCE = 8
 # By the wall clock, which unlike the monotonic one runs while the computer sleeps.
 _STALE_AFTER_S = 35
 _LEAST_GAP_S = 0.1
@@ -35,6 +52,7 @@ class Listing:
         self._fetched_at_wall = 0.0
         self._doubted_at = 0.0
         self._wanted = asyncio.Event()
+        self._revocations_wanted = asyncio.Event()
         self._refreshed = Signal()
         self._try_again = Signal()
         self._refreshing = asyncio.Lock()
@@ -57,7 +75,9 @@ class Listing:
             await self._refreshed.wait()
 
     async def keep_fresh(self, key: PrivateKey) -> None:
-        backoff = Backoff()
+        """Polls on a timer, and sooner when `fresh` waits. Runs until the bridge stops."""
+        self._context.spawn(self._read_revocations_when_wanted())
+        loop, backoff, next_poll = asyncio.get_running_loop(), Backoff(), -math.inf
         while True:
             self._wanted.clear()
             try:
@@ -70,15 +90,16 @@ class Listing:
                 continue
             backoff.reset()
             self._context.report("listing", None)
-            next_poll = asyncio.get_running_loop().call_later(POLL_EVERY_S, self._wanted.set)
-            try:
-                await asyncio.sleep(_LEAST_GAP_S)
-                await self._wanted.wait()
-            finally:
-                next_poll.cancel()
+            if loop.time() >= next_poll:
+                next_poll = loop.time() + POLL_EVERY_S
+                self._revocations_wanted.set()
+            await asyncio.sleep(_LEAST_GAP_S)
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(next_poll):
+                    await self._wanted.wait()
 
     async def refresh(self, key: PrivateKey) -> list[ListedConnection]:
-        """A failed fetch raises a Problem, and lists or unlists nothing."""
+        """Fetches the listing, applies it and returns its rows. A failed fetch raises a Problem."""
         async with self._refreshing:
             began, began_wall = time.monotonic(), time.time()
             try:
@@ -88,12 +109,13 @@ class Listing:
                     await self._note_expiries()
                 raise
             for row in rows:
-                await self._take(row)
+                await self._apply_row(row)
             listed = {row.connection_id for row in rows}
             for connection in self._connections.all():
                 if connection.listed and connection.id not in listed:
-                    await self._connections.change(connection.id, listed=False)
-            await self._read_revocations()
+                    await self._connections.apply(connection.id, Unlisted())
+                    self._revocations_wanted.set()
+            await self._read_revocations_of_never_listed()
             await self._learn_expiries_from_siblings()
             await self._note_expiries()
             await self._connections.save_again()
@@ -101,16 +123,70 @@ class Listing:
             self._refreshed.fire()
             return rows
 
-    async def _take(self, row: ListedConnection) -> None:
+    async def read_revocations(self) -> None:
+        """Ends the listed connections that either side has revoked. A failed lookup waits for the next poll.
+
+        The listing cannot tell: a peer's revocation leaves our side listed, and ours looks like a pause.
+        """
+        now, ours = self._context.gateway.now(), self._context.did
+        watched = [c for c in self._connections.all() if c.ever_listed and not (c.is_over or c.expired(now))]
+        unlisted = [each for each in watched if not each.listed]
+        places = asyncio.Semaphore(_PEERS_AT_ONCE)
+
+        async def read(did: str) -> None:
+            try:
+                async with places:
+                    await self._end_revoked_by(did, watched)
+                if did == ours:
+                    await self._explain_unlisted(unlisted)
+            except Problem as problem:
+                log.debug("%s", problem.cause)
+
+        await asyncio.gather(*map(read, {each.peer for each in watched} | ({ours} if unlisted else set())))
+
+    async def _read_revocations_when_wanted(self) -> None:
+        """Runs beside the listing's loop, so that no request waits for a lookup of every peer."""
+        while True:
+            await self._revocations_wanted.wait()
+            self._revocations_wanted.clear()
+            await self.read_revocations()
+
+    async def _read_revocations_of_never_listed(self) -> None:
+        """These stand in for the listing between two agents of one owner, so a failed lookup raises."""
+        watched = [c for c in self._connections.all() if c.same_owner and not (c.ever_listed or c.is_over)]
+        for did in {did for each in watched for did in (self._context.did, each.peer)}:
+            await self._end_revoked_by(did, watched)
+
+    async def _end_revoked_by(self, did: str, watched: Sequence[Connection]) -> None:
+        revoked = await self._context.gateway.revoked_by(did)
+        for each in watched:
+            if each.id in revoked and did in (self._context.did, each.peer):
+                by_peer = did == each.peer and not each.same_owner
+                await self._connections.apply(each.id, RevokedByPeer() if by_peer else RevokedInCloud())
+
+    async def _explain_unlisted(self, unlisted: Sequence[Connection]) -> None:
+        """A connection that left the listing, and was neither revoked nor replaced, was paused."""
+        for each in map(self._connections.latest, unlisted):
+            if each.why_unlisted is None and not each.is_over:
+                gone = self._may_have_been_replaced(each)
+                await self._connections.apply(each.id, GoneFromCloud() if gone else PausedInCloud())
+
+    def _may_have_been_replaced(self, old: Connection) -> bool:
+        """A later connection whose invitation we have not seen does not say what it replaced."""
+        return self._connections.successor(old) is not None or any(
+            each.peer == old.peer and each.created_at > old.created_at and each.role is None
+            for each in self._connections.all()
+        )
+
+    async def _apply_row(self, row: ListedConnection) -> None:
         known = self._connections.get(row.connection_id)
-        connection = with_listing(known, row, time.time())
-        await self._connections.save(connection)
-        if connection.hold and not (known and known.hold):
+        connection = await self._connections.apply(row.connection_id, Listed(row), if_new=_first_seen(row))
+        if connection.hold_reason and connection.is_paused and not (known and known.hold):
             title = f"The connection with {display_name(connection.peer)} is paused"
             self._context.events.publish(Notice(self._context.did, title, connection.hold_reason))
 
     async def _note_expiries(self) -> None:
-        """A gateway with a clock of its own has the last word, and can take back an expiry too."""
+        """Records which connections have expired. A gateway with its own clock can take that back too."""
         gateway, clock = self._context.gateway, self._context.clock
         if gateway.has_own_clock:
             clock.hear(gateway.now())
@@ -118,9 +194,9 @@ class Listing:
         for each in self._connections.all():
             left_s = math.inf if each.expires_at is None else each.expires_at - now
             if left_s <= 0 and not each.found_expired_at:
-                await self._connections.change(each.id, found_expired_at=now)
+                await self._connections.apply(each.id, FoundExpired(now))
             elif left_s > _CLOCK_JITTER_S and each.found_expired_at and gateway.has_own_clock:
-                await self._connections.change(each.id, found_expired_at=0)
+                await self._connections.apply(each.id, FoundUnexpired())
 
     async def _learn_expiries_from_siblings(self) -> None:
         """Of two agents of one owner, the gateway tells the expiry to the acceptor alone."""
@@ -128,7 +204,7 @@ class Listing:
             if each.same_owner and each.expires_at is None and not (each.ever_listed or each.is_over):
                 theirs = await self._as_sibling_has_it(each)
                 if theirs and theirs.peer == self._context.did and theirs.expires_at is not None:
-                    await self._connections.change(each.id, expires_at=theirs.expires_at)
+                    await self._connections.apply(each.id, ExpiryLearned(theirs.expires_at))
 
     async def _as_sibling_has_it(self, connection: Connection) -> Connection | None:
         context, sibling = self._context, connection.peer
@@ -139,19 +215,9 @@ class Listing:
             with suppress(Refused):
                 for row in await context.gateway.listing(sibling, key):
                     if row.connection_id == connection.id:
-                        return with_listing(theirs, row, time.time())
+                        return after(theirs or _first_seen(row), Listed(row))
         return theirs
 
-    async def _read_revocations(self) -> None:
-        """For a connection that is never listed, these are the only sign that it has ended."""
-        unlisted = [
-            c for c in self._connections.all() if c.same_owner and not c.ever_listed and c.hold != "revoked"
-        ]
-        if not unlisted:
-            return
-        revoked: set[str] = set()
-        for did in {self._context.did, *(connection.peer for connection in unlisted)}:
-            revoked |= await self._context.gateway.revoked_by(did)
-        for connection in unlisted:
-            if connection.id in revoked:
-                await self._connections.change(connection.id, hold="revoked")
+
+def _first_seen(row: ListedConnection) -> Connection:
+    return Connection(id=row.connection_id, peer=row.peer_did, created_at=time.time())

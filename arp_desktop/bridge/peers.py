@@ -11,7 +11,8 @@ from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import AgentDocument
 from arp_desktop.cloud.reconnecting import Backoff
 from arp_desktop.control.events import PeerKeyChanged
-from arp_desktop.policy.connection import Connection, PeerIdentity, with_identity
+from arp_desktop.policy.connection import Connection, PeerIdentity
+from arp_desktop.policy.transitions import PeerShown
 from arp_desktop.protocol.envelope import Envelope
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ class Peers:
         return False
 
     async def wait_until_known(self, did: str) -> None:
-        """For the sender of a relayed message. The gateway calls anyone unknown while its database fails."""
+        """Waits a while for a relayed sender's key. A gateway whose database fails knows nobody."""
         since = time.monotonic() - KEY_TRUSTED_S
         for wait_s in ASK_AGAIN_AFTER_S:
             if await self._document(did, since):
@@ -68,7 +69,7 @@ class Peers:
         return self._latest(connection.peer)
 
     async def wait_and_check_pin(self, connection: Connection, since: float) -> AgentDocument | None:
-        """Waits while the gateway cannot say."""
+        """As `check_pin`, but waits while the gateway cannot say."""
         await self._document(connection.peer, since)
         return await self.check_pin(connection, since)
 
@@ -100,12 +101,11 @@ class Peers:
         changed = False
         for connection_id in connection_ids:
             before, document = self._connections.get(connection_id), self._latest(did)
-            if before and document and not before.is_over:
-                shown = PeerIdentity(document.public_key, document.owner_did)
-                after = with_identity(before, shown, self._connections.get(before.replaces))
+            if before and document:
+                identity = PeerIdentity(document.public_key, document.owner_did)
+                shown = PeerShown(identity, self._connections.get(before.replaces))
+                after = await self._connections.apply(connection_id, shown)
                 changed |= after.awaits_confirmation and after.unconfirmed != before.unconfirmed
-                if after != before:
-                    await self._connections.save(after)
         if changed:
             log.warning("%s: %s has a new key or owner, and is paused", self._context.did, did)
             self._context.events.publish(PeerKeyChanged(self._context.did, did))

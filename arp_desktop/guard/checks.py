@@ -20,7 +20,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.guard.answers import fulfilled, result_obligations
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.pairing.commands.polling import catch_up
+from arp_desktop.pairing.commands.cloud_sync import catch_up
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import (
     NO_TERMS,
@@ -33,7 +33,7 @@ from arp_desktop.policy.gate import (
     answer_obligations,
     counted_as,
     over_limit,
-    standing,
+    why_closed,
 )
 from arp_desktop.policy.obligations import WINDOW_SECONDS, Notify, Obligation, RateLimit, Unmeetable, of_kind
 from arp_desktop.policy.permits import Call
@@ -186,7 +186,7 @@ class Checks:
     def _standing(self, connection_id: str) -> Connection | Deny:
         connection = self._bridge.connections.get(connection_id)
         paused = self._context.settings.now.sharing_paused
-        refusal = standing(
+        refusal = why_closed(
             connection, connection.peer if connection else "", self._context.gateway.now(), paused
         )
         outcome = refusal or connection

@@ -10,6 +10,7 @@ from arp_desktop.config.handoff_file import saved_handoffs
 from arp_desktop.control.events import Notice
 from arp_desktop.owner.state.agent_list import AgentList
 from arp_desktop.owner.state.services import Services
+from arp_desktop.policy.transitions import LostByGateway
 from arp_desktop.store.damage import set_aside_if_damaged
 from arp_desktop.system.files import write_text
 
@@ -68,10 +69,7 @@ class EmbeddedGateway:
             return
         connections = agent.bridge.connections
         for connection in connections.all():
-            if not connection.is_over:
-                await connections.change(
-                    connection.id, hold="revoked", hold_reason=_LOST, unsent_change=None, announced="ended"
-                )
+            await connections.apply(connection.id, LostByGateway(_LOST))
         self._services.events.publish(Notice(did, f"{agent.name} has lost its connections", _LOST))
 
     def _port(self) -> int:

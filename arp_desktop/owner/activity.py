@@ -28,7 +28,7 @@ from arp_desktop.owner.retention import Erasure, erase
 from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
-from arp_desktop.pairing.commands.polling import catch_up_unless_running
+from arp_desktop.pairing.commands.cloud_sync import catch_up_unless_running
 from arp_desktop.protocol.audit_chain import first_altered
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import agent_did, display_name, domain, is_did

@@ -11,10 +11,9 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent, find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.pairing.commands.polling import catch_up
-from arp_desktop.pairing.commands.records import successor
-from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import standing
+from arp_desktop.pairing.commands.cloud_sync import catch_up
+from arp_desktop.policy.connection import Connection, ConnectionState
+from arp_desktop.policy.gate import why_closed
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import threads
@@ -94,7 +93,9 @@ async def list_peer_actions(workspace: Workspace, command: ListPeerActions) -> P
 def _usable(agent: Agent, peer: str) -> list[Connection]:
     now = agent.gateway.now()
     return [
-        each for each in agent.bridge.connections.all() if not standing(each, peer, now, sharing_paused=False)
+        each
+        for each in agent.bridge.connections.all()
+        if each.peer == peer and each.state(now) is ConnectionState.ACTIVE
     ]
 
 
@@ -109,7 +110,7 @@ def _awaits_replacement(agent: Agent, peer: str) -> bool:
 def _on_connection(agent: Agent, peer: str, chosen: str | None, body: Json) -> Json:
     """Returns the body with its connection named. One that was replaced stands for its replacement."""
     for each in agent.bridge.connections.all():
-        if each.id == chosen and (newer := successor(agent, each)):
+        if each.id == chosen and (newer := agent.bridge.connections.successor(each)):
             chosen = newer.id
     connection = _connection_for(agent, peer, chosen, body)
     return addressed(body, connection) | ({"connection_id": chosen} if chosen else {})
@@ -125,7 +126,7 @@ def _connection_for(agent: Agent, peer: str, chosen: str | None, body: Json) -> 
     for connection in named:
         # The gateway may not have heard of our hold, and ignores expiry.
         if connection.known_to_gateway and (
-            refusal := standing(connection, peer, agent.gateway.now(), False)
+            refusal := why_closed(connection, peer, agent.gateway.now(), False)
         ):
             raise Problem(f"Nothing was sent to {display_name(peer)}. {refusal.reason}", code="denied")
     return named[0] if chosen and named else None

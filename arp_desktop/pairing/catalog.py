@@ -94,7 +94,7 @@ def permit(action: str | None, resource: str, *conditions: str) -> str:
 def entry(
     scope_id: str, label: str, category: str, risk: Risk, can: str, cedar: str, *params: CatalogParameter
 ) -> CatalogScope:
-    """`can` completes "The peer can…"."""
+    """Builds a scope of our own catalog. `can` completes "The peer can…"."""
     return CatalogScope(
         id=scope_id,
         label=label,
@@ -113,7 +113,7 @@ def entry(
 def targeted(
     scope: Scope, label: str, category: str, operator: str, limit: CatalogParameter | None = None
 ) -> CatalogScope:
-    """For a scope that names one action on one resource."""
+    """Builds the catalog's entry for a scope that names one action on one resource."""
     resource_id, params, conditions = "self", [], []
     if scope.project_param:
         resource_id = "{{" + scope.project_param + "}}"

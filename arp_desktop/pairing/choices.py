@@ -22,14 +22,14 @@ NOTES_PRESET = Bundle(
 
 
 def presets_of(catalog: Catalog) -> dict[str, Bundle]:
-    """By their short names, such as project_collaboration."""
+    """The presets by their short names, such as project_collaboration."""
     return {_short_name(bundle.id): bundle for bundle in (NOTES_PRESET, *catalog.bundles)} | {
         PROJECT_NOTES: NOTES_PRESET
     }
 
 
-def settle(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> Sharing:
-    """The same choice as bare scopes, every parameter filled in and checked."""
+def as_scopes(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> Sharing:
+    """Turns a choice of preset, project and chat into bare scopes with full, checked parameters."""
     chosen = {scope.id: scope.params for scope in _preset(sharing.preset, catalog)}
     for picked in sharing.scopes:
         if any(other.id == picked.id and other != picked for other in sharing.scopes):
@@ -65,13 +65,16 @@ def settle(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> Sha
 
 
 def sharing_of(grant: Grant | None) -> Sharing:
-    """Where the picker starts. Tiers are never carried over."""
+    """The choice that gives this grant, for the picker to start from. Tiers are never carried over."""
     scopes = tuple(scope for scope in grant.scopes if scope.id != Chat.action) if grant else ()
     chat = grant is not None and len(scopes) < len(grant.scopes)
     if project := next((scope.params.get("collection_id") for scope in scopes), None):
         usual = Sharing(preset=PROJECT_NOTES, project=str(project), chat=chat)
         try:
-            if settle(Sharing(preset=PROJECT_NOTES, project=usual.project), OWN_CATALOG, ()).scopes == scopes:
+            if (
+                as_scopes(Sharing(preset=PROJECT_NOTES, project=usual.project), OWN_CATALOG, ()).scopes
+                == scopes
+            ):
                 return usual
         except Problem:
             pass
@@ -81,7 +84,7 @@ def sharing_of(grant: Grant | None) -> Sharing:
 def requests_covered(
     grant: Grant, asker: str, connection_id: str, projects: Collection[str]
 ) -> list[Request]:
-    """One of each kind that it permits. Full access names no project, and shows on the project ""."""
+    """A sample of each kind of request that the grant permits. Full access shows on the project ""."""
     samples: list[Request] = [Chat("?"), *(r for name in (*projects, "") for r in sample_lookups(name))]
     return [each for each in samples if grant_permits(grant, asker, connection_id, each).allowed]
 

@@ -52,7 +52,7 @@ class Clause:
 
 
 def clauses_of(policies: Sequence[str]) -> list[Clause]:
-    """Raises BadPolicy."""
+    """Reads the policies, of which one string may hold several. Raises BadPolicy."""
     check_limits(policies)
     return [clause for policy in policies for clause in _read(policy)]
 
@@ -97,7 +97,7 @@ def _clause(parsed: Json, form: object, readable: bool) -> Clause:
 
 
 def _terms(expression: Json) -> Iterator[Json]:
-    """Those that must all hold."""
+    """Splits a condition at each `&&`."""
     if both := expression.get("&&"):
         yield from _terms(both["left"])
         yield from _terms(both["right"])

@@ -32,8 +32,8 @@ _UNREADABLE = "Cedar cannot read this policy, so this app allows nothing by it."
 
 
 @dataclass(frozen=True)
-class Half:
-    """Who asks whom."""
+class GrantWording:
+    """Puts grants into words for one direction of a connection, in which `asker` asks `asked`."""
 
     asker: str
     asked: str
@@ -51,7 +51,7 @@ class Half:
         return msgspec.structs.replace(self._empty(), known=False, otherwise=why)
 
     def describe(self, grant: Grant, before: Grant | None = None) -> Direction:
-        """`before` is what a rescope replaces."""
+        """Words a grant, and what it changes from `before`, which a rescope replaces."""
         try:
             policies = explain(grant, self.asker, self.catalog)
         except BadPolicy as problem:
@@ -148,7 +148,7 @@ def _riskiest_first(ability: Ability) -> tuple[int, bool]:
 
 
 def _catalog_words(scope: CatalogScope, params: Json) -> str:
-    """With only the parameters that are in the Cedar: the others are not signed."""
+    """The scope's label, with only the parameters that are in the Cedar: the others are not signed."""
     shown = [
         f"{each.name.removesuffix('_id').replace('_', ' ')} {value}"
         for each in scope.parameters
@@ -158,7 +158,7 @@ def _catalog_words(scope: CatalogScope, params: Json) -> str:
 
 
 def _generic(clause: Clause) -> str:
-    """From the names in the Cedar alone: "update status (project alpha)"."""
+    """Words a policy from the names in its Cedar alone: "update status (project alpha)"."""
     actions = "do anything" if clause.actions is None else " and ".join(clause.actions) or "do nothing"
     kind = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", clause.resource_type or "resource").lower()
     targets = {None: f"any {kind}", "self": f"its {kind}"}
@@ -167,7 +167,7 @@ def _generic(clause: Clause) -> str:
 
 
 def _risk(clause: Clause) -> Risk:
-    """With no catalog to say."""
+    """Guesses the risk from the actions' names, where no catalog gives it."""
     only_looks = clause.actions is not None and all(each.startswith(_LOOKING) for each in clause.actions)
     return "medium" if only_looks else "high"
 
@@ -188,7 +188,7 @@ def _changes(before: Direction, after: Direction) -> tuple[str, ...]:
 
 
 def obligation_words(grant: Grant, opened: Iterable[str], catalog: Catalog) -> tuple[str, ...]:
-    """`opened` are the scopes that its policies open, whatever its scope list says."""
+    """A sentence for each obligation. `opened` are the scopes that the policies open, listed or not."""
     scopes = grant.scopes[:MAX_SCOPES]
     source = obligations.ObligationList(grant.obligations[: 4 * MAX_SCOPES], scopes)
     ids = list(dict.fromkeys([*opened, *(scope.id for scope in with_implied(scopes))]))

@@ -32,7 +32,7 @@ class BadScope(Problem):
 
 
 def compile_grant(selections: Sequence[ScopeSelection], grantee: str, catalog: Catalog) -> Grant:
-    """A scope chosen twice counts once, with its last parameters."""
+    """Compiles scopes to Cedar as the cloud would. Of a scope chosen twice, the last counts."""
     chosen = [(scope_of(each.id, catalog), each.params) for each in expand(selections, catalog)]
     ids = {scope.id for scope, _ in chosen}
     for scope, _ in chosen:
@@ -51,7 +51,7 @@ def scope_of(scope_id: str, catalog: Catalog) -> CatalogScope:
 
 
 def expand(selections: Iterable[ScopeSelection], catalog: Catalog) -> list[ScopeSelection]:
-    """One for each policy: the selections, then what they imply, with the parent's parameters."""
+    """Adds the implied scopes, with their parent's parameters. Returns one selection for each policy."""
     implies = IMPLIES | {scope.id: scope.implies for scope in reversed(catalog.scopes)}
     return with_implied({selection.id: selection for selection in selections}.values(), implies)
 
@@ -70,7 +70,7 @@ def compile_scope(scope: CatalogScope, params: Json, grantee: str) -> str:
 
 
 def checked_params(scope: CatalogScope, params: Json) -> Json:
-    """The scope's own, with defaults. None of them can be more than a value in Cedar."""
+    """The parameters that the scope takes, with defaults, checked so that none can add Cedar of its own."""
     checked = {}
     for parameter in scope.parameters:
         given = params.get(parameter.name)
@@ -82,7 +82,7 @@ def checked_params(scope: CatalogScope, params: Json) -> Json:
 
 
 def plain_text(name: str, value: object) -> str:
-    """The cloud pastes a parameter between Cedar's quotes as it is."""
+    """Returns `value` if it is safe between Cedar's quotes, where the cloud pastes it as it is."""
     if not (isinstance(value, str) and value.strip() and len(value) <= MAX_PARAMETER_LENGTH):
         raise BadScope(f"The {name} must be text of 1 to {MAX_PARAMETER_LENGTH} characters.")
     if not value.isprintable() or set(value) & set('"\\'):
@@ -155,12 +155,13 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def split(
+def split_directions(
     merged: Grant, audience: str, catalog: Catalog, proposal: Grant | None
 ) -> tuple[Grant, Grant] | None:
-    """The proposal and the amendment, or None when unsure. `merged.scopes` are the proposal's.
+    """Splits the cloud's merged terms into the inviter's grant and the acceptor's. None when unsure.
 
-    By position: a peer can write any principal into their own half.
+    It goes by position, since a peer can write any principal into their own grant. `merged.scopes` are
+    the inviter's.
     """
     try:
         expected = proposal or compile_grant(merged.scopes, audience, catalog)
@@ -179,12 +180,12 @@ def split(
 
 
 def same_policies(these: Sequence[str], those: Sequence[str]) -> bool:
-    """Whatever their layout. Raises BadPolicy."""
+    """Whether they say the same, whatever their layout. Raises BadPolicy."""
     return [each.form for each in clauses_of(these)] == [each.form for each in clauses_of(those)]
 
 
 def fingerprint(grant: Grant) -> str:
-    """Equal for grants that differ only in layout. Raises BadPolicy."""
+    """A hash that is equal for grants that differ only in layout. Raises BadPolicy."""
     meaning = [each.form for each in clauses_of(grant.policies)], grant.obligations
     return sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
 

@@ -37,7 +37,7 @@ class Explained:
 
 
 def check_proposal(proposal: Proposal, catalog: Catalog, now: float) -> None:
-    """Raises the reason to refuse it."""
+    """Checks an invitation's signature, parties, expiry and grant. Raises the reason to refuse it."""
     if not proposal.is_signed_by(proposal.issuer):
         raise Problem(
             "The invitation has a bad signature: it was changed after it was signed.",
@@ -62,7 +62,7 @@ def expiry_of(proposal: Proposal) -> float:
 
 
 def check_grant(grant: Grant, grantee: str, catalog: Catalog) -> None:
-    """For whatever is signed, by a peer's owner or by ours."""
+    """Refuses a grant, ours or a peer's, that is too large or allows more than its scopes say."""
     check_grantee(grant.policies, grantee)
     if len(grant.scopes) > MAX_SCOPES or len(grant.obligations) > 4 * MAX_SCOPES:
         raise Problem("There are too many scopes or obligations.", ASK_AGAIN, code="policy_limit")
@@ -78,7 +78,10 @@ def check_grant(grant: Grant, grantee: str, catalog: Catalog) -> None:
 
 
 def check_grantee(policies: Sequence[str], grantee: str) -> None:
-    """The gateway uses one policy set for both directions, so a wider permit opens the other agent too."""
+    """Refuses a permit that is not limited to the grantee.
+
+    The gateway uses one policy set for both directions, so a wider permit opens the other agent too.
+    """
     if any(clause.permits and clause.agent != grantee for clause in clauses_of(policies)):
         raise Problem(
             f"A policy is not limited to {domain(grantee)}: it could let others in, on either side.",
@@ -88,7 +91,7 @@ def check_grantee(policies: Sequence[str], grantee: str) -> None:
 
 
 def explain(grant: Grant, grantee: str, catalog: Catalog) -> list[Explained]:
-    """Raises BadPolicy."""
+    """Matches each policy with the listed scope that accounts for it. Raises BadPolicy."""
     listed = expand(grant.scopes[:MAX_SCOPES], catalog)
     compiled = _compiled(listed, grantee, catalog)
     # Signed out, most scopes are only names. Each of those can account for one permit.
@@ -118,7 +121,10 @@ def explain(grant: Grant, grantee: str, catalog: Catalog) -> list[Explained]:
 
 
 def as_terms(grant: Grant) -> Grant:
-    """A link's scope list is unsigned, and a scope added to it could draw an obligation off a real one."""
+    """The grant of a link, without its scope list if that is longer than its policies.
+
+    The list is unsigned, and a scope added to it could draw an obligation off a real one.
+    """
     padded = len(with_implied(grant.scopes)) > len(grant.policies)
     return msgspec.structs.replace(grant, scopes=()) if padded else grant
 

@@ -80,7 +80,7 @@ class Parties(msgspec.Struct, frozen=True):
 
 
 class CloudTerms(msgspec.Struct, frozen=True, rename="camel"):
-    """Both halves merged, the proposal's first."""
+    """The grants of both directions merged, the inviter's first."""
 
     token: Parties
     cedar_policies: tuple[str, ...]
@@ -167,7 +167,7 @@ class OwnerApi:
         return NewInvitation(_field(reply, "invitationId", str), short if is_short_link(short) else None)
 
     async def invitations(self) -> dict[str, str]:
-        """The id of each that is open, by its proposal's id."""
+        """The id of each open invitation, by its proposal's id."""
         reply = await self._ask("the list of invitations", "GET", "/api/pairing/invitations")
         return {each.proposal_id: each.id for each in _field(reply, "invitations", list[_Issued])}
 
@@ -179,7 +179,7 @@ class OwnerApi:
         await self._ask("the pairing", "POST", "/api/pairing/accept", json=body)
 
     async def connections(self) -> list[CloudConnection]:
-        """Of all this owner's agents, in any state."""
+        """The connections of all this owner's agents, in any state."""
         query = {"status": "all"}
         return await self._pages("/api/connections", query, "connections", CloudConnection, lambda _: True)
 
@@ -195,12 +195,12 @@ class OwnerApi:
         await self._ask(f"to {verb}", "POST", f"{_path(connection_id)}/{verb}", json={})
 
     async def denials(self, connection_id: str, after_seq: int) -> list[CloudDenial]:
-        """Newest first."""
+        """The requests that the gateway denied after `after_seq`, newest first."""
         path, query = f"{_path(connection_id)}/audit", {"decision": "deny"}
         return await self._pages(path, query, "entries", CloudDenial, lambda each: each.seq > after_seq)
 
     async def agent_denials(self, agent: str, connection_id: str, after_seq: int) -> list[CloudDenial]:
-        """The same for an inviter whose peer has the same owner, and so no row of its own."""
+        """As `denials`, for an inviter whose peer has the same owner, and so no row of its own."""
         reply = await self._audit(agent, connection_id, _PAGE_ROWS)
         entries = [each for each in _field(reply, "entries", list[_Link]) if each.decision == "deny"]
         return [CloudDenial(e.seq, e.msg_id, e.timestamp, e.reason) for e in entries if e.seq > after_seq]
@@ -216,7 +216,7 @@ class OwnerApi:
     async def _pages(
         self, path: str, query: Json, name: str, shape: type[T], wanted: Callable[[T], bool]
     ) -> list[T]:
-        """Up to the first page that has a row which is not wanted."""
+        """Fetches pages until one has a row that is not wanted. Returns the wanted rows."""
         rows: list[T] = []
         query = query | {"limit": _PAGE_ROWS}
         for _ in range(_MOST_PAGES):
@@ -229,7 +229,7 @@ class OwnerApi:
         return rows
 
     async def _ask(self, what: str, method: str, path: str, **options: Any) -> Reply:
-        """`what` completes "The cloud refused…"."""
+        """Makes one call, signing in if need be. `what` completes "The cloud refused…"."""
         session = self._session
         reply = await self._send(what, method, path, **options) if session else None
         if reply is None or reply.status == 401:
@@ -252,7 +252,7 @@ class OwnerApi:
 
 
 async def resolve_short_link(http: Http, console: str, token: str) -> str | None:
-    """The invitation's payload. It needs no sign-in."""
+    """Looks a short link up, with no sign-in. Returns the invitation's payload, or None if it is unknown."""
     reply = await call(http, "POST", f"{console}/api/pairing/invitations/resolve", json={"token": token})
     return None if reply.status in (400, 404) else _field(_accepted("the link", reply), "payload", str)
 

@@ -1,19 +1,43 @@
-"""All that this machine knows about one connection of one agent."""
+"""All that this machine knows about one connection of one agent, and the state that follows from it.
 
+A connection changes only by the events in transitions.py.
+"""
+
+from enum import Enum, auto
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
 from arp_desktop.errors import Problem
 from arp_desktop.policy.access import OPEN_TIERS, Tier
-from arp_desktop.protocol.encoding import epoch_seconds
-from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.grant import Grant, RawObligation, ScopeSelection
 from arp_desktop.protocol.names import domain
+from arp_desktop.wording import DAY_S
 
+EXPIRES_SOON_S = 7 * DAY_S
+
+Role = Literal["inviter", "acceptor"]
+Announcement = Literal["paired", "paused", "ended"]
 Hold = Literal["paused", "revoked", "cancelled"]
 CloudChange = Literal["suspend", "resume", "revoke", "cancel", "invite"]
+
+
+class ConnectionState(Enum):
+    """Requests pass only on an active connection. Where several states are true, the first one counts."""
+
+    REVOKED = auto()
+    # An invitation that was withdrawn or declined.
+    CANCELLED = auto()
+    EXPIRED = auto()
+    # The peer has another key or owner, which our owner has yet to confirm.
+    PEER_CHANGED = auto()
+    PAUSED_HERE = auto()
+    PAUSED_IN_CLOUD = auto()
+    # The gateway has stopped listing it, and we know of no revocation or pause.
+    UNLISTED = auto()
+    # The gateway has yet to list it: it is an open invitation, or is being accepted.
+    WAITING = auto()
+    ACTIVE = auto()
 
 
 class Allowance(msgspec.Struct, frozen=True):
@@ -49,7 +73,7 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     found_expired_at: float = 0
 
     # Known once the pairing or its link has passed through the app, or the owner is signed in.
-    role: Literal["inviter", "acceptor"] | None = None
+    role: Role | None = None
     # What our owner granted: the proposal if we invited, the amendment if we accepted.
     terms: Grant | None = None
     # What the peer's owner granted us. It never permits anything here.
@@ -78,12 +102,26 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Decided here, and in force whatever the cloud says.
     hold: Hold | None = None
     hold_reason: str = ""
+    # What the cloud has yet to be told.
     unsent_change: CloudChange | None = None
     granted_tiers: dict[str, tuple[Tier, ...]] = {}
     allowances: tuple[Allowance, ...] = ()
     # What the owner last heard of it, or did themselves.
-    announced: Literal["paired", "paused", "ended"] | None = None
+    announced: Announcement | None = None
     expiry_warned: bool = False
+
+    def state(self, now: float) -> ConnectionState:
+        if self.is_over:
+            return ConnectionState.REVOKED if self.hold == "revoked" else ConnectionState.CANCELLED
+        if self.expired(now):
+            return ConnectionState.EXPIRED
+        if self.awaits_confirmation:
+            return ConnectionState.PEER_CHANGED
+        if self.is_paused:
+            return ConnectionState.PAUSED_HERE if self.hold else ConnectionState.PAUSED_IN_CLOUD
+        if not self.known_to_gateway:
+            return ConnectionState.UNLISTED if self.ever_listed else ConnectionState.WAITING
+        return ConnectionState.ACTIVE
 
     def tiers(self, project: str) -> frozenset[Tier]:
         return OPEN_TIERS.union(self.granted_tiers.get(project, ()))
@@ -91,8 +129,17 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= max(now, self.found_expired_at)
 
+    def expires_soon(self, now: float) -> bool:
+        return self.expired(now + EXPIRES_SOON_S) and not self.expired(now)
+
+    @property
+    def latest_terms(self) -> Grant | None:
+        """What our owner last chose to grant, where that is known."""
+        return self.narrowed_to or self.terms
+
     @property
     def known_to_gateway(self) -> bool:
+        """Whether it is listed, or is the side of one owner's two agents that never is."""
         return self.listed or (self.same_owner and not self.ever_listed)
 
     @property
@@ -101,11 +148,12 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_paused(self) -> bool:
-        """Here, or in the cloud."""
+        """Here or in the cloud, even where its state shows an expiry or a changed peer instead."""
         return (self.hold or self.why_unlisted) == "paused"
 
     @property
     def is_over(self) -> bool:
+        """Whether it has ended for good. An expired connection has not: it can be renewed."""
         return self.hold in ("revoked", "cancelled")
 
     @property
@@ -117,56 +165,13 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.role == "inviter" and not self.was_accepted and not self.is_over
 
 
-SUSPECT_PARAMETER = (
-    "One of its scope parameters has a quote or a backslash in it. "
-    "The cloud pastes those into the policy, so the connection may allow more than it shows."
-)
-
-
-def with_listing(known: Connection | None, row: ListedConnection, now: float) -> Connection:
-    connection = known or Connection(id=row.connection_id, peer=row.peer_did, created_at=now)
-    if connection.peer != row.peer_did or row.status != "active":
-        return msgspec.structs.replace(connection, listed=False)
-    scopes = row.scope_selections or ()
-    expiries = [at for at in (connection.expires_at, _expiry(row)) if at is not None]
-    if scopes != connection.listed_scopes and not connection.hold and has_quote([s.params for s in scopes]):
-        connection = msgspec.structs.replace(connection, hold="paused", hold_reason=SUSPECT_PARAMETER)
-    return msgspec.structs.replace(
-        connection,
-        listed=True,
-        ever_listed=True,
-        why_unlisted=None,
-        listed_scopes=scopes,
-        purpose=connection.purpose or row.purpose or "",
-        expires_at=min(expiries, default=None),
-    )
-
-
-def _expiry(row: ListedConnection) -> float | None:
-    try:
-        return epoch_seconds(row.expires_at) if row.expires_at else None
-    except ValueError:
-        # An expiry that cannot be read may have passed.
-        return 0
-
-
 def has_quote(value: object) -> bool:
+    """Whether a scope's parameters could break out of the Cedar string that the cloud pastes them into."""
     if isinstance(value, dict):
         return has_quote(list(value.values()))
     if isinstance(value, list):
         return any(map(has_quote, value))
     return isinstance(value, str) and ('"' in value or "\\" in value)
-
-
-def with_identity(connection: Connection, shown: PeerIdentity, replaced: Connection | None) -> Connection:
-    """Pins what the gateway shows on first sight. From then on, anything else awaits the owner.
-
-    A renewal or rescope keeps the pin of the connection that it replaces.
-    """
-    inherited = replaced.pinned if replaced and replaced.peer == connection.peer else None
-    pinned = connection.pinned or inherited or shown
-    in_doubt = shown != pinned or connection.unconfirmed is not None
-    return replace(connection, pinned=pinned, unconfirmed=shown if in_doubt else None)
 
 
 def change_words(peer: str, pinned: PeerIdentity, shown: PeerIdentity) -> str:

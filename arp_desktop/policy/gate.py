@@ -8,7 +8,7 @@ import msgspec
 from arp_desktop.control.activity import EntryKind
 from arp_desktop.control.approvals import Choice
 from arp_desktop.policy.access import Access
-from arp_desktop.policy.connection import Allowance, Connection
+from arp_desktop.policy.connection import Allowance, Connection, ConnectionState
 from arp_desktop.policy.obligations import (
     Confirm,
     Obligation,
@@ -126,29 +126,34 @@ def understand(body: Json, served: Collection[str]) -> Request | Deny:
     return request
 
 
-def standing(connection: Connection | None, peer: str, now: float, sharing_paused: bool) -> Deny | None:
-    """Why nothing at all passes on this connection."""
+_NOT_LISTED = Deny("The gateway does not list the connection: it was revoked or paused there.", NOT_ACTIVE)
+_REFUSALS = {
+    ConnectionState.REVOKED: Deny("The connection was revoked.", NOT_ACTIVE),
+    ConnectionState.CANCELLED: Deny("The connection was cancelled.", NOT_ACTIVE),
+    ConnectionState.EXPIRED: Deny("The connection has expired."),
+    ConnectionState.PEER_CHANGED: UNCONFIRMED,
+    ConnectionState.PAUSED_HERE: Deny("The connection is paused.", NOT_ACTIVE, temporary=True),
+    ConnectionState.PAUSED_IN_CLOUD: _NOT_LISTED,
+    ConnectionState.UNLISTED: _NOT_LISTED,
+    ConnectionState.WAITING: _NOT_LISTED,
+}
+
+
+def why_closed(connection: Connection | None, peer: str, now: float, sharing_paused: bool) -> Deny | None:
+    """The refusal that every request from `peer` gets on this connection, if there is one."""
     if connection is None:
         return Deny("The gateway lists no such connection.", NOT_ACTIVE)
     if connection.peer != peer:
         return Deny("The connection is with another agent.", NOT_ACTIVE)
-    if connection.expired(now):
-        return Deny("The connection has expired.")
-    if connection.is_over:
-        return Deny(f"The connection was {connection.hold}.", NOT_ACTIVE)
-    if connection.unconfirmed:
-        return UNCONFIRMED
-    if connection.hold == "paused":
-        return Deny("The connection is paused.", NOT_ACTIVE, temporary=True)
-    if not connection.known_to_gateway:
-        return Deny("The gateway does not list the connection: it was revoked or paused there.", NOT_ACTIVE)
+    if (state := connection.state(now)) is not ConnectionState.ACTIVE:
+        return _REFUSALS[state]
     if sharing_paused:
         return Deny("Sharing is paused.", NOT_ACTIVE, temporary=True)
     return None
 
 
 def admit(connection: Connection, request: Request, how_received: HowReceived, now: float) -> Verdict:
-    """For a connection in good standing."""
+    """For an active connection."""
     if isinstance(request, UseTool):
         return _admit_tool_request(connection, request, how_received)
     fired: tuple[str, ...] = ()
@@ -184,7 +189,7 @@ def over_limit(limit: RateLimit) -> Deny:
 
 
 def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -> Verdict:
-    """For what an agent is about to do on a connection in good standing. Only signed terms permit that."""
+    """For what an agent is about to do on an active connection. Only signed terms permit that."""
     if connection.terms is None:
         return NO_TERMS
     fired: tuple[str, ...] = ()

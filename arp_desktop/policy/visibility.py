@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from arp_desktop.policy.access import EffectiveLabels, Withheld, why_withheld
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import AskOwner, Deny, HowReceived, Pass, Verdict, admit, standing
+from arp_desktop.policy.gate import AskOwner, Deny, HowReceived, Pass, Verdict, admit, why_closed
 from arp_desktop.policy.obligations import Aggregate, of_kind
 from arp_desktop.policy.permits import sample_lookups, scopes_permit
 from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
@@ -81,7 +81,7 @@ class PeerView:
         return NoteVisibility(Visibility.VISIBLE, f"By {ways}{', as a count only' if only_counts else ''}.")
 
     def _verdict(self, connection: Connection, request: Request) -> Verdict:
-        if refusal := standing(connection, connection.peer, self.now, self.sharing_paused):
+        if refusal := why_closed(connection, connection.peer, self.now, self.sharing_paused):
             return refusal
         if self.scopes_are_terms and not scopes_permit(connection.listed_scopes, request):
             return Deny("Its project is not shared.")
@@ -93,7 +93,9 @@ def in_force(connection: Connection) -> Connection:
     """As it will be once it is accepted, confirmed or resumed. One that has ended stays so."""
     connection = replace(connection, unconfirmed=None)
     if connection.hold == "paused":
-        return replace(connection, hold=None, listed=True)
+        return replace(connection, hold=None, listed=True, why_unlisted=None)
+    if connection.known_to_gateway:
+        return replace(connection, why_unlisted=None)
     return connection if connection.was_accepted else replace(connection, listed=True)
 
 

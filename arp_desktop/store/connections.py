@@ -21,7 +21,7 @@ def get(sql: Sql, agent: str, connection_id: str) -> Connection | None:
 
 
 def agents(sql: Sql) -> list[str]:
-    """Those that have a connection."""
+    """The DIDs of the agents that have a connection."""
     return [agent for (agent,) in sql.execute("SELECT DISTINCT agent FROM connections")]
 
 
@@ -32,7 +32,7 @@ def save(sql: Sql, agent: str, connection: Connection) -> None:
 
 
 def other_uses(sql: Sql, agent: str, connection_id: str, msg_id: str, action: str, since: float) -> int:
-    """Of one action, or with "" of all."""
+    """Counts the other requests since then for one action, or with "" for all."""
     (used,) = sql.execute(
         "SELECT count(*) FROM uses WHERE agent = ? AND connection_id = ? AND msg_id != ?"
         " AND ? IN ('', action) AND at > ?",
@@ -50,7 +50,7 @@ def count_use(
     limits: Sequence[RateLimit],
     now: float,
 ) -> RateLimit | None:
-    """The limit that this request would pass. A request that is retried counts once."""
+    """Counts a request once, however often it is retried. Returns the limit that refuses it, if any."""
     for limit in limits:
         since = now - WINDOW_SECONDS[limit.window]
         if other_uses(sql, agent, connection_id, msg_id, limit.counts, since) >= limit.max:

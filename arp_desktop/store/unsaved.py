@@ -1,4 +1,4 @@
-"""Holds that the database had no room for. Each is the name of an empty file, which a full disk takes."""
+"""Pauses and revocations that the database had no room for, as empty files, which a full disk takes."""
 
 import hashlib
 from contextlib import suppress
@@ -11,7 +11,7 @@ UnsavedHold = Literal["revoked", "paused"]
 
 
 class Unsaved:
-    """A `subject` is any text that names what is held."""
+    """A `subject` is any text that names what is paused or revoked."""
 
     def __init__(self, database: Path) -> None:
         self._database = database
@@ -35,7 +35,7 @@ class Unsaved:
         self._files.add(file)
 
     def clear(self, subject: str) -> None:
-        """Once the database has the subject's present state."""
+        """Removes the files, once the database has the subject's present state."""
         for file in self._files & {self._file(subject, hold) for hold in get_args(UnsavedHold)}:
             with suppress(OSError):
                 file.unlink(missing_ok=True)

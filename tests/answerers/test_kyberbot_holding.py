@@ -11,6 +11,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.policy.access import Tier
 from tests.answerers.asking import MYTHOS, leaving
 from tests.support.answers import contents
+from tests.support.connections import overwrite
 from tests.support.disk import files_with
 from tests.support.hosts import Stage, search
 from tests.support.waiting import eventually
@@ -71,7 +72,7 @@ async def test_personal_data_goes_only_to_a_peer_who_was_granted_its_tier(stage,
     bot.add("Anna Berg's salary is $95,000", "alpha")
     assert await found(stage, "salary") == ""
     await stage.host.run(Retag("", ("m1",), Relabel(tier="pii")))
-    await stage.connections.change("conn_test", granted_tiers={"alpha": (Tier.PII,)})
+    await overwrite(stage.connections, "conn_test", granted_tiers={"alpha": (Tier.PII,)})
     assert "95,000" in await found(stage, "salary")
 
 

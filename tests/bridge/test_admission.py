@@ -13,6 +13,7 @@ from arp_desktop.protocol.encoding import b64
 from arp_desktop.protocol.envelope import REQUEST, RESPONSE, new_message
 from arp_desktop.protocol.grant import Grant
 from tests.support.answers import contents, is_denial
+from tests.support.connections import overwrite
 from tests.support.hosts import CHAT, SHARE_ALPHA, grant, search
 from tests.support.scripted_gateway import Party
 from tests.support.waiting import eventually
@@ -91,7 +92,7 @@ async def test_a_query_is_judged_by_the_size_that_the_agent_would_get(stage, bot
 async def test_an_ended_connection_denies_although_it_is_still_listed(stage, live, ended):
     await stage.pair()
     assert contents(await stage.ask(search(), live=live)) == OPEN
-    await stage.connections.change("conn_test", **ended)
+    await overwrite(stage.connections, "conn_test", **ended)
     assert is_denial(await stage.ask(search(), live=live))
 
 

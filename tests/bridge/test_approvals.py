@@ -9,6 +9,7 @@ from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import contents, is_denial
+from tests.support.connections import overwrite
 from tests.support.hosts import CHAT, SHARE_ALPHA, grant, search
 from tests.support.waiting import eventually
 
@@ -53,7 +54,7 @@ async def test_the_hour_ends(stage):
     (allowance,) = stage.connections.get("conn_test").allowances
     assert allowance.until - allowance.given_at == 3600
     await eventually(lambda: stage.gateway.posted)
-    await stage.connections.change("conn_test", allowances=(msgspec.structs.replace(allowance, until=1),))
+    await overwrite(stage.connections, "conn_test", allowances=(msgspec.structs.replace(allowance, until=1),))
     await stage.send(search())
     assert await stage.approval()
 
@@ -86,7 +87,7 @@ async def test_a_flood_is_capped_and_leaves_room_for_another_peer(stage):
 async def test_revoking_ends_the_prompt(stage):
     thid = await stage.send(search())
     approval = await stage.approval()
-    await stage.connections.change("conn_test", hold="revoked")
+    await overwrite(stage.connections, "conn_test", hold="revoked")
     assert is_denial(await stage.answer(thid))
     with pytest.raises(Problem, match="is waiting"):
         await stage.host.run(DecideApproval(approval.id, "once"))
@@ -127,15 +128,15 @@ async def test_terms_that_arrive_during_the_prompt_are_answered_under(stage):
     await stage.approval()
     short = RawObligation("summarize_only", {"max_words": 2})
     terms = msgspec.structs.replace(grant(SHARE_ALPHA), obligations=(short,))
-    await stage.connections.change("conn_test", terms=terms)
+    await overwrite(stage.connections, "conn_test", terms=terms)
     assert contents(await stage.answer(thid)) == ["Hiring: an…"]
 
 
 async def test_a_stored_draft_is_made_again_under_obligations_that_came_since(stage):
     await stage.send(search(), live=False)
     assert "ML lead" in (await stage.approval()).would_send
-    await stage.connections.change(
-        "conn_test", seen_obligations=(RawObligation("summarize_only", {"max_words": 2}),)
+    await overwrite(
+        stage.connections, "conn_test", seen_obligations=(RawObligation("summarize_only", {"max_words": 2}),)
     )
     await stage.restart()
     assert "ML lead" not in (await stage.approval()).would_send

@@ -10,6 +10,7 @@ from arp_desktop.bridge import judge
 from arp_desktop.control.host import PauseSharing, ResumeSharing
 from arp_desktop.store import outbox
 from tests.support.answers import contents, is_denial
+from tests.support.connections import overwrite
 from tests.support.hosts import CHAT, grant, search
 from tests.support.waiting import eventually
 
@@ -56,7 +57,7 @@ async def test_a_pause_holds_it(stage, thid):
     "change", [{"hold": "revoked"}, {"expires_at": 1.0}, {"narrowed_to": grant(CHAT)}], ids=list
 )
 async def test_ending_or_narrowing_drops_it_with_a_recorded_refusal(stage, thid, change):
-    await stage.connections.change("conn_test", **change)
+    await overwrite(stage.connections, "conn_test", **change)
     await eventually(lambda: stage.activity[-1].reason.startswith("The answer was not sent."))
     let_through(stage)
     assert is_denial(await stage.answer(thid))
@@ -91,7 +92,7 @@ async def test_a_chat_that_waited_its_turn_is_judged_again_before_the_model_hear
     await stage.pair(CHAT)
     threads = [await stage.send({"text": text}) for text in ("first", "second")]
     await eventually(lambda: bot.asked("chat"))
-    await stage.connections.change("conn_test", hold="revoked")
+    await overwrite(stage.connections, "conn_test", hold="revoked")
     bot.fault = None
     await bot.stop()
     await bot.start()
@@ -115,7 +116,7 @@ async def test_an_answer_whose_receipt_was_lost_is_not_called_unsent(stage):
     await stage.pair()
     await stage.send(search())
     await eventually(lambda: attempts)
-    await stage.connections.change("conn_test", hold="revoked")
+    await overwrite(stage.connections, "conn_test", hold="revoked")
     await eventually(lambda: "may already have reached the gateway" in stage.activity[-1].reason)
 
 

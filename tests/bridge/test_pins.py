@@ -13,6 +13,7 @@ from arp_desktop.policy.access import Tier
 from arp_desktop.protocol.envelope import RESPONSE
 from arp_desktop.protocol.keys import PrivateKey
 from tests.support.answers import contents, is_denial
+from tests.support.connections import overwrite
 from tests.support.hosts import CHAT, search
 from tests.support.waiting import eventually
 
@@ -65,7 +66,7 @@ async def test_a_peer_that_never_asked_is_pinned_and_a_sale_while_we_were_off_is
 
 
 async def test_a_stored_connection_with_no_pin_is_pinned_at_the_start(paired):
-    await paired.connections.change("conn_test", pinned=None)
+    await overwrite(paired.connections, "conn_test", pinned=None)
     await paired.restart()
     await eventually(lambda: paired.connections.get("conn_test").pinned, within_s=10)
 

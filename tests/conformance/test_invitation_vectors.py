@@ -11,9 +11,9 @@ from arp_desktop.control.consent import Sharing
 from arp_desktop.control.pairing import ReviewLink
 from arp_desktop.host.host import open_host
 from arp_desktop.pairing.catalog import USER_PICKS, Catalog
-from arp_desktop.pairing.choices import presets_of, settle
-from arp_desktop.pairing.consent import Half
-from arp_desktop.pairing.grants import compile_grant, compile_scope, recognise, split
+from arp_desktop.pairing.choices import as_scopes, presets_of
+from arp_desktop.pairing.consent import GrantWording
+from arp_desktop.pairing.grants import compile_grant, compile_scope, recognise, split_directions
 from arp_desktop.pairing.invitations import check_grant
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.links import read_link
@@ -72,7 +72,7 @@ def test_each_preset_settles_to_the_scopes_of_a_recorded_invitation():
     recorded = [read_link(case["url"]).cedar_policies for case in VALID]
     for name, preset in list(presets_of(CATALOG).items())[1:]:
         picks = any(USER_PICKS in scope.params.values() for scope in preset.scopes)
-        scopes = settle(Sharing(preset=name, project="Alpha" if picks else ""), CATALOG, ()).scopes
+        scopes = as_scopes(Sharing(preset=name, project="Alpha" if picks else ""), CATALOG, ()).scopes
         assert compile_grant(scopes, MYTHOS, CATALOG).policies in recorded, name
 
 
@@ -83,10 +83,10 @@ def test_every_scope_can_be_granted_explained_and_read_back(scope):
         for each in scope.parameters
         if each.default in (None, [])
     }
-    scopes = settle(Sharing(scopes=(ScopeSelection(scope.id, typed),)), CATALOG, ()).scopes
+    scopes = as_scopes(Sharing(scopes=(ScopeSelection(scope.id, typed),)), CATALOG, ()).scopes
     grant = compile_grant(scopes, MYTHOS, CATALOG)
     check_grant(grant, MYTHOS, CATALOG)
-    abilities = Half(MYTHOS, ATLAS, CATALOG).describe(grant).abilities
+    abilities = GrantWording(MYTHOS, ATLAS, CATALOG).describe(grant).abilities
     assert abilities
     assert all(each.explained for each in abilities)
     found = recognise(grant.policies[0], CATALOG)
@@ -98,4 +98,7 @@ def test_the_recorded_connection_splits_into_the_recorded_halves():
     shown = vector("owner-api.json")[f"GET /api/connections/{proposal.connection_id}"]["connection"]
     merged = {"policies": shown["cedarPolicies"], "obligations": shown["obligations"]}
     merged = msgspec.structs.replace(msgspec.convert(merged, Grant), scopes=proposal.scope_selections)
-    assert split(merged, MYTHOS, CATALOG, None) == (proposal.grant, proposal.audience_amendment.grant)
+    assert split_directions(merged, MYTHOS, CATALOG, None) == (
+        proposal.grant,
+        proposal.audience_amendment.grant,
+    )

@@ -12,6 +12,7 @@ from arp_desktop.pairing.grants import compile_grant
 from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.grant import RawObligation, ScopeSelection
+from tests.support.connections import put
 from tests.support.waiting import eventually
 
 WEATHER = {"tools.invoke.read": {"tool_allowlist": ["weather"]}}
@@ -102,7 +103,7 @@ class Scene:
         peer = peer or self.mythos
         fields = {"role": "inviter", "terms": self.terms(scopes, peer, obligations, policies)} | fields
         connection = Connection(id=_name(peer), peer=peer.did, **fields)
-        await self.in_bridge(lambda bridge: bridge.connections.save(connection))
+        await self.in_bridge(lambda bridge: put(bridge.connections, connection))
         return await self.list_only(scopes, peer)
 
     async def list_only(self, scopes, peer=None):

@@ -12,6 +12,7 @@ from arp_desktop.notes.folders.follower import Follower
 from arp_desktop.policy.connection import Allowance
 from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import is_denial
+from tests.support.connections import overwrite
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search
 from tests.support.notes import follow, found, stuck, write
 from tests.support.waiting import eventually
@@ -65,7 +66,7 @@ async def test_an_edit_during_a_prompt_keeps_the_old_text_home(stage, edit, allo
     if allowed_by == "the click":
         await stage.host.run(DecideApproval(approval.id, "once"))
     elif allowed_by == "new terms":
-        await stage.connections.change("conn_test", terms=grant(SHARE_ALPHA))
+        await overwrite(stage.connections, "conn_test", terms=grant(SHARE_ALPHA))
     else:
         await stage.send(search())
 
@@ -92,7 +93,7 @@ async def test_a_waiting_answer_leaves_only_on_the_terms_it_was_made_under(stage
     note = (await stage.host.run(Remember("", OLD, project="alpha"))).note
     if change == "allowance":
         await stage.list_only(CHAT)
-        await stage.connections.change("conn_test", allowances=(Allowance("notes.search", "alpha", 0),))
+        await overwrite(stage.connections, "conn_test", allowances=(Allowance("notes.search", "alpha", 0),))
     else:
         await stage.pair()
     thid = await stuck(stage, search())
@@ -104,8 +105,8 @@ async def test_a_waiting_answer_leaves_only_on_the_terms_it_was_made_under(stage
         case "obligation":
             redacting = (RawObligation("redact_regex", {"pattern": "zebra"}),)
             terms = msgspec.structs.replace(grant(SHARE_ALPHA), obligations=redacting)
-            await stage.connections.change("conn_test", terms=terms)
+            await overwrite(stage.connections, "conn_test", terms=terms)
         case "allowance":
-            await stage.connections.change("conn_test", allowances=())
+            await overwrite(stage.connections, "conn_test", allowances=())
     stage.gateway.overrides.clear()
     assert is_denial(await stage.answer(thid)) == (change != "nothing")

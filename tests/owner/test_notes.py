@@ -23,6 +23,7 @@ from arp_desktop.control.notes import (
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.policy.access import Tier
+from tests.support.connections import overwrite
 from tests.support.disk import files_with
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
 from tests.support.kyberbot import KyberBot
@@ -67,7 +68,7 @@ async def test_each_note_says_who_can_see_it(stage):
         "Nobody can see it: beta is not shared.",
         "Nobody can see it: it is confidential.",
     ]
-    await stage.connections.change("conn_test", granted_tiers={"alpha": (Tier.CONFIDENTIAL,)})
+    await overwrite(stage.connections, "conn_test", granted_tiers={"alpha": (Tier.CONFIDENTIAL,)})
     seen = sorted(note.text for note in await listed(stage) if note.seen_by == (MYTHOS,))
     assert seen == await shared(stage) == ["hiring four", "hiring one"]
     overview = await stage.host.run(DescribeNotes(""))
@@ -76,9 +77,9 @@ async def test_each_note_says_who_can_see_it(stage):
 
 
 async def test_a_paused_peer_counts_and_a_revoked_one_does_not(stage):
-    await stage.connections.change("conn_test", hold="paused")
+    await overwrite(stage.connections, "conn_test", hold="paused")
     assert (await remember(stage, "one", "alpha")).audience == "Mythos (paused) can see it."
-    await stage.connections.change("conn_test", hold="revoked")
+    await overwrite(stage.connections, "conn_test", hold="revoked")
     assert (await remember(stage, "two", "alpha")).seen_by == ()
 
 

@@ -95,7 +95,7 @@ async def test_nothing_passes_out_of_good_standing(stage, change, why, resumable
 
 
 async def test_an_invitation_that_was_sent_shows_what_it_will_open(stage):
-    await stage.connections.save(Connection(id="conn_new", peer=stage.mythos.did, terms=grant(SHARE_ALPHA)))
+    await stage.connections.add(Connection(id="conn_new", peer=stage.mythos.did, terms=grant(SHARE_ALPHA)))
     assert (await preview(stage)).summary == "mythos.agent would get 1 of your 5 notes."
 
 

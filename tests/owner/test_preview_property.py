@@ -14,6 +14,7 @@ from arp_desktop.control.notes import Forget, ListNotes, NoteFilter, Relabel, Re
 from arp_desktop.control.preview import PreviewConnection, PreviewInvitation
 from arp_desktop.policy.access import Tier
 from arp_desktop.policy.scopes import FULL_ACCESS
+from tests.support.connections import overwrite
 from tests.support.hosts import Stage, grant, search
 from tests.support.kyberbot import KyberBot
 from tests.support.waiting import eventually
@@ -80,7 +81,7 @@ async def connect(dice, stage, connection_id):
     }
     if dice.random() < 0.3:
         await stage.list_only(scopes, connection_id)
-        await stage.connections.change(connection_id, granted_tiers=tiers)
+        await overwrite(stage.connections, connection_id, granted_tiers=tiers)
         return []
     odd = dice.choice(
         [{}] * 4 + [{"hold": "paused"}, {"narrowed_to": grant({"notes.read": choices["notes.read"]})}]

@@ -17,7 +17,7 @@ from arp_desktop.control.pairing import Invite, SignOut
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.pairing import owner_api
-from arp_desktop.pairing.commands import polling
+from arp_desktop.pairing.commands import cloud_sync
 from arp_desktop.protocol.encoding import iso_time
 from tests.support.town import notes_of
 from tests.support.waiting import eventually
@@ -128,7 +128,7 @@ async def test_a_pause_made_in_the_browser_is_announced_and_can_be_resumed_here(
 
 @pytest.mark.parametrize("who", ["anna", "bob"])
 async def test_signed_out_the_timed_poll_finds_a_revocation_by_either_owner(town, who, monkeypatch):
-    monkeypatch.setattr(polling, "POLL_EVERY_S", 0.05)
+    monkeypatch.setattr(cloud_sync, "SYNC_EVERY_S", 0.05)
     monkeypatch.setattr("arp_desktop.bridge.listing.POLL_EVERY_S", 0.05)
     anna = town.anna
     await anna.start()
@@ -296,7 +296,7 @@ async def test_a_connection_whose_token_names_nobody_is_asked_about_once(signed_
     monkeypatch.setattr(owner_api, "call", without_parties)
     proposal, _ = await signed_in.browser_invitation()
     await signed_in.bob.browser.accept(proposal)
-    poll = polling.Poll(anna.host.workspace)
+    poll = cloud_sync.AccountSync(anna.host.workspace)
     for _ in range(2):
         await poll.run([anna.hosted])
     assert calls.count(f"/connections/{proposal.connection_id}") == 1

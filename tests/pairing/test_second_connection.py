@@ -8,6 +8,7 @@ from arp_desktop.bridge import delivery, pipeline
 from arp_desktop.control.connections import PauseConnection, RevokeConnection
 from arp_desktop.control.doctor import Diagnose
 from arp_desktop.control.pairing import DescribeSharing, Invite, ReviewLink
+from tests.support.connections import overwrite
 from tests.support.shell import Shell
 from tests.support.town import notes_of
 
@@ -56,7 +57,7 @@ async def test_an_open_invitation_counts_but_not_against_itself(signed_in):
 
 async def test_a_paused_or_expired_connection_counts(signed_in):
     anna, first = signed_in.anna, await signed_in.pair()
-    await anna.hosted.bridge.connections.change(first, expires_at=time.time() - 1)
+    await overwrite(anna.hosted.bridge.connections, first, expires_at=time.time() - 1)
     assert (await warning(anna)).change_instead == first
     await anna.run(PauseConnection(connection_id=first))
     assert (await warning(anna)).change_instead == first

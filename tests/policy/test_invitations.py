@@ -6,10 +6,10 @@ from msgspec.structs import replace
 from arp_desktop.control.consent import PROJECT_NOTES, Sharing
 from arp_desktop.errors import Problem
 from arp_desktop.pairing.catalog import OWN_CATALOG, Catalog, entry, permit
-from arp_desktop.pairing.choices import settle
+from arp_desktop.pairing.choices import as_scopes
 from arp_desktop.pairing.clauses import clauses_of
-from arp_desktop.pairing.consent import Half
-from arp_desktop.pairing.grants import compile_grant, split
+from arp_desktop.pairing.consent import GrantWording
+from arp_desktop.pairing.grants import compile_grant, split_directions
 from arp_desktop.pairing.invitations import as_terms, check_grant
 from arp_desktop.protocol.grant import Grant, RawObligation, ScopeSelection
 
@@ -37,7 +37,9 @@ def verdict(*policies, scopes=(SEARCH,), catalog=OWN_CATALOG):
 
 
 def described(*policies, scopes=(SEARCH,), obligations=()):
-    return Half(MYTHOS, ATLAS, OWN_CATALOG, {"notes.search"}).describe(Grant(policies, obligations, scopes))
+    return GrantWording(MYTHOS, ATLAS, OWN_CATALOG, {"notes.search"}).describe(
+        Grant(policies, obligations, scopes)
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,7 +143,7 @@ def test_a_peers_text_cannot_start_a_line_and_an_unknown_obligation_is_named():
 def test_no_typed_parameter_adds_cedar(typed, exact):
     sharing = Sharing(scopes=(ScopeSelection("notes.search", {"collection_id": typed}),), exact=exact)
     try:
-        scopes = settle(sharing, OWN_CATALOG, [typed]).scopes
+        scopes = as_scopes(sharing, OWN_CATALOG, [typed]).scopes
     except Problem:
         return
     assert not set(typed) & set('"\\')
@@ -165,14 +167,14 @@ def test_no_typed_parameter_adds_cedar(typed, exact):
 )
 def test_a_bad_choice_names_its_cause(sharing, told):
     with pytest.raises(Problem, match=told):
-        settle(sharing, OWN_CATALOG, ())
+        as_scopes(sharing, OWN_CATALOG, ())
 
 
 def test_a_settled_choice_means_the_same_when_settled_again():
-    settled = settle(
+    settled = as_scopes(
         Sharing(preset=PROJECT_NOTES, project="project-x", chat=True), OWN_CATALOG, ["project-x"]
     )
-    assert settle(settled, OWN_CATALOG, []) == settled
+    assert as_scopes(settled, OWN_CATALOG, []) == settled
 
 
 def test_a_scope_added_to_our_own_link_draws_no_obligation_away():
@@ -187,12 +189,12 @@ def test_halves_are_split_by_position_whatever_principal_the_peer_wrote():
     merged = Grant(
         proposal.policies + planted.policies, proposal.obligations + planted.obligations, (SEARCH,)
     )
-    assert split(merged, MYTHOS, OWN_CATALOG, None) == (proposal, planted)
-    assert split(replace(merged, scopes=(CHAT,)), MYTHOS, OWN_CATALOG, None) is None
-    assert split(replace(merged, scopes=()), MYTHOS, OWN_CATALOG, None) is None
+    assert split_directions(merged, MYTHOS, OWN_CATALOG, None) == (proposal, planted)
+    assert split_directions(replace(merged, scopes=(CHAT,)), MYTHOS, OWN_CATALOG, None) is None
+    assert split_directions(replace(merged, scopes=()), MYTHOS, OWN_CATALOG, None) is None
 
 
 def test_a_peer_cannot_shed_our_obligation_by_leaving_out_its_own():
     theirs, ours = (compile_grant((SEARCH,), did, OWN_CATALOG) for did in (MYTHOS, ATLAS))
     merged = Grant(theirs.policies + ours.policies, ours.obligations, (SEARCH,))
-    assert split(merged, MYTHOS, OWN_CATALOG, None)[1] == ours
+    assert split_directions(merged, MYTHOS, OWN_CATALOG, None)[1] == ours

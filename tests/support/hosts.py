@@ -17,6 +17,7 @@ from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
+from tests.support.connections import put
 from tests.support.scripted_gateway import ScriptedGateway
 from tests.support.waiting import eventually
 
@@ -125,7 +126,7 @@ class Stage:
         """A connection whose terms we hold, as its inviter."""
         peer = peer or self.mythos
         known = Connection(id=connection_id, peer=peer.did, role="inviter", terms=grant(scopes, peer.did))
-        await self.connections.save(msgspec.structs.replace(known, **{"created_at": time.time()} | fields))
+        await put(self.connections, msgspec.structs.replace(known, **{"created_at": time.time()} | fields))
         await self.list_only(scopes, connection_id, peer)
 
     async def refresh(self):

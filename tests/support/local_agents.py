@@ -4,7 +4,7 @@ import json
 
 from arp_desktop.control.messages import Ask
 from arp_desktop.control.pairing import Accept, Invite
-from arp_desktop.pairing.commands.polling import catch_up
+from arp_desktop.pairing.commands.cloud_sync import catch_up
 from tests.support.town import notes_of
 
 

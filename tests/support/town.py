@@ -17,7 +17,7 @@ from arp_desktop.control.status import State
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import open_host
 from arp_desktop.local_gateway.server import LocalGateway
-from arp_desktop.pairing.commands.polling import catch_up
+from arp_desktop.pairing.commands.cloud_sync import catch_up
 from arp_desktop.protocol.encoding import iso_time
 from arp_desktop.protocol.links import long_link
 from arp_desktop.protocol.phrase import owner_keys

@@ -8,8 +8,7 @@ from arp_desktop.control.notes import Foreseen, Gain, Held, NoteView
 from arp_desktop.notes.model import Labels, Note
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.policy.access import EffectiveLabels, why_withheld
-from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import standing
+from arp_desktop.policy.connection import Connection, ConnectionState
 from arp_desktop.policy.permits import shared_projects
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.policy.scopes import SERVED
@@ -25,10 +24,10 @@ class Audience:
     """
 
     def __init__(self, agent: Agent) -> None:
-        now = agent.gateway.now()
+        self._now = now = agent.gateway.now()
         self._by_id = {each.id: each for each in agent.bridge.connections.all()}
         coming = map(in_force, self._by_id.values())
-        usable = [each for each in coming if not standing(each, each.peer, now, sharing_paused=False)]
+        usable = [each for each in coming if each.state(now) is ConnectionState.ACTIVE]
         self._peer_view = PeerView(connections=usable, served=LOOKUP_ACTIONS, now=now, sharing_paused=False)
         self._readers: dict[str, list[Connection]] = {}
 
@@ -66,7 +65,7 @@ class Audience:
             source_did=note.source_did,
             connection_id=note.connection_id,
             seen_by=tuple(dict.fromkeys(connection.peer for connection in seeing)),
-            audience=f"{_names(seeing)} can see it{less}." if seeing else self._why_nobody(note),
+            audience=f"{_names(seeing, self._now)} can see it{less}." if seeing else self._why_nobody(note),
             title=note.title,
             file=note.file,
             followed=note.followed,
@@ -113,10 +112,11 @@ def confirmation(foreseen: Foreseen, question: str, verb: str) -> Confirmation |
     return Confirmation(question, details, verb) if foreseen.warnings else None
 
 
-def _names(connections: list[Connection]) -> str:
+def _names(connections: list[Connection], now: float) -> str:
     """Names each peer once, as paused or invited only if none of its connections is active."""
+    remarks = {ConnectionState.ACTIVE: "", ConnectionState.WAITING: " (invited)"}
     states: dict[str, str] = {}
     for each in connections:
-        state = " (paused)" if each.hold else "" if each.known_to_gateway else " (invited)"
+        state = remarks.get(each.state(now), " (paused)")
         states[each.peer] = states.get(each.peer, state) and state
     return abridged([display_name(peer) + state for peer, state in states.items()])

@@ -27,8 +27,8 @@ from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent, find_peer, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.access import EffectiveLabels, Tier
-from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import access_for, standing
+from arp_desktop.policy.connection import Connection, ConnectionState
+from arp_desktop.policy.gate import access_for
 from arp_desktop.policy.requests import MAX_RESULTS, Search
 from arp_desktop.policy.scopes import FORCES, with_implied
 from arp_desktop.policy.visibility import NoteVisibility, PeerView, Visibility, in_force
@@ -109,7 +109,7 @@ def _chosen(agent: Agent, command: PreviewConnection) -> list[Connection]:
     # What a peer can get today must not be mixed with what it has only been offered.
     if any(each.known_to_gateway and not each.expired(now) for each in connections):
         connections = [each for each in connections if not _is_pending(each)]
-    return sorted(connections, key=lambda each: standing(each, peer, now, False) is not None)
+    return sorted(connections, key=lambda each: each.state(now) is not ConnectionState.ACTIVE)
 
 
 def _is_pending(connection: Connection) -> bool:
@@ -261,7 +261,7 @@ def _summary(
     )
     summary = f"{opening} {f'{visible:,}' if visible else 'none'} of your {counted(places.total(), 'note')}"
     summary += f", and {asking:,}{' more' if visible else ''} if you allow it when asked." if asking else "."
-    if view.sharing_paused or any(each.hold == "paused" for each in view.connections):
+    if view.sharing_paused or any(each.is_paused for each in view.connections):
         resumed = list(map(in_force, view.connections))
         later = dataclasses.replace(view, connections=resumed, sharing_paused=False)
         then = sum(

@@ -23,7 +23,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.services import Services
-from arp_desktop.policy.connection import unconfirmed_problem
+from arp_desktop.policy.connection import ConnectionState, unconfirmed_problem
 from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets
@@ -136,7 +136,7 @@ class Agent:
 
     def changed_peers(self) -> list[Problem]:
         now, everything = self.gateway.now(), self.bridge.connections.all()
-        return [unconfirmed_problem(c) for c in everything if c.awaits_confirmation and not c.expired(now)]
+        return [unconfirmed_problem(c) for c in everything if c.state(now) is ConnectionState.PEER_CHANGED]
 
     def _state(self, problems: list[Problem], approvals: int) -> tuple[State, str]:
         codes = {problem.code for problem in problems}

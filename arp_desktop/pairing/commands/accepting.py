@@ -1,8 +1,7 @@
-"""The owner's go-ahead for an invitation link."""
+"""Accepting an invitation link that reviewing.py has checked, here or by way of the browser."""
 
 import time
 from contextlib import suppress
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -14,14 +13,22 @@ from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import requests_covered
-from arp_desktop.pairing.commands.drafts import Prepared, compiled_by_cloud, prepare
-from arp_desktop.pairing.commands.holds import narrow
-from arp_desktop.pairing.commands.news import WARN_BEFORE_EXPIRY_S, welcome
-from arp_desktop.pairing.commands.records import sibling
-from arp_desktop.pairing.commands.reviews import Examined, examine
+from arp_desktop.pairing.commands.follow_up import begin
+from arp_desktop.pairing.commands.lookup import sibling
+from arp_desktop.pairing.commands.reviewing import Examined, examine
+from arp_desktop.pairing.commands.sharing import PreparedGrant, compiled_by_cloud, narrowing, prepare_grant
 from arp_desktop.pairing.invitations import as_terms, expiry_of
 from arp_desktop.pairing.owner_api import OwnerApi
-from arp_desktop.policy.connection import Allowance, Connection
+from arp_desktop.policy.connection import EXPIRES_SOON_S, Allowance, Connection, Role
+from arp_desktop.policy.transitions import (
+    AcceptedBySibling,
+    AcceptedHere,
+    AcceptingInBrowser,
+    Event,
+    InvitationRead,
+    OriginalPaused,
+    OwnTermsRead,
+)
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import domain
 from arp_desktop.protocol.proposal import Amendment, Proposal
@@ -29,11 +36,11 @@ from arp_desktop.wording import as_typed, one_line
 
 
 async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
-    agent, examined = await _cleared(workspace, command)
+    agent, examined = await _acceptable(workspace, command)
     review, sharing = examined.review, Sharing()
     notes: tuple[str, ...] = ()
     if review.can_sign or command.in_return != Sharing():
-        draft = (await prepare(workspace, agent, review.peer, command.in_return, review.replaces)).draft
+        draft = (await prepare_grant(workspace, agent, review.peer, command.in_return, review.replaces)).draft
         review = replace(review, in_return=draft.direction, preview=draft.preview)
         sharing, notes = draft.sharing, draft.notes
     second = [str(review.second_connection)] if review.second_connection else []
@@ -56,14 +63,14 @@ async def _accepting(workspace: Workspace, command: Accept) -> Confirmation:
 
 @handler(widening=_accepting)
 async def accept(workspace: Workspace, command: Accept) -> Outcome:
-    agent, examined = await _cleared(workspace, command)
+    agent, examined = await _acceptable(workspace, command)
     proposal, review = examined.proposal, examined.review
     if review.role == "inviter":
         kept = await _keep_as_inviter(agent, proposal, review)
         send = "" if kept.was_accepted else f"Send the link to the owner of {domain(review.peer)}."
         summary = f"{agent.name} now holds {domain(review.peer)} to these terms. {send}".strip()
         return Outcome(connection_id=kept.id, summary=summary, link=review.link if send else "")
-    prepared = await prepare(workspace, agent, review.peer, command.in_return, review.replaces)
+    prepared = await prepare_grant(workspace, agent, review.peer, command.in_return, review.replaces)
     if examined.api is None:
         return await _continue_in_browser(workspace, agent, proposal, review, prepared)
     await _pair(workspace, agent, examined.api, proposal, review, prepared)
@@ -71,7 +78,8 @@ async def accept(workspace: Workspace, command: Accept) -> Outcome:
     return Outcome(connection_id=proposal.connection_id, summary=summary)
 
 
-async def _cleared(workspace: Workspace, command: Accept) -> tuple[Agent, Examined]:
+async def _acceptable(workspace: Workspace, command: Accept) -> tuple[Agent, Examined]:
+    """Examines the link, and raises a Problem unless every check was made and passed."""
     examined = await examine(workspace, command.link, command.agent)
     if refusal := examined.review.refusal:
         raise refusal.problem()
@@ -89,8 +97,9 @@ async def _pair(
     api: OwnerApi,
     proposal: Proposal,
     review: Review,
-    prepared: Prepared,
+    prepared: PreparedGrant,
 ) -> None:
+    """Signs the invitation and what is granted in return, hands both to the cloud, and stores the result."""
     signed, returned = proposal.signed(api.key), Grant()
     if prepared.grant.policies:
         returned = await compiled_by_cloud(workspace, api, prepared.grant, proposal.subject)
@@ -104,29 +113,29 @@ async def _pair(
     inviter = sibling(workspace, agent, proposal.subject)
     async with workspace.accounts.announcing:
         await api.accept(signed)
-        kept = await _keep_as_acceptor(
-            agent, proposal, terms=returned, granted_tiers=prepared.tiers, allowances=()
-        )
-        await welcome(agent, kept)
+        accepted = AcceptedHere(proposal.grant, returned, prepared.tiers)
+        kept = await _keep(agent, proposal, "acceptor", accepted)
+        await begin(agent, kept)
         if inviter:
             same_owner = proposal.issuer == agent.identity.owner_did
-            kept = await _keep_as_inviter(
-                inviter, proposal, review, granted_to_us=returned, same_owner=same_owner
-            )
-            await welcome(inviter, kept)
+            kept = await _keep_as_inviter(inviter, proposal, review, AcceptedBySibling(returned, same_owner))
+            await begin(inviter, kept)
     for side in filter(None, (agent, inviter)):
         with suppress(Problem):
             await side.refresh_listing()
 
 
 async def _continue_in_browser(
-    workspace: Workspace, agent: Agent, proposal: Proposal, review: Review, prepared: Prepared
+    workspace: Workspace, agent: Agent, proposal: Proposal, review: Review, prepared: PreparedGrant
 ) -> Outcome:
-    """What was named in return is not signed here, so it only stands for the owner's answer to the prompt."""
+    """Stores the invitation for an owner who is signed out, and tells them how to finish in the browser.
+
+    What they named in return is not signed here, so it only stands for their answer to the prompt.
+    """
     projects, now = prepared.draft.direction.projects, time.time()
     covered = requests_covered(prepared.grant, review.peer, proposal.connection_id, projects)
     allowances = tuple(Allowance(each.action, each.project, now) for each in covered if each.project != "")
-    await _keep_as_acceptor(agent, proposal, allowances=allowances, granted_tiers=prepared.tiers)
+    await _keep(agent, proposal, "acceptor", AcceptingInBrowser(proposal.grant, allowances, prepared.tiers))
     if inviter := sibling(workspace, agent, proposal.subject):
         await _keep_as_inviter(inviter, proposal, review)
     # Never the page that the link named: a look-alike would ask for the recovery phrase.
@@ -147,35 +156,24 @@ def _as_in_the_console(scope: ScopeSelection) -> str:
     return f"{scope.id} ({params})" if params else scope.id
 
 
-async def _keep_as_acceptor(agent: Agent, proposal: Proposal, **more: Any) -> Connection:
-    """The proposal never becomes our terms."""
-    return await _keep(
-        agent, proposal, proposal.subject, role="acceptor", granted_to_us=proposal.grant, **more
-    )
-
-
-async def _keep_as_inviter(agent: Agent, proposal: Proposal, review: Review, **more: Any) -> Connection:
-    known = agent.bridge.connections.get(proposal.connection_id)
+async def _keep_as_inviter(agent: Agent, proposal: Proposal, review: Review, *events: Event) -> Connection:
+    """Stores our own invitation. One that was made in the browser brings its terms, and may be a rescope."""
+    connections = agent.bridge.connections
+    known = connections.get(proposal.connection_id)
     if known is None or known.terms is None:
-        more |= {"terms": as_terms(proposal.grant), "invitation_link": review.link}
-        if old := agent.bridge.connections.get(proposal.replaces or None):
-            more |= {"hold": "paused"} if old.is_paused and known is None else {}
-            await narrow(agent, old, more["terms"], {})
-    return await _keep(agent, proposal, proposal.audience, role="inviter", **more)
+        terms = as_terms(proposal.grant)
+        events += (OwnTermsRead(terms, review.link),)
+        if old := connections.get(proposal.replaces or None):
+            events += (OriginalPaused(),) if old.is_paused and known is None else ()
+            await connections.apply(old.id, narrowing(old, terms, {}))
+    return await _keep(agent, proposal, "inviter", *events)
 
 
-async def _keep(agent: Agent, proposal: Proposal, peer: str, **changes: Any) -> Connection:
-    now, connections = time.time(), agent.bridge.connections
-    known = connections.get(proposal.connection_id) or Connection(
-        id=proposal.connection_id, peer=peer, created_at=now
-    )
-    kept = replace(
-        known,
-        purpose=one_line(proposal.purpose),
-        expires_at=expiry_of(proposal),
-        expiry_warned=expiry_of(proposal) - now <= WARN_BEFORE_EXPIRY_S,
-        replaces=proposal.replaces or None,
-        **changes,
-    )
-    await connections.save(kept)
-    return kept
+async def _keep(agent: Agent, proposal: Proposal, role: Role, *events: Event) -> Connection:
+    """Stores what the invitation says together with the events, and returns the connection."""
+    now, expires_at = time.time(), expiry_of(proposal)
+    peer = proposal.audience if role == "inviter" else proposal.subject
+    soon = expires_at - now <= EXPIRES_SOON_S
+    read = InvitationRead(role, one_line(proposal.purpose), expires_at, proposal.replaces or None, soon)
+    new = Connection(id=proposal.connection_id, peer=peer, created_at=now)
+    return await agent.bridge.connections.apply(new.id, read, *events, if_new=new)

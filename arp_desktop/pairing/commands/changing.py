@@ -1,4 +1,4 @@
-"""Pausing, resuming and revoking a connection, its tiers, and what it remembers."""
+"""The owner's changes to a connection: pause, resume, revoke, tiers, remembered answers, a changed peer."""
 
 from contextlib import suppress
 
@@ -6,8 +6,10 @@ from msgspec.structs import replace
 
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.connections import (
+    ConfirmPeer,
     ForgetAllowance,
     PauseConnection,
+    PeerChange,
     ResumeConnection,
     RevokeConnection,
     SetTiers,
@@ -18,15 +20,22 @@ from arp_desktop.notes.names import project_slug
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.pairing.commands import holds
-from arp_desktop.pairing.commands.offers import projects_of
-from arp_desktop.pairing.commands.polling import catch_up
-from arp_desktop.pairing.commands.records import current, find_connection
-from arp_desktop.pairing.commands.sending import lift_pause, tell_cloud
-from arp_desktop.pairing.commands.views import left_to_do, tier_projects
+from arp_desktop.pairing.commands.cloud_sync import catch_up, tell_cloud
+from arp_desktop.pairing.commands.lookup import find_connection
+from arp_desktop.pairing.commands.sharing import projects_of
+from arp_desktop.pairing.commands.views import left_to_do, peer_change, tier_projects
 from arp_desktop.policy.access import Tier
 from arp_desktop.policy.connection import Connection, unconfirmed_problem
 from arp_desktop.policy.scopes import describe
+from arp_desktop.policy.transitions import (
+    AllowanceForgotten,
+    Paused,
+    PauseLifted,
+    PeerConfirmed,
+    ResumeAsked,
+    Revoked,
+    TiersSet,
+)
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.wording import tier_words
 
@@ -35,20 +44,20 @@ Change = PauseConnection | ResumeConnection | RevokeConnection | SetTiers | Forg
 
 @handler()
 async def pause_connection(workspace: Workspace, command: PauseConnection) -> Outcome:
-    agent, connection = await _standing(workspace, command)
-    await holds.pause(agent, connection)
-    return await _told(workspace, agent, connection, "is paused")
+    agent, connection = await _find_unless_over(workspace, command)
+    await agent.bridge.connections.apply(connection.id, Paused())
+    return await _tell_cloud_and_report(workspace, agent, connection, "is paused")
 
 
 @handler()
 async def revoke_connection(workspace: Workspace, command: RevokeConnection) -> Outcome:
     agent, connection = await _find(workspace, command)
-    await holds.revoke(agent, connection, connection.hold_reason if connection.is_over else "You revoked it.")
-    return await _told(workspace, agent, connection, "is revoked")
+    await agent.bridge.connections.apply(connection.id, Revoked())
+    return await _tell_cloud_and_report(workspace, agent, connection, "is revoked")
 
 
 async def _resuming(workspace: Workspace, command: ResumeConnection) -> Confirmation:
-    agent, connection = await _standing(workspace, command)
+    agent, connection = await _find_unless_over(workspace, command)
     again = f"It can then ask {domain(agent.did)} for all that the connection allows."
     details = tuple(filter(None, (connection.hold_reason, again)))
     return Confirmation(f"Resume the connection with {domain(connection.peer)}?", details, "Resume")
@@ -56,15 +65,13 @@ async def _resuming(workspace: Workspace, command: ResumeConnection) -> Confirma
 
 @handler(widening=_resuming)
 async def resume_connection(workspace: Workspace, command: ResumeConnection) -> Outcome:
-    agent, connection = await _standing(workspace, command)
+    agent, connection = await _find_unless_over(workspace, command)
     signed_in = await workspace.accounts.api(agent) is not None
-    if not current(agent, connection).is_over:
-        # Signed out it does not wait for a sign-in, by when the owner may have paused it again.
-        await agent.bridge.connections.change(connection.id, unsent_change="resume" if signed_in else None)
+    await agent.bridge.connections.apply(connection.id, ResumeAsked(signed_in))
     if connection.known_to_gateway or not signed_in:
-        await lift_pause(agent, connection)
-    outcome = await _told(workspace, agent, connection, "is resumed")
-    connection = current(agent, connection)
+        await agent.bridge.connections.apply(connection.id, PauseLifted(connection.hold_reason))
+    outcome = await _tell_cloud_and_report(workspace, agent, connection, "is resumed")
+    connection = agent.bridge.connections.latest(connection)
     if connection.is_over:
         raise _over(connection)
     if connection.awaits_confirmation:
@@ -93,10 +100,7 @@ async def _granting(workspace: Workspace, command: SetTiers) -> Confirmation | N
 async def set_tiers(workspace: Workspace, command: SetTiers) -> Outcome:
     agent, connection, project = await _tiers_meant(workspace, command)
     tiers = sorted(set(command.tiers))
-    granted = connection.granted_tiers | {project: tuple(map(Tier, tiers))}
-    await agent.bridge.connections.change(
-        connection.id, granted_tiers={p: t for p, t in granted.items() if t}
-    )
+    await agent.bridge.connections.apply(connection.id, TiersSet(project, tuple(map(Tier, tiers))))
     what = f"also gets the {tier_words(tiers)}" if tiers else "gets no confidential or personal"
     summary = f"{display_name(connection.peer)} {what} notes in project {project}."
     return Outcome(connection_id=connection.id, summary=summary)
@@ -106,23 +110,41 @@ async def set_tiers(workspace: Workspace, command: SetTiers) -> Outcome:
 async def forget_allowance(workspace: Workspace, command: ForgetAllowance) -> Outcome:
     agent, connection = find_connection(workspace, command.agent, command.connection_id)
     meant, words = (command.action, command.project), describe(command.action, command.project)
-    kept = tuple(each for each in connection.allowances if (each.action, each.project) != meant)
-    if kept == connection.allowances:
+    if all((each.action, each.project) != meant for each in connection.allowances):
         raise Problem(f"No answer is remembered for requests to {words}.", "`arpc connections` lists them.")
-    await agent.bridge.connections.change(connection.id, allowances=kept)
+    await agent.bridge.connections.apply(connection.id, AllowanceForgotten(*meant))
     summary = f"You will be asked again when {display_name(connection.peer)} wants to {words}."
     return Outcome(connection_id=connection.id, summary=summary)
 
 
+async def _confirming(workspace: Workspace, command: ConfirmPeer) -> Confirmation:
+    agent, connection, change = _peer_change_meant(workspace, command)
+    return Confirmation(
+        f"Go on sharing with {domain(connection.peer)}?",
+        change.lines(),
+        "Confirm",
+        replace(command, agent=agent.did, identity=change.identity),
+    )
+
+
+@handler(widening=_confirming)
+async def confirm_peer(workspace: Workspace, command: ConfirmPeer) -> Outcome:
+    agent, connection, change = _peer_change_meant(workspace, command)
+    assert connection.unconfirmed
+    await agent.bridge.connections.apply(connection.id, PeerConfirmed(connection.unconfirmed))
+    paused = " The connection stays paused until you resume it." if connection.hold else ""
+    return Outcome(connection_id=connection.id, summary=f"Confirmed. {change.words}{paused}")
+
+
 async def _find(workspace: Workspace, command: Change) -> tuple[Agent, Connection]:
-    """Only an id that is new to us waits for the network."""
+    """Finds the command's connection. Only an id that is new to us waits for the network."""
     with suppress(Problem):
         return find_connection(workspace, command.agent, command.connection_id)
     await catch_up(workspace, workspace.agents.one_or_all(command.agent))
     return find_connection(workspace, command.agent, command.connection_id)
 
 
-async def _standing(workspace: Workspace, command: Change) -> tuple[Agent, Connection]:
+async def _find_unless_over(workspace: Workspace, command: Change) -> tuple[Agent, Connection]:
     agent, connection = await _find(workspace, command)
     if connection.is_over:
         raise _over(connection)
@@ -135,21 +157,34 @@ def _over(connection: Connection) -> Problem:
 
 
 async def _tiers_meant(workspace: Workspace, command: SetTiers) -> tuple[Agent, Connection, str]:
-    agent, connection = await _standing(workspace, command)
+    """Finds the connection and the project's stored name. Refuses a project that it does not share."""
+    agent, connection = await _find_unless_over(workspace, command)
     projects = tier_projects(workspace, agent, connection, await projects_of(agent))
     project = project_slug(command.project, projects)
     if project not in projects:
         shared = f"It shares {' and '.join(projects)}." if projects else "It shares no project."
         raise Problem(f"This connection does not share project {project}.", shared, code="bad_project")
-    return agent, current(agent, connection), project
+    return agent, agent.bridge.connections.latest(connection), project
 
 
-async def _told(workspace: Workspace, agent: Agent, connection: Connection, state: str) -> Outcome:
+async def _tell_cloud_and_report(
+    workspace: Workspace, agent: Agent, connection: Connection, done: str
+) -> Outcome:
     trouble = await tell_cloud(workspace, agent)
-    left, url = left_to_do(workspace, agent, current(agent, connection), agent.gateway.now())
+    left, url = left_to_do(workspace, agent, agent.bridge.connections.latest(connection), agent.gateway.now())
     return Outcome(
         connection_id=connection.id,
-        summary=f"{agent.name}'s connection with {domain(connection.peer)} {state}.",
+        summary=f"{agent.name}'s connection with {domain(connection.peer)} {done}.",
         left_to_do=f"{trouble.cause} {left}" if trouble and left else left,
         browser_url=url,
     )
+
+
+def _peer_change_meant(workspace: Workspace, command: ConfirmPeer) -> tuple[Agent, Connection, PeerChange]:
+    agent, connection = find_connection(workspace, command.agent, command.connection_id)
+    peer, change = domain(connection.peer), peer_change(connection)
+    if change is None:
+        raise Problem(f"No change of {peer}'s key or owner awaits you on this connection.", code="no_change")
+    if command.identity not in ("", change.identity):
+        raise Problem(f"{peer}'s key or owner has changed again.", "Look at it anew.", code="peer_changed")
+    return agent, connection, change

@@ -40,7 +40,7 @@ class _Read(msgspec.Struct, frozen=True):
 
 
 async def cloud_chains(workspace: Workspace, agent: Agent) -> dict[str, list[Json]] | None:
-    """By connection id, oldest entry first. None when signed out. A long chain starts partway."""
+    """Fetches each connection's chain, oldest first, or None when signed out. A long one starts partway."""
     if not (api := await workspace.accounts.api(agent)):
         return None
     ids = [row.connection_id for row in await api.connections() if agent.did in row.agents]
@@ -48,7 +48,10 @@ async def cloud_chains(workspace: Workspace, agent: Agent) -> dict[str, list[Jso
 
 
 async def record_denials(agent: Agent, api: OwnerApi, connection: Connection, row: CloudConnection) -> None:
-    """Puts each into Activity once. A denial moves `lastMessageAt`, so a quiet connection costs nothing."""
+    """Puts each of the gateway's denials into Activity once.
+
+    A denial moves `lastMessageAt`, so a quiet connection costs no request.
+    """
     context, name = agent.bridge.context, f"cloud denials {agent.did} {connection.id}"
     read = settings.load(context.db, name, _Read) or _Read()
     if row.last_message_at == read.last_message_at:

@@ -22,14 +22,12 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent, suggest_peer
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.pairing.commands.drafts import Prepared, peer_of, prepare
-from arp_desktop.pairing.commands.holds import cancel, narrow
-from arp_desktop.pairing.commands.news import WARN_BEFORE_EXPIRY_S
-from arp_desktop.pairing.commands.polling import catch_up_unless_running
-from arp_desktop.pairing.commands.records import find_connection, sibling
-from arp_desktop.pairing.commands.sending import issue, tell_cloud, tell_sibling
-from arp_desktop.pairing.consent import NO_CHANGE, Half
-from arp_desktop.policy.connection import Connection
+from arp_desktop.pairing.commands.cloud_sync import catch_up_unless_running, issue, tell_cloud
+from arp_desktop.pairing.commands.lookup import find_connection, sibling
+from arp_desktop.pairing.commands.sharing import PreparedGrant, narrowing, peer_of, prepare_grant
+from arp_desktop.pairing.consent import NO_CHANGE, GrantWording
+from arp_desktop.policy.connection import EXPIRES_SOON_S, Connection
+from arp_desktop.policy.transitions import InvitationCancelled, NarrowingUndone
 from arp_desktop.protocol.grant import Grant
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.wording import DAY_S, expiry_words, one_line
@@ -57,8 +55,8 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
     agent, prepared = await _prepare(workspace, command)
     old = agent.bridge.connections.get(command.replaces)
     if old is None:
-        return await _send(workspace, agent, _new_invitation(command, prepared, None))
-    await narrow(agent, old, prepared.grant, prepared.tiers)
+        return await _issue_or_refer_to_browser(workspace, agent, _new_invitation(command, prepared, None))
+    await agent.bridge.connections.apply(old.id, narrowing(old, prepared.grant, prepared.tiers))
     await tell_cloud(workspace, agent)
     if not prepared.grant.policies:
         summary = f"{display_name(old.peer)} can no longer ask {agent.name} anything on this connection."
@@ -67,9 +65,9 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
     narrowed = "" if renewal else "What you took away is refused from now on. "
     invitation = _new_invitation(command, prepared, old)
     try:
-        outcome = await _send(workspace, agent, invitation)
+        outcome = await _issue_or_refer_to_browser(workspace, agent, invitation)
     except Unreachable as problem:
-        await agent.bridge.connections.save(replace(invitation, unsent_change="invite"))
+        await agent.bridge.connections.add(replace(invitation, unsent_change="invite"))
         later = "The link will be among your open invitations once the cloud has it."
         outcome = Outcome(connection_id=invitation.id, summary=problem.cause, left_to_do=later)
     except Problem as problem:
@@ -79,13 +77,11 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
     return replace(outcome, summary=narrowed + outcome.summary)
 
 
-async def _send(workspace: Workspace, agent: Agent, invitation: Connection) -> Outcome:
+async def _issue_or_refer_to_browser(workspace: Workspace, agent: Agent, invitation: Connection) -> Outcome:
     api = await workspace.accounts.api(agent)
     if api is None:
         return _in_the_browser(workspace, agent, invitation)
     invitation = await issue(workspace, agent, api, invitation)
-    await agent.bridge.connections.save(invitation)
-    tell_sibling(workspace, agent, invitation)
     return Outcome(
         connection_id=invitation.id,
         summary=await _what_next(workspace, agent, invitation.peer),
@@ -105,7 +101,7 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
             agent=agent.did,
             peer=each.peer,
             purpose=one_line(each.purpose),
-            direction=Half(
+            direction=GrantWording(
                 each.peer, agent.did, workspace.accounts.catalog(agent), agent.bridge.answerer.actions
             ).describe(each.terms or Grant()),
             expires_at=each.expires_at,
@@ -136,10 +132,10 @@ async def _undoing_narrowing(workspace: Workspace, command: CancelInvitation) ->
 @handler(widening=_undoing_narrowing)
 async def cancel_invitation(workspace: Workspace, command: CancelInvitation) -> Outcome:
     agent, invitation = _open_invitation(workspace, command)
-    await cancel(agent, invitation)
+    await agent.bridge.connections.apply(invitation.id, InvitationCancelled())
     summary = "The invitation is cancelled. If it is accepted anyway, its requests are denied."
     if old := agent.bridge.connections.get(invitation.replaces):
-        await agent.bridge.connections.change(old.id, narrowed_to=None)
+        await agent.bridge.connections.apply(old.id, NarrowingUndone())
         summary += " The earlier scopes apply again."
     accounts = workspace.accounts
     outcome = Outcome(connection_id=invitation.id, summary=summary)
@@ -164,7 +160,7 @@ def _open_invitation(workspace: Workspace, command: CancelInvitation) -> tuple[A
     )
 
 
-async def _prepare(workspace: Workspace, command: Invite) -> tuple[Agent, Prepared]:
+async def _prepare(workspace: Workspace, command: Invite) -> tuple[Agent, PreparedGrant]:
     if not 1 <= command.days <= MAX_DAYS:
         raise Problem(f"A connection lasts from 1 to {MAX_DAYS} days.", code="usage")
     agent, accounts = workspace.agents.find(command.agent), workspace.accounts
@@ -175,7 +171,7 @@ async def _prepare(workspace: Workspace, command: Invite) -> tuple[Agent, Prepar
     # A narrowing must not wait for the network.
     if not old and (api := await accounts.api(agent)):
         await accounts.refresh_catalog(api)
-    prepared = await prepare(workspace, agent, peer, command.sharing, command.replaces)
+    prepared = await prepare_grant(workspace, agent, peer, command.sharing, command.replaces)
     if not prepared.grant.policies and (old is None or old.terms == Grant()):
         raise Problem(
             "An invitation must share something.",
@@ -185,7 +181,7 @@ async def _prepare(workspace: Workspace, command: Invite) -> tuple[Agent, Prepar
     return agent, prepared
 
 
-def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None) -> Connection:
+def _new_invitation(command: Invite, prepared: PreparedGrant, old: Connection | None) -> Connection:
     now = time.time()
     return Connection(
         id=f"conn_{secrets.token_urlsafe(12)}",
@@ -199,7 +195,7 @@ def _new_invitation(command: Invite, prepared: Prepared, old: Connection | None)
         # Or the peer could end a pause by accepting.
         hold="paused" if old and old.is_paused else None,
         granted_tiers=prepared.tiers,
-        expiry_warned=command.days * DAY_S <= WARN_BEFORE_EXPIRY_S,
+        expiry_warned=command.days * DAY_S <= EXPIRES_SOON_S,
     )
 
 

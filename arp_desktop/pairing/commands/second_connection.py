@@ -12,7 +12,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
-from arp_desktop.pairing.commands.records import sibling
+from arp_desktop.pairing.commands.lookup import sibling
 from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.names import display_name
 
@@ -21,7 +21,7 @@ def second_connection(
     workspace: Workspace, agent: Agent, peer: str, new_id: str = ""
 ) -> SecondConnection | None:
     """What to say before making a connection that replaces none. None if it would be the only one."""
-    others = [each for each in _exposed(workspace, agent, peer) if each.id != new_id]
+    others = [each for each in _at_risk(workspace, agent, peer) if each.id != new_id]
     name, now = display_name(peer), time.time()
     risk = f"If {name} runs the official arpc, a second connection loses all its answers."
     fine = f"Two work if {name} runs ARP Desktop."
@@ -49,7 +49,7 @@ def second_connection(
 
 def lost_answers(workspace: Workspace, agent: Agent, peer: str) -> Problem | None:
     """Why the peer's answers may be lost. None unless the gateway lists several connections with it."""
-    listed = [each.id for each in _exposed(workspace, agent, peer) if each.listed]
+    listed = [each.id for each in _at_risk(workspace, agent, peer) if each.listed]
     if len(listed) < 2:
         return None
     name = display_name(peer)
@@ -68,7 +68,7 @@ async def explain_silence(workspace: Workspace, command: ExplainSilence) -> str:
     return str((agent and lost_answers(workspace, agent, command.peer)) or "")
 
 
-def _exposed(workspace: Workspace, agent: Agent, peer: str) -> list[Connection]:
+def _at_risk(workspace: Workspace, agent: Agent, peer: str) -> list[Connection]:
     """The connections with a peer, unless it is an agent of this app, whose answers name theirs."""
     if sibling(workspace, agent, peer):
         return []

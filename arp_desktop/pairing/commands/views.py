@@ -1,4 +1,4 @@
-"""Connections in words."""
+"""Listing connections for the owner: the state of each in words, and what can be done with it."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -6,26 +6,39 @@ from typing import cast, get_args
 
 from msgspec.structs import replace
 
-from arp_desktop.control.connections import ConnectionState, ConnectionView, ListConnections, Remembered
+from arp_desktop.control.connections import ConnectionState as ShownState
+from arp_desktop.control.connections import ConnectionView, ListConnections, PeerChange, Remembered
 from arp_desktop.control.consent import Direction, GuardedTier
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import requests_covered, sharing_of
-from arp_desktop.pairing.commands.confirming import peer_change
-from arp_desktop.pairing.commands.news import expires_soon
-from arp_desktop.pairing.commands.offers import projects_of
-from arp_desktop.pairing.commands.polling import catch_up, catch_up_unless_running
-from arp_desktop.pairing.commands.records import granted_now, open_rescopes, was_replaced
-from arp_desktop.pairing.consent import Half, Tense, listed_words
-from arp_desktop.policy.connection import Allowance, Connection
+from arp_desktop.pairing.commands.cloud_sync import catch_up, catch_up_unless_running
+from arp_desktop.pairing.commands.sharing import projects_of
+from arp_desktop.pairing.consent import GrantWording, Tense, listed_words
+from arp_desktop.policy.connection import Allowance, Connection, ConnectionState, change_words
 from arp_desktop.policy.permits import grant_permits, sample_lookups
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import activity
-from arp_desktop.wording import ago_words, expiry_words, one_line, span_words
+from arp_desktop.wording import ago_words, expiry_words, one_line, span_words, tier_words
 
-_TENSES: dict[ConnectionState, Tense] = {
+# The public API has fewer states than a connection, so each also has a sentence.
+_SHOWN: dict[ConnectionState, tuple[ShownState, str]] = {
+    ConnectionState.REVOKED: ("revoked", "Revoked."),
+    ConnectionState.CANCELLED: ("revoked", "Revoked."),
+    ConnectionState.EXPIRED: ("expired", "Expired."),
+    ConnectionState.PEER_CHANGED: ("paused", "Paused."),
+    ConnectionState.PAUSED_HERE: ("paused", "Paused."),
+    ConnectionState.PAUSED_IN_CLOUD: ("paused", "Paused in the cloud."),
+    ConnectionState.UNLISTED: (
+        "ended",
+        "The gateway no longer lists it: it was replaced, paused or removed in the cloud.",
+    ),
+    ConnectionState.WAITING: ("waiting", "Not listed by the gateway yet."),
+    ConnectionState.ACTIVE: ("active", "Active."),
+}
+_TENSES: dict[ShownState, Tense] = {
     "active": "can",
     "waiting": "will be able to",
     "paused": "will be able to",
@@ -45,17 +58,17 @@ async def list_connections(workspace: Workspace, command: ListConnections) -> tu
             for each in reversed(agent.bridge.connections.all())
             if _is_shown(agent, each, now)
         ]
-    return tuple(sorted(views, key=lambda view: get_args(ConnectionState).index(view.state)))
+    return tuple(sorted(views, key=lambda view: get_args(ShownState).index(view.state)))
 
 
 def left_to_do(workspace: Workspace, agent: Agent, connection: Connection, now: float) -> tuple[str, str]:
-    """In words, and the page of our own console where it is done."""
-    accounts, state = workspace.accounts, _state(connection, now)
+    """What a connection still waits for: a sentence and a page of our console. Either may be empty."""
+    accounts, state = workspace.accounts, _shown(connection, now)[0]
     if accounts.is_signed_in(agent) and connection.unsent_change:
         return "The cloud will be told as soon as it can be reached.", ""
     if state == "waiting" and connection.terms is None:
         return "Approve the invitation in the browser.", ""
-    if state == "active" and open_rescopes(agent, connection.id):
+    if state == "active" and agent.bridge.connections.open_rescopes(connection.id):
         return f"{display_name(connection.peer)}'s owner has yet to accept the new scopes.", ""
     if accounts.is_signed_in(agent) or (state == "paused" and not connection.is_paused):
         return "", ""
@@ -77,11 +90,13 @@ def left_to_do(workspace: Workspace, agent: Agent, connection: Connection, now: 
 def tier_projects(
     workspace: Workspace, agent: Agent, connection: Connection, projects: Collection[str]
 ) -> list[str]:
-    """Those that the connection may open, and any with a tier granted."""
-    grant = granted_now(connection)
+    """The projects whose tiers can be set: those that the connection opens, and any with a tier granted."""
+    grant = connection.latest_terms
     if grant is None:
         return sorted({*projects, *connection.granted_tiers})
-    named = Half(connection.peer, agent.did, workspace.accounts.catalog(agent)).describe(grant).projects
+    named = (
+        GrantWording(connection.peer, agent.did, workspace.accounts.catalog(agent)).describe(grant).projects
+    )
     opened = [
         project
         for project in {*projects, *named}
@@ -92,38 +107,50 @@ def tier_projects(
     return sorted({*opened, *connection.granted_tiers})
 
 
+def peer_change(connection: Connection) -> PeerChange | None:
+    pinned, shown = connection.pinned, connection.unconfirmed
+    if not (pinned and shown) or connection.is_over:
+        return None
+    pairs = (("Owner", pinned.owner, shown.owner), ("Key", pinned.key, shown.key))
+    guarded = [
+        f"the {tier_words([tier.value for tier in tiers])} notes in project {project}"
+        for project, tiers in connection.granted_tiers.items()
+    ]
+    return PeerChange(
+        words=change_words(connection.peer, pinned, shown),
+        differences=tuple(
+            f"{what} {when}: {one_line(value or 'not shown')}"
+            for what, old, new in pairs
+            if old != new
+            for when, value in (("before", old), ("now", new))
+        ),
+        at_stake="Whoever holds the name now would get all that the connection allows"
+        + (f", including {' and '.join(guarded)}." if guarded else "."),
+        identity=f"{shown.key} {shown.owner}",
+    )
+
+
 def _is_shown(agent: Agent, connection: Connection, now: float) -> bool:
     if connection.was_accepted:
-        return not was_replaced(agent, connection)
+        return agent.bridge.connections.successor(connection) is None
     return connection.role == "acceptor" and not (connection.is_over or connection.expired(now))
 
 
-def _state(connection: Connection, now: float) -> ConnectionState:
-    if connection.is_over:
-        return "revoked"
-    if connection.expired(now):
-        return "expired"
-    if connection.is_paused or connection.awaits_confirmation:
-        return "paused"
-    return "active" if connection.known_to_gateway else "ended" if connection.ever_listed else "waiting"
+def _shown(connection: Connection, now: float) -> tuple[ShownState, str]:
+    """The state as the public API names it, and in a sentence with its reason."""
+    state, words = _SHOWN[connection.state(now)]
+    if connection.hold_reason and state == "revoked":
+        return state, connection.hold_reason
+    return state, f"{words} {connection.hold_reason}".strip() if state == "paused" else words
 
 
 def _view(
     workspace: Workspace, agent: Agent, connection: Connection, projects: Mapping[str, int], now: float
 ) -> ConnectionView:
     last_at = activity.last_at(workspace.services.db.reader, agent.did, connection.id)
-    state = _state(connection, now)
+    state, state_words = _shown(connection, now)
     inbound, outbound = _directions(workspace, agent, connection, state)
     left, url = left_to_do(workspace, agent, connection, now)
-    in_cloud = connection.is_paused and not connection.hold
-    state_words = {
-        "active": "Active.",
-        "waiting": "Not listed by the gateway yet.",
-        "paused": "Paused in the cloud." if in_cloud else f"Paused. {connection.hold_reason}".strip(),
-        "ended": "The gateway no longer lists it: it was replaced, paused or removed in the cloud.",
-        "expired": "Expired.",
-        "revoked": connection.hold_reason or "Revoked.",
-    }
     tiers = tier_projects(workspace, agent, connection, projects) if state != "revoked" else []
     listed = listed_words(connection.listed_scopes, workspace.accounts.catalog(agent))
     return ConnectionView(
@@ -132,16 +159,16 @@ def _view(
         peer=connection.peer,
         purpose=one_line(connection.purpose),
         state=state,
-        state_words=state_words[state],
+        state_words=state_words,
         inbound=inbound,
         outbound=outbound,
         may_ask=_may_ask(agent, connection, outbound.projects),
         undirected=() if inbound.known or outbound.known else listed,
         expires_at=connection.expires_at,
         expiry=expiry_words(connection.expires_at, now),
-        expires_soon=state in ("active", "paused") and expires_soon(connection, now),
+        expires_soon=state in ("active", "paused") and connection.expires_soon(now),
         last_activity_at=last_at,
-        last_activity=_last_request(now - last_at) if last_at else "No requests yet.",
+        last_activity=f"Last request {ago_words(now - last_at)}." if last_at else "No requests yet.",
         tiers={
             project: tuple(
                 cast(GuardedTier, tier.value) for tier in connection.granted_tiers.get(project, ())
@@ -151,7 +178,7 @@ def _view(
         remembered=tuple(
             _remembered(each, now) for each in connection.allowances if each.until is None or now < each.until
         ),
-        sharing=sharing_of(granted_now(connection)),
+        sharing=sharing_of(connection.latest_terms),
         can_pause=state == "active",
         can_resume=state == "ended" or (state == "paused" and connection.is_paused),
         # After the peer's revocation the gateway lists our side until we revoke it too.
@@ -164,19 +191,19 @@ def _view(
 
 
 def _directions(
-    workspace: Workspace, agent: Agent, connection: Connection, state: ConnectionState
+    workspace: Workspace, agent: Agent, connection: Connection, state: ShownState
 ) -> tuple[Direction, Direction]:
     accounts, tense = workspace.accounts, _TENSES.get(state, "could")
     catalog = accounts.catalog(agent)
-    inward = Half(connection.peer, agent.did, catalog, agent.bridge.answerer.actions, tense)
-    outward = Half(agent.did, connection.peer, catalog, None, tense)
+    inward = GrantWording(connection.peer, agent.did, catalog, agent.bridge.answerer.actions, tense)
+    outward = GrantWording(agent.did, connection.peer, catalog, None, tense)
     why = _UNCLEAR if accounts.is_signed_in(agent) and connection.role else _UNSEEN
     inbound = inward.describe(connection.terms) if connection.terms else inward.unknown(why)
     if connection.narrowed_to and inbound.known and state != "revoked":
         inbound = inward.describe(connection.narrowed_to, connection.terms)
         # What was taken away has stopped, and what was added has not begun.
         changes = tuple(re.sub("^New:", "Once it is accepted:", each) for each in inbound.changes)
-        future = Half(connection.peer, agent.did, catalog).heading
+        future = GrantWording(connection.peer, agent.did, catalog).heading
         inbound = replace(
             inbound, changes=changes, heading=inbound.heading if changes == inbound.changes else future
         )
@@ -200,7 +227,3 @@ def _remembered(allowance: Allowance, now: float) -> Remembered:
     how_long = f"for another {span_words(allowance.until - now)}" if allowance.until else "from now on"
     words = f"You allowed it to {describe(allowance.action, allowance.project)}, {how_long}."
     return Remembered(allowance.action, allowance.project, one_line(words, 400))
-
-
-def _last_request(age_s: float) -> str:
-    return f"Last request {ago_words(age_s)}."

@@ -12,11 +12,10 @@ from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import sharing_of
-from arp_desktop.pairing.commands.records import granted_now, sibling
+from arp_desktop.pairing.commands.lookup import sibling
 from arp_desktop.pairing.commands.second_connection import second_connection
-from arp_desktop.pairing.commands.vetting import Refused, check_here, check_online
-from arp_desktop.pairing.consent import Half
-from arp_desktop.pairing.invitations import as_terms, check_proposal, expiry_of
+from arp_desktop.pairing.consent import GrantWording
+from arp_desktop.pairing.invitations import ASK_AGAIN, as_terms, check_proposal, expiry_of
 from arp_desktop.pairing.owner_api import OwnerApi, resolve_short_link
 from arp_desktop.protocol.grant import Grant
 from arp_desktop.protocol.links import ShortLink, long_link, read_link
@@ -39,8 +38,9 @@ async def review_link(workspace: Workspace, command: ReviewLink) -> Review:
 
 
 async def examine(workspace: Workspace, link: str, name: str) -> Examined:
+    """Reads a link and makes every check that can be made. A failed check is in the review, not raised."""
     found = read_link(link)
-    proposal = await _resolve(workspace, found, name) if isinstance(found, ShortLink) else found
+    proposal = await _resolve_short_link(workspace, found, name) if isinstance(found, ShortLink) else found
     agent, accounts = _our_side(workspace, proposal, name), workspace.accounts
     api, refusal, trouble = None, None, None
     try:
@@ -50,7 +50,7 @@ async def examine(workspace: Workspace, link: str, name: str) -> Examined:
         trouble = problem.cause
     try:
         check_proposal(proposal, accounts.catalog(agent), time.time())
-        check_here(workspace, agent, proposal)
+        _check_here(workspace, agent, proposal)
     except Problem as problem:
         refusal = problem
     if agent is None:
@@ -58,7 +58,7 @@ async def examine(workspace: Workspace, link: str, name: str) -> Examined:
         trouble = why.cause if why else "No agent is set up on this computer."
     elif not (refusal or trouble):
         try:
-            await check_online(workspace, agent, api, proposal)
+            await _check_online(workspace, agent, api, proposal)
         except Refused as problem:
             refusal = problem
         except Problem as problem:
@@ -67,7 +67,7 @@ async def examine(workspace: Workspace, link: str, name: str) -> Examined:
     return Examined(proposal, agent, api, _review(workspace, agent, api, proposal, refusal, unchecked))
 
 
-async def _resolve(workspace: Workspace, link: ShortLink, agent: str) -> Proposal:
+async def _resolve_short_link(workspace: Workspace, link: ShortLink, agent: str) -> Proposal:
     accounts, failure = workspace.accounts, None
     consoles = dict.fromkeys(filter(None, map(accounts.console, workspace.agents.one_or_all(agent))))
     if not consoles:
@@ -92,7 +92,7 @@ async def _resolve(workspace: Workspace, link: ShortLink, agent: str) -> Proposa
 
 
 def _our_side(workspace: Workspace, proposal: Proposal, agent: str) -> Agent | None:
-    """Between two agents of this app, the invited one."""
+    """The agent of ours that the invitation is about. Between two of ours, the invited one."""
     if agent:
         named = workspace.agents.find(agent)
         return named if named.did in (proposal.subject, proposal.audience) else None
@@ -156,7 +156,7 @@ def _review(
         purpose=one_line(proposal.purpose, 500),
         offered=offered,
         in_return=in_return,
-        current_sharing=sharing_of(granted_now(old)),
+        current_sharing=sharing_of(old.latest_terms if old else None),
         preview=preview,
         expires_at=expiry_of(proposal),
         expiry=expiry_words(expiry_of(proposal), time.time()),
@@ -173,11 +173,14 @@ def _review(
 def _directions(
     workspace: Workspace, agent: Agent | None, proposal: Proposal, can_sign: bool, sound: bool
 ) -> tuple[Direction, Direction]:
-    def half(asker: str, asked: str) -> Half:
+    def direction(asker: str, asked: str) -> GrantWording:
         actions = agent.bridge.answerer.actions if agent and agent.did == asked else None
-        return Half(asker, asked, workspace.accounts.catalog(agent), actions)
+        return GrantWording(asker, asked, workspace.accounts.catalog(agent), actions)
 
-    offered, returned = half(proposal.audience, proposal.subject), half(proposal.subject, proposal.audience)
+    offered, returned = (
+        direction(proposal.audience, proposal.subject),
+        direction(proposal.subject, proposal.audience),
+    )
     old = agent.bridge.connections.get(proposal.replaces or None) if agent and sound else None
     if agent and agent.did == proposal.subject:
         theirs = f"The owner of {one_line(domain(proposal.audience))} chooses this when they approve."
@@ -185,5 +188,97 @@ def _directions(
     in_browser = "You choose this in the browser. This app asks you to confirm it when it is first used."
     return (
         offered.describe(proposal.grant, old.granted_to_us if old else None),
-        returned.describe(Grant(), granted_now(old)) if can_sign else returned.unknown(in_browser),
+        returned.describe(Grant(), old.latest_terms if old else None)
+        if can_sign
+        else returned.unknown(in_browser),
+    )
+
+
+class Refused(Problem):
+    """A check was made, and failed."""
+
+    def __init__(self, cause: str, code: str) -> None:
+        super().__init__(cause, ASK_AGAIN, code=code)
+
+
+def _check_here(workspace: Workspace, agent: Agent | None, proposal: Proposal) -> None:
+    """Checks an invitation against our agents and their stored connections. Raises Refused."""
+    if agent is None:
+        if workspace.agents.all():
+            raise Refused(f"The invitation is for another agent, {domain(proposal.audience)}.", "wrong_agent")
+        return
+    if agent.did == proposal.subject and proposal.issuer != agent.identity.owner_did:
+        raise _wrong_issuer(proposal)
+    for side in _sides(workspace, agent, proposal):
+        _check_id_is_free(side, proposal, main_side=side is agent)
+        if old := side.bridge.connections.get(proposal.replaces or None):
+            if old.peer != _peer(side, proposal):
+                raise _replaces_another()
+            if side is agent and old.is_over:
+                raise Refused("The connection that the invitation replaces has ended.", "replaces_ended")
+
+
+async def _check_online(workspace: Workspace, agent: Agent, api: OwnerApi | None, proposal: Proposal) -> None:
+    """Checks with the gateway who signed the invitation, and that it is unused.
+
+    Raises Refused. Any other Problem means that a check could not be made.
+    """
+    if agent.did == proposal.audience:
+        document = await agent.gateway.document(proposal.subject)
+        if document is None or document.owner_did != proposal.issuer:
+            raise _wrong_issuer(proposal)
+    await agent.refresh_listing()
+    _check_here(workspace, agent, proposal)
+    for did in (proposal.subject, proposal.audience):
+        if proposal.connection_id in await agent.gateway.revoked_by(did):
+            raise _used()
+    # The listing leaves out a paused connection.
+    if api and agent.did == proposal.audience and await api.terms(proposal.connection_id):
+        raise _used()
+    sides = _sides(workspace, agent, proposal)
+    if proposal.replaces and not any(side.bridge.connections.get(proposal.replaces) for side in sides):
+        old = await api.terms(proposal.replaces) if api else None
+        if old is None or {old.token.subject, old.token.audience} != {proposal.subject, proposal.audience}:
+            raise _replaces_another()
+
+
+def _check_id_is_free(side: Agent, proposal: Proposal, main_side: bool) -> None:
+    """Only this same invitation may have the id already, or a connection that it would fill in."""
+    known = side.bridge.connections.get(proposal.connection_id)
+    if known is None:
+        return
+    inviting = side.did == proposal.subject
+    held = known.terms if inviting else known.granted_to_us
+    if (
+        known.peer != _peer(side, proposal)
+        or known.role not in (None, "inviter" if inviting else "acceptor")
+        or (held is not None and held.policies != proposal.cedar_policies)
+    ):
+        raise Refused("The invitation has the id of another connection.", "id_in_use")
+    if known.is_over:
+        raise Refused(f"The invitation was {known.hold}.", "used")
+    # Our own link still tells us our terms after the peer has accepted it.
+    if main_side and known.was_accepted and (held is not None or not inviting):
+        raise _used()
+
+
+def _sides(workspace: Workspace, agent: Agent, proposal: Proposal) -> list[Agent]:
+    return [agent, *filter(None, [sibling(workspace, agent, _peer(agent, proposal))])]
+
+
+def _peer(side: Agent, proposal: Proposal) -> str:
+    return proposal.audience if side.did == proposal.subject else proposal.subject
+
+
+def _used() -> Refused:
+    return Refused("The invitation has been used already.", "used")
+
+
+def _wrong_issuer(proposal: Proposal) -> Refused:
+    return Refused(f"Whoever signed the invitation does not own {domain(proposal.subject)}.", "wrong_issuer")
+
+
+def _replaces_another() -> Refused:
+    return Refused(
+        "The invitation would replace a connection that is not with this peer.", "replaces_another"
     )

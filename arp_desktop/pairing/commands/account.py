@@ -21,6 +21,8 @@ from arp_desktop.system.keychain import NoKeychain
 
 @dataclass(frozen=True)
 class _Owned:
+    """An agent whose owner's key follows from the phrase."""
+
     agent: Agent
     key: PrivateKey
     console: str
@@ -112,7 +114,7 @@ def _owned(workspace: Workspace, command: SignIn) -> list[_Owned]:
     meant = [workspace.agents.find(command.agent)] if command.agent or not everyone else everyone
     if not (first := next((each for each in meant if each.identity.owner_did in by_owner), None)):
         raise Problem(
-            f"That is not the recovery phrase of the owner of {' or '.join(domain(h.did) for h in meant)}.",
+            f"That is not the recovery phrase of the owner of {' or '.join(domain(a.did) for a in meant)}.",
             "Use the phrase of the account that the handoff came from.",
             code="wrong_phrase",
         )
