@@ -9,8 +9,10 @@ from arp_desktop.control.approvals import Approval, Choice
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.policy.connection import Allowance
-from arp_desktop.policy.gate import NOT_SHARED, Deny
+from arp_desktop.policy.gate import NOT_SHARED, AskOwner, Denied, Deny, Pass
 from arp_desktop.policy.transitions import AllowanceGiven
+
+ALLOWED_BY_OWNER = "You allowed it."
 
 ANSWER_WITHIN_S = 600
 MOST_PER_PEER = 5
@@ -33,15 +35,16 @@ class Approvals:
     def waiting(self) -> list[Approval]:
         return [approval for approval, _ in self._waiting.values() if approval.id not in self._choices]
 
-    def overflow(self, peer: str) -> Deny | None:
+    def check_room_for(self, peer: str) -> None:
+        """Raises Denied when too many prompts wait already, in all or from this peer."""
         peers = [approval.peer for approval in self.waiting()]
         if len(peers) >= MOST_PER_AGENT or peers.count(peer) >= MOST_PER_PEER:
-            return Deny(
-                "Too many requests were already waiting for you.", "Too many requests await the owner."
+            raise Denied(
+                Deny("Too many requests were already waiting for you.", "Too many requests await the owner.")
             )
-        return None
 
     async def decide(self, approval_id: int, choice: Choice) -> None:
+        """Takes the owner's choice, and remembers one that is for an hour or for always."""
         approval, subject = self._waiting[approval_id]
         if choice not in approval.choices:
             raise Problem(f"This request cannot be answered with “{choice}”.", "Allow it once, or deny it.")
@@ -53,22 +56,22 @@ class Approvals:
             await self._connections.apply(connection.id, AllowanceGiven(given))
 
     async def ask(
-        self, approval: Approval, subject: Subject, settled: Callable[[], Awaitable[Deny | bool]]
-    ) -> Deny | None:
-        """None when it is allowed. `settled` says whether it has been decided some other way meanwhile."""
-        if refusal := self.overflow(approval.peer):
-            return refusal
+        self, approval: Approval, subject: Subject, judge_again: Callable[[], Awaitable[Pass | AskOwner]]
+    ) -> None:
+        """Waits until the owner allows it, or `judge_again` passes it without them. Raises Denied."""
+        self.check_room_for(approval.peer)
         self._waiting[approval.id] = (approval, subject)
         self._context.events.publish(StatusChanged())
         try:
             while approval.id not in self._choices:
                 if (left_s := approval.deadline - time.time()) <= 0:
-                    return Deny("You did not answer in time.", "The owner did not approve it in time.")
-                if outcome := await settled():
-                    return outcome if isinstance(outcome, Deny) else None
+                    raise Denied(Deny("You did not answer in time.", "The owner did not approve it in time."))
+                if isinstance(await judge_again(), Pass):
+                    return
                 if approval.id not in self._choices:
                     await self._context.changed.wait(min(left_s, _LOOK_AGAIN_S))
-            return Deny("You denied it.", NOT_SHARED) if self._choices[approval.id] == "deny" else None
+            if self._choices[approval.id] == "deny":
+                raise Denied(Deny("You denied it.", NOT_SHARED))
         finally:
             del self._waiting[approval.id]
             self._choices.pop(approval.id, None)

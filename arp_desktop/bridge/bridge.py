@@ -2,16 +2,14 @@
 
 from arp_desktop.answerers.base import Answerer
 from arp_desktop.bridge.agent_watch import AgentWatch
-from arp_desktop.bridge.answering import Answering
 from arp_desktop.bridge.approvals import Approvals
 from arp_desktop.bridge.connections import Connections
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.delivery import Delivery
-from arp_desktop.bridge.judge import Judge
 from arp_desktop.bridge.listing import Listing
 from arp_desktop.bridge.outgoing import Threads
 from arp_desktop.bridge.peers import Peers
-from arp_desktop.bridge.pipeline import Pipeline
+from arp_desktop.bridge.pipeline import Gatekeeper, Pipeline
 from arp_desktop.cloud.link import Link
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.policy.transitions import RevokedInCloud
@@ -32,19 +30,22 @@ class Bridge:
         self.link = Link(context.identity, context.gateway, self)
         self.peers = Peers(context, self.connections)
         self._watch = AgentWatch(context, answerer)
-        self.judge = Judge(context, self.connections, self.listing, self.peers, answerer.source)
-        self.answering = Answering(
-            context, self.connections, self.judge, self.approvals, answerer, self._watch
+        self.gatekeeper = Gatekeeper(
+            context, self.connections, self.listing, self.peers, self.approvals, answerer.source
         )
+        self._delivery = Delivery(context, self.gatekeeper, self.link)
+        self._pipeline = Pipeline(
+            context, self.gatekeeper, self.peers, self.threads, answerer, self._watch, self._delivery
+        )
+
+    @property
+    def chatting(self) -> bool:
+        return self._pipeline.chatting
 
     def start(self, key: PrivateKey) -> None:
         context = self.context
         context.running_keys[context.gateway.origin, context.did] = key
-        self._delivery = Delivery(context, self.judge, self.link, key)
-        self._pipeline = Pipeline(
-            context, self.peers, self.answerer, self.answering, self._delivery, self.threads
-        )
-        self._delivery.resume()
+        self._delivery.start(key)
         self._pipeline.resume()
         for job in (self._watch.run(), self.listing.keep_fresh(key), self.link.run(key)):
             context.spawn(job)

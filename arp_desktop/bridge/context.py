@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -31,14 +31,13 @@ class Context:
     db: Database
     settings: StoredSettings
     events: Events
-    inbox_ids: Iterator[int]
     clock: TrustedClock
     # The keys of the host's running agents, by gateway origin and DID.
     running_keys: dict[tuple[str, str], PrivateKey]
     # Fires when a verdict may have changed: a connection, the pause, or a note's tags.
     changed: Signal = field(default_factory=Signal)
     troubles: dict[str, Problem] = field(default_factory=dict)
-    _tasks: set["asyncio.Task[None]"] = field(default_factory=set)
+    _tasks: set["asyncio.Task[Any]"] = field(default_factory=set)
 
     @property
     def did(self) -> str:
@@ -56,6 +55,7 @@ class Context:
         self.events.publish(StatusChanged())
 
     async def try_commit(self, work: Work[T]) -> T:
+        """Commits `work`, or shows in the status why not and raises sqlite3.Error."""
         try:
             result = await self.db.write(work)
         except sqlite3.Error as error:
@@ -66,18 +66,19 @@ class Context:
         return result
 
     async def commit(self, work: Work[T]) -> T:
-        """Waits out a full disk."""
+        """Commits `work`, and tries again for as long as the disk is full."""
         while True:
             try:
                 return await self.try_commit(work)
             except sqlite3.OperationalError:
                 await asyncio.sleep(_RETRY_COMMIT_S)
 
-    def spawn(self, job: Coroutine[Any, Any, None]) -> None:
-        """Runs until it ends or the bridge stops. A fault in it shows in the status."""
+    def spawn(self, job: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        """Runs `job` until it ends or the bridge stops. A fault in it shows in the status."""
         task = asyncio.create_task(job)
         self._tasks.add(task)
         task.add_done_callback(self._finished)
+        return task
 
     async def cancel_tasks(self) -> None:
         while self._tasks:
@@ -85,7 +86,7 @@ class Context:
                 task.cancel()
             await asyncio.wait(self._tasks)
 
-    def _finished(self, task: "asyncio.Task[None]") -> None:
+    def _finished(self, task: "asyncio.Task[Any]") -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("%s: a task failed", self.did, exc_info=error)

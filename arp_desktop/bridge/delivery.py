@@ -10,7 +10,7 @@ from sqlite3 import Connection as Sql
 import msgspec
 
 from arp_desktop.bridge.context import Context
-from arp_desktop.bridge.judge import CHANGED, Judge
+from arp_desktop.bridge.pipeline import NOTE_CHANGED, Gatekeeper, PeerStatus, reply_to
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.calls import Unreachable
 from arp_desktop.cloud.gateway import Receipt, Refused
@@ -19,8 +19,8 @@ from arp_desktop.cloud.reconnecting import Backoff
 from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.events import Recorded
 from arp_desktop.errors import Problem
-from arp_desktop.policy.gate import NOT_SHARED, AskOwner, Deny
-from arp_desktop.protocol.envelope import RESPONSE, Message, new_message, seal
+from arp_desktop.policy.gate import Denied, Deny, Pass
+from arp_desktop.protocol.envelope import seal
 from arp_desktop.protocol.frames import OutboundEnvelope
 from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.protocol.names import display_name
@@ -54,17 +54,11 @@ class _RetryAfter:
     seconds: float
 
 
-def reply_to(entry: ActivityEntry, text: str) -> Message:
-    body = {"text": text} | ({"connection_id": entry.connection_id} if entry.connection_id else {})
-    return new_message(RESPONSE, entry.agent, entry.peer, body, entry.thid)
-
-
 class Delivery:
-    def __init__(self, context: Context, judge: Judge, link: Link, key: PrivateKey) -> None:
+    def __init__(self, context: Context, gatekeeper: Gatekeeper, link: Link) -> None:
         self._context = context
-        self._judge = judge
+        self._gatekeeper = gatekeeper
         self._link = link
-        self._key = key
         self._lanes: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_POSTS_PER_PEER)
         )
@@ -74,14 +68,16 @@ class Delivery:
         self.try_again = Signal()
         self.unsent: Counter[str] = Counter()
 
-    def resume(self) -> None:
+    def start(self, key: PrivateKey) -> None:
+        """Takes the key that signs replies, and sends what the last run left in the outbox."""
+        self._key = key
         sql = self._context.db.reader
         for entry in filter(None, (audit.get(sql, each) for each in outbox.unsent(sql, self._context.did))):
             self._unconfirmed.add(entry.id)
             self.send(entry, arrived=-math.inf)
 
     def send(self, entry: ActivityEntry, arrived: float) -> None:
-        """For a reply that is in the outbox. It stays there, not in memory, while it waits."""
+        """Starts to deliver the entry's reply. It stays in the outbox, not in memory, while it waits."""
         self.unsent[entry.peer] += 1
         self._context.spawn(self._deliver(entry, arrived))
 
@@ -92,43 +88,45 @@ class Delivery:
                 try:
                     async with self._lanes[entry.peer]:
                         outcome = await self._try_to_send(entry, arrived)
+                except Denied as denied:
+                    if not denied.refusal.temporary:
+                        return await self._drop(entry, denied.refusal)
+                    await self._context.changed.wait(_WHILE_PAUSED_S)
                 except Problem as failure:
                     if isinstance(failure, Unreachable) and failure.retry_after_s:
                         self._not_before = time.monotonic() + failure.retry_after_s
                     await self.try_again.wait(backoff.next_wait_s())
-                    continue
-                match outcome:
-                    case _Done():
+                else:
+                    if isinstance(outcome, _Done):
                         return self._context.db.write_lazily(lambda sql: outbox.remove(sql, entry.id))
-                    case _RetryAfter(seconds):
-                        await self.try_again.wait(seconds)
-                    case Deny(temporary=True):
-                        await self._context.changed.wait(_WHILE_PAUSED_S)
-                    case Deny():
-                        return await self._drop(entry, outcome)
+                    await self.try_again.wait(outcome.seconds)
         finally:
             self.unsent[entry.peer] -= 1
             self._unconfirmed.discard(entry.id)
 
-    async def _try_to_send(self, entry: ActivityEntry, arrived: float) -> _Done | _RetryAfter | Deny:
-        """Checks that the reply may still leave, then posts it to the gateway once."""
+    async def _try_to_send(self, entry: ActivityEntry, arrived: float) -> _Done | _RetryAfter:
+        """Checks that the reply may still leave, then posts it to the gateway once. Raises Denied."""
         if (slow_down_s := self._not_before - time.monotonic()) > 0:
             return _RetryAfter(slow_down_s)
-        await self._judge.catch_up(arrived)
+        await self._gatekeeper.wait_for_listing(arrived)
+        peer_status = PeerStatus.KNOWN
         # A refusal holds nothing private, so it goes to whoever has the name.
-        nobody_there = entry.allowed and await self._judge.check_peer(
-            entry.connection_id, arrived, key_vouched=True
-        )
+        if entry.allowed:
+            peer_status = await self._gatekeeper.catch_up(entry.connection_id, arrived, key_vouched=True)
+        # Only after those waits, during which the owner may have erased it.
         reply = outbox.load(self._context.db.reader, entry.id)
         if reply is None:
-            return CHANGED if entry.allowed else _Done()
+            if entry.allowed:
+                raise Denied(NOTE_CHANGED)
+            return _Done()
         if time.time() > (reply.caller_waits_until or math.inf):
-            return Deny("The A2A client had stopped waiting, after 2 minutes.", error="undelivered")
+            raise Denied(Deny("The A2A client had stopped waiting, after 2 minutes.", error="undelivered"))
         if self._context.clock.now() - entry.at > GIVE_UP_AFTER_S:
-            return Deny("It could not be delivered within 7 days.", error="undelivered")
-        if reply.basis and (refusal := await self._judge_again(entry, reply.basis)):
-            return refusal
-        if nobody_there:
+            raise Denied(Deny("It could not be delivered within 7 days.", error="undelivered"))
+        if reply.why_allowed:
+            verdict = await self._gatekeeper.recheck(entry, reply.why_allowed)
+            _check_obligations_met(verdict.if_allowed, reply.why_allowed)
+        if peer_status is PeerStatus.GONE:
             return _RetryAfter(_RETRY_AFTER_S["unknown_agent"])
         # The gateway refuses an envelope over 5 minutes old. The id stays, so the peer can tell a repeat.
         message = msgspec.structs.replace(reply.message, created_time=int(time.time()))
@@ -148,21 +146,7 @@ class Delivery:
             return _Done() if await self._link.send(frame) else _RetryAfter(_WHILE_OFFLINE_S)
         if receipt.reason in _RETRY_AFTER_S:
             return _RetryAfter(_RETRY_AFTER_S[receipt.reason])
-        return Deny(f"The gateway refused it ({receipt.reason}).", error="undelivered")
-
-    async def _judge_again(self, entry: ActivityEntry, basis: outbox.WhyAllowed) -> Deny | None:
-        verdict = await self._judge.recheck(
-            entry.connection_id, entry.peer, basis.request, basis.how_received, basis.sources
-        )
-        if isinstance(verdict, Deny):
-            return verdict
-        if isinstance(verdict, AskOwner) and not basis.approved:
-            return Deny("Your permission for it had ended.", NOT_SHARED)
-        obligations = verdict.if_allowed.obligations
-        met = msgspec.json.encode(basis.obligations)
-        if any(msgspec.json.encode(obligation.as_raw()) not in met for obligation in obligations):
-            return Deny("The connection's obligations changed.", CHANGED.told)
-        return None
+        raise Denied(Deny(f"The gateway refused it ({receipt.reason}).", error="undelivered"))
 
     async def _drop(self, entry: ActivityEntry, refusal: Deny) -> None:
         """Records that the reply was given up, and tells the peer where the gateway will carry that."""
@@ -203,8 +187,16 @@ class Delivery:
             self.send(dropped, time.monotonic())
 
 
+def _check_obligations_met(passed: Pass, why_allowed: outbox.WhyAllowed) -> None:
+    """Raises Denied when an obligation has come into force since the answer was made."""
+    # As JSON, since a stored obligation has lists where a fresh one has tuples.
+    met = msgspec.json.encode(why_allowed.obligations)
+    if any(msgspec.json.encode(each.as_raw()) not in met for each in passed.obligations):
+        raise Denied(Deny("The connection's obligations changed.", NOTE_CHANGED.told))
+
+
 def _why_answers_wait(peer: str, receipt: Receipt) -> Problem | None:
-    """For the refusals that a person has to put right."""
+    """Returns the problem to show, where the gateway's refusal is one that a person has to put right."""
     if receipt.reason == "quota_exceeded":
         return Problem(
             f"{display_name(peer)} has used up its plan's messages for this month, so answers to it wait.",

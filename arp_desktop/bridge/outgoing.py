@@ -95,7 +95,7 @@ class Threads:
             ):
                 return None
             threads.save(sql, msgspec.structs.replace(thread, answer=answer, answered_at=time.time()))
-            inbox.remove(sql, received.id)
+            inbox.remove(sql, received)
             inbox.mark_seen(sql, context.did, message, time.time())
             kind, reason = _classify_answer(answer)
             return audit.append(sql, context.did, _record(thread, kind, reason, answer))

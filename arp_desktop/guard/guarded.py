@@ -14,7 +14,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.guard.agent import DEFAULT_DATA_DIR, ArpAgent, Place, call_of
 from arp_desktop.guard.bot import OWNER, KyberBotLike, Message, Owner, field_of
 from arp_desktop.guard.bot_log import BotLog
-from arp_desktop.guard.checks import Checks, Decision, Denied
+from arp_desktop.guard.checks import Checks, Decision, NotAllowed
 from arp_desktop.guard.loops import NotRunning, awaited
 from arp_desktop.guard.turns import Turns, running_task
 from arp_desktop.guard.waiting import Wait, has_async_method, run_hook
@@ -219,8 +219,8 @@ class Guarded(Generic[B]):
         async def run(wait: Wait) -> object:
             try:
                 return await hook(wait)
-            except _Refused as refusal:
-                return await wait(refused(refusal.reason))
+            except NotAllowed as refusal:
+                return await wait(refused(refusal.cause))
 
         return run_hook(run, caller_awaits=running_task() is not None and (self._is_async or awaits))
 
@@ -229,28 +229,23 @@ class Guarded(Generic[B]):
         return self._turns.whose(context if isinstance(context, str | Owner) else connection_id_of(context))
 
     async def _refuse(self, wait: Wait, refusal: Deny, call: Call | None) -> NoReturn:
-        with suppress(_Refused):
-            await self._ask(wait, lambda checks: checks.record(None, refusal, call=call))
-        raise _Refused(refusal.reason)
+        with suppress(NotAllowed):
+            await self._ask(wait, lambda checks: checks.record_unattributed(refusal, call))
+        raise NotAllowed(refusal.reason)
 
     async def _check(self, wait: Wait, call: Call, connection_id: str) -> Decision:
         decision: Decision = await self._ask(wait, lambda checks: checks.check(call, connection_id))
         if not decision.allowed:
-            raise _Refused(decision.reason)
+            raise NotAllowed(decision.reason)
         return decision
 
     async def _ask(self, wait: Wait, work: Callable[[Checks], Awaitable[Any]]) -> Any:
         try:
             return await wait(self.agent.submit(lambda library: work(library.checks)))
-        except (Denied, NotRunning) as problem:
-            raise _Refused(problem.cause) from None
+        except NotRunning as problem:
+            raise NotAllowed(problem.cause) from None
         finally:
             await self._log.flush(wait)
-
-
-class _Refused(Exception):
-    def __init__(self, reason: str) -> None:
-        self.reason = reason
 
 
 def _mapped(mapping: object) -> Call:

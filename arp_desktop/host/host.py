@@ -22,7 +22,6 @@ from arp_desktop.owner.state.auto_pause import open_host_database
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store.clock import TrustedClock
-from arp_desktop.store.inbox import unused_ids
 from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain, SystemKeychain
@@ -124,7 +123,6 @@ async def open_host(
             keychain,
             http,
             Events(),
-            unused_ids(db.reader),
             TrustedClock(db),
         )
         agents = AgentList(services)

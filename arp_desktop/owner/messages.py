@@ -2,8 +2,8 @@
 
 import time
 
-from arp_desktop.bridge.judge import VOUCHED_S
 from arp_desktop.bridge.outgoing import addressed, best_connection, gateway_reason, request_body
+from arp_desktop.bridge.pipeline import VOUCHED_S
 from arp_desktop.cloud.gateway import Receipt
 from arp_desktop.control.contacts import Parties, ResolveNames
 from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer

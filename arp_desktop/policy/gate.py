@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import msgspec
 
@@ -35,6 +36,8 @@ from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import RawObligation
 from arp_desktop.wording import only_words
 
+T = TypeVar("T")
+
 NOT_SHARED = "That is not shared on this connection."
 NOT_ACTIVE = "This connection is not active."
 # The `error` of a reply when nobody refused the request, and the agent could not answer it.
@@ -60,6 +63,24 @@ class Deny:
         return msgspec.json.encode(
             {"ok": False, "error": self.error, "reason": self.told or self.reason}
         ).decode()
+
+
+class Denied(Exception):
+    """Carries a refusal from the step that made it to where it is recorded.
+
+    It is no Problem, so that code which waits out a Problem cannot swallow it.
+    """
+
+    def __init__(self, refusal: Deny) -> None:
+        super().__init__(refusal.reason)
+        self.refusal = refusal
+
+
+def unless_denied(result: T | Deny) -> T:
+    """Returns what the gate gave, or raises Denied for a refusal."""
+    if isinstance(result, Deny):
+        raise Denied(result)
+    return result
 
 
 UNCONFIRMED = Deny(
@@ -154,6 +175,8 @@ def why_closed(connection: Connection | None, peer: str, now: float, sharing_pau
 
 def admit(connection: Connection, request: Request, how_received: HowReceived, now: float) -> Verdict:
     """For an active connection."""
+    if connection.pinned and how_received.asked_by not in (None, connection.pinned.holder):
+        return Deny("The peer's name has changed hands since it asked.", NOT_SHARED)
     if isinstance(request, UseTool):
         return _admit_tool_request(connection, request, how_received)
     fired: tuple[str, ...] = ()

@@ -87,3 +87,17 @@ def read_request(body: Json) -> Request:
         fields.setdefault("max_tokens", context["requested_tokens"])
     request: Request = msgspec.convert(fields, Request, strict=False)
     return request
+
+
+def words_of(request: Request) -> str:
+    """What the peer itself wrote."""
+    if isinstance(request, Chat):
+        return request.text
+    if isinstance(request, UseTool):
+        return msgspec.json.encode(request.args).decode()
+    return request.source_path if isinstance(request, Read) else request.query
+
+
+def without_chat_text(request: Request) -> Request:
+    """Leaves out a chat's text, which no verdict depends on, so that it need not be stored twice."""
+    return msgspec.structs.replace(request, text="…") if isinstance(request, Chat) else request

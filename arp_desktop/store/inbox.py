@@ -1,7 +1,6 @@
 """Messages that we acknowledged and have not finished, and the record of those that we have."""
 
-import itertools
-from collections.abc import Iterator
+import time
 from dataclasses import dataclass
 from sqlite3 import Connection as Sql
 
@@ -19,38 +18,33 @@ class Prompt(msgspec.Struct, frozen=True):
     """What the owner was shown, so that a restart shows the same and the countdown goes on."""
 
     deadline: float
-    draft: Answer | None
-    # As JSON. A draft that was made under other obligations is made again.
+    # What would be sent, for a look-up.
+    answer: Answer | None = msgspec.field(name="draft")
+    # As JSON. An answer that was made under other obligations is made again.
     obligations: str = msgspec.field(default="", name="duties")
 
 
 @dataclass(frozen=True)
 class Received:
-    # 0 for a message that is refused without going into the inbox.
-    id: int
+    # Its row in the inbox, which one that is too large or finds no room does not get.
+    id: int | None
     received_at: float
     frame: InboundMessage
     # The agent may have begun on it.
     started: bool = False
     prompt: Prompt | None = None
 
-
-class NeverStored(Exception):
-    """Its `add` failed, so it was not acknowledged and must have no effect."""
-
-
-def unused_ids(sql: Sql) -> Iterator[int]:
-    (last,) = sql.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'inbox'").fetchone()
-    return itertools.count(last + 1)
+    @property
+    def turned_away(self) -> bool:
+        """Whether it is being refused without going into the inbox."""
+        return self.id is None
 
 
-def add(sql: Sql, agent: str, received: Received) -> None:
-    row = (received.id, agent, received.received_at, msgspec.json.encode(received.frame))
-    sql.execute("INSERT INTO inbox (id, agent, received_at, frame) VALUES (?, ?, ?, ?)", row)
-
-
-def holds(sql: Sql, row_id: int) -> bool:
-    return sql.execute("SELECT 1 FROM inbox WHERE id = ?", (row_id,)).fetchone() is not None
+def add(sql: Sql, agent: str, frame: InboundMessage) -> Received:
+    now = time.time()
+    row = (agent, now, msgspec.json.encode(frame))
+    added = sql.execute("INSERT INTO inbox (agent, received_at, frame) VALUES (?, ?, ?)", row)
+    return Received(added.lastrowid, now, frame)
 
 
 def unfinished(sql: Sql, agent: str) -> list[Received]:
@@ -69,26 +63,20 @@ def unfinished(sql: Sql, agent: str) -> list[Received]:
     ]
 
 
-def set_started(sql: Sql, row_id: int, started: bool) -> None:
-    _change(sql, "UPDATE inbox SET started = ? WHERE id = ?", (started, row_id))
+def set_started(sql: Sql, received: Received, started: bool) -> None:
+    sql.execute("UPDATE inbox SET started = ? WHERE id = ?", (started, received.id))
 
 
-def set_prompt(sql: Sql, row_id: int, prompt: Prompt) -> None:
-    _change(sql, "UPDATE inbox SET approval = ? WHERE id = ?", (msgspec.json.encode(prompt), row_id))
+def set_prompt(sql: Sql, received: Received, prompt: Prompt) -> None:
+    sql.execute("UPDATE inbox SET approval = ? WHERE id = ?", (msgspec.json.encode(prompt), received.id))
 
 
-def remove(sql: Sql, row_id: int) -> None:
-    if row_id:
-        _change(sql, "DELETE FROM inbox WHERE id = ?", (row_id,))
+def remove(sql: Sql, received: Received) -> None:
+    sql.execute("DELETE FROM inbox WHERE id = ?", (received.id,))
 
 
 def clear(sql: Sql) -> None:
     sql.execute("DELETE FROM inbox")
-
-
-def _change(sql: Sql, statement: str, values: tuple[object, ...]) -> None:
-    if not sql.execute(statement, values).rowcount:
-        raise NeverStored
 
 
 def was_seen(sql: Sql, agent: str, message: Message) -> bool:

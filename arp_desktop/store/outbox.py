@@ -24,7 +24,7 @@ class WhyAllowed(msgspec.Struct, frozen=True):
 class Reply(msgspec.Struct, frozen=True):
     message: Message
     # A refusal has none: it holds nothing that needs the gate.
-    basis: WhyAllowed | None = None
+    why_allowed: WhyAllowed | None = msgspec.field(default=None, name="basis")
     # Set for an A2A client, which is reached only while it waits.
     caller_waits_until: float | None = None
 
@@ -41,7 +41,7 @@ def unsent(sql: Sql, agent: str) -> list[int]:
 
 
 def load(sql: Sql, entry_id: int) -> Reply | None:
-    """None once its content has been erased."""
+    """Returns the reply, unless its content has been erased meanwhile."""
     (reply,) = sql.execute("SELECT reply FROM outbox WHERE entry_id = ?", (entry_id,)).fetchone()
     return msgspec.json.decode(reply, type=Reply) if reply else None
 

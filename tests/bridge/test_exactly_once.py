@@ -215,11 +215,11 @@ def first_store_fails(monkeypatch):
     """As on a disk that is full for a moment."""
     add, tried = inbox.add, []
 
-    def add_or_fail(sql, agent, received):
-        tried.append(received)
+    def add_or_fail(sql, agent, frame):
+        tried.append(frame)
         if len(tried) == 1:
             raise sqlite3.OperationalError("database or disk is full")
-        add(sql, agent, received)
+        return add(sql, agent, frame)
 
     monkeypatch.setattr(inbox, "add", add_or_fail)
 
@@ -248,6 +248,15 @@ async def test_one_copy_stands_in_for_a_request_that_could_not_be_stored(stage, 
     await eventually(lambda: not stage.hosted.bridge._pipeline._backlog)
     assert [entry.allowed for entry in stage.activity] == [True]
     assert len(bot.asked("chat")) == (body is HELLO)
+
+
+async def test_a_request_is_answered_though_its_socket_closed_during_the_commit(stage):
+    frame, thid = frame_of(stage, search())
+    storing = asyncio.create_task(stage.hosted.bridge.store(frame))
+    await asyncio.sleep(0)
+    assert storing.cancel()
+    await stage.answer(thid)
+    assert [entry.allowed for entry in stage.activity] == [True]
 
 
 async def test_a_request_that_a_full_disk_kept_out_does_not_wait_for_room(stage):

@@ -6,7 +6,7 @@ import time
 import pytest
 from aiohttp import web
 
-from arp_desktop.bridge import judge
+from arp_desktop.bridge import pipeline
 from arp_desktop.control.host import PauseSharing, ResumeSharing
 from arp_desktop.store import outbox
 from tests.support.answers import contents, is_denial
@@ -80,7 +80,7 @@ async def test_a_revocation_during_an_outage_is_learnt_before_anything_is_sent(s
 
 
 async def test_a_slow_answer_does_not_outlive_a_revocation_in_the_browser(stage, bot, monkeypatch):
-    monkeypatch.setattr(judge, "VOUCHED_S", 0)
+    monkeypatch.setattr(pipeline, "VOUCHED_S", 0)
     await stage.pair(CHAT)
     assert await stage.ask({"text": "hello"}) == bot.reply
     bot.reply = lambda _: stage.gateway.unlist(stage.atlas) or "A secret."

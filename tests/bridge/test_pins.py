@@ -2,7 +2,7 @@
 
 import pytest
 
-from arp_desktop.bridge import judge
+from arp_desktop.bridge import pipeline
 from arp_desktop.control.connections import ConfirmPeer, ListConnections, ResumeConnection, RevokeConnection
 from arp_desktop.control.events import PeerKeyChanged
 from arp_desktop.control.messages import Ask, ListThreads
@@ -81,7 +81,7 @@ async def test_a_new_owner_with_the_same_key_is_a_change_and_changing_back_does_
 
 async def test_an_answer_that_waited_does_not_go_to_the_buyer(paired, monkeypatch):
     stage = paired
-    monkeypatch.setattr(judge, "VOUCHED_S", 0)
+    monkeypatch.setattr(pipeline, "VOUCHED_S", 0)
     take = stage.hosted.gateway.post
 
     async def sold_meanwhile(*_):
@@ -100,7 +100,7 @@ async def test_an_answer_that_waited_does_not_go_to_the_buyer(paired, monkeypatc
 @pytest.mark.parametrize("same_owner", [False, True])
 async def test_confirming_sends_a_waiting_answer_only_to_the_owner_who_asked(paired, monkeypatch, same_owner):
     stage = paired
-    monkeypatch.setattr(judge, "VOUCHED_S", 0)
+    monkeypatch.setattr(pipeline, "VOUCHED_S", 0)
     take = stage.hosted.gateway.post
 
     async def changed_meanwhile(*_):

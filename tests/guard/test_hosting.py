@@ -143,7 +143,7 @@ async def test_being_displaced_by_another_bridge_shows_in_the_bots_log(scene):
 
 
 async def test_a_peer_with_a_new_key_gets_no_tool_until_the_owner_confirms(scene, monkeypatch):
-    monkeypatch.setattr("arp_desktop.bridge.judge.VOUCHED_S", 0)
+    monkeypatch.setattr("arp_desktop.bridge.pipeline.VOUCHED_S", 0)
     bot = await scene.start()
     connection = await scene.pair({"tools.invoke.read": {"tool_allowlist": ["weather"]}})
     assert await scene.agent.check("invoke_tool", "Tool:weather", connection_id=connection)

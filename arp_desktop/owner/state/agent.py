@@ -60,7 +60,6 @@ class Agent:
             services.db,
             services.settings,
             services.events,
-            services.inbox_ids,
             services.clock,
             services.running_keys,
         )
@@ -175,7 +174,7 @@ class Agent:
     async def stop(self, grace_s: float = 0) -> None:
         """Stops the bridge. A chat that is cut off cannot be run again, so it gets `grace_s` to finish."""
         deadline = asyncio.get_running_loop().time() + grace_s
-        while self.bridge.answering.chatting and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
+        while self.bridge.chatting and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(_POLL_S)
         await self.bridge.stop()
 

@@ -1,6 +1,5 @@
 """What all the agents of one host share."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from arp_desktop.cloud.http import Http
@@ -23,7 +22,6 @@ class Services:
     keychain: Keychain
     http: Http
     events: Events
-    inbox_ids: Iterator[int]
     clock: TrustedClock
     running_keys: dict[tuple[str, str], PrivateKey] = field(default_factory=dict)
 
