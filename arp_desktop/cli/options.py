@@ -67,7 +67,7 @@ def add_as_and_json(*parsers: ArgumentParser) -> None:
 
 
 def chosen_agent(arguments: Namespace) -> str:
-    """Returns the agent that was meant: --as, else the agent of the current folder, else "" for the only one."""
+    """Returns the agent that was meant: --as, else the current folder's, else "" for the only one."""
     if arguments.agent is not None:
         if not arguments.agent.strip():
             raise Problem("--as is empty.", "Give your agent's name.", code="usage")

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
+from arp_desktop.notes.commands.agent_notes import notes_of
 from arp_desktop.notes.commands.following import describe_folder
-from arp_desktop.notes.commands.shelf import shelf_of
 from arp_desktop.notes.names import project_slug
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
@@ -22,38 +22,42 @@ NO_NOTES = ("This agent only chats. ARP Desktop cannot see what it knows, or lim
 
 @handler()
 async def list_notes(workspace: Workspace, command: ListNotes) -> NotePage:
-    shelf = shelf_of(workspace, command.agent)
+    agent_notes = notes_of(workspace, command.agent)
     typed = command.filter
     wanted = replace(
         typed,
-        project=project_slug(typed.project, await shelf.projects()) if typed.project else None,
-        peer=find_peer(shelf.agent, typed.peer) if typed.peer else None,
+        project=project_slug(typed.project, await agent_notes.projects()) if typed.project else None,
+        peer=find_peer(agent_notes.agent, typed.peer) if typed.peer else None,
         tag=(typed.tag or "").strip().lstrip("#") or None,
     )
-    page = await shelf.library.page(wanted, command.offset, command.limit)
-    return NotePage(tuple(map(shelf.audience.view, page.notes)), page.total)
+    page = await agent_notes.library.page(wanted, command.offset, command.limit)
+    return NotePage(tuple(map(agent_notes.visibility.view, page.notes)), page.total)
 
 
 @handler()
 async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesOverview:
     if workspace.agents.find(command.agent).bridge.answerer.library is None:
         return NotesOverview(kind="none", total=0, private=0, projects=(), can_edit=False, limits=NO_NOTES)
-    shelf = shelf_of(workspace, command.agent)
-    counts = await shelf.library.projects()
-    total = (await shelf.library.page(NoteFilter(), 0, 1)).total
-    built_in, folders = isinstance(shelf.library, Notebook), []
-    if isinstance(notebook := shelf.library, Notebook):
+    agent_notes = notes_of(workspace, command.agent)
+    counts = await agent_notes.library.projects()
+    total = (await agent_notes.library.page(NoteFilter(), 0, 1)).total
+    built_in, folders = isinstance(agent_notes.library, Notebook), []
+    if isinstance(notebook := agent_notes.library, Notebook):
         folders = [await describe_folder(notebook, each) for each in list(notebook.followers.values())]
     return NotesOverview(
         kind="notes" if built_in else "kyberbot",
         total=total,
         private=max(total - sum(counts.values()), 0),
         projects=tuple(
-            Project(slug, counts.get(slug, 0), tuple(sorted({c.peer for c in shelf.audience.readers(slug)})))
-            for slug in sorted(shelf.audience.projects().union(counts))
+            Project(
+                slug,
+                counts.get(slug, 0),
+                tuple(sorted({c.peer for c in agent_notes.visibility.readers(slug)})),
+            )
+            for slug in sorted(agent_notes.visibility.projects().union(counts))
         ),
         can_edit=built_in,
         limits=() if built_in else KYBERBOT_LIMITS,
-        held=(await shelf.library.page(NoteFilter(held=True), 0, 1)).total,
+        held=(await agent_notes.library.page(NoteFilter(held=True), 0, 1)).total,
         folders=tuple(folders),
     )

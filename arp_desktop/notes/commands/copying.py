@@ -4,7 +4,7 @@ import re
 
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import NoteFilter
-from arp_desktop.notes.commands.shelf import Shelf
+from arp_desktop.notes.commands.agent_notes import AgentNotes
 from arp_desktop.notes.model import Labels, Note
 from arp_desktop.protocol.names import domain
 from arp_desktop.wording import abridged, one_line
@@ -17,32 +17,34 @@ _FEWEST_BYTES = 12
 _SENTENCE_END = re.compile(r"[.!?:;]\s|[\n。！？।؟]")
 
 
-async def confirm_copy(shelf: Shelf, text: str, labels: Labels, replacing: str = "") -> Confirmation | None:
+async def confirm_copy(
+    agent_notes: AgentNotes, text: str, labels: Labels, replacing: str = ""
+) -> Confirmation | None:
     """Asks when a note with these labels would give a peer a sentence that is kept from it now."""
-    if not (peers := shelf.audience.peers(labels)):
+    if not (peers := agent_notes.visibility.peers(labels)):
         return None
     known = _letters(replacing)
     sentences = {key: each for key, each in _sentences(text).items() if key not in known}
     if len(sentences) > MOST_SENTENCES:
         found: str | None = "It is too long to compare with the notes that you keep back."
     else:
-        found = await _first_copy(shelf, sentences, peers)
+        found = await _first_copy(agent_notes, sentences, peers)
     if not found:
         return None
     seeing = f"{abridged([domain(peer) for peer in sorted(peers)])} will be able to see it."
     return Confirmation(
-        f"Let {shelf.agent.name} share this in {labels.project}?",
+        f"Let {agent_notes.agent.name} share this in {labels.project}?",
         (f"“{one_line(text, 300)}”", found, seeing),
         "Share",
     )
 
 
-async def _first_copy(shelf: Shelf, sentences: dict[str, str], peers: set[str]) -> str | None:
+async def _first_copy(agent_notes: AgentNotes, sentences: dict[str, str], peers: set[str]) -> str | None:
     def is_shared(note: Note) -> bool:
-        return not note.effective_labels.held and peers <= shelf.audience.peers(note.labels)
+        return not note.effective_labels.held and peers <= agent_notes.visibility.peers(note.labels)
 
     for letters, sentence in sentences.items():
-        notes = (await shelf.library.page(NoteFilter(query=sentence), 0, _NOTES_PER_SENTENCE)).notes
+        notes = (await agent_notes.library.page(NoteFilter(query=sentence), 0, _NOTES_PER_SENTENCE)).notes
         shared = [_letters(note.shareable) for note in notes if is_shared(note)]
         for note in notes:
             # Either may be a part of the other, as when words were put before a copied sentence.

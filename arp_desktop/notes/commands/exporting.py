@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import ExportNotes, NoteFilter
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.shelf import EVERY_NOTE, shelf_of
+from arp_desktop.notes.commands.agent_notes import EVERY_NOTE, notes_of
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
@@ -21,14 +21,14 @@ from arp_desktop.policy.access import OPEN_TIERS, why_withheld
 
 
 async def _confirm_export(workspace: Workspace, command: ExportNotes) -> Confirmation:
-    name = shelf_of(workspace, command.agent).agent.name
+    name = notes_of(workspace, command.agent).agent.name
     detail = f"Every note, private and confidential ones too, will be written to {command.folder}."
     return Confirmation(f"Export all of {name}'s notes?", (detail,), "Export")
 
 
 @handler(widening=_confirm_export)
 async def export_notes(workspace: Workspace, command: ExportNotes) -> int:
-    library = shelf_of(workspace, command.agent).library
+    library = notes_of(workspace, command.agent).library
     path = await asyncio.to_thread(Path(command.folder).resolve)
     if isinstance(library, Notebook) and library.follower_of(str(path)):
         raise Problem(

@@ -23,8 +23,8 @@ from arp_desktop.control.folders import (
 from arp_desktop.control.notes import Followed, FollowFolder, Foreseen, ImportProgress
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store
-from arp_desktop.notes.commands.audience import confirmation
-from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.notes.commands.agent_notes import AgentNotes, notes_of, notes_with_fresh_peers
+from arp_desktop.notes.commands.visibility import ask_if_anyone_gains
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.follower import Follower
 from arp_desktop.notes.folders.records import Folder
@@ -46,8 +46,8 @@ _CANNOT = "make it follow a folder"
 
 @handler()
 async def look_at_folder(workspace: Workspace, command: LookAtFolder) -> FolderContents:
-    shelf = await fresh_shelf(workspace, command.agent)
-    notebook, projects = shelf.built_in(_CANNOT), await shelf.projects()
+    agent_notes = await notes_with_fresh_peers(workspace, command.agent)
+    notebook, projects = agent_notes.require_notebook(_CANNOT), await agent_notes.projects()
     path, listing = await _resolve_and_list(notebook, command.folder)
     files = Counter(each.partition("/")[0] for each in listing.files if "/" in each)
     follower = notebook.follower_of(path)
@@ -61,7 +61,7 @@ async def look_at_folder(workspace: Workspace, command: LookAtFolder) -> FolderC
                 project=(project := project_named(name, projects) if name == storable(name) else None),
                 files=files[name],
                 marked=bool(marks_in_folders([name])),
-                shared_with=tuple(sorted({each.peer for each in shelf.audience.readers(project)})),
+                shared_with=tuple(sorted({each.peer for each in agent_notes.visibility.readers(project)})),
             )
             for name in sorted(_top_folders(listing), key=str.casefold)
         ),
@@ -73,25 +73,27 @@ async def look_at_folder(workspace: Workspace, command: LookAtFolder) -> FolderC
 
 
 async def _confirm_follow(workspace: Workspace, command: FollowFolder) -> Confirmation | None:
-    shelf = await fresh_shelf(workspace, command.agent)
-    folder, foreseen = await _plan(shelf, command)
-    asked = confirmation(foreseen, f"Let {shelf.agent.name} share {storable(folder.path)}?", "Follow")
+    agent_notes = await notes_with_fresh_peers(workspace, command.agent)
+    folder, foreseen = await _plan(agent_notes, command)
+    asked = ask_if_anyone_gains(
+        foreseen, f"Let {agent_notes.agent.name} share {storable(folder.path)}?", "Follow"
+    )
     return asked and replace(asked, settled=replace(command, folder=folder.path))
 
 
 @handler(widening=_confirm_follow)
 async def follow_folder(workspace: Workspace, command: FollowFolder) -> Followed:
     """Follows the folder and waits until it has been read. Cancelling ends only the wait."""
-    shelf = shelf_of(workspace, command.agent)
-    notebook = shelf.built_in(_CANNOT)
-    folder, foreseen = await _plan(shelf, command)
+    agent_notes = notes_of(workspace, command.agent)
+    notebook = agent_notes.require_notebook(_CANNOT)
+    folder, foreseen = await _plan(agent_notes, command)
     follower = await to_the_end(notebook.follow(folder.path, folder.project, folder.subfolders))
-    events, did = workspace.services.events, shelf.agent.did
+    events, did = workspace.services.events, agent_notes.agent.did
     await follower.first_look(lambda done, total: events.publish(ImportProgress(did, done, total)))
     # Following has taken over the copies that an import once made, but for those whose files it did not meet.
     imported = await notebook.storage.database.scan(partial(store.imported_from, folder=folder.path))
     await notebook.hold_missed(list(imported.values()), {})
-    shelf.announce()
+    agent_notes.announce_change()
     return Followed(
         folder=await describe_folder(notebook, follower),
         left_out=await _left_out_of(notebook, follower),
@@ -102,18 +104,18 @@ async def follow_folder(workspace: Workspace, command: FollowFolder) -> Followed
 
 @handler()
 async def unfollow_folder(workspace: Workspace, command: UnfollowFolder) -> int:
-    shelf = shelf_of(workspace, command.agent)
-    notebook = shelf.built_in(_CANNOT)
+    agent_notes = notes_of(workspace, command.agent)
+    notebook = agent_notes.require_notebook(_CANNOT)
     follower = await _follower(notebook, command.folder)
     try:
         return await to_the_end(notebook.unfollow(follower))
     finally:
-        shelf.announce()
+        agent_notes.announce_change()
 
 
 @handler()
 async def list_left_out(workspace: Workspace, command: ListLeftOut) -> tuple[LeftOut, ...]:
-    notebook = shelf_of(workspace, command.agent).built_in(_CANNOT)
+    notebook = notes_of(workspace, command.agent).require_notebook(_CANNOT)
     await notebook.caught_up()
     return await _left_out_of(notebook, await _follower(notebook, command.folder))
 
@@ -133,13 +135,13 @@ async def describe_folder(notebook: Notebook, follower: Follower) -> FollowedFol
     )
 
 
-async def _plan(shelf: Shelf, command: FollowFolder) -> tuple[Folder, Foreseen]:
+async def _plan(agent_notes: AgentNotes, command: FollowFolder) -> tuple[Folder, Foreseen]:
     """Checks the command, and returns the folder as it would be followed, and who would see more."""
     if (command.project is None) == (command.subfolders is None):
         raise Problem(
             "It is unclear which project the folder is.", "Give a project, or subfolders.", code="usage"
         )
-    notebook, projects = shelf.built_in(_CANNOT), await shelf.projects()
+    notebook, projects = agent_notes.require_notebook(_CANNOT), await agent_notes.projects()
     path, listing = await _resolve_and_list(notebook, command.folder)
     project = None if command.project is None else project_slug(command.project, projects)
     folder = Folder(0, path, project, _subfolder_projects(command.subfolders or (), listing, projects), "")
@@ -149,8 +151,8 @@ async def _plan(shelf: Shelf, command: FollowFolder) -> tuple[Folder, Foreseen]:
     # A folder that is empty today shares whatever is put there tomorrow.
     opened = {slug for name, slug in folder.subfolders.items() if old.project_of(f"{name}/") != slug}
     opened |= {project} if project and project != old.project else set()
-    peers = {each.peer for slug in opened for each in shelf.audience.readers(slug)}
-    foreseen = shelf.audience.foresee(changes, hint_for(command.project, projects))
+    peers = {each.peer for slug in opened for each in agent_notes.visibility.readers(slug)}
+    foreseen = agent_notes.visibility.gains_from(changes, hint_for(command.project, projects))
     notes = dict.fromkeys(sorted(peers), 0) | {gain.peer: gain.notes for gain in foreseen.gains}
     warnings = tuple(
         f"{domain(peer)} will be able to see up to {counted(count, 'more note')}, and those that you add."

@@ -10,7 +10,7 @@ from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, Unforget
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store, traces
-from arp_desktop.notes.commands.shelf import EVERY_NOTE, first_few, shelf_of
+from arp_desktop.notes.commands.agent_notes import EVERY_NOTE, first_few, notes_of
 from arp_desktop.notes.files import read_content
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.model import Note
@@ -33,7 +33,7 @@ async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation
         return None
     library, details = agent.bridge.answerer.library, []
     if command.ids:
-        notes = await shelf_of(workspace, command.agent).library.get(command.ids)
+        notes = await notes_of(workspace, command.agent).library.get(command.ids)
         what = f"{counted(len(notes), 'note')} of {agent.name}'s"
         details += first_few([f"“{one_line(note.title or note.text, 120)}”" for note in notes])
         if any(note.followed for note in notes):
@@ -59,7 +59,7 @@ async def forget(workspace: Workspace, command: Forget) -> Forgotten:
 async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     agent, peer = _agent_and_peer(workspace, command)
     # An agent with no notes still has Activity to erase.
-    library = shelf_of(workspace, command.agent).library if command.ids else agent.bridge.answerer.library
+    library = notes_of(workspace, command.agent).library if command.ids else agent.bridge.answerer.library
     notes: Sequence[Note] = ()
     if not (erasure := _unfinished_erasure(workspace, agent, command)):
         wanted = NoteFilter(peer=peer, connection_id=command.connection_id or None)
@@ -105,7 +105,7 @@ def _unfinished_erasure(workspace: Workspace, agent: Agent, command: Forget) -> 
 
 
 async def _confirm_unforget(workspace: Workspace, command: Unforget) -> Confirmation:
-    name = shelf_of(workspace, command.agent).agent.name
+    name = notes_of(workspace, command.agent).agent.name
     details = (
         storable(command.file),
         "In a followed folder it becomes a note again, and is shared as the notes beside it are. "
@@ -116,8 +116,8 @@ async def _confirm_unforget(workspace: Workspace, command: Unforget) -> Confirma
 
 @handler(widening=_confirm_unforget)
 async def unforget(workspace: Workspace, command: Unforget) -> None:
-    shelf = shelf_of(workspace, command.agent)
-    notebook = shelf.built_in("bring back a file")
+    agent_notes = notes_of(workspace, command.agent)
+    notebook = agent_notes.require_notebook("bring back a file")
     path = str(await asyncio.to_thread(Path(command.file).resolve))
     try:
         content = await asyncio.to_thread(read_content, path, MAX_DOCUMENT_BYTES)
@@ -137,4 +137,4 @@ async def unforget(workspace: Workspace, command: Unforget) -> None:
             raise Problem(storable(f"{command.file} was not forgotten."), code="bad_note")
     if follower := notebook.follower_of(path):
         await follower.look_again()
-    shelf.announce()
+    agent_notes.announce_change()

@@ -1,29 +1,36 @@
 """Importing files as notes, once."""
 
 import asyncio
+import os
 import sqlite3
 from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from arp_desktop.control.command import Confirmation
+from arp_desktop.control.events import Event
 from arp_desktop.control.folders import LeftOut
 from arp_desktop.control.notes import (
     Foreseen,
     ImportNotes,
     ImportProgress,
+    NextImportProgress,
     NotesImported,
     Relabel,
 )
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store
-from arp_desktop.notes.commands.audience import confirmation
-from arp_desktop.notes.commands.choosing import KINDS, ImportFiles, find_files
-from arp_desktop.notes.commands.shelf import Shelf, fresh_shelf, shelf_of
+from arp_desktop.notes.commands.agent_notes import AgentNotes, notes_of, notes_with_fresh_peers
+from arp_desktop.notes.commands.visibility import ask_if_anyone_gains
+from arp_desktop.notes.folders.leaving_out import EMPTY
+from arp_desktop.notes.folders.walk import MAX_FILES, on_disk, walk
 from arp_desktop.notes.intake import FORGOTTEN, IncomingFile, Intake, StaysForgotten, Taken, reading_order
 from arp_desktop.notes.labels import hint_for, relabelled
 from arp_desktop.notes.model import Labels
+from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import Record, Screened, origin_of
 from arp_desktop.owner.dispatch import handler
@@ -32,6 +39,20 @@ from arp_desktop.policy.access import OPEN_TIERS, strictest
 from arp_desktop.wording import storable
 
 _CANNOT = "import files into it"
+_LONGEST_WAIT_S = 0.25
+_KINDS = "Markdown, text, PDF, Word or HTML"
+_FOLLOWED = "is in a followed folder, and so a note already"
+
+
+@dataclass
+class _Files:
+    """The files that an import's paths stand for, and those that it passes over, each with why."""
+
+    # Each file, with the names of the folders that lead to it.
+    files: dict[str, Sequence[str]] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -60,20 +81,20 @@ class _Tally:
 
 
 class _Import:
-    def __init__(self, shelf: Shelf, command: ImportNotes, projects: Collection[str]) -> None:
+    def __init__(self, agent_notes: AgentNotes, command: ImportNotes, projects: Collection[str]) -> None:
         relabelled(Labels(), command.labels, projects)
-        self._shelf = shelf
-        self._notebook = shelf.built_in(_CANNOT)
+        self._agent_notes = agent_notes
+        self._notebook = agent_notes.require_notebook(_CANNOT)
         self._command = command
         self._projects = projects
-        self.found = ImportFiles()
+        self.found = _Files()
         self.forgotten: set[str] = set()
         self.tally = _Tally()
 
     async def steps(self, *, saving: bool) -> AsyncGenerator[int, None]:
         """Reads a few files at a time, to bound memory, and yields how many have been read so far."""
         storage = self._notebook.storage
-        self.found = await asyncio.to_thread(find_files, self._command.paths, self._notebook)
+        self.found = await asyncio.to_thread(_find_files, self._command.paths, self._notebook)
         known = await storage.database.scan(self._imported_before)
         if not (self.found.files or known):
             raise _nothing_to_import(self.found)
@@ -91,7 +112,7 @@ class _Import:
                         partial(self._plan, intake=intake, files=files)
                     )
                     if saving:
-                        await self._shelf.save(self._notebook, notes)
+                        await self._agent_notes.save(self._notebook, notes)
                         for each in forgotten:
                             await storage.database.write(each.leave_traces)
                 yield done
@@ -136,36 +157,38 @@ class _Import:
 
 async def foresee_import(workspace: Workspace, command: ImportNotes) -> Foreseen:
     """Reads the files without saving them, and works out who would see more notes."""
-    shelf = await fresh_shelf(workspace, command.agent)
-    projects = await shelf.projects()
-    importing = _Import(shelf, command, projects)
+    agent_notes = await notes_with_fresh_peers(workspace, command.agent)
+    projects = await agent_notes.projects()
+    importing = _Import(agent_notes, command, projects)
     async with aclosing(importing.steps(saving=False)) as steps:
         async for _ in steps:
             pass
-    return shelf.audience.foresee(importing.tally.changes, hint_for(command.labels.project, projects))
+    return agent_notes.visibility.gains_from(
+        importing.tally.changes, hint_for(command.labels.project, projects)
+    )
 
 
 async def _confirm_import(workspace: Workspace, command: ImportNotes) -> Confirmation | None:
     question = f"Import notes that {workspace.agents.find(command.agent).name} will share?"
-    return confirmation(await foresee_import(workspace, command), question, "Import")
+    return ask_if_anyone_gains(await foresee_import(workspace, command), question, "Import")
 
 
 @handler(widening=_confirm_import)
 async def import_notes(workspace: Workspace, command: ImportNotes) -> NotesImported:
-    shelf = shelf_of(workspace, command.agent)
-    projects = await shelf.projects()
-    importing = _Import(shelf, command, projects)
+    agent_notes = notes_of(workspace, command.agent)
+    projects = await agent_notes.projects()
+    importing = _Import(agent_notes, command, projects)
     try:
         async with aclosing(importing.steps(saving=True)) as steps:
             async for done in steps:
                 workspace.services.events.publish(
-                    ImportProgress(shelf.agent.did, done, len(importing.found.files))
+                    ImportProgress(agent_notes.agent.did, done, len(importing.found.files))
                 )
         await importing.hold_what_has_gone()
     finally:
-        shelf.announce()
+        agent_notes.announce_change()
     found, tally = importing.found, importing.tally
-    foreseen = shelf.audience.foresee(tally.changes, hint_for(command.labels.project, projects))
+    foreseen = agent_notes.visibility.gains_from(tally.changes, hint_for(command.labels.project, projects))
     return NotesImported(
         added=tally.added,
         updated=tally.updated,
@@ -193,6 +216,83 @@ def _kept_private(note: Record) -> Record:
     return note.retagged(Labels(None, note.labels.tier, note.labels.tags))
 
 
-def _nothing_to_import(found: ImportFiles) -> Problem:
+def _nothing_to_import(found: _Files) -> Problem:
     reasons = (storable(f"{path} {why}.") for path, why in (found.unreadable | found.left_out).items())
-    return Problem(f"There are no {KINDS} files to import there.", next(reasons, ""), code="bad_note")
+    return Problem(f"There are no {_KINDS} files to import there.", next(reasons, ""), code="bad_note")
+
+
+@handler()
+async def next_import_progress(workspace: Workspace, command: NextImportProgress) -> ImportProgress | None:
+    """Waits a moment for the import's next step. It is for another process, which gets no events."""
+    agent = workspace.agents.find(command.agent).did
+    steps: asyncio.Queue[ImportProgress] = asyncio.Queue()
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, ImportProgress) and event.agent == agent:
+            steps.put_nowait(event)
+
+    unsubscribe = workspace.services.events.subscribe(on_event)
+    try:
+        return await asyncio.wait_for(steps.get(), _LONGEST_WAIT_S)
+    except TimeoutError:
+        return None
+    finally:
+        unsubscribe()
+
+
+def _find_files(typed: Sequence[str], notebook: Notebook) -> _Files:
+    chosen, paths = _Files(), list(map(Path, typed))
+    for path in paths:
+        if not os.path.lexists(path):
+            raise Problem(f"{path} does not exist.", "Check its name.", code="bad_note")
+    if len(paths) == 1:
+        _add_one(chosen, paths[0])
+    else:
+        places = [
+            path.resolve() if path.name == ".." else path.parent.resolve() / path.name for path in paths
+        ]
+        for drive in {place.anchor for place in places}:
+            _add_several(chosen, [place for place in places if place.anchor == drive])
+    for file in [each for each in chosen.files if notebook.follower_of(each)]:
+        del chosen.files[file]
+        chosen.left_out[file] = _FOLLOWED
+    return chosen
+
+
+def _add_one(chosen: _Files, typed: Path) -> None:
+    path = typed.resolve()
+    if path.is_dir():
+        _add_folder(chosen, str(path))
+    elif path.suffix.lower() in SUFFIXES:
+        chosen.files[str(path)] = ()
+    else:
+        raise Problem(f"{typed} is not a {_KINDS} file.", "Check the ending of its name.", code="bad_note")
+
+
+def _add_several(chosen: _Files, paths: Sequence[Path]) -> None:
+    """Adds paths under their common folder's rules: `folder/*` must not open what `folder` leaves out."""
+    root = os.path.commonpath([path.parent for path in paths])
+    below = [path.relative_to(root).parts for path in paths]
+    listing = walk(root, {"/".join(names[:count]) for names in below for count in range(len(names))})
+    # An empty file is read, so that the note which it once was is held.
+    reasons = {path.rstrip("/"): why for path, why in listing.left_out.items() if why != EMPTY}
+    for path, names in zip(paths, below, strict=True):
+        leading = ["/".join(names[:count]) for count in range(len(names) + 1)]
+        if why := next(filter(None, map(reasons.get, leading)), None):
+            chosen.left_out[str(path)] = why if leading[-1] in reasons else f"is in a folder that {why}"
+        elif why := listing.unreadable.get(leading[-2]):
+            chosen.unreadable[str(path)] = f"is in a folder that {why}"
+        elif path.is_dir():
+            _add_folder(chosen, root, leading[-1])
+        else:
+            chosen.files[str(path)] = names[:-1]
+        if len(chosen.files) > MAX_FILES:
+            raise Problem(f"There are more than {MAX_FILES:,} files.", "Import one folder at a time.")
+
+
+def _add_folder(chosen: _Files, root: str, start: str = "") -> None:
+    listing = walk(root, start=start)
+    chosen.folders.append(on_disk(root, start))
+    chosen.files |= {on_disk(root, path): tuple(path.split("/")[:-1]) for path in listing.files}
+    chosen.left_out |= {on_disk(root, path): why for path, why in listing.left_out.items()}
+    chosen.unreadable |= {on_disk(root, path): why for path, why in listing.unreadable.items()}

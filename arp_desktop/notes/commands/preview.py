@@ -19,7 +19,7 @@ from arp_desktop.control.preview import (
     Section,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.shelf import EVERY_NOTE
+from arp_desktop.notes.commands.agent_notes import EVERY_NOTE
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.source import Passage, PermittedNotes
 from arp_desktop.notes.words import question_terms, terms

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Gain, NoteFilter, Release, Released
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.shelf import EVERY_NOTE, Shelf, first_few, fresh_shelf, shelf_of
+from arp_desktop.notes.commands.agent_notes import (
+    EVERY_NOTE,
+    AgentNotes,
+    first_few,
+    notes_of,
+    notes_with_fresh_peers,
+)
 from arp_desktop.notes.model import Hold, Labels, Note
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
@@ -18,46 +24,48 @@ _Chosen = Sequence[tuple[Note, Sequence[Hold]]]
 
 async def _confirm_release(workspace: Workspace, command: Release) -> Confirmation:
     """Asks even if nobody would see more today, since a release outlasts the next pairing or retag."""
-    shelf = await fresh_shelf(workspace, command.agent)
-    chosen = await _chosen(shelf, command)
+    agent_notes = await notes_with_fresh_peers(workspace, command.agent)
+    chosen = await _chosen(agent_notes, command)
     lines = [
         f"“{one_line(note.title or note.text, 60)}”: {', '.join(sorted({hold.reason for hold in holds}))}"
         for note, holds in chosen
     ]
     warnings = [
         f"{domain(gain.peer)} will be able to see more of {counted(gain.notes, 'note')}."
-        for gain in _gains(shelf, chosen)
+        for gain in _gains(agent_notes, chosen)
     ]
     details = (
         *first_few(lines),
         *(warnings or ["Nobody gets to see more today."]),
         "It is held back again if what was found changes.",
     )
-    question = f"Share what is held back in {counted(len(chosen), 'note')} of {shelf.agent.name}'s?"
+    question = f"Share what is held back in {counted(len(chosen), 'note')} of {agent_notes.agent.name}'s?"
     keys = _keys(chosen)
-    return Confirmation(question, details, "Share anyway", Release(shelf.agent.did, tuple(keys), keys=keys))
+    return Confirmation(
+        question, details, "Share anyway", Release(agent_notes.agent.did, tuple(keys), keys=keys)
+    )
 
 
 @handler(widening=_confirm_release)
 async def release(workspace: Workspace, command: Release) -> Released:
-    shelf = shelf_of(workspace, command.agent)
-    async with shelf.changing():
-        chosen = await _chosen(shelf, command)
+    agent_notes = notes_of(workspace, command.agent)
+    async with agent_notes.changing():
+        chosen = await _chosen(agent_notes, command)
         try:
-            await shelf.library.release(_keys(chosen))
+            await agent_notes.library.release(_keys(chosen))
         finally:
-            shelf.announce()
-        notes = await shelf.library.get([note.id for note, _ in chosen])
-    return Released(tuple(map(shelf.audience.view, notes)), _gains(shelf, chosen))
+            agent_notes.announce_change()
+        notes = await agent_notes.library.get([note.id for note, _ in chosen])
+    return Released(tuple(map(agent_notes.visibility.view, notes)), _gains(agent_notes, chosen))
 
 
-async def _chosen(shelf: Shelf, command: Release) -> _Chosen:
+async def _chosen(agent_notes: AgentNotes, command: Release) -> _Chosen:
     if not (command.ids or command.reason):
         raise Problem("It is unclear what to share.", "Give notes, or a reason.", code="usage")
     if command.ids:
-        notes = await shelf.library.get(command.ids)
+        notes = await agent_notes.library.get(command.ids)
     else:
-        notes = (await shelf.library.page(NoteFilter(held=True), 0, EVERY_NOTE)).notes
+        notes = (await agent_notes.library.page(NoteFilter(held=True), 0, EVERY_NOTE)).notes
 
     def is_meant(note: Note, hold: Hold) -> bool:
         is_listed = command.keys is None or hold.key in command.keys.get(note.id, ())
@@ -79,7 +87,7 @@ def _keys(chosen: _Chosen) -> dict[str, tuple[str, ...]]:
     return {note.id: tuple(hold.key for hold in holds) for note, holds in chosen}
 
 
-def _gains(shelf: Shelf, chosen: _Chosen) -> tuple[Gain, ...]:
+def _gains(agent_notes: AgentNotes, chosen: _Chosen) -> tuple[Gain, ...]:
     """A note that stays held whole for another reason is no gain."""
     opened = (note for note, holds in chosen if all(each in holds or each.paragraph for each in note.holds))
-    return shelf.audience.foresee((Labels(), note.labels) for note in opened).gains
+    return agent_notes.visibility.gains_from((Labels(), note.labels) for note in opened).gains

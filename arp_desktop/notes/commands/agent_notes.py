@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.audience import Audience
+from arp_desktop.notes.commands.visibility import NoteVisibility
 from arp_desktop.notes.model import Library
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record
@@ -20,13 +20,13 @@ _MOST_NOTES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Shelf:
+class AgentNotes:
     agent: Agent
     library: Library
-    audience: Audience
+    visibility: NoteVisibility
 
     async def projects(self) -> set[str]:
-        return self.audience.projects().union(await self.library.projects())
+        return self.visibility.projects().union(await self.library.projects())
 
     @asynccontextmanager
     async def changing(self) -> AsyncIterator[None]:
@@ -36,7 +36,7 @@ class Shelf:
         async with self.library.changing:
             yield
 
-    def built_in(self, cannot: str) -> Notebook:
+    def require_notebook(self, cannot: str) -> Notebook:
         """Returns the built-in notebook. For a KyberBot, raises a Problem that says what we `cannot` do."""
         if not isinstance(self.library, Notebook):
             raise Problem(
@@ -57,11 +57,11 @@ class Shelf:
             await self.agent.bridge.context.db.write(lambda sql: audit.link_to_notes(sql, said))
         await notebook.storage.save(notes)
 
-    def announce(self) -> None:
+    def announce_change(self) -> None:
         self.agent.announce_notes()
 
 
-def shelf_of(workspace: Workspace, name: str) -> Shelf:
+def notes_of(workspace: Workspace, name: str) -> AgentNotes:
     agent = workspace.agents.find(name)
     library = agent.bridge.answerer.library
     if library is None:
@@ -70,11 +70,11 @@ def shelf_of(workspace: Workspace, name: str) -> Shelf:
             "To share notes, let the built-in notes agent or a KyberBot answer.",
             code="unsupported",
         )
-    return Shelf(agent, library, Audience(agent))
+    return AgentNotes(agent, library, NoteVisibility(agent))
 
 
-async def fresh_shelf(workspace: Workspace, name: str) -> Shelf:
-    """As `shelf_of`, for saying who would see more.
+async def notes_with_fresh_peers(workspace: Workspace, name: str) -> AgentNotes:
+    """As `notes_of`, for saying who would see more.
 
     With no host running it first asks the gateway, which may know of a pairing made in the browser.
     """
@@ -83,7 +83,7 @@ async def fresh_shelf(workspace: Workspace, name: str) -> Shelf:
         with suppress(Problem, TimeoutError):
             async with asyncio.timeout(_LISTING_WAIT_S):
                 await agent.refresh_listing()
-    return shelf_of(workspace, name)
+    return notes_of(workspace, name)
 
 
 def first_few(lines: Sequence[str]) -> list[str]:

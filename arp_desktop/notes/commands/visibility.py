@@ -17,7 +17,7 @@ from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.wording import abridged, counted
 
 
-class Audience:
+class NoteVisibility:
     """Which peers can see which notes, given an agent's connections at one moment.
 
     A paused or invited peer counts, since it will see what is shared by the time it is active.
@@ -72,7 +72,7 @@ class Audience:
             held=tuple(Held(hold.reason, hold.key, hold.paragraph) for hold in note.holds),
         )
 
-    def foresee(self, changes: Iterable[tuple[Labels, Labels]], hint: str = "") -> Foreseen:
+    def gains_from(self, changes: Iterable[tuple[Labels, Labels]], hint: str = "") -> Foreseen:
         """Counts the notes that each peer would gain, from each note's labels before and after."""
         gained: Counter[str] = Counter()
         for (before, after), notes in Counter(changes).items():
@@ -106,7 +106,7 @@ class Audience:
         return f"Nobody can see it: {why_withheld(effective_labels, project, tiers)}."
 
 
-def confirmation(foreseen: Foreseen, question: str, verb: str) -> Confirmation | None:
+def ask_if_anyone_gains(foreseen: Foreseen, question: str, verb: str) -> Confirmation | None:
     """Returns the question to ask if some peer would see more, and else None."""
     details = tuple(filter(None, (*foreseen.warnings, foreseen.hint)))
     return Confirmation(question, details, verb) if foreseen.warnings else None
