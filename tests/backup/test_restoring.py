@@ -280,10 +280,26 @@ async def test_a_restore_replaces_only_when_asked_and_keeps_what_was_there(stage
     report = await restore_and_resume(stage, file, replace=True)
     assert len(await found(stage, "hiring")) == 1
     (replaced,) = stage.home.path.glob("replaced-*")
-    assert str(replaced) in report.remarks[0] and files_with(replaced, "xylophonist")
+    assert str(replaced) in report.remarks[0] and files_with(stage.home.path, "ylophon") == []
     # Nova's decisions went with the rest.
     await stage.host.run(ImportHandoff(str(replaced / "agents" / "nova.agent" / "arp-handoff.json")))
     assert "lacks Nova's pauses" in stage.host.status().troubles[0].cause
+
+    report = await stage.host.run(Restore(str(replaced / "before.arpbackup"), PASSPHRASE, replace=True))
+    assert report.agents == ("Atlas", "Nova")
+    assert [trouble.code for trouble in stage.host.status().troubles] == ["restored"]
+    assert (await stage.host.run(ListNotes("atlas", NoteFilter(query="xylophonist")))).notes
+
+
+async def test_what_cannot_be_backed_up_is_set_aside_as_it_is(stage, file):
+    await stage.host.run(BackUp(str(file), PASSPHRASE))
+    await stage.stop_host()
+    overwrite(notes := stage.home.path / "agents" / "atlas.agent" / "notes.db")
+    damaged = notes.read_bytes()
+    await stage.start_host()
+    report = await stage.host.run(Restore(str(file), PASSPHRASE, replace=True))
+    (kept,) = stage.home.path.glob("replaced-*/agents/atlas.agent/notes.db")
+    assert kept.read_bytes() == damaged and "unencrypted" in report.remarks[0]
 
 
 async def test_a_restore_that_is_cut_off_leaves_sharing_paused_and_can_be_done_again(stage, file):

@@ -30,6 +30,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.backup.contents import Contents, SavedAgent, unpack
 from arp_desktop.owner.backup.encryption import check_is_backup
+from arp_desktop.owner.backup.saving import databases_of, write_backup
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.retention import finish_cut_off
 from arp_desktop.owner.state import keys
@@ -47,6 +48,7 @@ from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import NoKeychain
 from arp_desktop.system.tasks import to_the_end
 
+_BACKUP_OF_REPLACED = "before.arpbackup"
 _CUT_OFF = Trouble(
     "A restore was cut off, so sharing is paused.", "Restore the backup again.", "database_damaged"
 )
@@ -77,7 +79,7 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
             await _pause_unpacked(services, unpacked, contents)
             has_keychain = await _store_keys(services, contents)
             _write_files(services.home, unpacked, contents, has_keychain)
-            kept_in = await _swap(workspace, unpacked)
+            kept_in = await _swap(workspace, unpacked, command.passphrase)
         except OSError as error:
             cause = f"The restore failed in {services.home.path}: {error.strerror}."
             raise Problem(cause, "Check the free disk space and the permissions, and try again.") from None
@@ -87,11 +89,16 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
         # Those of an agent that could not be opened when the backup was made.
         await finish_cut_off(workspace)
         await _announce(workspace)
-    remarks = [f"What this computer had before is in {kept_in}. Delete it once all is well."] * bool(kept_in)
+    remarks = [_where_kept(kept_in)] if kept_in else []
     names = (display_name(parse_handoff(each.handoff).identity.did) for each in contents.agents if each.root)
     return BackupReport(
         made_at=contents.made_at, agents=tuple(names), remarks=(*remarks, *await _left_to_do(workspace))
     )
+
+
+def _where_kept(path: Path) -> str:
+    how = "with the same passphrase" if path.is_file() else "unencrypted, and out of the reach of `forget`"
+    return f"What this computer had before is in {path}, {how}. Delete it once all is well."
 
 
 def _check(workspace: Workspace, command: Restore) -> None:
@@ -135,7 +142,10 @@ async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents
         now = msgspec.structs.replace(
             before,
             sharing_paused=True,
-            paused_because=(*(each for each in before.paused_because if each.code != why.code), why),
+            paused_because=(
+                *(each for each in before.paused_because if each.code != why.code and each != _CUT_OFF),
+                why,
+            ),
             record_begins=int(time.time()),
             autostart_offered=here.autostart_offered,
             switch_offered=here.switch_offered,
@@ -212,9 +222,8 @@ def _mend_manifest_paths(folder: Path, agent: SavedAgent) -> None:
             write_answerer(folder, KyberBotAnswerer(agent.kyberbot_root))
 
 
-async def _swap(workspace: Workspace, unpacked: Home) -> Path | None:
-    """Puts the unpacked files in place of the home's. Returns the folder with the old ones, if there were
-    any.
+async def _swap(workspace: Workspace, unpacked: Home, passphrase: str) -> Path | None:
+    """Puts the unpacked files in place of the home's. Returns where the old ones are kept, if there were any.
 
     arp.db goes last, so a restore that is cut off leaves sharing paused.
     """
@@ -226,6 +235,11 @@ async def _swap(workspace: Workspace, unpacked: Home) -> Path | None:
     services.events.publish(StatusChanged())
     prefix = f"replaced-{time.strftime('%Y%m%d')}-"
     replaced = Home(Path(tempfile.mkdtemp(prefix=prefix, dir=home.path)))
+    backup = replaced.path / _BACKUP_OF_REPLACED
+    if in_use:
+        # `forget` cannot reach what is set aside, so that is encrypted. A damaged home is kept as it is.
+        with suppress(Problem):
+            await write_backup(workspace, backup, passphrase)
     replaced.database.touch(mode=0o600)
     await services.db.scan(lambda sql: _copy(sql, replaced.database))
     _move(home, replaced)
@@ -233,6 +247,14 @@ async def _swap(workspace: Workspace, unpacked: Home) -> Path | None:
     await services.db.replace_with(unpacked.database)
     services.settings.reload()
     workspace.accounts.reload()
+    if backup.exists():
+        for database in databases_of(replaced):
+            # With its log, and the copy from before a migration.
+            for pattern in (database.name, f"{database.name}-*", f"{database.stem}.v*.backup*"):
+                for file in database.parent.glob(pattern):
+                    file.unlink()
+        await services.db.scrub()
+        return backup
     if in_use:
         return replaced.path
     shutil.rmtree(replaced.path)

@@ -42,28 +42,29 @@ async def _confirm_backup(workspace: Workspace, command: BackUp) -> Confirmation
 
 @handler(widening=_confirm_backup)
 async def back_up(workspace: Workspace, command: BackUp) -> BackupReport:
-    services, home = workspace.services, workspace.services.home
-    _check(home, command)
+    _check(workspace.services.home, command)
     # An erasure waits, since it cannot scrub a database that is being read.
     async with workspace.changing_agents, workspace.erasing:
         await finish_cut_off(workspace)
-        handoffs, remarks = _agents(home)
-        if not any(home.agents.glob("*")) and not workspace.agents.all():
-            raise workspace.agents.why_missing() or Problem(
-                "There is nothing to back up yet.", "Add an agent."
-            )
-        agents = [await _saved(services, handoff, root, remarks) for handoff, root in handoffs]
-        contents = Contents(
-            app_version=__version__,
-            made_at=time.time(),
-            agents=agents,
-            owner_keys=await _owner_keys(workspace, [handoff for handoff, _ in handoffs]),
-            gateway_settings=read_text(home.gateway_file) if home.gateway_file.exists() else None,
-        )
-        await services.db.settle()
-        await asyncio.to_thread(
-            pack, Path(command.path), command.passphrase, contents, home.path, _databases(home)
-        )
+        return await write_backup(workspace, Path(command.path), command.passphrase)
+
+
+async def write_backup(workspace: Workspace, file: Path, passphrase: str) -> BackupReport:
+    """The caller holds `workspace.changing_agents` and `workspace.erasing`."""
+    services, home = workspace.services, workspace.services.home
+    handoffs, remarks = _agents(home)
+    if not any(home.agents.glob("*")) and not workspace.agents.all():
+        raise workspace.agents.why_missing() or Problem("There is nothing to back up yet.", "Add an agent.")
+    agents = [await _saved(services, handoff, root, remarks) for handoff, root in handoffs]
+    contents = Contents(
+        app_version=__version__,
+        made_at=time.time(),
+        agents=agents,
+        owner_keys=await _owner_keys(workspace, [handoff for handoff, _ in handoffs]),
+        gateway_settings=read_text(home.gateway_file) if home.gateway_file.exists() else None,
+    )
+    await services.db.settle()
+    await asyncio.to_thread(pack, file, passphrase, contents, home.path, databases_of(home))
     saved = {handoff.identity.did for handoff, _ in handoffs}
     remarks += [
         f"{guest.name} is run by another program, so its key is not in the backup. Keep its handoff file."
@@ -150,6 +151,6 @@ async def _owner_keys(workspace: Workspace, handoffs: list[Handoff]) -> dict[str
     return {entry: secrets.key.reveal() for entry, secrets in found.items() if secrets}
 
 
-def _databases(home: Home) -> list[Path]:
+def databases_of(home: Home) -> list[Path]:
     of_agents = (path for name in DATABASES.values() for path in sorted(home.agents.glob(f"*/{name}")))
     return [path for path in (home.database, home.gateway_database, *of_agents) if not is_blank(path)]
