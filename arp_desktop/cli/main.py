@@ -1,8 +1,6 @@
 """The arpc program. An agent starts it for every question, so it imports only the command that is run."""
 
 import argparse
-import atexit
-import gc
 import importlib
 import os
 import sys
@@ -89,7 +87,6 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     prepare_streams()
-    atexit.register(gc.freeze)  # Spares Python's last garbage collection, which takes some milliseconds.
     words = list(sys.argv[1:] if argv is None else argv)
     program = "arpc"
     try:

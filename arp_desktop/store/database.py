@@ -19,6 +19,8 @@ Work = Callable[[sqlite3.Connection], T]
 log = logging.getLogger(__name__)
 
 _LAZY_COMMIT_S = 0.25
+# The system caches the file too. SQLite would keep 2 MiB more for each connection.
+_SMALL_CACHE = "PRAGMA cache_size=-256;"
 
 
 class Database:
@@ -40,7 +42,7 @@ class Database:
         try:
             self._writer.executescript(
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON;"
-                "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY;"
+                "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY;" + _SMALL_CACHE
             )
             self._migrate(migrations)
         except BaseException:
@@ -167,7 +169,7 @@ class Database:
 
     def _open_reader(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-        connection.execute("PRAGMA query_only=ON")
+        connection.executescript("PRAGMA query_only=ON;" + _SMALL_CACHE)
         return connection
 
     def _migrate(self, migrations: Sequence[str]) -> None:

@@ -5,15 +5,6 @@ import gc
 import platform
 import sys
 
-_M_ARENA_MAX = -8
-
-
-def share_one_heap() -> None:
-    """Before any thread starts. Each would get a heap of its own, which is never fully given back."""
-    if _has_glibc():
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
 def release_unused_memory() -> None:
     """glibc keeps what is freed in the middle of its heap until it is asked for it."""
     gc.collect()

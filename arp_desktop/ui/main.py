@@ -2,7 +2,6 @@
 
 import argparse
 import builtins
-import gc
 import importlib
 import os
 import sys
@@ -10,28 +9,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arp_desktop import __version__
-from arp_desktop.system.memory import share_one_heap
 from arp_desktop.system.programs import has_desktop
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = _parse(argv)
-    if sys.platform == "linux" and options.keychain_call:
-        from arp_desktop.system.keychain_process import answer_call
-
-        answer_call()
-        return 0
     if sys.platform == "linux" and not (has_desktop() or os.environ.get("QT_QPA_PLATFORM")):
         print("arp-desktop: There is no display. `arpc host` runs without one.", file=sys.stderr)
         return 1
-    share_one_heap()
-    _import_aiohttp_without_certificates()
     _import_qt_without_its_hook()
     from arp_desktop.ui.startup import run_app
 
-    # The window stands still for a full collection, which need not visit what the imports made.
-    gc.collect()
-    gc.freeze()
     return run_app(options)
 
 
@@ -42,7 +30,6 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--hidden", action="store_true", help="start in the tray, with no window")
     parser.add_argument("--demo", action="store_true", help="watch two agents pair, answer and refuse")
     parser.add_argument("--version", action="version", version=f"arp-desktop {__version__}")
-    parser.add_argument("--keychain-call", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args(argv)
     if options.demo and (options.arguments or options.hidden):
         parser.error("--demo takes no file, no link and no --hidden")
@@ -61,14 +48,3 @@ def _import_qt_without_its_hook() -> None:
     plain_import = builtins.__import__
     importlib.import_module("PySide6.QtCore")
     builtins.__import__ = plain_import
-
-
-def _import_aiohttp_without_certificates() -> None:
-    """It would load them twice, for default TLS contexts that `cloud.http` never uses."""
-    chosen = os.environ.get("SSL_CERT_FILE")
-    os.environ["SSL_CERT_FILE"] = os.devnull
-    importlib.import_module("aiohttp")
-    if chosen is None:
-        del os.environ["SSL_CERT_FILE"]
-    else:
-        os.environ["SSL_CERT_FILE"] = chosen

@@ -16,7 +16,6 @@ from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.owner.dispatch import Confirmer
 from arp_desktop.system.home import Home
-from arp_desktop.system.keychain_process import ChildKeychain
 from arp_desktop.system.official_tool import find_official_tool
 from arp_desktop.ui.app import App
 from arp_desktop.ui.confirming import ask_owner
@@ -125,11 +124,10 @@ async def become_host(
     That app opens its window with `arguments`, unless they are None. A headless host is stopped first.
     """
     deadline = time.monotonic() + _PATIENCE_S
-    keychain = ChildKeychain() if sys.platform == "linux" else None
     while not quitting.is_set():
         with suppress(HostRunning):
             return await stack.enter_async_context(
-                open_host(home, "tray", keychain=keychain, confirmer=confirmer)
+                open_host(home, "tray", confirmer=confirmer)
             )
         # Whoever has the lock may not be listening yet, or not any more.
         with suppress(Problem):

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from arp_desktop.system.keychain import SERVICE, SystemKeychain
-from arp_desktop.system.keychain_process import ChildKeychain
 from tests.support.shared import SHARED
 
 # Runs on a desktop of its own, where the keychain starts after us and is then locked.
@@ -15,7 +14,6 @@ LATE_THEN_LOCKED = """
 import asyncio, subprocess, sys, secretstorage
 from arp_desktop.errors import Problem
 from arp_desktop.system.keychain import SystemKeychain
-from arp_desktop.system.keychain_process import ChildKeychain
 from tests.support.waiting import eventually
 
 async def outcome(work):
@@ -25,7 +23,7 @@ async def outcome(work):
         return problem.code
 
 async def main():
-    keychain = globals()[sys.argv[1]]()
+    keychain = SystemKeychain()
     print(await outcome(keychain.get("atlas")))
     command = ["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as daemon:
@@ -50,10 +48,9 @@ def stored(name):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("kind", [SystemKeychain, ChildKeychain])
 @pytest.mark.parametrize("length", [40, 3000])
-async def test_a_secret_goes_into_the_secret_service_and_out_again(kind, length):
-    keychain, secret = kind(), os.urandom(length // 2).hex()
+async def test_a_secret_goes_into_the_secret_service_and_out_again(length):
+    keychain, secret = SystemKeychain(), os.urandom(length // 2).hex()
     await keychain.put("round trip", secret)
     assert stored("round trip") == secret[:1200]
     assert await keychain.get("round trip") == secret
@@ -61,9 +58,8 @@ async def test_a_secret_goes_into_the_secret_service_and_out_again(kind, length)
     assert (await keychain.get("round trip"), stored("round trip (part 2)")) == (None, "")
 
 
-@pytest.mark.parametrize("kind", [SystemKeychain, ChildKeychain])
-def test_a_late_keychain_is_found_and_a_locked_one_is_not_taken_for_empty(kind):
-    command = [SHARED / "with-desktop", sys.executable, "-c", LATE_THEN_LOCKED, kind.__name__]
+def test_a_late_keychain_is_found_and_a_locked_one_is_not_taken_for_empty():
+    command = [SHARED / "with-desktop", sys.executable, "-c", LATE_THEN_LOCKED]
     environment = os.environ | {"DESKTOP_SKIP": "tray notifications keyring"}
     output = subprocess.check_output(command, env=environment, text=True, timeout=60)
     assert output.split() == ["no_keychain", "key", "keychain_locked"]

@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from arp_desktop.errors import Problem
@@ -42,6 +41,7 @@ def is_backup(path: Path) -> bool:
 def write_records(path: Path, passphrase: str, records: Iterable[bytes]) -> None:
     """Encrypts the records to `path`, which is replaced only once the new file is whole. It blocks."""
     import pyrage
+    from cryptography.hazmat.primitives import serialization
 
     salt = os.urandom(16)
     key = _derive_key(passphrase, salt)
@@ -134,6 +134,7 @@ def _derive_key(passphrase: str, salt: bytes) -> Ed25519PrivateKey:
 
 def _decrypt(file: BinaryIO, key: Ed25519PrivateKey, take: Callable[[bytes], None]) -> None:
     import pyrage
+    from cryptography.hazmat.primitives import serialization
 
     private = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
