@@ -46,8 +46,8 @@ MAX_WORDS = 24
 _MAX_QUESTION_TERMS = 96
 _LONGEST_WORD = 48
 _ROOT_LETTERS = 6
-# The terms of this many words are kept, in about 3 MiB.
-_REMEMBERED, _LONGEST_REMEMBERED = 20_000, 24
+# The terms of this many words are kept, in about 1 MiB.
+_REMEMBERED, _LONGEST_REMEMBERED = 8000, 24
 # Keeps roots apart from stems. Folding drops it, so no word has it.
 _ROOT = "·"
 

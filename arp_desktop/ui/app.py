@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QFont, QPixmapCache
 from PySide6.QtWidgets import QWidget
 
-from arp_desktop.control.events import InvitationArrived, OpenRequested
+from arp_desktop.control.events import InvitationArrived, OpenRequested, Recorded
 from arp_desktop.control.notes import NotesChanged
 from arp_desktop.system.memory import release_unused_memory
 from arp_desktop.system.official_tool import OfficialTool
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # At login the tray may start after us.
 TRAY_GRACE_S = 10
-_SETTLED_MS = 2000
+_QUIET_MS = 2000
 
 
 class App(QObject):
@@ -45,10 +45,11 @@ class App(QObject):
         session.listen(OpenRequested, lambda event: self.open(event.arguments))
         session.listen(InvitationArrived, lambda event: session.start(self._review(event.link)))
         watch_approvals(session)
-        # Reading a folder leaves several MiB of freed memory behind.
-        settled = QTimer(self, singleShot=True, interval=_SETTLED_MS)
-        settled.timeout.connect(release_unused_memory)
-        session.listen(NotesChanged, lambda _: settled.start())
+        # Reading a folder, or answering from long notes, leaves several MiB of freed memory behind.
+        quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
+        quiet.timeout.connect(release_unused_memory)
+        session.listen(NotesChanged, lambda _: quiet.start())
+        session.listen(Recorded, lambda _: quiet.start())
 
     @property
     def window(self) -> "Window":

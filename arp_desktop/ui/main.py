@@ -42,8 +42,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _import_qt_without_its_hook() -> None:
-    """PySide hooks `import` for its `__feature__` switches, which we do not use. The hook reads the source
-    of every later module, and all that text would stay in memory.
+    """Import Qt, and take away the hook that it puts on `import` for switches that we do not use.
+
+    The hook reads the source of every later module and keeps it: 8 MiB, which the tray app has no room for.
     """
     plain_import = builtins.__import__
     importlib.import_module("PySide6.QtCore")

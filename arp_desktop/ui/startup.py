@@ -126,9 +126,7 @@ async def become_host(
     deadline = time.monotonic() + _PATIENCE_S
     while not quitting.is_set():
         with suppress(HostRunning):
-            return await stack.enter_async_context(
-                open_host(home, "tray", confirmer=confirmer)
-            )
+            return await stack.enter_async_context(open_host(home, "tray", confirmer=confirmer))
         # Whoever has the lock may not be listening yet, or not any more.
         with suppress(Problem):
             if await asyncio.to_thread(_hand_over, home, arguments):
