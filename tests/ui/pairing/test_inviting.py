@@ -180,10 +180,8 @@ def sixteen_scopes(monkeypatch):
     ]
     preset = {"id": "executive", "label": "Executive", "description": "A broad assistant."}
     bundles = [*BUNDLES, preset | {"scopes": [{"id": each.id, "params": {}} for each in scopes]}]
-    for module in ("pairing_routes", "acceptance"):
-        monkeypatch.setattr(
-            f"arp_desktop.local_gateway.{module}.CATALOG", Catalog((*CATALOG.scopes, *scopes))
-        )
+    catalog = Catalog((*CATALOG.scopes, *scopes))
+    monkeypatch.setattr("arp_desktop.local_gateway.pairing_routes.CATALOG", catalog)
     monkeypatch.setattr("arp_desktop.local_gateway.pairing_routes.BUNDLES", bundles)
 
 

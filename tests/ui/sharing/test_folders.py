@@ -99,7 +99,8 @@ async def test_subfolders_are_ticked_by_keyboard_and_the_choice_can_be_changed(s
     await click(form, "Save")
     await click(await dialog("mythos.agent will be able to see"), "Follow")
     await says(page, "projects alpha and beta; the rest")
-    assert await found(stage, "hiring") == "Hiring starts in March"
+    # The card names the projects before the files have been read again.
+    assert await eventually(lambda: found(stage, "hiring")) == "Hiring starts in March"
 
     choose(find_button(page, "Manage").menu(), "Stop following…")
     await click(await dialog("Stop following vault?"), "Stop following")
