@@ -7,6 +7,7 @@ from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.pairing import ListInvitations
 from arp_desktop.policy.connection import Allowance, Connection, PeerIdentity
 from arp_desktop.protocol.keys import PrivateKey
+from tests.support.connections import overwrite
 from tests.support.hosts import SHARE_ALPHA, grant
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, find_button, open_dialogs, says, screenshot, words
@@ -127,7 +128,7 @@ async def test_an_open_invitation_can_be_copied_and_cancelled(session, anna, bob
 
 
 async def test_a_remembered_answer_can_be_withdrawn(paired, anna, page):
-    await stored(anna).change(paired, allowances=(Allowance("notes.search", "beta", time.time()),))
+    await overwrite(stored(anna), paired, allowances=(Allowance("notes.search", "beta", time.time()),))
     await says(page, "You allowed it to search project beta")
     page.resize(780, 900)
     await screenshot(page, "connections-tall")
@@ -142,9 +143,12 @@ async def test_among_fifty_the_chosen_one_stays_chosen_when_the_order_changes(an
         known = Connection(
             id=f"conn_{number}", peer=peer, purpose=LONG_PURPOSE, role="inviter", same_owner=True
         )
-        await stored(anna).save(known)
-        await stored(anna).change(
-            known.id, terms=grant(SHARE_ALPHA, peer), expires_at=time.time() + (number + 1) * 86400
+        await stored(anna).add(known)
+        await overwrite(
+            stored(anna),
+            known.id,
+            terms=grant(SHARE_ALPHA, peer),
+            expires_at=time.time() + (number + 1) * 86400,
         )
     await eventually(lambda: page.listing.count() == 50)
     await take_keyboard(page)
@@ -170,7 +174,7 @@ async def test_among_fifty_the_chosen_one_stays_chosen_when_the_order_changes(an
 async def test_a_changed_peer_is_reviewed_and_confirmed(paired, anna, bob, page):
     await eventually(lambda: stored(anna).get(paired).pinned)
     earlier = PeerIdentity(PrivateKey.generate().public_key, PrivateKey.generate().owner_did)
-    await stored(anna).change(paired, pinned=earlier)
+    await overwrite(stored(anna), paired, pinned=earlier)
     await anna.host.run(ListConnections(fetch=True))
     await says(page, "mythos.agent has a new owner")
     await screenshot(page, "connection-changed-peer")
