@@ -18,11 +18,10 @@ from arp_desktop.control.connections import ConfirmPeer, ConnectionView, ListCon
 from arp_desktop.control.consent import Sharing
 from arp_desktop.control.messages import Ask, ExplainSilence
 from arp_desktop.errors import Problem
+from arp_desktop.guard.answers import ProgramAnswerer
 from arp_desktop.guard.bot import Message, field_of
 from arp_desktop.guard.checks import Decision
-from arp_desktop.guard.incoming import Incoming
-from arp_desktop.guard.library_host import LibraryHost, News, Tell, open_library_host
-from arp_desktop.guard.lifecycle import Kind, LifecycleEvent
+from arp_desktop.guard.library_host import Kind, LibraryHost, LifecycleEvent, News, Tell, open_library_host
 from arp_desktop.guard.loops import HostLoop, NotRunning, Program, awaited
 from arp_desktop.policy.cedar import Entity
 from arp_desktop.policy.permits import Call
@@ -60,7 +59,10 @@ def sharing(
 
 
 def call_of(action: str, resource: object, context: Mapping[str, Any] | None) -> Call:
-    """`resource` is 'Type::"id"', "Type:id", or has `type`, `id` and perhaps `attrs`."""
+    """Describes a call for the gate.
+
+    `resource` is 'Type::"id"', "Type:id", or has `type`, `id` and perhaps `attrs`.
+    """
     if isinstance(resource, str):
         quoted = resource.endswith('"') and '::"' in resource
         kind, _, name = resource[:-1].partition('::"') if quoted else resource.partition(":")
@@ -96,17 +98,17 @@ class ArpAgent:
         self._listeners: dict[str, list[Callable[[LifecycleEvent], object]]] = {k: [] for k in get_args(Kind)}
         self._loop: HostLoop[LibraryHost] | None = None
         # For with_arp, and used on the host's loop.
-        self.incoming = Incoming()
+        self.answerer = ProgramAnswerer()
         self.watchers: list[Tell] = [self._tell_listeners]
         if on_incoming:
-            self.incoming.deliver = lambda message: self.program.call(on_incoming, message)
+            self.answerer.deliver = lambda message: self.program.call(on_incoming, message)
 
     async def start(self, port: int | None = None) -> None:
-        """With `port`, it also takes envelopes at POST /didcomm on loopback."""
+        """Connects the agent. With `port`, it also takes envelopes at POST /didcomm on loopback."""
         if self._loop is None or self._loop.closed.done():
             self.program, self.port = Program(), None
             opening = open_library_host(
-                self._home, self._handoff, self._keychain, self.incoming, self._tell, self._approve
+                self._home, self._handoff, self._keychain, self.answerer, self._tell, self._approve
             )
             self._loop = HostLoop(opening, until=lambda library: library.host.stop_requested)
         try:
@@ -118,7 +120,7 @@ class ArpAgent:
             raise
 
     async def stop(self) -> None:
-        """What is unfinished stays in `data_dir` for the next start."""
+        """Disconnects the agent. What is unfinished stays in `data_dir` for the next start."""
         if loop := self._loop:
             await loop.close()
             self._loop = None
@@ -138,7 +140,7 @@ class ArpAgent:
         return await self._in_host(lambda library: library.checks.check(call, connection_id))
 
     async def egress(self, data: object, connection_id: str, after: Decision | None = None) -> Any:
-        """What may be sent in place of `data`. `after` adds the obligations of the check that led to it."""
+        """Meets the obligations on `data`, and returns what may be sent. `after` adds those of a check."""
         also = after.obligations if after is not None else ()
         return await self._in_host(lambda library: library.checks.egress(data, connection_id, also))
 
@@ -152,7 +154,7 @@ class ArpAgent:
         connection_id: str | None = None,
         wait_s: float = 30,
     ) -> str:
-        """The peer's answer to a chat, or with `action` to a typed request."""
+        """Sends a chat, or with `action` a typed request, and returns the peer's answer."""
         ask = partial(Ask, agent=self.did, peer=peer, text=text, connection_id=connection_id, wait_s=wait_s)
         thread = await self.run(ask(action=action, params=dict(params or {})))
         if thread.answer is None:
@@ -165,7 +167,7 @@ class ArpAgent:
     @overload
     def on(self, event: Kind, listener: L) -> L: ...
     def on(self, event: Kind, listener: L | None = None) -> L | Callable[[L], L]:
-        """Without `listener`, a decorator."""
+        """Adds a listener for an event. Without `listener`, it returns a decorator that does."""
         if event not in self._listeners:
             raise ValueError(f"There is no event {event!r}. There are {', '.join(self._listeners)}.")
         if listener is None:
@@ -187,7 +189,7 @@ class ArpAgent:
         return await self.run(pairing.ReviewLink(link, self.did))
 
     async def accept(self, link: str, in_return: Sharing | None = None) -> pairing.Outcome:
-        """Also for a link that our own owner made in the browser, whose terms it stores."""
+        """Accepts an invitation, or stores the terms of one that our own owner made in the browser."""
         return await self.run(pairing.Accept(link=link, agent=self.did, in_return=in_return or Sharing()))
 
     async def connections(self) -> tuple[ConnectionView, ...]:
@@ -201,11 +203,11 @@ class ArpAgent:
         return await self.run(RevokeConnection(agent=self.did, connection_id=connection_id))
 
     async def run(self, command: Command[R]) -> R:
-        """Any command of `arp_desktop.control`, as the owner."""
+        """Runs any command of `arp_desktop.control`, as the owner."""
         return await self._in_host(lambda library: library.host.run(command))
 
     def submit(self, work: Callable[[LibraryHost], Awaitable[T]]) -> Future[T]:
-        """For with_arp, from any thread."""
+        """Runs `work` on the host's loop, from any thread. It is for with_arp."""
         if self._loop is None:
             raise NotRunning
         return self._loop.submit(work)

@@ -1,13 +1,17 @@
-"""Meeting obligations on whatever a Python function returns."""
+"""The program as the agent's answerer, and turning what its functions return into answers."""
 
+import asyncio
 import dataclasses
+import logging
 import os
 from collections import deque
-from collections.abc import Mapping, Sequence, Set, ValuesView
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set, ValuesView
 from typing import Any
 
 import msgspec
 
+from arp_desktop.cloud.agent_calls import CHAT_TIMEOUT_S, AgentCutOff, AgentFailed, Asker
+from arp_desktop.guard.bot import Message
 from arp_desktop.policy.obligations import (
     AuditLevel,
     Confirm,
@@ -20,14 +24,71 @@ from arp_desktop.policy.obligations import (
     Unmeetable,
     fulfil,
 )
+from arp_desktop.policy.requests import TOOL_SCOPES, ActionRequest, Chat
 from arp_desktop.protocol.encoding import Json
 
+log = logging.getLogger(__name__)
+
+
 _RESULT = "result"
-_LEAVE_CONTENT = RateLimit | Confirm | Notify | AuditLevel | LogDisclosure
+_LEAVE_CONTENT_ALONE = RateLimit | Confirm | Notify | AuditLevel | LogDisclosure
+
+
+class ProgramAnswerer:
+    """Hands each admitted chat or tool request to `deliver`. Without that, it serves nothing."""
+
+    source = library = None
+
+    def __init__(self) -> None:
+        self.deliver: Callable[[Message], Awaitable[object]] | None = None
+
+    @property
+    def actions(self) -> frozenset[str]:
+        return frozenset({Chat.action, *TOOL_SCOPES} if self.deliver else ())
+
+    async def run_action(self, request: ActionRequest, asker: Asker) -> Json | str:
+        assert self.deliver, "without it no action is served"
+        body: Json = (
+            {"text": request.text}
+            if isinstance(request, Chat)
+            else {"tool": request.project, "args": dict(request.args)}
+        )
+        message = Message(
+            id=asker.thid,
+            sender=asker.peer,
+            connection_id=asker.connection_id,
+            action=request.action,
+            body=body | {"connection_id": asker.connection_id},
+        )
+        limit = asyncio.timeout(CHAT_TIMEOUT_S)
+        try:
+            async with limit:
+                reply = await self.deliver(message)
+        except (Exception, asyncio.CancelledError, SystemExit) as error:
+            # Only the bridge's own cancelling leaves the request in the inbox.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            if limit.expired():
+                raise AgentCutOff(f"The bot did not answer within {CHAT_TIMEOUT_S:g} seconds.") from None
+            log.exception("The bot failed on a message from %s", asker.peer)
+            raise AgentFailed(f"The bot raised {type(error).__name__}.") from None
+        try:
+            return _unwrapped(as_answer({"ok": True} if reply is None else reply))
+        except Unmeetable as unusable:
+            raise AgentFailed(str(unusable)) from None
+
+    async def chat(self, text: str, asker: Asker) -> str:
+        raise AgentFailed("A Python agent takes chat through run_action.")
+
+    async def check(self) -> None:
+        """It is this very program."""
+
+    async def close(self) -> None:
+        """The program stops its own bot."""
 
 
 def as_answer(value: object) -> Json | str:
-    """Text or a JSON object, which anything else is put into. Raises Unmeetable."""
+    """Converts a value to text or a JSON object, wrapping any other JSON in one. Raises Unmeetable."""
     try:
         plain = msgspec.json.decode(msgspec.json.encode(_as_data(value), enc_hook=_as_scalar))
     except (TypeError, ValueError, RecursionError):
@@ -51,7 +112,7 @@ def _as_data(value: Any) -> Any:
 
 
 def _as_scalar(value: object) -> object:
-    """msgspec takes no path, and no subclass of a text or a number."""
+    """Converts what msgspec refuses: a path, and a subclass of a text or a number."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, str):
@@ -61,9 +122,19 @@ def _as_scalar(value: object) -> object:
     raise TypeError
 
 
+def _unwrapped(answer: Json | str) -> Json | str:
+    """Takes the text or data out of a KyberBot's reply, which is {"body": {"text": …}}."""
+    match answer:
+        case {"body": dict(body), **rest} if not rest:
+            return _unwrapped(body)
+        case {"text": str(text), **rest} if not rest:
+            return text
+    return answer
+
+
 def fulfilled(value: object, obligations: Sequence[Obligation], recipient: str) -> Any:
-    """`value` itself where no obligation touches it. Raises Unmeetable."""
-    if all(isinstance(each, _LEAVE_CONTENT) for each in obligations):
+    """Meets the obligations on a value. Returns that very object if none applies. Raises Unmeetable."""
+    if all(isinstance(each, _LEAVE_CONTENT_ALONE) for each in obligations):
         return value
     answer = as_answer(value)
     met = fulfil(answer, obligations, recipient)
@@ -76,7 +147,11 @@ def fulfilled(value: object, obligations: Sequence[Obligation], recipient: str) 
 def result_obligations(
     on_call: Sequence[Obligation], on_answer: Sequence[Obligation]
 ) -> tuple[Obligation, ...]:
-    """What the answer will meet is left to it. But a field is known by its name only until it is retold."""
+    """Picks the obligations to meet on a tool's result, before the bot sees it.
+
+    Those that also bind the answer are left until then. Field redactions are not: once the bot has retold
+    the result, its fields have no names.
+    """
     return tuple(
         each for each in on_call if each not in on_answer or isinstance(each, RedactFields | KeepFields)
     )

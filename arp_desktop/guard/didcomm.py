@@ -20,7 +20,7 @@ _GATEWAY_WITHIN_S = 10
 
 @asynccontextmanager
 async def didcomm_server(bridge: Bridge, port: int) -> AsyncIterator[int]:
-    """Gives the port, which the system chooses for 0."""
+    """Listens on loopback, and yields the port, which the system chooses for 0."""
 
     async def post(request: web.Request) -> web.Response:
         if may_be_from_a_page(request):
@@ -56,7 +56,10 @@ async def didcomm_server(bridge: Bridge, port: int) -> AsyncIterator[int]:
 
 
 async def _frame_for(bridge: Bridge, text: str) -> InboundMessage | str:
-    """Or the error. Any local program can post, so only a peer's own envelope takes up room in the store."""
+    """Verifies a posted envelope. Returns a frame like the gateway's, or the code of the error.
+
+    Any local program can post, so only a peer's own envelope may take up room in the inbox.
+    """
     try:
         envelope = read_envelope(text)
     except BadEnvelope:

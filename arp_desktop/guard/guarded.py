@@ -1,32 +1,42 @@
-"""with_arp: the hooks that put a bot behind an ArpAgent."""
+"""with_arp: the hooks that put a bot behind an ArpAgent, and that write to its log."""
 
 import asyncio
 import copy
 import inspect
+import logging
+from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, Generic, NoReturn, Self, TypeVar
 from weakref import WeakSet
 
+from arp_desktop.activity_words import sentence
 from arp_desktop.control.approvals import Approval
+from arp_desktop.control.events import Notice, Recorded
+from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.guard.agent import DEFAULT_DATA_DIR, ArpAgent, Place, call_of
-from arp_desktop.guard.bot import OWNER, KyberBotLike, Message, Owner, field_of
-from arp_desktop.guard.bot_log import BotLog
+from arp_desktop.guard.bot import OWNER, KyberBotLike, Level, Message, Owner, field_of
 from arp_desktop.guard.checks import Checks, Decision, NotAllowed
-from arp_desktop.guard.loops import NotRunning, awaited
+from arp_desktop.guard.library_host import LifecycleEvent
+from arp_desktop.guard.loops import NotRunning, Wait, awaited, has_async_method, run_hook
 from arp_desktop.guard.turns import Turns, running_task
-from arp_desktop.guard.waiting import Wait, has_async_method, run_hook
 from arp_desktop.policy.gate import Deny
 from arp_desktop.policy.permits import Call
 from arp_desktop.policy.requests import Chat
 from arp_desktop.policy.scopes import SERVED
+from arp_desktop.protocol.names import display_name
 from arp_desktop.system.tasks import on_thread
+from arp_desktop.wording import escaped
+
+log = logging.getLogger(__name__)
 
 B = TypeVar("B", bound=KyberBotLike)
 
 ToolMapping = Callable[[str, dict[str, Any]], Any]
+
+Line = tuple[Level, str, dict[str, Any]]
 
 _CHAT = SERVED[Chat.action]
 # Stands for a sender that is an agent but names no connection.
@@ -86,15 +96,15 @@ class Guarded(Generic[B]):
         self._resolve_connection_id = resolve_connection_id
         self._on_tool_denied = on_tool_denied
         self._is_async = has_async_method(bot)
-        self._log = BotLog(bot, agent)
+        self._log = _BotLog(bot, agent)
         self._turns = Turns()
         self._started: Future[None] = Future()
         self._admitted: WeakSet[Message] = WeakSet()
         # By the connection whose message awaits its answer: what the filter gave back, and for what.
         self._filtered: dict[str, list[tuple[object, object]]] = {}
-        self._answer = (lambda m: agent.program.call(answer, m)) if answer else agent.incoming.deliver
+        self._answer = (lambda m: agent.program.call(answer, m)) if answer else agent.answerer.deliver
         if self._answer:
-            agent.incoming.deliver = self._deliver
+            agent.answerer.deliver = self._deliver
         bot.on_message(self._on_message)
         bot.use_tool_middleware(self._use_tool)
         bot.use_response_filter(self._filter_response)
@@ -115,7 +125,7 @@ class Guarded(Generic[B]):
             await self._log.flush()
 
     async def stop(self) -> None:
-        """The agent first, since a message in hand still needs the bot."""
+        """Stops the agent and then the bot, which a message in hand still needs."""
         await self.agent.stop()
         await self._log.flush()
         if self._started.done():
@@ -137,7 +147,7 @@ class Guarded(Generic[B]):
         await awaited(method() if self._is_async else asyncio.wrap_future(on_thread(method)))
 
     async def _deliver(self, message: Message) -> object:
-        """On the host's loop, which hands over one message of a peer at a time."""
+        """Has the bot answer an admitted message. It runs on the host's loop, one at a time for each peer."""
         assert self._answer
         await asyncio.shield(asyncio.wrap_future(self._started))
         self._admitted.add(message)
@@ -225,7 +235,7 @@ class Guarded(Generic[B]):
         return run_hook(run, caller_awaits=running_task() is not None and (self._is_async or awaits))
 
     def _whose(self, context: object) -> str | Owner | Deny:
-        """Ask as the hook is called, since another task may be the one that awaits it."""
+        """Returns whom a hook works for. Call it at once: another task may be the one that awaits the hook."""
         return self._turns.whose(context if isinstance(context, str | Owner) else connection_id_of(context))
 
     async def _refuse(self, wait: Wait, refusal: Deny, call: Call | None) -> NoReturn:
@@ -240,6 +250,7 @@ class Guarded(Generic[B]):
         return decision
 
     async def _ask(self, wait: Wait, work: Callable[[Checks], Awaitable[Any]]) -> Any:
+        """Runs `work` on the host's loop, and waits for its result. Raises NotAllowed."""
         try:
             return await wait(self.agent.submit(lambda library: work(library.checks)))
         except NotRunning as problem:
@@ -255,9 +266,66 @@ def _mapped(mapping: object) -> Call:
 
 
 def _call_for(message: object) -> Call:
-    """For a peer's message that came on one of the bot's own channels."""
+    """Describes, for the gate, a peer's message that came on one of the bot's own channels."""
     action, body = field_of(message, "action"), field_of(message, "body")
     if action in (None, "", Chat.action, _CHAT.cedar_action):
         return call_of(_CHAT.cedar_action, f"{_CHAT.resource_type}:self", {})
     resource = field_of(message, "resource") or f"Message:{field_of(message, 'id') or '?'}"
     return call_of(action, resource, body if isinstance(body, Mapping) else {})
+
+
+class _BotLog:
+    """Decisions and events, as lines in the bot's own log. No line holds what was asked or answered."""
+
+    def __init__(self, bot: KyberBotLike, agent: ArpAgent) -> None:
+        self._bot = bot
+        self._agent = agent
+        self._lines: deque[Line] = deque()
+        agent.watchers.append(self._notice)
+
+    def add(self, level: Level, text: str, meta: dict[str, Any]) -> None:
+        # A peer chooses the names of tools and actions.
+        self._lines.append((level, escaped(text), meta))
+
+    async def flush(self, wait: Wait = awaited) -> None:
+        """Writes the waiting lines. Call it on the program's loop or in a hook, never on the host's loop."""
+        while True:
+            try:
+                line = self._lines.popleft()
+            except IndexError:
+                return
+            try:
+                await wait(self._bot.log(*line))
+            except Exception:
+                log.exception("The bot's log failed")
+
+    def _notice(self, event: object) -> None:
+        if line := _line(event):
+            self.add(*line)
+            self._agent.program.run(self.flush())
+
+
+def _line(event: object) -> Line | None:
+    match event:
+        case Recorded(entry=entry):
+            meta = {
+                "decision": "allow" if entry.allowed else "deny",
+                "peer": entry.peer,
+                "connection_id": entry.connection_id,
+                "action": entry.action,
+                "resource": entry.project,
+                "reason": entry.reason,
+                "seq": entry.seq,
+            }
+            return "info" if entry.allowed else "warn", sentence(entry), meta
+        case LifecycleEvent():
+            meta = {"event": event.kind, "did": event.did, "connection_id": event.connection_id}
+            return "info" if event.kind == "pairing" else "warn", event.reason, meta
+        case Approval():
+            asks = f"{display_name(event.peer)} asks to {event.wants}, and waits for your approval."
+            return "warn", f"{asks} {event.why}", {"approval": event.id, "peer": event.peer}
+        case Trouble():
+            return "error", str(event), {"code": event.code}
+        case Notice():
+            return "info", f"{event.title}. {event.text}", {}
+    return None

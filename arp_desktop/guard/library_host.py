@@ -1,23 +1,25 @@
-"""A host for one agent, inside another program."""
+"""A host for one agent inside another program, and what it tells that program."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Literal
 from urllib.parse import urlsplit
 
 from arp_desktop.control.approvals import Approval, Choice
-from arp_desktop.control.events import Event, StatusChanged
+from arp_desktop.control.events import ConnectionChanged, Event, PeerKeyChanged, StatusChanged
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
+from arp_desktop.guard.answers import ProgramAnswerer
 from arp_desktop.guard.checks import Checks
 from arp_desktop.guard.didcomm import didcomm_server
-from arp_desktop.guard.incoming import Incoming
-from arp_desktop.guard.lifecycle import Lifecycle, LifecycleEvent
 from arp_desktop.host.host import Host, open_host
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.auto_pause import pause_if_decisions_missing
+from arp_desktop.policy.connection import Connection
 from arp_desktop.protocol.addresses import is_loopback
 from arp_desktop.protocol.handoff import Handoff, Identity
 from arp_desktop.protocol.names import display_name
@@ -28,6 +30,19 @@ from arp_desktop.system.other_hosts import host_of
 log = logging.getLogger(__name__)
 
 _OTHER_HOST_WITHIN_S = 10
+
+Kind = Literal["pairing", "revocation", "rotation"]
+
+
+@dataclass(frozen=True)
+class LifecycleEvent:
+    kind: Kind
+    # The peer's, or for our own replaced key, ours.
+    did: str
+    connection_id: str | None
+    # A sentence.
+    reason: str
+
 
 News = Event | LifecycleEvent | Approval | Trouble
 Tell = Callable[[News], None]
@@ -48,9 +63,14 @@ class LibraryHost:
 
 @asynccontextmanager
 async def open_library_host(
-    home: Home, handoff: Handoff, keychain: Keychain | None, incoming: Incoming, tell: Tell, approve: Approver
+    home: Home,
+    handoff: Handoff,
+    keychain: Keychain | None,
+    answerer: ProgramAnswerer,
+    tell: Tell,
+    approve: Approver,
 ) -> AsyncIterator[LibraryHost]:
-    """Enters once the first dial has worked or failed. An agent that is offline goes on dialling."""
+    """Starts the host, and enters once its first dial has worked or failed. Offline, it goes on dialling."""
     await _refuse_if_running(handoff.identity)
     async with AsyncExitStack() as stack:
         try:
@@ -58,7 +78,7 @@ async def open_library_host(
         except HostRunning:
             cause = f"Another program is using {home.path}."
             raise Problem(cause, "Stop it, or choose another data_dir.", code="host_running") from None
-        agent = Agent(host.workspace.services, home.path.resolve(), handoff, None, incoming)
+        agent = Agent(host.workspace.services, home.path.resolve(), handoff, None, answerer)
         await agent.secrets()
         await pause_if_decisions_missing(host.workspace.services, handoff)
         for why in host.workspace.why_paused():
@@ -70,10 +90,12 @@ async def open_library_host(
 
 
 class _Watcher:
+    """Passes the host's events, new troubles and waiting approvals on to the program."""
+
     def __init__(self, agent: Agent, tell: Tell, approve: Approver) -> None:
         self._agent = agent
         self._bridge = agent.bridge
-        self._lifecycle = Lifecycle(agent)
+        self._lifecycle = _Lifecycle(agent)
         self._tell = tell
         self._approve = approve
         self._asked: set[int] = set()
@@ -106,8 +128,50 @@ class _Watcher:
             await self._bridge.approvals.decide(approval.id, choice)
 
 
+class _Lifecycle:
+    """Picks pairing, revocation and key rotation out of the host's events."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._ended = {each.id for each in agent.bridge.connections.all() if _why_ended(each)}
+        self._key_replaced = False
+
+    def notice(self, event: Event | Trouble) -> LifecycleEvent | None:
+        match event:
+            case ConnectionChanged(agent=self._agent.did):
+                return self._connection_changed(event)
+            case PeerKeyChanged(agent=self._agent.did):
+                reason = f"{event.peer} has a new key or owner, and is paused until you confirm that."
+                return LifecycleEvent("rotation", event.peer, None, reason)
+            case Trouble(code="key_replaced") if not self._key_replaced:
+                self._key_replaced = True
+                reason = f"{event.cause} Start again with the newest handoff file."
+                return LifecycleEvent("rotation", self._agent.did, None, reason)
+        return None
+
+    def _connection_changed(self, event: ConnectionChanged) -> LifecycleEvent | None:
+        connection = self._agent.bridge.connections.get(event.connection_id)
+        if why := connection and _why_ended(connection):
+            if event.connection_id in self._ended:
+                return None
+            self._ended.add(event.connection_id)
+            return LifecycleEvent("revocation", event.peer, event.connection_id, why)
+        self._ended.discard(event.connection_id)
+        if event.change == "paired":
+            return LifecycleEvent("pairing", event.peer, event.connection_id, f"Paired with {event.peer}.")
+        return None
+
+
+def _why_ended(connection: Connection) -> str | None:
+    if connection.hold == "revoked":
+        return f"The connection with {connection.peer} was revoked. {connection.hold_reason}".strip()
+    if connection.ever_listed and not connection.listed and not connection.hold:
+        return f"The connection with {connection.peer} was revoked, replaced or paused at the gateway."
+    return None
+
+
 async def _refuse_if_running(identity: Identity) -> None:
-    """Dialling would displace the user's own host at the gateway."""
+    """Raises a Problem if the user's own host runs this agent, since dialling would displace it."""
     did, gateway = identity.did, _which_gateway(identity.gateway_ws_url)
     try:
         status = await asyncio.wait_for(host_of(did, Home()), _OTHER_HOST_WITHIN_S)

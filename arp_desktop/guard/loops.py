@@ -1,4 +1,7 @@
-"""The host has a thread and a loop of its own, so a sync bot can wait for it and no bot can hold it up."""
+"""Crossing between the program's threads and loop, and the host's.
+
+The host has its own of both, so a sync bot can wait for it and no bot can hold it up.
+"""
 
 import asyncio
 import inspect
@@ -38,7 +41,7 @@ class HostLoop(Generic[S]):
         self.closed = Context().run(on_thread, lambda: asyncio.run(self._run(opening)))
 
     def submit(self, work: Callable[[S], Awaitable[T]]) -> Future[T]:
-        """From any thread. Work that the end of the host cuts short raises NotRunning."""
+        """Runs `work` on the host's loop, from any thread. If the host ends first, it raises NotRunning."""
 
         async def run(state: S) -> T:
             return await work(state)
@@ -56,7 +59,7 @@ class HostLoop(Generic[S]):
         return result
 
     async def close(self) -> None:
-        """One that is still opening, perhaps at a locked keychain, is not waited for."""
+        """Ends the host. It does not wait for one that is still opening, perhaps at a locked keychain."""
 
         async def end(state: S) -> None:
             self._until(state).set()
@@ -100,7 +103,7 @@ class Program:
         self._loop = asyncio.get_running_loop()
 
     async def call(self, function: Callable[..., Any], *args: object) -> Any:
-        """An async function runs on the program's loop, and a plain one on a thread."""
+        """Calls an async function on the program's loop, or a plain one on a thread, and returns its result."""
         if inspect.iscoroutinefunction(function):
             result = function(*args)
         else:
@@ -112,3 +115,32 @@ class Program:
         if self._loop.is_closed():
             return on_thread(lambda: asyncio.run(work))
         return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+
+# Gives the value of a future, an awaitable or a plain value.
+Wait = Callable[[Any], Awaitable[Any]]
+
+
+def run_hook(hook: Callable[[Wait], Coroutine[Any, Any, Any]], *, caller_awaits: bool) -> Any:
+    """Runs one coroutine for async and sync bots: returns it to be awaited, or blocks for its result."""
+    if caller_awaits:
+        return hook(_suspending)
+    try:
+        hook(_blocking).send(None)
+    except StopIteration as finished:
+        return finished.value
+    raise AssertionError("a hook awaits nothing but its Wait")
+
+
+def has_async_method(bot: object) -> bool:
+    return bool(inspect.getmembers_static(bot, inspect.iscoroutinefunction))
+
+
+async def _suspending(value: Any) -> Any:
+    return await awaited(asyncio.wrap_future(value) if isinstance(value, Future) else value)
+
+
+async def _blocking(value: Any) -> Any:
+    if inspect.isawaitable(value):
+        return on_thread(lambda: asyncio.run(awaited(value))).result()
+    return value.result() if isinstance(value, Future) else value

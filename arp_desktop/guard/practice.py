@@ -21,7 +21,7 @@ from arp_desktop.system.keychain import MemoryKeychain
 
 @asynccontextmanager
 async def practice_agents(*names: str) -> AsyncIterator[list[ArpAgent]]:
-    """Running and signed in, each with an owner of its own. Nothing outlasts the block."""
+    """Yields running agents, each signed in with an owner of its own. Nothing outlasts the block."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="arp-practice-")))
         # On a loop of its own, like the agents, so that a sync bot that blocks the program's cannot stop it.

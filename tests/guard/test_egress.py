@@ -150,6 +150,6 @@ async def test_only_a_bot_that_runs_out_of_time_was_cut_off(scene, monkeypatch):
     await scene.pair(CHAT)
     bot.answer = times_out_itself
     assert (await scene.ask("Hello"))["error"] == "agent_error"
-    monkeypatch.setattr("arp_desktop.guard.incoming.CHAT_TIMEOUT_S", 0.05)
+    monkeypatch.setattr("arp_desktop.guard.answers.CHAT_TIMEOUT_S", 0.05)
     bot.answer = lambda message: asyncio.Event().wait()
     assert (await scene.ask("Hello"))["error"] == "interrupted"
