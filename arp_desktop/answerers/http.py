@@ -35,7 +35,7 @@ class UrlAnswerer:
         )
 
     async def check(self) -> None:
-        """OPTIONS carries no prompt, and even a refusal of it shows that the agent is there."""
+        """Asks for OPTIONS, which carries no prompt. Even a refusal shows that the agent is there."""
         try:
             async with self._caller.call(
                 "OPTIONS", self._url, self._headers, agent_calls.CHECK_TIMEOUT_S
@@ -77,7 +77,7 @@ class UrlAnswerer:
 
 
 def checked_url(answerer: HttpAnswerer) -> URL:
-    """Messages leave the URL out, since it may hold a secret."""
+    """Returns the URL, or raises a Problem that leaves it out, since it may hold a secret."""
     written = answerer.url.strip()
     try:
         url = URL(written)

@@ -72,7 +72,7 @@ class KyberBotClient:
         await self._overrides.database.close()
 
     def _record_soon(self, text: str, asker: Asker) -> None:
-        """KyberBot runs a model on what it remembers, which the peer should not wait for."""
+        """Has KyberBot remember the peer's words in the background, since it runs a model on them."""
         if len(self._recording) >= _MOST_UNRECORDED:
             log.warning("KyberBot is behind with remembering, so what %s said is not recorded.", asker.peer)
             return
@@ -88,7 +88,7 @@ class KyberBotClient:
 
 
 def _without_secrets(answer: str, asker: Asker) -> str:
-    """Its model reads every memory. What it puts in other words, or spells out, gets past this."""
+    """Drops each paragraph that holds a secret. One that the model rewords or spells out gets past."""
     from arp_desktop.notes.secrets import find_secrets
 
     if findings := find_secrets(answer):
@@ -98,7 +98,7 @@ def _without_secrets(answer: str, asker: Asker) -> str:
 
 
 def _prompt(text: str, asker: Asker) -> str:
-    """As a JSON string the peer's text is one line, and cannot close its own quotes."""
+    """Wraps the peer's text as a JSON string, which is one line and cannot close its own quotes."""
     message = json.dumps(text, ensure_ascii=False).translate(
         {c: f"\\u{c:04x}" for c in (0x85, 0x2028, 0x2029)}
     )

@@ -1,4 +1,4 @@
-"""The agent for an owner's choice of who answers."""
+"""Makes the answerer that an owner has chosen."""
 
 import sqlite3
 from pathlib import Path
@@ -25,7 +25,7 @@ def check_answerer(answerer: AnswererChoice) -> None:
 
 
 def open_answerer(answerer: AnswererChoice, data_folder: Path, http: Http) -> Answerer:
-    """Does not wait for the agent. Raises Problem for a bad URL, folder or database."""
+    """Makes the answerer, without waiting for it to be up. Raises Problem for a bad URL, folder or file."""
     if isinstance(answerer, KyberBotAnswerer):
         try:
             return KyberBotClient(Path(answerer.root).resolve(), data_folder, http)

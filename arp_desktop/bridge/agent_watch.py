@@ -46,7 +46,10 @@ class AgentWatch:
                 await asyncio.sleep(_CHECK_DOWN_EVERY_S)
 
     async def call(self, work: Callable[[], Awaitable[T]], *, attempts: int, since: float) -> T:
-        """Raises AgentDown once patience runs out, and AgentFailed once the attempts do."""
+        """Runs `work` once the agent is up, and again if it fails, `attempts` times in all.
+
+        Raises AgentDown if the agent is still down AGENT_PATIENCE_S after the monotonic time `since`.
+        """
         while True:
             if not self.is_up:
                 try:

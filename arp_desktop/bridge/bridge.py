@@ -51,7 +51,7 @@ class Bridge:
             context.spawn(job)
 
     async def stop(self) -> None:
-        """What is unfinished stays in the inbox and outbox for the next start."""
+        """Ends all work. What is unfinished stays in the inbox and outbox for the next start."""
         self.context.running_keys.pop((self.context.gateway.origin, self.context.did), None)
         await self.context.cancel_tasks()
         await self.answerer.close()

@@ -1,4 +1,4 @@
-"""Our own requests to peers, and matching their answers."""
+"""Our own requests to peers: making one, choosing its connection, sending it and matching its answer."""
 
 import time
 from collections import Counter
@@ -24,21 +24,95 @@ from arp_desktop.protocol.keys import PrivateKey
 from arp_desktop.store import audit, inbox, threads
 from arp_desktop.store.inbox import Received
 
+_USUAL_TOKENS = 4000
 
-class _Refusal(msgspec.Struct):
-    ok: bool
-    error: str
-    reason: str = ""
+_GATEWAY_REASONS = {
+    "policy_denied": "The connection's terms do not allow it.",
+    "quota_exceeded": "The peer has used up its plan's messages for this month.",
+    "missing_connection_id": "There is no active connection with this peer.",
+    "unknown_connection": "The gateway knows no such connection.",
+    "ambiguous_connection": "There are several connections with this peer, and none was named.",
+    "connection_suspended": "The peer's owner has paused the connection.",
+    "connection_revoked": "The connection was revoked.",
+    "stale_envelope": "This computer's clock is more than 5 minutes off, so the gateway refused it.",
+    "unknown_agent": "The gateway knows no such agent.",
+    "unknown_peer": "The gateway does not know this agent of yours.",
+    "invalid_signature": "The gateway has another key for this agent of yours.",
+}
+
+_PEER_REASONS = {
+    "denied_by_arp": "The peer's machine denied it.",
+    "agent_error": "The peer's agent failed.",
+    "agent_unavailable": "The peer's agent failed: it is not running.",
+    "interrupted": "The peer's agent failed: it was cut off midway.",
+}
+
+
+def request_body(text: str, action: str | None, params: Json) -> Json:
+    """Makes the body of a chat or, with `action`, of a typed request."""
+    if not action:
+        return {"text": text}
+    params = {
+        name: str(value) if name in TEXT_PARAMETERS and isinstance(value, int | float) else value
+        for name, value in params.items()
+    }
+    return params | {
+        "action": action,
+        "text": text or f"[arp:{action}] {msgspec.json.encode(params).decode()}",
+    }
+
+
+def addressed(body: Json, connection: Connection | None) -> Json:
+    """Adds the connection's id, and the context without which the gateway denies a knowledge query."""
+    if body.get("action") == Query.action:
+        context = body.get("context")
+        context = context if isinstance(context, dict) else {}
+        tokens = body.get("max_tokens") or context.get("requested_tokens") or _tokens_within(connection)
+        body = body | {"max_tokens": tokens, "context": {"requested_tokens": tokens} | context}
+    return body | ({"connection_id": connection.id} if connection else {})
+
+
+def best_connection(candidates: Sequence[Connection], our_did: str, body: Json) -> Connection | None:
+    """Picks the newest connection that is known to allow the request, or else the newest that might."""
+
+    def likelihood(connection: Connection) -> int:
+        granted = connection.granted_to_us
+        try:
+            request = read_request(addressed(body, connection)) if action_of(body) in ACTIONS else None
+        except msgspec.ValidationError:
+            request = None
+        if granted and request:
+            return 3 if grant_permits(granted, our_did, connection.id, request).allowed else 0
+        scopes = (
+            granted.scopes if granted else () if connection.role == "inviter" else connection.listed_scopes
+        )
+        fits = scopes_permit(scopes, request) if request else any(s.id == action_of(body) for s in scopes)
+        return 2 if fits else 1
+
+    return max(candidates, key=lambda each: (likelihood(each), each.created_at), default=None)
+
+
+def _tokens_within(connection: Connection | None) -> int:
+    if connection is None:
+        return _USUAL_TOKENS
+    scopes = connection.granted_to_us.scopes if connection.granted_to_us else connection.listed_scopes
+    limits = [scope.params.get("max_tokens") for scope in scopes if scope.id == Query.action]
+    return min([_USUAL_TOKENS, *(limit for limit in limits if isinstance(limit, int))])
 
 
 class Threads:
+    """Requests that we sent, each stored with its answer once that comes."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._answered = Signal()
         self._awaited: Counter[str] = Counter()
 
     async def ask(self, key: PrivateKey, peer: str, body: Json, wait_s: float) -> tuple[Thread, Receipt]:
-        """Raises Unreachable. The thread is stored first, since the answer can come before the receipt."""
+        """Sends a request, and waits up to `wait_s` for its answer. Raises Unreachable.
+
+        The thread is stored first, since the answer can come before the gateway's receipt.
+        """
         context = self._context
         message = new_message(REQUEST, context.did, peer, body)
         thread = Thread(
@@ -69,6 +143,7 @@ class Threads:
             self._awaited -= waiter
 
     async def wait(self, thid: str, wait_s: float) -> Thread | None:
+        """Waits up to `wait_s` for an answer, and returns the thread as it is then, if there is one."""
         deadline = time.monotonic() + wait_s
         self._awaited[thid] += 1
         try:
@@ -81,7 +156,7 @@ class Threads:
         return thread
 
     async def take_answer(self, received: Received, message: Message) -> bool:
-        """False unless it is the first answer, on a thread of ours, from the peer that we asked."""
+        """Stores the first response on a thread from the peer that we asked. Returns whether this is it."""
         context = self._context
         text = message.body.get("text")
         answer = text if isinstance(text, str) else msgspec.json.encode(message.body).decode()
@@ -117,30 +192,14 @@ class Threads:
         self._context.events.publish(Recorded(await self._context.commit(write)))
 
 
-_GATEWAY_REASONS = {
-    "policy_denied": "The connection's terms do not allow it.",
-    "quota_exceeded": "The peer has used up its plan's messages for this month.",
-    "missing_connection_id": "There is no active connection with this peer.",
-    "unknown_connection": "The gateway knows no such connection.",
-    "ambiguous_connection": "There are several connections with this peer, and none was named.",
-    "connection_suspended": "The peer's owner has paused the connection.",
-    "connection_revoked": "The connection was revoked.",
-    "stale_envelope": "This computer's clock is more than 5 minutes off, so the gateway refused it.",
-    "unknown_agent": "The gateway knows no such agent.",
-    "unknown_peer": "The gateway does not know this agent of yours.",
-    "invalid_signature": "The gateway has another key for this agent of yours.",
-}
-
-_PEER_REASONS = {
-    "denied_by_arp": "The peer's machine denied it.",
-    "agent_error": "The peer's agent failed.",
-    "agent_unavailable": "The peer's agent failed: it is not running.",
-    "interrupted": "The peer's agent failed: it was cut off midway.",
-}
-
-
 def gateway_reason(code: str) -> str:
     return _GATEWAY_REASONS.get(code, f"The gateway refused it ({code}).")
+
+
+class _Refusal(msgspec.Struct):
+    ok: bool
+    error: str
+    reason: str = ""
 
 
 def _classify_answer(answer: str) -> tuple[EntryKind, str]:
@@ -167,57 +226,3 @@ def _record(thread: Thread, kind: EntryKind, reason: str, answer: str = "") -> a
         asked=thread.asked,
         answer=answer,
     )
-
-
-_USUAL_TOKENS = 4000
-
-
-def request_body(text: str, action: str | None, params: Json) -> Json:
-    if not action:
-        return {"text": text}
-    params = {
-        name: str(value) if name in TEXT_PARAMETERS and isinstance(value, int | float) else value
-        for name, value in params.items()
-    }
-    return params | {
-        "action": action,
-        "text": text or f"[arp:{action}] {msgspec.json.encode(params).decode()}",
-    }
-
-
-def addressed(body: Json, connection: Connection | None) -> Json:
-    """With the connection's id, and the context without which the gateway denies a knowledge query."""
-    if body.get("action") == Query.action:
-        context = body.get("context")
-        context = context if isinstance(context, dict) else {}
-        tokens = body.get("max_tokens") or context.get("requested_tokens") or _tokens_within(connection)
-        body = body | {"max_tokens": tokens, "context": {"requested_tokens": tokens} | context}
-    return body | ({"connection_id": connection.id} if connection else {})
-
-
-def best_connection(candidates: Sequence[Connection], our_did: str, body: Json) -> Connection | None:
-    """The newest that we know allows the request; else the newest that might."""
-
-    def likelihood(connection: Connection) -> int:
-        granted = connection.granted_to_us
-        try:
-            request = read_request(addressed(body, connection)) if action_of(body) in ACTIONS else None
-        except msgspec.ValidationError:
-            request = None
-        if granted and request:
-            return 3 if grant_permits(granted, our_did, connection.id, request).allowed else 0
-        scopes = (
-            granted.scopes if granted else () if connection.role == "inviter" else connection.listed_scopes
-        )
-        fits = scopes_permit(scopes, request) if request else any(s.id == action_of(body) for s in scopes)
-        return 2 if fits else 1
-
-    return max(candidates, key=lambda each: (likelihood(each), each.created_at), default=None)
-
-
-def _tokens_within(connection: Connection | None) -> int:
-    if connection is None:
-        return _USUAL_TOKENS
-    scopes = connection.granted_to_us.scopes if connection.granted_to_us else connection.listed_scopes
-    limits = [scope.params.get("max_tokens") for scope in scopes if scope.id == Query.action]
-    return min([_USUAL_TOKENS, *(limit for limit in limits if isinstance(limit, int))])

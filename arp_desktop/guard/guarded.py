@@ -235,7 +235,7 @@ class Guarded(Generic[B]):
         return run_hook(run, caller_awaits=running_task() is not None and (self._is_async or awaits))
 
     def _whose(self, context: object) -> str | Owner | Deny:
-        """Returns whom a hook works for. Call it at once: another task may be the one that awaits the hook."""
+        """Returns whom a hook works for. Call it at once, since another task may await the hook."""
         return self._turns.whose(context if isinstance(context, str | Owner) else connection_id_of(context))
 
     async def _refuse(self, wait: Wait, refusal: Deny, call: Call | None) -> NoReturn:

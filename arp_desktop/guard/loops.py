@@ -103,7 +103,7 @@ class Program:
         self._loop = asyncio.get_running_loop()
 
     async def call(self, function: Callable[..., Any], *args: object) -> Any:
-        """Calls an async function on the program's loop, or a plain one on a thread, and returns its result."""
+        """Calls an async function on the program's loop, and a plain one on a thread."""
         if inspect.iscoroutinefunction(function):
             result = function(*args)
         else:

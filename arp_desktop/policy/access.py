@@ -1,4 +1,4 @@
-"""What one peer may have, and what an answer was made from."""
+"""Which notes a peer may have, by project and tier, and which notes an answer was made from."""
 
 from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
@@ -9,7 +9,7 @@ from arp_desktop.policy.obligations import Obligation
 
 
 class Tier(StrEnum):
-    """From the least to the most guarded."""
+    """How sensitive a note is, from the least to the most."""
 
     PUBLIC = "public"
     INTERNAL = "internal"
@@ -33,20 +33,32 @@ def strictest(tiers: Iterable[Tier]) -> Tier:
 
 
 class EffectiveLabels(msgspec.Struct, frozen=True, gc=False):
-    """Where a note stands now."""
+    """All that the gate goes by for one note: its project and tier now, and what else keeps it back."""
 
     project: str | None
     tier: Tier = Tier.INTERNAL
     # Superseded, retracted or forgotten.
     retired: bool = False
-    # For a conversation: where the facts that replaced its own stand. None is one that cannot be found.
+    # For a conversation: the labels of the facts that replaced its own. None is one that cannot be found.
     replaced_by: tuple["EffectiveLabels | None", ...] = ()
     # Held back whole, by a mark or a doubt about its file, until the owner has had a look.
     held: bool = False
 
 
+class Access(msgspec.Struct, frozen=True):
+    """What one peer may have now. Only the gate makes one, in `gate.access_for`."""
+
+    peer: str
+    connection_id: str
+    projects: Mapping[str, frozenset[Tier]]
+    obligations: tuple[Obligation, ...] = ()
+
+    def permits(self, labels: EffectiveLabels | None) -> bool:
+        return any(why_withheld(labels, project, tiers) is None for project, tiers in self.projects.items())
+
+
 class Withheld(StrEnum):
-    UNPLACED = "its project and tier cannot be established"
+    LABELS_UNKNOWN = "its project and tier cannot be established"
     PRIVATE = "it is in no project"
     OTHER_PROJECT = "it is in another project"
     RETIRED = "it was replaced, retracted or forgotten"
@@ -57,9 +69,9 @@ class Withheld(StrEnum):
 
 
 def why_withheld(labels: EffectiveLabels | None, project: str, tiers: Collection[Tier]) -> Withheld | None:
-    """None when a peer who may see `tiers` of `project` may have the note."""
+    """Returns why a peer who may see `tiers` of `project` may not have the note, if there is a reason."""
     if labels is None:
-        return Withheld.UNPLACED
+        return Withheld.LABELS_UNKNOWN
     if not labels.project:
         return Withheld.PRIVATE
     if labels.project != project:
@@ -73,18 +85,6 @@ def why_withheld(labels: EffectiveLabels | None, project: str, tiers: Collection
     if any(why_withheld(successor, project, tiers) for successor in labels.replaced_by):
         return Withheld.REPLACED_IN_PRIVATE
     return None
-
-
-class Access(msgspec.Struct, frozen=True):
-    """What one peer may have now. Only the gate makes one, in `admission.access_for`."""
-
-    peer: str
-    connection_id: str
-    projects: Mapping[str, frozenset[Tier]]
-    obligations: tuple[Obligation, ...] = ()
-
-    def permits(self, labels: EffectiveLabels | None) -> bool:
-        return any(why_withheld(labels, project, tiers) is None for project, tiers in self.projects.items())
 
 
 class NoteRef(msgspec.Struct, frozen=True):

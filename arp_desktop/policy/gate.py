@@ -1,4 +1,4 @@
-"""Whether a verified request may reach the agent."""
+"""The gate: whether a verified request passes, needs the owner, or is denied."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -46,6 +46,8 @@ FAILURE_ERRORS = frozenset({"agent_error", "agent_unavailable", "interrupted"})
 
 @dataclass(frozen=True)
 class Deny:
+    """A refusal."""
+
     # For the owner.
     reason: str
     # For the peer, who must learn nothing private from it. By default the same.
@@ -97,17 +99,21 @@ NO_TERMS = Deny(
 
 @dataclass(frozen=True)
 class Pass:
+    """Allowed under these obligations. `fired` names the Cedar policies that permit it."""
+
     obligations: tuple[Obligation, ...]
     fired: tuple[str, ...] = ()
 
     @property
     def if_allowed(self) -> "Pass":
-        """As on AskOwner, for a verdict that may be either."""
+        """Returns itself, so that a Pass and an AskOwner can be read alike."""
         return self
 
 
 @dataclass(frozen=True)
 class AskOwner:
+    """Allowed only if the owner says so."""
+
     why: str
     choices: tuple[Choice, ...]
     if_allowed: Pass
@@ -135,6 +141,7 @@ class HowReceived(msgspec.Struct, frozen=True):
 
 
 def understand(body: Json, served: Collection[str]) -> Request | Deny:
+    """Reads a message's body as a request for one of the `served` actions."""
     action = action_of(body)
     if action not in served:
         return Deny(f"This agent does not serve {action}.", error="unsupported_action")
@@ -174,7 +181,7 @@ def why_closed(connection: Connection | None, peer: str, now: float, sharing_pau
 
 
 def admit(connection: Connection, request: Request, how_received: HowReceived, now: float) -> Verdict:
-    """For an active connection."""
+    """Decides a request on an active connection, by the table under Admission in docs/security.md."""
     if connection.pinned and how_received.asked_by not in (None, connection.pinned.holder):
         return Deny("The peer's name has changed hands since it asked.", NOT_SHARED)
     if isinstance(request, UseTool):
@@ -191,13 +198,13 @@ def admit(connection: Connection, request: Request, how_received: HowReceived, n
         return Deny(str(unmet))
 
     if not how_received.signed:
-        return _unsigned(passed)
-    ages = _ages(connection.allowances, request.action, request.project, now)
+        return _ask_about_unsigned(passed)
+    ages = _allowance_ages(connection.allowances, request.action, request.project, now)
     if of_kind(passed.obligations, Confirm):
-        return _confirmed(passed, ages)
+        return _ask_unless_confirmed(passed, ages)
     if connection.terms is not None or ages:
         return passed
-    doubt = _doubt(connection, request, how_received)
+    doubt = _why_ask_without_terms(connection, request, how_received)
     return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
 
 
@@ -212,7 +219,7 @@ def over_limit(limit: RateLimit) -> Deny:
 
 
 def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -> Verdict:
-    """For what an agent is about to do on an active connection. Only signed terms permit that."""
+    """Decides what a bot is about to do on an active connection. Only signed terms permit that."""
     if connection.terms is None:
         return NO_TERMS
     fired: tuple[str, ...] = ()
@@ -234,8 +241,8 @@ def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -
             check_meetable(obligations, on_text=False)
         except Unmeetable as unmet:
             return Deny(str(unmet))
-    ages = _ages(connection.allowances, counted_as(connection, call), call.resource.id, now)
-    return _confirmed(Pass(tuple(dict.fromkeys(obligations)), fired), ages)
+    ages = _allowance_ages(connection.allowances, counted_as(connection, call), call.resource.id, now)
+    return _ask_unless_confirmed(Pass(tuple(dict.fromkeys(obligations)), fired), ages)
 
 
 def counted_as(connection: Connection, call: Call) -> str:
@@ -247,28 +254,31 @@ def counted_as(connection: Connection, call: Call) -> str:
 
 
 def answer_obligations(connection: Connection) -> tuple[Obligation, ...]:
-    """What binds an answer that no one scope gave. Raises Unmeetable."""
+    """Returns the obligations on a bot's response, which belongs to no one scope. Raises Unmeetable."""
     return _obligations(connection, Chat("?"), HowReceived(None, data_answers=True))
 
 
 def _admit_tool_request(connection: Connection, request: UseTool, how_received: HowReceived) -> Verdict:
-    """The call itself is checked when the agent makes it, and is counted and confirmed then."""
+    """Decides a request to use a tool. Counting and confirming wait until the bot makes the call."""
     verdict = admit_call(connection, Call.of_tool(request.project, request.args), 1, now=0)
     if isinstance(verdict, Deny):
         return verdict
     passed = verdict.if_allowed
     passed = Pass(
-        tuple(d for d in passed.obligations if not isinstance(d, RateLimit | Confirm)), passed.fired
+        tuple(each for each in passed.obligations if not isinstance(each, RateLimit | Confirm)), passed.fired
     )
-    return passed if how_received.signed else _unsigned(passed)
+    return passed if how_received.signed else _ask_about_unsigned(passed)
 
 
-def _unsigned(passed: Pass) -> AskOwner:
+def _ask_about_unsigned(passed: Pass) -> AskOwner:
     why = "It came from an A2A client, without a signature. The client waits only 2 minutes."
     return AskOwner(why, ("deny", "once"), passed)
 
 
-def _ages(allowances: Iterable[Allowance], action: str, project: str | None, now: float) -> list[float]:
+def _allowance_ages(
+    allowances: Iterable[Allowance], action: str, project: str | None, now: float
+) -> list[float]:
+    """Returns how many seconds ago the owner gave each remembered yes that still covers this."""
     return [
         now - allowance.given_at
         for allowance in allowances
@@ -277,7 +287,7 @@ def _ages(allowances: Iterable[Allowance], action: str, project: str | None, now
     ]
 
 
-def _confirmed(passed: Pass, ages: Sequence[float]) -> Pass | AskOwner:
+def _ask_unless_confirmed(passed: Pass, ages: Sequence[float]) -> Pass | AskOwner:
     good_for = min(
         (obligation.max_age_seconds for obligation in of_kind(passed.obligations, Confirm)), default=None
     )
@@ -287,8 +297,8 @@ def _confirmed(passed: Pass, ages: Sequence[float]) -> Pass | AskOwner:
     return AskOwner("The connection's terms need your confirmation for this.", choices, passed)
 
 
-def _doubt(connection: Connection, request: Request, how_received: HowReceived) -> str | None:
-    """With no terms to go by."""
+def _why_ask_without_terms(connection: Connection, request: Request, how_received: HowReceived) -> str | None:
+    """Returns why the gateway's word is not enough for this request, if there is a reason."""
     if not how_received.relayed:
         return "It did not come through the gateway, and this app has not seen the connection's terms."
     # The listed scopes are the inviter's grant, so they say nothing of an acceptor's.
@@ -307,6 +317,7 @@ def _doubt(connection: Connection, request: Request, how_received: HowReceived) 
 def _obligations(
     connection: Connection, request: Request, how_received: HowReceived
 ) -> tuple[Obligation, ...]:
+    """Gathers what binds a request, from the terms or else from the gateway. Raises Unmeetable."""
     grants = filter(None, (connection.terms, connection.narrowed_to))
     sources = [ObligationList(grant.obligations, grant.scopes) for grant in grants]
     if connection.terms is None:
@@ -324,6 +335,7 @@ def _obligations(
 
 
 def _what_is_shared(connection: Connection, request: Request) -> str:
+    """Words, for the owner, why the terms do not permit the request."""
     if request.project is None:
         return "Chat is not shared."
     shared = shared_projects(connection)
@@ -333,6 +345,7 @@ def _what_is_shared(connection: Connection, request: Request) -> str:
 
 
 def _is_resource_of(claimed: object, request: Request) -> bool:
+    """Whether the resource that the gateway judged is the one that the request would reach."""
     if isinstance(claimed, str):
         claimed = dict(zip(("type", "id"), claimed.split(":", 1), strict=False))
     if not isinstance(claimed, dict):

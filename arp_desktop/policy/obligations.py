@@ -1,4 +1,4 @@
-"""Which of a connection's obligations bind a request, and what each demands."""
+"""Obligations: the kinds that this app knows, which of them bind a request, and meeting them on an answer."""
 
 import re
 from collections import Counter
@@ -23,8 +23,22 @@ _PLACEHOLDER = re.compile(r"\{\{\s*(\w+?)(?:_json)?\s*\}\}")
 _COMMONPLACE = {"require_principal_confirmation", "notify_principal", "insert_watermark", "audit_level"}
 
 
+MAX_ANSWER_BYTES = 2 * 1024 * 1024
+
+_IDENTIFIERS = {"id", "source_path", "timestamp", "date", "project_id", "classification"}
+# These names hide nothing, and a peer needs them to read an answer.
+_OWN_FIELDS = _IDENTIFIERS | {
+    *("ok", "error", "reason", "result", "redactions_applied"),
+    *("answer", "sources", "items", "item", "content", "title", "heading"),
+}
+_WORD = re.compile(r"\S+")
+
+# Picks the part of a text to keep, within a number of words.
+Cut = Callable[[str, int], str]
+
+
 class Unmeetable(Exception):
-    """Its message is a sentence that names the obligation and reveals no note."""
+    """An obligation cannot be read or met. The message is a sentence that names it and reveals no note."""
 
 
 class Obligation(msgspec.Struct, frozen=True, tag_field="type"):
@@ -96,6 +110,13 @@ D = TypeVar("D", bound=Obligation)
 _KINDS = {kind.__struct_config__.tag: kind for kind in Obligation.__subclasses__()}
 
 
+def of_kind(obligations: Iterable[Obligation], kind: type[D]) -> list[D]:
+    return [obligation for obligation in obligations if isinstance(obligation, kind)]
+
+
+# Which obligations bind a request
+
+
 @dataclass(frozen=True)
 class ObligationList:
     """A list of obligations, and the scopes that explain some of them."""
@@ -107,9 +128,10 @@ class ObligationList:
 
 
 def obligations_for(action: str, source: ObligationList, defaults: Json) -> tuple[Obligation, ...]:
-    """An obligation binds the scope that forced it, and every scope when that is not known.
+    """Picks from the list what binds this action, with its parameters filled in. Raises Unmeetable.
 
-    `defaults` fills a placeholder that no scope does. Raises Unmeetable.
+    An obligation binds the scope that forced it, and every scope when that is not known. `defaults` fills a
+    placeholder that no scope does.
     """
     unexplained = list(source.obligations)
     obligations = []
@@ -123,19 +145,15 @@ def obligations_for(action: str, source: ObligationList, defaults: Json) -> tupl
                 unexplained.remove(found)
                 obligations += [_read(filled, counts=action)] if scope.id == action else []
     if source.both_directions:
-        unexplained = _less_other_scopes(unexplained, action)
+        unexplained = _without_other_direction(unexplained, action)
     for raw in unexplained:
-        forcers = _forcers(raw) if source.both_directions else set()
+        forcers = _scopes_forcing(raw) if source.both_directions else set()
         if not forcers or action in forcers:
             obligations.append(_read(_fill(raw, all_params), counts=action if forcers else ""))
     return tuple(dict.fromkeys(obligations))
 
 
-def of_kind(obligations: Iterable[Obligation], kind: type[D]) -> list[D]:
-    return [obligation for obligation in obligations if isinstance(obligation, kind)]
-
-
-def _less_other_scopes(listed: list[RawObligation], action: str) -> list[RawObligation]:
+def _without_other_direction(listed: list[RawObligation], action: str) -> list[RawObligation]:
     """Leaves out what the scopes of the unlisted half forced, known by the trace that each leaves.
 
     That trace is the scope's own obligations in a row, with those of the scopes that it implies somewhere
@@ -153,13 +171,16 @@ def _less_other_scopes(listed: list[RawObligation], action: str) -> list[RawObli
     return left
 
 
-def _forcers(raw: RawObligation) -> set[str]:
+def _scopes_forcing(raw: RawObligation) -> set[str]:
+    """Returns the scopes that may have put it in a list, or none where that cannot be told."""
     if raw.type in _COMMONPLACE:
         return set()
     return {scope for scope, forced in FORCES.items() if raw in forced}
 
 
 def _fill(raw: RawObligation, params: Json) -> RawObligation:
+    """Replaces each parameter that is a {{placeholder}} with its value, where `params` has one."""
+
     def filled(value: Any) -> Any:
         placeholder = _PLACEHOLDER.fullmatch(value) if isinstance(value, str) else None
         return params.get(placeholder[1], value) if placeholder else value
@@ -168,6 +189,7 @@ def _fill(raw: RawObligation, params: Json) -> RawObligation:
 
 
 def _read(raw: RawObligation, counts: str) -> Obligation:
+    """Checks its type and parameters, and returns it as its own class. Raises Unmeetable."""
     kind = _KINDS.get(raw.type)
     if kind is None:
         raise Unmeetable(f"The obligation {raw.type[:60]!r} is not one that this app knows.")
@@ -181,22 +203,11 @@ def _read(raw: RawObligation, counts: str) -> Obligation:
         raise Unmeetable(f"The obligation {raw.type} has parameters that cannot be read.") from None
 
 
-MAX_ANSWER_BYTES = 2 * 1024 * 1024
-
-_IDENTIFIERS = {"id", "source_path", "timestamp", "date", "project_id", "classification"}
-# These names hide nothing, and a peer needs them to read an answer.
-_OWN_FIELDS = _IDENTIFIERS | {
-    *("ok", "error", "reason", "result", "redactions_applied"),
-    *("answer", "sources", "items", "item", "content", "title", "heading"),
-}
-_WORD = re.compile(r"\S+")
-
-# Picks the part of a text to keep, within a number of words.
-Cut = Callable[[str, int], str]
+# Meeting them on an answer
 
 
 def check_meetable(obligations: Sequence[Obligation], *, on_text: bool) -> None:
-    """So that a model is not run for an answer that could never leave."""
+    """Raises Unmeetable for what no answer could meet, so that a model is not run for nothing."""
     for each in obligations:
         if on_text and isinstance(each, RedactFields | KeepFields | Aggregate):
             raise Unmeetable(f"The obligation {each.as_raw().type} cannot be met on free text.")
@@ -207,7 +218,10 @@ def check_meetable(obligations: Sequence[Obligation], *, on_text: bool) -> None:
 def fulfil(
     answer: Json | str, obligations: Sequence[Obligation], recipient: str, cut: Cut | None = None
 ) -> str:
-    """The text that may be sent. Raises Unmeetable. Without `cut`, a long text keeps its start."""
+    """Meets the obligations on an answer, and returns the text that may be sent. Raises Unmeetable.
+
+    Without `cut`, a text that is too long keeps its start.
+    """
     check_meetable(obligations, on_text=isinstance(answer, str))
     text = (
         _on_text(answer, obligations, recipient)
@@ -218,6 +232,12 @@ def fulfil(
         raise Unmeetable("The answer is larger than the obligation max_size_mb allows.")
     if len(text.encode()) > MAX_ANSWER_BYTES:
         raise Unmeetable(f"The answer is larger than {MAX_ANSWER_BYTES // 2**20} MiB.")
+    return text
+
+
+def redact_patterns(text: str, obligations: Sequence[Obligation]) -> str:
+    for redaction in of_kind(obligations, RedactPattern):
+        text = _compile(redaction.pattern).sub(lambda _, r=redaction: r.replacement, text)
     return text
 
 
@@ -258,7 +278,7 @@ def _on_data(whole: Json, obligations: Sequence[Obligation], recipient: str, cut
 
 
 def _without(value: Any, path: list[str]) -> Any:
-    """A path matches at any depth, and through lists."""
+    """Removes the field at `path`, which matches at any depth and through lists."""
     if isinstance(value, list):
         return [_without(item, path) for item in value]
     if not isinstance(value, dict):
@@ -270,7 +290,7 @@ def _without(value: Any, path: list[str]) -> Any:
 
 
 def _only(value: Any, allowed: set[str]) -> Any:
-    """Allowed fields, and the objects and lists that lead to them."""
+    """Keeps the allowed fields, and the objects and lists that lead to them."""
     if isinstance(value, list):
         return [_only(item, allowed) for item in value if isinstance(item, dict | list)]
     return {
@@ -332,12 +352,6 @@ def _distinct(names: list[str]) -> list[str]:
             name = f"{name} ({times[name]})"
         distinct.append(name)
     return distinct
-
-
-def redact_patterns(text: str, obligations: Sequence[Obligation]) -> str:
-    for redaction in of_kind(obligations, RedactPattern):
-        text = _compile(redaction.pattern).sub(lambda _, r=redaction: r.replacement, text)
-    return text
 
 
 @lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""Whether signed policies, or a bare list of scopes, cover a request."""
+"""Whether signed policies, or a bare list of scopes, cover a peer's request or a bot's call."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -19,51 +19,22 @@ from arp_desktop.protocol.grant import Grant, ScopeSelection
 # The official guide writes grants on this type, with `resource.project_id == "alpha"`.
 NOTES_COLLECTION = "NotesCollection"
 
+TOOL_ACTION = "invoke_tool"
+TOOL = "Tool"
+
 _QUOTED = re.compile(r'"([^"\\]{1,256})"')
 
 
+_DAILY_COUNT = "requests_last_day"
+_RESOURCE_ID = {".": {"left": {"Var": "resource"}, "attr": "id"}}
+
+# Requests from a peer
+
+
 def grant_permits(grant: Grant, asker: str, connection_id: str, request: Request) -> Decision:
+    """Puts a request to the grant's Cedar policies."""
     tokens = request.max_tokens if isinstance(request, Query) else None
     return _decide(grant.policies, asker, connection_id, request.action, request.project, tokens)
-
-
-def scopes_permit(scopes: Iterable[ScopeSelection], request: Request) -> bool:
-    project_param = SERVED[request.action].project_param
-    for scope in with_implied(scopes):
-        if scope.id == FULL_ACCESS:
-            return True
-        if scope.id == request.action and (
-            not project_param or scope.params.get(project_param) == request.project
-        ):
-            most_tokens = str(scope.params.get("max_tokens", DEFAULT_MAX_TOKENS))
-            if not isinstance(request, Query) or (
-                re.fullmatch("[0-9]{1,18}", most_tokens) and request.max_tokens <= int(most_tokens)
-            ):
-                return True
-    return False
-
-
-def sample_lookups(project: str) -> tuple[Search, Read, Query]:
-    """The least that one can ask of a project in each way, to learn what a grant covers."""
-    return Search(project, "?"), Read(project, "?"), Query(project, "?", max_tokens=1)
-
-
-def shared_projects(connection: Connection) -> list[str]:
-    """Those that its policies name and open. Full access opens them all and names none."""
-    terms, narrowed, asking = connection.terms, connection.narrowed_to, (connection.peer, connection.id)
-    shared = _projects_named(terms.policies, *asking) if terms else ()
-    return [each for each in shared if not narrowed or each in _projects_named(narrowed.policies, *asking)]
-
-
-@lru_cache(maxsize=256)
-def _projects_named(policies: tuple[str, ...], asker: str, connection_id: str) -> tuple[str, ...]:
-    def opens(project: str) -> bool:
-        lookups = sample_lookups(project)
-        return any(grant_permits(Grant(policies), asker, connection_id, each).allowed for each in lookups)
-
-    if opens("\0"):
-        return ()
-    return tuple(sorted(filter(opens, set(_QUOTED.findall("\n".join(policies))))))
 
 
 @lru_cache(maxsize=4096)
@@ -91,11 +62,47 @@ def _decide(
         return Decision(allowed=False)
 
 
-TOOL_ACTION = "invoke_tool"
-TOOL = "Tool"
+def scopes_permit(scopes: Iterable[ScopeSelection], request: Request) -> bool:
+    """Whether one of the scopes, or one that they imply, covers the request."""
+    project_param = SERVED[request.action].project_param
+    for scope in with_implied(scopes):
+        if scope.id == FULL_ACCESS:
+            return True
+        if scope.id == request.action and (
+            not project_param or scope.params.get(project_param) == request.project
+        ):
+            most_tokens = str(scope.params.get("max_tokens", DEFAULT_MAX_TOKENS))
+            if not isinstance(request, Query) or (
+                re.fullmatch("[0-9]{1,18}", most_tokens) and request.max_tokens <= int(most_tokens)
+            ):
+                return True
+    return False
 
-_DAILY_COUNT = "requests_last_day"
-_RESOURCE_ID = {".": {"left": {"Var": "resource"}, "attr": "id"}}
+
+def sample_lookups(project: str) -> tuple[Search, Read, Query]:
+    """Makes the smallest search, read and query of a project, to learn what a grant covers."""
+    return Search(project, "?"), Read(project, "?"), Query(project, "?", max_tokens=1)
+
+
+def shared_projects(connection: Connection) -> list[str]:
+    """Lists the projects that the terms name and open. Full access opens them all and names none."""
+    terms, narrowed, asking = connection.terms, connection.narrowed_to, (connection.peer, connection.id)
+    shared = _projects_named(terms.policies, *asking) if terms else ()
+    return [each for each in shared if not narrowed or each in _projects_named(narrowed.policies, *asking)]
+
+
+@lru_cache(maxsize=256)
+def _projects_named(policies: tuple[str, ...], asker: str, connection_id: str) -> tuple[str, ...]:
+    def opens(project: str) -> bool:
+        lookups = sample_lookups(project)
+        return any(grant_permits(Grant(policies), asker, connection_id, each).allowed for each in lookups)
+
+    if opens("\0"):
+        return ()
+    return tuple(sorted(filter(opens, set(_QUOTED.findall("\n".join(policies))))))
+
+
+# Calls that a with_arp bot makes for a peer
 
 
 @dataclass(frozen=True)
@@ -114,7 +121,7 @@ class Call:
 def call_permitted(
     policies: tuple[str, ...], asker: str, connection_id: str, call: Call, nth_today: int | None
 ) -> Decision:
-    """With no `nth_today`, a policy that has a daily limit permits nothing."""
+    """Puts a call to the policies. With no `nth_today`, one that has a daily limit permits nothing."""
     # Whoever lists a tool as read-only vouches for that, unless the agent knows better.
     attrs = {"readonly": True} if call.resource.type == TOOL else {}
     resource = replace(call.resource, attrs=attrs | call.resource.attrs | {"id": call.resource.id})
@@ -131,7 +138,7 @@ def call_permitted(
 
 
 def scopes_binding(policies: tuple[str, ...], asker: str, connection_id: str, call: Call) -> list[str]:
-    """The scopes that a permitted call may come under. The first is the one that it is counted for."""
+    """Lists the scopes that a permitted call may come under. The first is the one that it counts for."""
     if call.resource.type == TOOL:
         mutating = replace(call, resource=replace(call.resource, attrs={"readonly": False}))
         as_listed, as_mutating = (
@@ -146,14 +153,17 @@ def scopes_binding(policies: tuple[str, ...], asker: str, connection_id: str, ca
 
 
 def _context(args: Mapping[str, Any]) -> Json:
-    """What Cedar cannot hold stands as `true`: left out, 1000.5 would slip past `context has amount && …`."""
+    """Makes Cedar's context from a call's arguments.
+
+    What Cedar cannot hold stands as `true`: left out, 1000.5 would slip past `context has amount && …`.
+    """
     given = {str(name): value for name, value in args.items() if value is not None and name != _DAILY_COUNT}
     return dict.fromkeys(given, True) | plain_values(given)
 
 
 @lru_cache(maxsize=256)
 def _as_meant(policies: tuple[str, ...]) -> tuple[str, ...]:
-    """The catalog writes `resource.id in ["a"]`, which errors, since Cedar's `in` is for entities."""
+    """Mends the catalog's `resource.id in ["a"]`, which errors, since Cedar's `in` is for entities."""
     return tuple(map(_policy_as_meant, policies))
 
 

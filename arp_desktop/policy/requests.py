@@ -75,7 +75,7 @@ def action_of(body: Json) -> str:
 
 
 def read_request(body: Json) -> Request:
-    """Only the fields above survive, so a peer's own obligations or source_did never reach an agent.
+    """Reads only the fields above, so a peer's own obligations or source_did never reach an agent.
 
     Raises msgspec.ValidationError, whose message names the field.
     """

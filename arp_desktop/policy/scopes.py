@@ -1,4 +1,7 @@
-"""The scopes that this app serves. The cloud's catalog needs a sign-in, so the gate cannot rely on it."""
+"""The scopes that this app serves, and what each of the catalog's scopes implies and forces.
+
+The cloud's catalog needs a sign-in, so the gate cannot rely on it.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -41,26 +44,17 @@ SERVED = {
 }
 
 
-def describe(action: str, project: str | None) -> str:
-    """Completes "Mythos asked to…" for any action."""
-    if not action:
-        return "deliver a message"
-    if project and action in TOOL_SCOPES:
-        return f"use the tool {project}"
-    scope = SERVED.get(action)
-    return scope.words(project) if scope and (project or not scope.project_param) else f"use {action}"
-
-
 _AUDIT = RawObligation("audit_level", {"level": "verbose"})
 _NOTIFY = RawObligation("notify_principal")
 _CONFIRM_EACH = RawObligation("require_principal_confirmation", {"max_age_seconds": 0})
 _CONFIRM_DAILY = RawObligation("require_principal_confirmation", {"max_age_seconds": 86400})
 
 
-def _words(most: int | str) -> RawObligation:
+def _summary(most: int | str) -> RawObligation:
     return RawObligation("summarize_only", {"max_words": most})
 
 
+# The scopes that come along with each scope.
 IMPLIES: dict[str, tuple[str, ...]] = {
     "calendar.events.cancel": ("calendar.events.read",),
     "calendar.events.create": ("calendar.availability.read",),
@@ -82,6 +76,7 @@ IMPLIES: dict[str, tuple[str, ...]] = {
     "work.reports.summary": ("work.status.read",),
 }
 
+# The obligations that each scope adds to a grant.
 FORCES: dict[str, tuple[RawObligation, ...]] = {
     "calendar.availability.read": (
         RawObligation(
@@ -109,18 +104,18 @@ FORCES: dict[str, tuple[RawObligation, ...]] = {
     "delegation.forward.task": (_AUDIT, _NOTIFY),
     "files.project.files.delete": (_CONFIRM_EACH, _AUDIT, _NOTIFY),
     "files.project.files.read": (_AUDIT,),
-    "files.project.files.summarize": (_words("{{max_output_words}}"),),
+    "files.project.files.summarize": (_summary("{{max_output_words}}"),),
     "files.project.files.write": (_AUDIT, _NOTIFY),
     "files.share.external": (_CONFIRM_EACH, _AUDIT, _NOTIFY, RawObligation("insert_watermark")),
     "identity.introduction.request": (_CONFIRM_DAILY,),
-    "knowledge.query": (_words("{{max_tokens}}"),),
+    "knowledge.query": (_summary("{{max_tokens}}"),),
     "messaging.chat.send": (_AUDIT,),
     "messaging.email.send.reviewed": (_CONFIRM_EACH, _AUDIT),
-    "messaging.email.summary": (_words(250),),
+    "messaging.email.summary": (_summary(250),),
     "messaging.email.thread.read": (_AUDIT,),
     "messaging.relay.to_principal": (RawObligation("rate_limit", {"window": "hour", "max": 10}),),
     "notes.read": (_AUDIT,),
-    "notes.search": (_words(100),),
+    "notes.search": (_summary(100),),
     "notes.write": (_AUDIT,),
     "payments.authorize.capped": (_NOTIFY, _AUDIT),
     "payments.history.read": (_AUDIT,),
@@ -133,14 +128,14 @@ FORCES: dict[str, tuple[RawObligation, ...]] = {
         RawObligation("rate_limit", {"window": "day", "max": "{{max_per_day}}"}),
     ),
     "tools.invoke.read": (_AUDIT,),
-    "work.reports.summary": (_words(1000),),
+    "work.reports.summary": (_summary(1000),),
 }
 
 
 def with_implied(
     selections: Iterable[ScopeSelection], implies: Mapping[str, Sequence[str]] = IMPLIES
 ) -> list[ScopeSelection]:
-    """In the compiler's order: the selections, then what they imply, with the parent's parameters."""
+    """Returns the selections, then what they imply with the parent's parameters, as the compiler does."""
     expanded = list(selections)
     ids = {selection.id for selection in expanded}
     for selection in expanded:
@@ -149,3 +144,13 @@ def with_implied(
                 ids.add(implied)
                 expanded.append(ScopeSelection(implied, selection.params))
     return expanded
+
+
+def describe(action: str, project: str | None) -> str:
+    """Completes "Mythos asked to…" for any action."""
+    if not action:
+        return "deliver a message"
+    if project and action in TOOL_SCOPES:
+        return f"use the tool {project}"
+    scope = SERVED.get(action)
+    return scope.words(project) if scope and (project or not scope.project_param) else f"use {action}"

@@ -1,4 +1,4 @@
-"""What a peer could get, by putting the least of each kind of request to the gate itself."""
+"""What a peer could get, found by putting the smallest request of each kind to the gate itself."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _WAYS = {Search.action: "searching", Read.action: "reading", Query.action: "quer
 
 
 class Visibility(IntEnum):
-    """From the nearest to the furthest."""
+    """From the most open to the least."""
 
     VISIBLE = 0
     ASKS_FIRST = 1
@@ -33,7 +33,7 @@ class NoteVisibility:
 
 @dataclass(frozen=True, kw_only=True)
 class PeerView:
-    """The view through some connections. `visibility` and `chat` need at least one."""
+    """What can be had through some connections. `of_note` and `of_chat` need at least one."""
 
     connections: Sequence[Connection]
     served: Collection[str]
@@ -43,7 +43,7 @@ class PeerView:
     scopes_are_terms: bool = False
 
     def of_note(self, labels: EffectiveLabels) -> NoteVisibility:
-        """The most that any of the connections allows."""
+        """Returns the most that any of the connections allows for a note with these labels."""
         visibilities = (self._of_note_on(connection, labels) for connection in self.connections)
         return min(visibilities, key=lambda visibility: visibility.level)
 
@@ -90,7 +90,7 @@ class PeerView:
 
 
 def in_force(connection: Connection) -> Connection:
-    """As it will be once it is accepted, confirmed or resumed. One that has ended stays so."""
+    """Returns the connection as it will be once accepted, confirmed or resumed. An ended one stays so."""
     connection = replace(connection, unconfirmed=None)
     if connection.hold == "paused":
         return replace(connection, hold=None, listed=True, why_unlisted=None)
