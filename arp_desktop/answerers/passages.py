@@ -52,7 +52,9 @@ class PassageAnswerer:
 
     def _damaged(self) -> AgentDown:
         damage = Damaged(self._folder / "notes.db")
-        return AgentDown(damage.cause, damage.remedy, code=damage.code)
+        return AgentDown(
+            damage.cause, damage.window_remedy, code=damage.code, terminal_hint=damage.terminal_hint
+        )
 
     @contextmanager
     def _storage(self) -> Iterator[None]:

@@ -69,4 +69,7 @@ class AgentWatch:
         self._up.clear()
         self._went_down.fire()
         code = problem.code if problem.code == "file_damaged" else "agent_down"
-        self._context.report("agent", Problem(problem.cause, problem.remedy, code=code))
+        self._context.report(
+            "agent",
+            Problem(problem.cause, problem.window_remedy, code=code, terminal_hint=problem.terminal_hint),
+        )

@@ -84,6 +84,8 @@ def add_keep_file(parser: ArgumentParser) -> None:
 def report_import(imported: Imported) -> None:
     agent = imported.agent
     say(f"{agent.name} ({agent.did}): {imported.outcome}.", *imported.report)
+    if imported.terminal_hint:
+        say(imported.terminal_hint)
     if imported.secrets_removed:
         say(f"To save a backup: arpc backup FILE. The key alone: arpc export {short_name(agent.did)} > FILE")
     _report_answerer(agent)

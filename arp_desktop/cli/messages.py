@@ -150,7 +150,7 @@ def _answer_in(thread: Thread, session: Session, waited_s: float) -> str:
         why = session.run(ExplainSilence(thread.agent, thread.peer))
         silence = f"The gateway accepted it (msgId={thread.thid}), but no reply within {waited_s:g}s."
         raise Problem(
-            f"{silence} {why}".strip(),
+            f"{silence} {why}" if why else silence,
             f"A later answer is kept: arpc wait {thread.thid}",
             code="no_reply",
         )

@@ -49,10 +49,10 @@ class Refused(Problem):
     """The gateway does not accept this agent's bearer, or its time."""
 
     def __init__(self, reason: str) -> None:
-        advice = "The checks may show why. `arpc doctor` runs them."
-        unexplained = (f"The gateway refuses this agent ({reason}).", advice, "refused")
+        unexplained = (f"The gateway refuses this agent ({reason}).", "The checks may show why.", "refused")
         cause, remedy, code = _REFUSALS.get(reason, unexplained)
-        super().__init__(cause, remedy, code=code)
+        hint = "" if reason in _REFUSALS else "`arpc doctor` runs them."
+        super().__init__(cause, remedy, code=code, terminal_hint=hint)
 
 
 @dataclass(frozen=True)

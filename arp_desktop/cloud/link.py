@@ -227,7 +227,8 @@ class _ConnectWithoutRedirects(connect):
 def _displaced() -> Problem:
     return Problem(
         "Another bridge is running for this agent, so this one has paused.",
-        "Stop the other one, then take over. `arpc reconnect` does that.",
+        "Stop the other one, then take over.",
+        terminal_hint="`arpc reconnect` does that.",
         code="displaced",
     )
 

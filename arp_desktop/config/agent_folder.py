@@ -69,7 +69,9 @@ def read_answerer(root: Path) -> AnswererChoice | None:
 def require_answerer(root: Path) -> AnswererChoice:
     if answerer := read_answerer(root):
         return answerer
-    raise Problem(f"{root} does not say who answers.", "Run `arpc init` in it.", code="bad_config")
+    raise Problem(
+        f"{root} does not say who answers.", terminal_hint="Run `arpc init` in it.", code="bad_config"
+    )
 
 
 def write_answerer(root: Path, answerer: AnswererChoice) -> None:

@@ -15,6 +15,8 @@ class Imported(msgspec.Struct, frozen=True, kw_only=True):
     secrets_removed: bool
     # Where the key is now, and what became of the file, in sentences for the owner.
     report: tuple[str, ...]
+    # How to do with `arpc` what the report asks for.
+    terminal_hint: str = ""
 
 
 class ImportHandoff(Command[Imported], frozen=True):

@@ -140,9 +140,11 @@ class SecondConnection(msgspec.Struct, frozen=True):
     remedy: str
     # The id of the other one, if its scopes can be changed.
     change_instead: str = ""
+    # How to apply the remedy with `arpc`.
+    terminal_hint: str = ""
 
     def __str__(self) -> str:
-        return f"{self.cause} {self.remedy}"
+        return f"{self.cause} {self.remedy} {self.terminal_hint}".strip()
 
 
 class Draft(msgspec.Struct, frozen=True, kw_only=True):

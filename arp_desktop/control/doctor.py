@@ -20,6 +20,12 @@ class Check(msgspec.Struct, frozen=True):
     code: str = ""
     # The agent's name; empty for a check of the whole host.
     agent: str = ""
+    # The end of `remedy` that is about `arpc`, which the window leaves out.
+    terminal_hint: str = ""
+
+    @property
+    def window_remedy(self) -> str:
+        return self.remedy.removesuffix(self.terminal_hint).rstrip()
 
 
 class Diagnosis(msgspec.Struct, frozen=True):

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from arp_desktop.control.command import Command
+from arp_desktop.control.status import Trouble
 from arp_desktop.protocol.frames import ListedConnection
 
 # Parameters that the catalog or KyberBot types as text, even when they look like numbers.
@@ -60,8 +61,8 @@ class WaitForAnswer(Command[Thread], frozen=True):
     wait_s: float = 30
 
 
-class ExplainSilence(Command[str], frozen=True):
-    """Sentences on why a peer's answers may not be arriving. Empty when no cause is known. Both are DIDs."""
+class ExplainSilence(Command[Trouble | None], frozen=True):
+    """Why a peer's answers may not be arriving, or None when no cause is known. Both are DIDs."""
 
     agent: str
     peer: str

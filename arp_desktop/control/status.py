@@ -26,16 +26,22 @@ class Trouble(msgspec.Struct, frozen=True):
     cause: str
     remedy: str = ""
     code: str = "error"
+    # The end of `remedy` that is about `arpc`, which the window leaves out.
+    terminal_hint: str = ""
+
+    @property
+    def window_remedy(self) -> str:
+        return self.remedy.removesuffix(self.terminal_hint).rstrip()
 
     @classmethod
     def of(cls, problem: Problem) -> "Trouble":
-        return cls(problem.cause, problem.remedy, problem.code)
+        return cls(problem.cause, problem.remedy, problem.code, problem.terminal_hint)
 
     def __str__(self) -> str:
         return str(self.problem())
 
     def problem(self) -> Problem:
-        return Problem(self.cause, self.remedy, code=self.code)
+        return Problem(self.cause, self.window_remedy, code=self.code, terminal_hint=self.terminal_hint)
 
 
 class AgentStatus(msgspec.Struct, frozen=True, kw_only=True):

@@ -159,7 +159,9 @@ class ArpAgent:
         thread = await self.run(ask(action=action, params=dict(params or {})))
         if thread.answer is None:
             why = await self.run(ExplainSilence(self.did, thread.peer))
-            raise Problem(f"{thread.peer} did not answer within {wait_s:g} s.", why, code="reply_timeout")
+            raise Problem(
+                f"{thread.peer} did not answer within {wait_s:g} s.", str(why or ""), code="reply_timeout"
+            )
         return thread.answer
 
     @overload

@@ -183,7 +183,9 @@ class OfficialRoutes:
             return json_response(ids, 202)
         if thread.answer is None:
             why = await dispatch(self._workspace, ExplainSilence(thread.agent, thread.peer))
-            return json_response(ids | {"error": "reply_timeout"} | ({"detail": why} if why else {}), 504)
+            return json_response(
+                ids | {"error": "reply_timeout"} | ({"detail": str(why)} if why else {}), 504
+            )
         return json_response(ids | {"reply": {"peerDid": thread.peer, "text": thread.answer}})
 
 

@@ -88,4 +88,6 @@ class NoSuchNote(Problem):
 
 
 def no_such_note(note_id: str) -> Problem:
-    return NoSuchNote(f"There is no note {note_id[:40]!r}.", "`arpc recall` shows the ids.", code="no_note")
+    return NoSuchNote(
+        f"There is no note {note_id[:40]!r}.", terminal_hint="`arpc recall` shows the ids.", code="no_note"
+    )

@@ -89,7 +89,9 @@ async def remove_agent(workspace: Workspace, command: RemoveAgent) -> Removed:
         agent = workspace.agents.at(root)
         if command.delete_key and not agent:
             cause = f"The agent in {root} cannot start, so it is unclear which key is its own."
-            raise Problem(cause, "Mend it first, or leave the key with `arpc host remove FOLDER`.")
+            raise Problem(
+                cause, terminal_hint="Mend it first, or leave the key with `arpc host remove FOLDER`."
+            )
         await _finish_forgetting(workspace, root)
         change_roots(workspace.services.home.host_file, remove=root)
         await workspace.agents.sync()
@@ -214,6 +216,6 @@ def _already_running(workspace: Workspace, command: ConnectGuest) -> Agent | Non
     if running and running.root != Path(command.folder).resolve():
         raise Problem(
             f"{running.name} is set up in {running.root}, with other settings.",
-            "Run `arpc host` to use those, or `arpc host add .` to move it here.",
+            terminal_hint="Run `arpc host` to use those, or `arpc host add .` to move it here.",
         )
     return None

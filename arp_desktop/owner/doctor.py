@@ -76,13 +76,19 @@ def _host(workspace: Workspace, has_agents: bool) -> list[Check]:
     services = workspace.services
     config = [_failed("config", mistake) for mistake in workspace.agents.mistakes]
     if not (config or has_agents):
-        config = [_failed("config", Problem("No agent is set up.", "Import a handoff: `arpc import FILE`."))]
+        config = [
+            _failed(
+                "config",
+                Problem("No agent is set up.", terminal_hint="Import a handoff: `arpc import FILE`."),
+            )
+        ]
     listed = len(workspace.agents.statuses())
     fine = Check("config", "ok", f"{counted(listed, 'agent')} in {services.home.host_file}.")
     if not services.dials:
         host = Check("host", "skipped", "No host is running.", "Open ARP Desktop, or `arpc host start`.")
     elif services.settings.now.sharing_paused:
-        host = Check("host", "ok", "Running, with sharing paused.", "`arpc resume` resumes it.")
+        hint = "`arpc resume` resumes it."
+        host = Check("host", "ok", "Running, with sharing paused.", hint, terminal_hint=hint)
     else:
         host = Check("host", "ok", "Running.")
     problems = [*(why.problem() for why in workspace.why_paused()), *workspace.troubles.values()]
@@ -99,7 +105,9 @@ def _autostart(home: Home) -> Check:
         return Check("autostart", "ok", "Off.")
     if not entry.points_here:
         cause = f"{entry.location} starts another installation, or one that has moved."
-        return _failed("autostart", Problem(cause, "Run `arpc service install`.", code="autostart"))
+        return _failed(
+            "autostart", Problem(cause, terminal_hint="Run `arpc service install`.", code="autostart")
+        )
     return Check("autostart", "ok", f"On: {entry.location}.", entry.caveat)
 
 
@@ -109,7 +117,7 @@ def _official_tool() -> Check:
         return Check("second bridge", "ok", "The official arpc is not running here.")
     problem = Problem(
         f"The official arpc {f'is running (pid {tool.host.pid})' if tool.host else 'starts at login'}.",
-        "`arpc service install` turns it off, and starts this app instead.",
+        terminal_hint="`arpc service install` turns it off, and starts this app instead.",
         code="official_tool",
     )
     return _failed("second bridge", problem)
@@ -137,7 +145,14 @@ def _several_connections(workspace: Workspace, agent: Agent) -> Iterator[Check]:
         if problem := lost_answers(workspace, agent, peer):
             if threads.last_is_unanswered(workspace.services.db.reader, agent.did, peer):
                 cause = f"{problem.cause} The last request to it has no answer."
-                yield Check("connections", "failed", cause, problem.remedy, problem.code)
+                yield Check(
+                    "connections",
+                    "failed",
+                    cause,
+                    problem.remedy,
+                    problem.code,
+                    terminal_hint=problem.terminal_hint,
+                )
             else:
                 yield Check("connections", "ok", f"{problem.cause} There is no sign of that so far.")
 
@@ -174,7 +189,14 @@ KEYCHAIN_PATIENCE_S = 5
 
 
 def _failed(name: str, problem: Problem) -> Check:
-    return Check(name, "failed", problem.cause, problem.remedy or "host.log has the details.", problem.code)
+    return Check(
+        name,
+        "failed",
+        problem.cause,
+        problem.remedy or "host.log has the details.",
+        problem.code,
+        terminal_hint=problem.terminal_hint,
+    )
 
 
 async def _check_agent(services: Services, agent: Agent, *, registered: bool) -> list[Check]:
@@ -251,8 +273,9 @@ def _gateway(agent: Agent, is_explained: bool) -> Check:
     link = agent.bridge.link
     if link.problem and link.state is LinkState.DIALLING and not is_explained:
         cause = f"It answers over HTTP, but the last dial failed: {link.problem.cause}"
-        remedy = "If this goes on, check that your proxy passes WebSockets. `arpc reconnect` dials again."
-        return _failed("gateway", Problem(cause, remedy, code=link.problem.code))
+        remedy = "If this goes on, check that your proxy passes WebSockets."
+        hint = "`arpc reconnect` dials again."
+        return _failed("gateway", Problem(cause, remedy, code=link.problem.code, terminal_hint=hint))
     connected = ", and the agent is connected" if link.state is LinkState.OPEN else ""
     return Check("gateway", "ok", f"{agent.gateway.origin} answers{connected}.")
 

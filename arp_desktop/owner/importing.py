@@ -100,7 +100,7 @@ async def run_import(workspace: Workspace, command: Import) -> Imported:
             removed = True
         except Problem as problem:
             report += [f"{problem.cause} It was left as it is: delete it, or keep it as your backup."]
-    report += [paused.cause, paused.remedy] if paused else []
+    report += [paused.cause, paused.window_remedy] if paused else []
     # Started afresh even when nothing in its folder has changed, since it may have been without its key.
     running = workspace.agents.get(identity.did)
     await workspace.agents.sync(restart=identity.did if running and not running.has_key else None)
@@ -108,7 +108,13 @@ async def run_import(workspace: Workspace, command: Import) -> Imported:
         with suppress(NoKeychain):
             await keys.release_agent(services, plan.known)
     status = workspace.agents.status_of(plan.root)
-    return Imported(agent=status, outcome=outcome, secrets_removed=removed, report=tuple(report))
+    return Imported(
+        agent=status,
+        outcome=outcome,
+        secrets_removed=removed,
+        report=tuple(report),
+        terminal_hint=paused.terminal_hint if paused else "",
+    )
 
 
 def plan_import(workspace: Workspace, command: Import) -> Plan:
@@ -117,11 +123,15 @@ def plan_import(workspace: Workspace, command: Import) -> Plan:
     file, folder = Path(command.path), None
     if isinstance(command, AddFolder):
         if file.is_file():
-            raise Problem(f"{file} is a file, not an agent's folder.", "Use `arpc import FILE`.")
+            raise Problem(
+                f"{file} is a file, not an agent's folder.", terminal_hint="Use `arpc import FILE`."
+            )
         folder = file.resolve()
         file = find_handoff(folder)
     if is_backup(file):
-        raise Problem(f"{file.name} is a backup, not a handoff.", "Restore it: `arpc restore FILE`.")
+        raise Problem(
+            f"{file.name} is a backup, not a handoff.", terminal_hint="Restore it: `arpc restore FILE`."
+        )
     return _plan(workspace, read_handoff(file), file, folder, command.answerer)
 
 

@@ -61,7 +61,9 @@ async def ask(workspace: Workspace, command: Ask) -> Thread:
 async def wait_for_answer(workspace: Workspace, command: WaitForAnswer) -> Thread:
     thread = threads.get(workspace.services.db.reader, command.thid)
     if thread is None:
-        raise Problem(f"No request of yours has the thread id {command.thid}.", "`arpc inbox` lists them.")
+        raise Problem(
+            f"No request of yours has the thread id {command.thid}.", terminal_hint="`arpc inbox` lists them."
+        )
     if agent := workspace.agents.get(thread.agent):
         thread = await agent.bridge.threads.wait(thread.thid, command.wait_s) or thread
     return _mark_read(workspace, thread)

@@ -27,8 +27,8 @@ _BARE_TYPE = re.compile(r"(principal|resource)\s*==\s*([A-Z]\w*)(?=\s*[,)\n])")
 
 
 class BadScope(Problem):
-    def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(cause, remedy, code="bad_scope")
+    def __init__(self, cause: str, remedy: str = "", *, terminal_hint: str = "") -> None:
+        super().__init__(cause, remedy, code="bad_scope", terminal_hint=terminal_hint)
 
 
 def compile_grant(selections: Sequence[ScopeSelection], grantee: str, catalog: Catalog) -> Grant:
@@ -47,7 +47,9 @@ def compile_grant(selections: Sequence[ScopeSelection], grantee: str, catalog: C
 def scope_of(scope_id: str, catalog: Catalog) -> CatalogScope:
     if scope := catalog.get(scope_id):
         return scope
-    raise BadScope(f"There is no scope {scope_id[:80]!r} here.", "`arpc pair scopes` lists them.")
+    raise BadScope(
+        f"There is no scope {scope_id[:80]!r} here.", terminal_hint="`arpc pair scopes` lists them."
+    )
 
 
 def expand(selections: Iterable[ScopeSelection], catalog: Catalog) -> list[ScopeSelection]:

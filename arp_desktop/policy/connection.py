@@ -187,7 +187,7 @@ def unconfirmed_problem(connection: Connection) -> Problem:
     change = change_words(connection.peer, connection.pinned, connection.unconfirmed)
     return Problem(
         f"{change} The connection is paused.",
-        "Ask the person you paired with, then confirm the change or revoke the connection. "
-        f"`arpc connections confirm {connection.id}` shows it.",
+        "Ask the person you paired with, then confirm the change or revoke the connection.",
+        terminal_hint=f"`arpc connections confirm {connection.id}` shows it.",
         code="peer_changed",
     )

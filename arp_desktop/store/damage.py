@@ -19,8 +19,8 @@ class Damaged(Problem):
     def __init__(self, database: Path | str) -> None:
         super().__init__(
             f"{database} is damaged.",
-            "Restore a backup, or quit the app and move that file away to start without what it held. "
-            "`arpc restore FILE` restores one.",
+            "Restore a backup, or quit the app and move that file away to start without what it held.",
+            terminal_hint="`arpc restore FILE` restores one.",
             code="file_damaged",
         )
 

@@ -28,7 +28,8 @@ class NoKeychain(Problem):
     def __init__(self) -> None:
         super().__init__(
             "No keychain is running on this computer.",
-            "Start GNOME Keyring or KWallet, and try again. On a server, use `arpc host add FOLDER`.",
+            "Start GNOME Keyring or KWallet, and try again.",
+            terminal_hint="On a server, use `arpc host add FOLDER`.",
             code="no_keychain",
         )
 

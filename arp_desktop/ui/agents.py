@@ -25,7 +25,7 @@ from arp_desktop.system.files import write_text
 from arp_desktop.system.keychain import NoKeychain
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_folder, choose_save_path, tell
 from arp_desktop.ui.kit.layout import Item, add, boxed, column, row, tab_in_reading_order
-from arp_desktop.ui.kit.text import Chip, Text, without_commands
+from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, labelled
 from arp_desktop.ui.login import set_start_at_login, should_offer_login
@@ -60,7 +60,7 @@ async def add_agent(session: Session, command: ImportHandoff | ImportHandoffText
             imported = await session.run(command)
         except NoKeychain as problem:
             why = "The agent was not added, and its key is still in its handoff."
-            raise Problem(problem.cause, f"{why} {problem.remedy}", code=problem.code) from None
+            raise Problem(problem.cause, f"{why} {problem.window_remedy}", code=problem.code) from None
     session.go_to(imported.agent.did)
     await accepted(_ImportedDialog(session, imported))
     return imported.agent.did
@@ -72,9 +72,7 @@ class _ImportedDialog(Dialog):
         super().__init__(session.window, _TITLES[imported.outcome].format(agent.name), width=580)
         self._session, self._agent = session, agent
         backup = button("Save a backup…", lambda: session.start(self._back_up(), self))
-        self._report = Banner(
-            imported.report[0], without_commands(" ".join(imported.report[1:])), backup, tone=Tone.INFO
-        )
+        self._report = Banner(imported.report[0], " ".join(imported.report[1:]), backup, tone=Tone.INFO)
         self._choice = AnswererFields(session, agent)
         add(self.body, self._report, Text(f"Who answers for {agent.name}?", "strong"), self._choice)
         self._at_login: QCheckBox | None = None

@@ -11,7 +11,6 @@ from arp_desktop.errors import Problem
 from arp_desktop.owner.backup.encryption import check_is_backup
 from arp_desktop.ui.kit.dialogs import Dialog, accepted, choose_files, choose_save_path, confirm, tell
 from arp_desktop.ui.kit.layout import add
-from arp_desktop.ui.kit.text import without_commands
 from arp_desktop.ui.kit.widgets import labelled
 from arp_desktop.ui.session import Session
 
@@ -82,4 +81,4 @@ def _add_hidden_fields(dialog: Dialog, *labels: str) -> list[QLineEdit]:
 
 
 async def _report(session: Session, title: str, text: str, report: BackupReport) -> None:
-    await tell(session.window, title, "\n\n".join([text, *map(without_commands, report.remarks)]))
+    await tell(session.window, title, "\n\n".join([text, *report.remarks]))

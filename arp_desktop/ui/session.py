@@ -18,7 +18,6 @@ from arp_desktop.errors import Problem
 from arp_desktop.host.host import Host
 from arp_desktop.system.notifications import Notification
 from arp_desktop.ui.kit.dialogs import Prompts, tell
-from arp_desktop.ui.kit.text import without_commands
 
 log = logging.getLogger(__name__)
 
@@ -169,7 +168,7 @@ class Session(QObject):
     async def _show(self, problem: Problem) -> None:
         self.host.events.publish(StatusChanged())
         try:
-            await tell(self.window, problem.cause, without_commands(problem.remedy))
+            await tell(self.window, problem.cause, problem.window_remedy)
         finally:
             del self._showing[str(problem)]
             self.host.events.publish(StatusChanged())

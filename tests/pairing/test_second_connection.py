@@ -51,7 +51,7 @@ async def test_a_rescope_is_no_second_connection(signed_in):
 async def test_an_open_invitation_counts_but_not_against_itself(signed_in):
     anna = signed_in.anna
     invited = await anna.invite(signed_in.bob)
-    assert f"arpc pair cancel {invited.connection_id}" in (await warning(anna)).remedy
+    assert f"arpc pair cancel {invited.connection_id}" in str(await warning(anna))
     assert (await anna.run(ReviewLink(invited.link))).second_connection is None
 
 
@@ -67,7 +67,7 @@ async def test_one_that_the_peer_revoked_counts_until_it_is_revoked_here(signed_
     anna, first = signed_in.anna, await signed_in.pair()
     await signed_in.bob.run(RevokeConnection(connection_id=first))
     await anna.poll()
-    assert f"arpc connections revoke {first}" in (await warning(anna)).remedy
+    assert f"arpc connections revoke {first}" in str(await warning(anna))
     assert (await anna.view()).can_revoke
     await anna.run(RevokeConnection(connection_id=first))
     assert await warning(anna) is None

@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QScrollArea
 
 from arp_desktop.control.events import Notice
+from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.system.keychain import NoKeychain
 from arp_desktop.ui.kit.dialogs import Dialog, Prompt, accepted, choose_save_path, confirm
@@ -124,7 +125,9 @@ async def test_a_remedy_in_the_window_names_no_command():
     banner = Banner()
     banner.show_problem(NoKeychain())
     assert banner.text.text() == "Start GNOME Keyring or KWallet, and try again."
-    banner.show_problem(Problem("It does not run.", "`arpc host add .` adds it. Then wait."))
+    sent = Trouble.of(Problem("It does not run.", "Then wait.", terminal_hint="`arpc host add .` adds it."))
+    assert sent.remedy == "Then wait. `arpc host add .` adds it."
+    banner.show_problem(sent.problem())
     assert banner.text.text() == "Then wait."
 
 

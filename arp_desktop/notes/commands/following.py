@@ -195,7 +195,9 @@ async def _follower(notebook: Notebook, typed: str) -> Follower:
         if not names.isdisjoint({follower.folder.path, storable(follower.folder.path)}):
             return follower
     raise Problem(
-        storable(f"{typed} is not followed."), "`arpc notes` lists the followed folders.", code="bad_note"
+        storable(f"{typed} is not followed."),
+        terminal_hint="`arpc notes` lists the followed folders.",
+        code="bad_note",
     )
 
 

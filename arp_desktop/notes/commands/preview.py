@@ -100,12 +100,18 @@ def _chosen(agent: Agent, command: PreviewConnection) -> list[Connection]:
             return [connection]
         with_whom = f" with {command.peer[:80]}" if command.peer else ""
         cause = f"{agent.name} has no connection {command.connection_id[:80]}{with_whom}."
-        raise Problem(cause, "`arpc connections` lists them.", code="no_connection")
+        raise Problem(cause, terminal_hint="`arpc connections` lists them.", code="no_connection")
     peer, now = find_peer(agent, command.peer), agent.gateway.now()
     connections = [each for each in reversed(agent.bridge.connections.all()) if each.peer == peer]
     if not connections:
-        remedy = suggest_peer(agent, command.peer) or "`arpc connections` lists them."
-        raise Problem(f"{agent.name} has no connection with {domain(peer)}.", remedy, code="no_connection")
+        remedy = suggest_peer(agent, command.peer)
+        hint = "" if remedy else "`arpc connections` lists them."
+        raise Problem(
+            f"{agent.name} has no connection with {domain(peer)}.",
+            remedy,
+            code="no_connection",
+            terminal_hint=hint,
+        )
     # What a peer can get today must not be mixed with what it has only been offered.
     if any(each.known_to_gateway and not each.expired(now) for each in connections):
         connections = [each for each in connections if not _is_pending(each)]

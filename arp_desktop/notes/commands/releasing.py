@@ -80,7 +80,11 @@ async def _chosen(agent_notes: AgentNotes, command: Release) -> _Chosen:
         raise Problem(
             f"It cannot be shared while {stuck}.", "It comes back by itself after that.", code="not_held"
         )
-    raise Problem("Nothing like that is held back now.", "`arpc notes held` lists what is.", code="not_held")
+    raise Problem(
+        "Nothing like that is held back now.",
+        terminal_hint="`arpc notes held` lists what is.",
+        code="not_held",
+    )
 
 
 def _keys(chosen: _Chosen) -> dict[str, tuple[str, ...]]:

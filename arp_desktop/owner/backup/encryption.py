@@ -102,7 +102,8 @@ def _opened(path: Path) -> Iterator[tuple[BinaryIO, bytes]]:
         if not _MAGIC.startswith(line[: len(_MAGIC)]):
             raise Problem(
                 f"{path.name} is not a backup of ARP Desktop.",
-                "A handoff or an exported key is imported instead. `arpc import FILE` does that.",
+                "A handoff or an exported key is imported instead.",
+                terminal_hint="`arpc import FILE` does that.",
                 code="bad_backup",
             )
         found = _FIRST_LINE.match(line)

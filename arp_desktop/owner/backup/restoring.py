@@ -34,7 +34,7 @@ from arp_desktop.owner.backup.saving import databases_of, write_backup
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.retention import finish_cut_off
 from arp_desktop.owner.state import keys
-from arp_desktop.owner.state.auto_pause import how_to_resume, mark_decisions_lost
+from arp_desktop.owner.state.auto_pause import mark_decisions_lost, paused_until_checked
 from arp_desktop.owner.state.services import Services
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.handoff import Handoff, Secrets, parse_handoff
@@ -127,10 +127,11 @@ def _agents_with_state(services: Services) -> set[str]:
 async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents) -> None:
     """Brings the backup's arp.db to today's format, and pauses it before it is ever in use."""
     day = time.strftime("%Y-%m-%d %H:%M", time.localtime(contents.made_at))
-    why = Trouble(
+    why = paused_until_checked(
+        services.home,
         f"The backup of {day} was restored. Sharing is paused, "
         "since it lacks what you paused, revoked or forgot after that.",
-        how_to_resume(services.home, "Check each agent's connections and notes"),
+        "Check each agent's connections and notes",
         "restored",
     )
     here = services.settings.now

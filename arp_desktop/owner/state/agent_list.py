@@ -67,8 +67,11 @@ class AgentList:
             raise why
         names = [short_name(agent.did) for agent in agents]
         if not agents:
-            cause, remedy = "No agent is set up on this computer.", "Import a handoff: `arpc import FILE`."
-        elif typed:
+            hint = "Import a handoff: `arpc import FILE`."
+            raise Problem(
+                "No agent is set up on this computer.", code="sender_not_supervised", terminal_hint=hint
+            )
+        if typed:
             cause, remedy = (
                 f"{typed} is not one of your agents.",
                 did_you_mean(typed, names) or f"You have {', '.join(names)}.",
@@ -88,7 +91,12 @@ class AgentList:
         for root, why in broken.items():
             did = self._entries[root].did
             name = display_name(did) if did else f"The agent in {root}"
-            return Problem(f"{name} cannot start. {why.cause}", why.remedy, code=why.code)
+            return Problem(
+                f"{name} cannot start. {why.cause}",
+                why.window_remedy,
+                code=why.code,
+                terminal_hint=why.terminal_hint,
+            )
         return next(iter(self.mistakes), None)
 
     def one_or_all(self, typed: str) -> list[Agent]:
@@ -105,7 +113,9 @@ class AgentList:
         """Finds the folder of an agent to change or remove, by name or by path. It must be in host.yaml."""
         root = Path(typed).resolve() if Path(typed).is_absolute() else self.folder_named(typed)
         if root not in self._entries:
-            raise Problem(f"{typed} is not one of your agents' folders.", "`arpc host list` shows them.")
+            raise Problem(
+                f"{typed} is not one of your agents' folders.", terminal_hint="`arpc host list` shows them."
+            )
         self._refuse_if_unregistered(root)
         return root
 

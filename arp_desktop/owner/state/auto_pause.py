@@ -13,6 +13,7 @@ from arp_desktop.answerers.open import DATABASES, open_answerer
 from arp_desktop.control.answerers import AnswererChoice, framework_of
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.status import Trouble
+from arp_desktop.errors import Problem
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.handoff import Handoff
 from arp_desktop.protocol.names import display_name
@@ -31,17 +32,19 @@ _WHAT_IT_HOLDS = {
 }
 
 
-def how_to_resume(home: Home, check: str) -> str:
-    """Returns a remedy that asks the owner to `check` something and then resume sharing."""
+def paused_until_checked(home: Home, cause: str, check: str, code: str) -> Trouble:
+    """Returns a trouble whose remedy asks the owner to `check` something and then resume sharing."""
     option = "" if home.is_same_as(Home.usual()) else f' --home "{home.path}"'
-    return f"{check}, then resume sharing. `arpc resume{option}` does that."
+    hint = f"`arpc resume{option}` does that."
+    return Trouble.of(Problem(cause, f"{check}, then resume sharing.", code=code, terminal_hint=hint))
 
 
 def lost_decisions(home: Home, what_happened: str) -> Trouble:
     """Returns the trouble to show after arp.db was lost."""
-    return Trouble(
+    return paused_until_checked(
+        home,
         f"{what_happened} Sharing is paused, since your pauses and revocations were in it.",
-        how_to_resume(home, "Restore a backup, or check each agent's connections"),
+        "Restore a backup, or check each agent's connections",
         "database_damaged",
     )
 
@@ -113,8 +116,8 @@ async def pause_if_decisions_missing(services: Services, handoff: Handoff) -> Tr
             "revocations or forgotten notes."
         )
     if cause:
-        remedy = how_to_resume(services.home, "Check its connections and what they can see")
-        why = Trouble(f"{cause} Sharing is paused.", remedy, "restored")
+        check = "Check its connections and what they can see"
+        why = paused_until_checked(services.home, f"{cause} Sharing is paused.", check, "restored")
         await _pause_host(services, why, record_begins=int(time.time()))
     await settings.save(services.db, f"known {did}", True)
     return why
@@ -130,10 +133,11 @@ def _has_connections(services: Services, did: str) -> bool:
 
 
 def _lost_file(home: Home, did: str, path: Path) -> Trouble:
-    return Trouble(
+    return paused_until_checked(
+        home,
         f"{path} was {'empty' if path.exists() else 'missing'}. "
         f"Sharing is paused, since for {display_name(did)} it held {_WHAT_IT_HOLDS[path.name]}.",
-        how_to_resume(home, "Restore a backup, or check what its peers can see"),
+        "Restore a backup, or check what its peers can see",
         "database_damaged",
     )
 

@@ -66,8 +66,8 @@ async def sign_in(workspace: Workspace, command: SignIn) -> tuple[Account, ...]:
         except NoKeychain as problem:
             raise Problem(
                 f"{problem.cause} An owner's key is kept nowhere else, so you stay signed out.",
-                "Pair in the browser, and open each link here, yours or a peer's. "
-                "`arpc pair accept URL` does that.",
+                "Pair in the browser, and open each link here, yours or a peer's.",
+                terminal_hint="`arpc pair accept URL` does that.",
                 code=problem.code,
             ) from None
     workspace.services.events.publish(StatusChanged())
@@ -122,7 +122,7 @@ def _owned(workspace: Workspace, command: SignIn) -> list[_Owned]:
     if not (typed or workspace.accounts.console(first)):
         raise Problem(
             f"The address of {first.name}'s console does not follow from its gateway's.",
-            f"Give the address where you sign in, such as {ARP_CLOUD}: `arpc login --cloud URL`.",
+            terminal_hint=f"Give your sign-in address, such as {ARP_CLOUD}: `arpc login --cloud URL`.",
             code="console_unknown",
         )
     owned = []

@@ -111,7 +111,10 @@ async def forget_allowance(workspace: Workspace, command: ForgetAllowance) -> Ou
     agent, connection = find_connection(workspace, command.agent, command.connection_id)
     meant, words = (command.action, command.project), describe(command.action, command.project)
     if all((each.action, each.project) != meant for each in connection.allowances):
-        raise Problem(f"No answer is remembered for requests to {words}.", "`arpc connections` lists them.")
+        raise Problem(
+            f"No answer is remembered for requests to {words}.",
+            terminal_hint="`arpc connections` lists them.",
+        )
     await agent.bridge.connections.apply(connection.id, AllowanceForgotten(*meant))
     summary = f"You will be asked again when {display_name(connection.peer)} wants to {words}."
     return Outcome(connection_id=connection.id, summary=summary)

@@ -72,7 +72,11 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
         outcome = Outcome(connection_id=invitation.id, summary=problem.cause, left_to_do=later)
     except Problem as problem:
         raise Problem(
-            problem.cause, narrowed + problem.remedy, code=problem.code, page=problem.page
+            problem.cause,
+            narrowed + problem.window_remedy,
+            code=problem.code,
+            page=problem.page,
+            terminal_hint=problem.terminal_hint,
         ) from None
     return replace(outcome, summary=narrowed + outcome.summary)
 

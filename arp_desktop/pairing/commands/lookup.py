@@ -15,7 +15,7 @@ def find_connection(workspace: Workspace, name: str, connection_id: str) -> tupl
     ]
     if not found:
         cause = f"There is no connection {connection_id[:80]!r}."
-        raise Problem(cause, "`arpc connections` lists them.", code="no_connection")
+        raise Problem(cause, terminal_hint="`arpc connections` lists them.", code="no_connection")
     if len(found) > 1:
         names = " and ".join(agent.name for agent, _ in found)
         raise Problem(f"Both {names} are your agents.", "Choose one side with --as.", code="two_sides")

@@ -8,6 +8,7 @@ import time
 
 from arp_desktop.control.consent import SecondConnection
 from arp_desktop.control.messages import ExplainSilence
+from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.agent import Agent
@@ -29,20 +30,22 @@ def second_connection(
         if not each.is_over and each.was_accepted and (each.known_to_gateway or each.is_paused):
             return SecondConnection(
                 f"{agent.name} already has a connection with {name}. {risk}",
-                f"Change or renew that one instead, or revoke it first. {fine} "
-                f"`arpc connections rescope {each.id}` changes it.",
+                f"Change or renew that one instead, or revoke it first. {fine}",
+                terminal_hint=f"`arpc connections rescope {each.id}` changes it.",
                 change_instead=each.id,
             )
     for each in others:
         if each.listed:
             return SecondConnection(
                 f"The gateway still lists an ended connection with {name}. {risk}",
-                f"Revoke that one on your side first. `arpc connections revoke {each.id}` does that.",
+                "Revoke that one on your side first.",
+                terminal_hint=f"`arpc connections revoke {each.id}` does that.",
             )
         if each.is_open_invitation and not each.expired(now):
             return SecondConnection(
                 f"{agent.name} already has an open invitation to {name}. {risk}",
-                f"Use that one, or cancel it first. {fine} `arpc pair cancel {each.id}` cancels it.",
+                f"Use that one, or cancel it first. {fine}",
+                terminal_hint=f"`arpc pair cancel {each.id}` cancels it.",
             )
     return None
 
@@ -56,16 +59,17 @@ def lost_answers(workspace: Workspace, agent: Agent, peer: str) -> Problem | Non
     return Problem(
         f"{agent.name} has {len(listed)} connections with {name}. "
         f"If {name} runs the official arpc, the gateway drops all its answers.",
-        "Revoke all but one, counting any that expired or that the peer revoked, and ask again. "
-        f"`arpc connections revoke ID` does that for {' or '.join(listed)}.",
+        "Revoke all but one, counting any that expired or that the peer revoked, and ask again.",
+        terminal_hint=f"`arpc connections revoke ID` does that for {' or '.join(listed)}.",
         code="several_connections",
     )
 
 
 @handler()
-async def explain_silence(workspace: Workspace, command: ExplainSilence) -> str:
+async def explain_silence(workspace: Workspace, command: ExplainSilence) -> Trouble | None:
     agent = workspace.agents.get(command.agent)
-    return str((agent and lost_answers(workspace, agent, command.peer)) or "")
+    why = lost_answers(workspace, agent, command.peer) if agent else None
+    return Trouble.of(why) if why else None
 
 
 def _at_risk(workspace: Workspace, agent: Agent, peer: str) -> list[Connection]:

@@ -17,7 +17,7 @@ from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.dialogs import Dialog, accepted
 from arp_desktop.ui.kit.formatting import Answer, Passage, exact, question_in, read_answer
 from arp_desktop.ui.kit.layout import STRETCH, Scrolling, add, boxed, clear, column, row
-from arp_desktop.ui.kit.text import Text, plain, tooltip, without_commands
+from arp_desktop.ui.kit.text import Text, plain, tooltip
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, Choice, Suggesting, button, rule, say
 from arp_desktop.ui.pairing.direction import bullet
@@ -147,7 +147,9 @@ class AskBox(QWidget):
         if thread.answer is None:
             why = await self._session.run(ExplainSilence(thread.agent, thread.peer))
             if why and self._view and self._view.id == command.connection_id:
-                self._problem.say(f"{display_name(thread.peer)} has not answered.", without_commands(why))
+                self._problem.say(
+                    f"{display_name(thread.peer)} has not answered.", f"{why.cause} {why.window_remedy}"
+                )
 
 
 class History(QWidget):

@@ -16,7 +16,6 @@ Kind = Literal["body", "title", "heading", "strong", "muted", "code"]
 
 # Control characters, and those that reorder the text around them.
 _DECEPTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_SENTENCE_BREAK = re.compile(r"(?<=\.) ")
 _PREFERRED_WIDTH = 520
 _LEAST_WIDTH = 40
 
@@ -24,11 +23,6 @@ _LEAST_WIDTH = 40
 def plain(text: str) -> str:
     """Replaces the characters that could hide or reorder text with a visible mark."""
     return _DECEPTIVE.sub("\ufffd", text.replace("\r\n", "\n"))
-
-
-def without_commands(remedy: str) -> str:
-    """Drops a remedy's sentences about `arpc`, since the window has buttons for those."""
-    return " ".join(each for each in _SENTENCE_BREAK.split(remedy) if "`arpc" not in each)
 
 
 def literal(text: str) -> str:

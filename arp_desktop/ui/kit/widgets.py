@@ -21,7 +21,7 @@ from shiboken6 import isValid
 
 from arp_desktop.errors import Problem
 from arp_desktop.ui.kit.layout import STRETCH, Item, boxed, column, row
-from arp_desktop.ui.kit.text import Text, literal, plain, without_commands
+from arp_desktop.ui.kit.text import Text, literal, plain
 from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, WIDE, Tone, restyle
 from arp_desktop.wording import one_line
 
@@ -78,7 +78,7 @@ class Banner(QFrame):
         self.show()
 
     def show_problem(self, problem: Problem) -> None:
-        self.say(problem.cause, without_commands(problem.remedy), Tone.BAD)
+        self.say(problem.cause, problem.window_remedy, Tone.BAD)
 
     def _fill(self, title: str, text: str, tone: Tone) -> None:
         self.title.setText(title)

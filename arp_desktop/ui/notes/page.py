@@ -27,7 +27,7 @@ from arp_desktop.ui.confirming import confirmed
 from arp_desktop.ui.kit.dialogs import choose_files, choose_folder
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row
 from arp_desktop.ui.kit.lists import LineList
-from arp_desktop.ui.kit.text import Text, without_commands
+from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import MARGIN, TIGHT, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Busy, EmptyState, button
 from arp_desktop.ui.notes import editing
@@ -126,7 +126,7 @@ class NotesPage(Page):
             self.filters.offer(overview, (connection.peer for connection in connections))
             await self._reload(agent.did, self.filters.wanted())
         except Problem as problem:
-            return self._show_nothing(problem.cause, without_commands(problem.remedy))
+            return self._show_nothing(problem.cause, problem.window_remedy)
         return self._show(overview) if agent.did == self.agent.did else self._show_nothing("", "")
 
     async def _reload(self, agent: str, wanted: NoteFilter) -> None:

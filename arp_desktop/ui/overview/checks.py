@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QGridLayout
 from arp_desktop.control.doctor import Check, Diagnose
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.ui.kit.layout import STRETCH, Scrolling, boxed, clear, column, row
-from arp_desktop.ui.kit.text import Chip, Text, without_commands
+from arp_desktop.ui.kit.text import Chip, Text
 from arp_desktop.ui.kit.theme import GAP, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Busy, Card, button
 from arp_desktop.ui.overview.remedies import remedy_buttons
@@ -58,7 +58,7 @@ class Checks(Card):
     def _add(self, check: Check, line: int) -> None:
         self._grid.addWidget(Chip(*_CHIPS[check.outcome]), line, 0, Qt.AlignmentFlag.AlignTop)
         name = column(Text(check.name.capitalize(), wrap=False), STRETCH, gap=0)
-        detail = column(Text(f"{check.detail} {without_commands(check.remedy)}".strip(), "muted"))
+        detail = column(Text(f"{check.detail} {check.window_remedy}".strip(), "muted"))
         if check.outcome == "failed":
             buttons = remedy_buttons(self._session, check.code, self.agent if check.agent else None)
             detail.addLayout(row(*buttons, STRETCH))

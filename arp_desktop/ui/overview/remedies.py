@@ -10,7 +10,6 @@ from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.status import AgentStatus, Trouble
 from arp_desktop.ui.agents import change_answerer, remove_agent
 from arp_desktop.ui.backup import choose_and_restore
-from arp_desktop.ui.kit.text import without_commands
 from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, button
 from arp_desktop.ui.login import set_start_at_login
@@ -25,7 +24,7 @@ _MILD = {"unreachable", "rate_limited", "displaced"}
 def trouble_banner(session: Session, trouble: Trouble, agent: AgentStatus | None = None) -> Banner:
     tone = Tone.WARNING if trouble.code in _MILD else Tone.BAD
     buttons = remedy_buttons(session, trouble.code, agent)
-    return Banner(trouble.cause, without_commands(trouble.remedy), *buttons, tone=tone)
+    return Banner(trouble.cause, trouble.window_remedy, *buttons, tone=tone)
 
 
 def remedy_buttons(session: Session, code: str, agent: AgentStatus | None) -> list[QPushButton]:

@@ -15,7 +15,7 @@ from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.dialogs import Prompt, program_banner
 from arp_desktop.ui.kit.layout import STRETCH, FittedScrolling, column, row, tab_in_reading_order
-from arp_desktop.ui.kit.text import Text, without_commands
+from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule
 from arp_desktop.ui.pairing.dialogs import sign_in
@@ -91,7 +91,7 @@ def refusal_prompt(review: Review) -> Prompt[None]:
     """Says why an invitation is refused, and shows nothing of what it claims to grant."""
     prompt: Prompt[None] = Prompt("This invitation cannot be approved")
     if review.refusal:
-        prompt.body.addWidget(Banner(review.refusal.cause, review.refusal.remedy, tone=Tone.BAD))
+        prompt.body.addWidget(Banner(review.refusal.cause, review.refusal.window_remedy, tone=Tone.BAD))
     prompt.body.addWidget(Text(f"It says that {review.title}. Nothing was changed.", "muted"))
     prompt.add_button("Close", prompt.reject)
     return prompt
@@ -141,7 +141,7 @@ def _lay_out(
 
 def _warn_of(prompt: Prompt[Outcome] | Prompt[bool], second: SecondConnection | None) -> None:
     if second:
-        prompt.body.addWidget(Banner(second.cause, without_commands(second.remedy)))
+        prompt.body.addWidget(Banner(second.cause, second.remedy))
 
 
 def _direction_panel(

@@ -17,7 +17,7 @@ from arp_desktop.ui.kit.layout import (
     row,
     tab_in_reading_order,
 )
-from arp_desktop.ui.kit.text import Text, without_commands
+from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.theme import MARGIN, WIDE, Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, Choice, Suggesting, button, labelled
 from arp_desktop.ui.pairing.dialogs import PasteDialog, offer_and_account, sign_in
@@ -130,7 +130,7 @@ class InviteDialog(Dialog):
         if second := draft.second_connection:
             self._other_connection = second.change_instead
             self._change_other.setVisible(bool(second.change_instead))
-            self._second.say(second.cause, without_commands(second.remedy))
+            self._second.say(second.cause, second.remedy)
         else:
             self._second.hide()
 

@@ -25,7 +25,7 @@ from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.kit.layout import STRETCH, boxed, column, row, tab_in_reading_order
-from arp_desktop.ui.kit.text import Chip, Text, literal, tooltip, without_commands
+from arp_desktop.ui.kit.text import Chip, Text, literal, tooltip
 from arp_desktop.ui.kit.theme import GAP, MARGIN, TIGHT, Tone
 from arp_desktop.ui.kit.widgets import Choice, Suggesting, button, rule, say
 from arp_desktop.ui.pairing.direction import Abilities
@@ -327,7 +327,7 @@ class LiveDraft(Granted):
                 try:
                     await self.settle()
                 except Problem as problem:
-                    self.show_instead(without_commands(str(problem)))
+                    self.show_instead(f"{problem.cause} {problem.window_remedy}".strip())
                     self.unfinished.emit()
         finally:
             self._following = False
