@@ -54,8 +54,7 @@ def read_content(path: str, max_bytes: int) -> Content:
 def has_digest(path: str, size: int, digest: str) -> bool:
     try:
         with _open_without_links(path) as file:
-            same_size = os.fstat(file.fileno()).st_size == size
-            return same_size and hashlib.file_digest(file, "sha256").hexdigest() == digest
+            return hashlib.sha256(file.read(size + 1)).hexdigest() == digest
     except OSError:
         return False
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.errors import Problem
-from arp_desktop.notes import search, store, upgrade
+from arp_desktop.notes import store, upgrade
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.follower import Follower
 from arp_desktop.notes.folders.records import Folder
@@ -115,8 +115,7 @@ class Notebook:
 
     async def scrub(self) -> None:
         """Removes the last bytes of forgotten notes. It needs as much free disk space as the notes take."""
-        while await self.storage.database.write(search.merge_some):
-            pass
+        await self.storage.merge_index()
         await self.storage.database.scrub()
 
     async def hold_missed(self, imported: Sequence[int], left_out: Mapping[str, str]) -> int:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from arp_desktop.notes import store
+from arp_desktop.notes import search, store
 from arp_desktop.notes.readers.process import FileReader, Outcome
 from arp_desktop.notes.record import Record
 from arp_desktop.notes.store import MIGRATIONS
@@ -20,6 +20,8 @@ _BATCH_LETTERS = 100_000
 _ROW_LETTERS = 500
 # How many files or notes a long job has in memory at once.
 STEP = 200
+# After taking in this many files, the index is worth merging.
+MANY_FILES = 5_000
 
 
 class Storage:
@@ -42,6 +44,11 @@ class Storage:
     async def remove(self, records: Sequence[Record], *, forgotten: bool = False) -> None:
         for batch in _batches(records):
             await self._write(partial(store.remove, records=batch, forgotten=forgotten), batch)
+
+    async def merge_index(self) -> None:
+        """Joins the parts that the index was written in. That drops removed words and speeds up searches."""
+        while await self.database.write(search.merge_some):
+            pass
 
     async def load(self, ids: Sequence[int]) -> list[Record]:
         def run(db: sqlite3.Connection) -> list[Record]:

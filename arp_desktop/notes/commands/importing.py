@@ -33,6 +33,7 @@ from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.readers import SUFFIXES
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import Record, Screened, origin_of
+from arp_desktop.notes.storage import MANY_FILES
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.policy.access import OPEN_TIERS, strictest
@@ -116,6 +117,8 @@ class _Import:
                         for each in forgotten:
                             await storage.database.write(each.leave_traces)
                 yield done
+        if saving and done >= MANY_FILES:
+            await storage.merge_index()
 
     async def hold_what_has_gone(self) -> None:
         """Holds back the notes from an earlier import of these folders whose files were not found now."""

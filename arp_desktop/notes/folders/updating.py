@@ -21,7 +21,7 @@ from arp_desktop.notes.model import Labels
 from arp_desktop.notes.readers import may_take_long
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unchanged, Unreadable
 from arp_desktop.notes.record import Record
-from arp_desktop.notes.storage import Storage, in_steps
+from arp_desktop.notes.storage import MANY_FILES, Storage, in_steps
 
 
 @dataclass
@@ -128,6 +128,8 @@ class Update:
             async for outcomes in steps:
                 paths = order[self._done : self._done + len(outcomes)]
                 await self._take_read(paths, outcomes)
+        if len(order) >= MANY_FILES:
+            await self._storage.merge_index()
 
     @property
     def slow(self) -> list[str]:
