@@ -33,7 +33,7 @@ class PeerChange(msgspec.Struct, frozen=True, kw_only=True):
     identity: str
 
     def lines(self) -> tuple[str, ...]:
-        return self.words, *self.differences, self.at_stake
+        return self.words, "", *self.differences, "", self.at_stake
 
 
 class ConnectionView(msgspec.Struct, frozen=True, kw_only=True):
