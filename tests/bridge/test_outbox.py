@@ -3,11 +3,13 @@
 import asyncio
 import time
 
+import msgspec
 import pytest
 from aiohttp import web
 
 from arp_desktop.bridge import pipeline
 from arp_desktop.control.host import PauseSharing, ResumeSharing
+from arp_desktop.protocol.grant import RawObligation
 from arp_desktop.store import outbox
 from tests.support.answers import contents, is_denial
 from tests.support.connections import overwrite
@@ -59,6 +61,23 @@ async def test_a_pause_holds_it(stage, thid):
 async def test_ending_or_narrowing_drops_it_with_a_recorded_refusal(stage, thid, change):
     await overwrite(stage.connections, "conn_test", **change)
     await eventually(lambda: stage.activity[-1].reason.startswith("The answer was not sent."))
+    let_through(stage)
+    assert is_denial(await stage.answer(thid))
+
+
+@pytest.mark.parametrize(
+    ("added", "why"),
+    [
+        (RawObligation("redact_regex", {"pattern": "ML"}), "obligations changed"),
+        (RawObligation("require_principal_confirmation"), "permission for it had ended"),
+    ],
+    ids=["redaction", "confirmation"],
+)
+async def test_a_new_obligation_drops_it(stage, thid, added, why):
+    terms = stage.connections.get("conn_test").terms
+    stricter = msgspec.structs.replace(terms, obligations=(*terms.obligations, added))
+    await overwrite(stage.connections, "conn_test", narrowed_to=stricter)
+    await eventually(lambda: why in stage.activity[-1].reason)
     let_through(stage)
     assert is_denial(await stage.answer(thid))
 

@@ -9,6 +9,7 @@ from arp_desktop.guard import checks
 from arp_desktop.protocol.grant import RawObligation
 from tests.guard.bots import WEATHER, AsyncBot, SyncBot, mutating
 from tests.support.answers import is_denial
+from tests.support.connections import overwrite
 from tests.support.hosts import CHAT
 from tests.support.waiting import eventually
 
@@ -176,6 +177,29 @@ async def test_a_revocation_while_the_owner_thinks_wins(scene):
 
     bot = await scene.start(on_approval=revoke_then_allow)
     assert is_denial(await bot.use("weather", await scene.pair(WEATHER, obligations=[CONFIRM])))
+
+
+async def test_a_narrowing_ends_a_prompt_that_waits(scene):
+    bot = await scene.start()
+    using = asyncio.create_task(bot.use("weather", await scene.pair(WEATHER, obligations=[CONFIRM])))
+    await eventually(lambda: any("approval" in meta for _, _, meta in bot.lines))
+    narrowed = scene.terms(CHAT)
+    await scene.in_bridge(lambda bridge: overwrite(bridge.connections, "mythos", narrowed_to=narrowed))
+    assert is_denial(await asyncio.wait_for(using, 20), "the tool weather")
+    assert not bot.ran
+
+
+async def test_allowing_for_an_hour_settles_a_like_prompt(scene):
+    asked = []
+
+    async def allow_the_second(approval):
+        asked.append(approval)
+        return "hour" if len(asked) == 2 else await asyncio.Event().wait()
+
+    bot = await scene.start(on_approval=allow_the_second)
+    connection = await scene.pair(WEATHER, obligations=[CONFIRM])
+    await asyncio.wait_for(asyncio.gather(*(bot.use("weather", connection) for _ in range(2))), 20)
+    assert bot.ran == ["weather", "weather"]
 
 
 async def test_a_tool_name_stays_text_in_the_log(scene):
