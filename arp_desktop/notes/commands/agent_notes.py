@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.commands.visibility import NoteVisibility
+from arp_desktop.notes.commands.visibility import WhoCanSee
 from arp_desktop.notes.model import Library
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record
@@ -23,7 +23,7 @@ _MOST_NOTES_SHOWN = 5
 class AgentNotes:
     agent: Agent
     library: Library
-    visibility: NoteVisibility
+    visibility: WhoCanSee
 
     async def projects(self) -> set[str]:
         return self.visibility.projects().union(await self.library.projects())
@@ -70,7 +70,7 @@ def notes_of(workspace: Workspace, name: str) -> AgentNotes:
             "To share notes, let the built-in notes agent or a KyberBot answer.",
             code="unsupported",
         )
-    return AgentNotes(agent, library, NoteVisibility(agent))
+    return AgentNotes(agent, library, WhoCanSee(agent))
 
 
 async def notes_with_fresh_peers(workspace: Workspace, name: str) -> AgentNotes:

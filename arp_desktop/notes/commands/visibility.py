@@ -17,7 +17,7 @@ from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.wording import abridged, counted
 
 
-class NoteVisibility:
+class WhoCanSee:
     """Which peers can see which notes, given an agent's connections at one moment.
 
     A paused or invited peer counts, since it will see what is shared by the time it is active.
