@@ -68,7 +68,7 @@ class KyberBotClient:
         for task in self._recording:
             task.cancel()
         await asyncio.gather(*self._recording, return_exceptions=True)
-        self.source.close()
+        await self.source.close()
         await self._overrides.database.close()
 
     def _record_soon(self, text: str, asker: Asker) -> None:

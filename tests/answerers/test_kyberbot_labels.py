@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from arp_desktop.cloud.agent_calls import AgentDown
-from arp_desktop.notes.kyberbot import placer
+from arp_desktop.notes.kyberbot.timeline import Timeline
 from arp_desktop.policy.access import OPEN_TIERS, EffectiveLabels, Tier, Withheld, why_withheld
 from tests.answerers.asking import leaving
 from tests.support.waiting import eventually
@@ -166,9 +166,21 @@ async def test_the_loop_runs_on_while_kyberbot_holds_a_lock(bot, why):
         assert await why(memory.fact) == [Withheld.PERSONAL]
 
 
-async def test_slow_queries_leave_the_loop(bot, why, monkeypatch):
-    monkeypatch.setattr(placer, "LONGEST_ON_LOOP_S", 0)
+async def test_reading_does_not_hold_up_the_loop(bot, why):
     memory = bot.add("hiring", "alpha", facts=[f"fact {number}" for number in range(200)])
     ran = []
     asyncio.get_running_loop().call_soon(ran.append, "meanwhile")
     assert await why(memory.fact) == [None] and ran
+
+
+async def test_a_note_that_is_forgotten_while_it_is_read_counts_as_forgotten(bot, kyberbot, why, monkeypatch):
+    memory, read = bot.add("hiring", "alpha"), Timeline.read
+
+    async def read_and_then_forget(timeline, work):
+        found = await read(timeline, work)
+        monkeypatch.setattr(Timeline, "read", read)
+        await kyberbot.library.forget(["f1"])
+        return found
+
+    monkeypatch.setattr(Timeline, "read", read_and_then_forget)
+    assert await why(memory.fact) == [Withheld.RETIRED]

@@ -90,7 +90,7 @@ async def test_a_fault_in_an_agents_task_takes_it_off_online_until_it_is_restart
 
 
 async def test_a_fault_in_a_task_of_the_host_shows_until_it_runs_again(stage, monkeypatch):
-    monkeypatch.setattr(host_module, "_RESTART_CHORE_S", 0.5)
+    monkeypatch.setattr(host_module, "_RESTART_JOB_S", 0.5)
     with monkeypatch.context() as broken:
         broken.setattr(AgentList, "sync", failing)
         await eventually(lambda: stage.host.status().state is State.PROBLEM)

@@ -6,7 +6,6 @@ Only text that was screened here leaves. KyberBot's semantic search helps to cho
 import asyncio
 import logging
 import sqlite3
-import threading
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count
@@ -15,16 +14,17 @@ from typing import NamedTuple
 from arp_desktop.notes import passages, search
 from arp_desktop.notes.document import digest
 from arp_desktop.notes.kyberbot.api import Item, Server
+from arp_desktop.notes.kyberbot.cache import NoteCache
 from arp_desktop.notes.kyberbot.originals import Original, is_within, recovered
 from arp_desktop.notes.kyberbot.overrides import Overrides
-from arp_desktop.notes.kyberbot.placer import Placer
 from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
-from arp_desktop.notes.kyberbot.timeline import Placed, Snapshot, Timeline
+from arp_desktop.notes.kyberbot.timeline import Snapshot, Timeline
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.source import Found, Passage, redacted_part
 from arp_desktop.policy.access import Access, EffectiveLabels, NoteRef
 from arp_desktop.policy.requests import MAX_RESULTS, Lookup, Query, Read, Search
 from arp_desktop.protocol.encoding import iso_time
+from arp_desktop.system.tasks import to_the_end
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class MemorySource:
         self._server = server
         self._timeline = timeline
         self._overrides = overrides
-        self._placer = Placer(timeline, overrides)
+        self._cache = NoteCache(timeline, overrides)
         self._index = Index(timeline)
         self._kept_at_version: object = None
 
@@ -55,8 +55,8 @@ class MemorySource:
         return await (self._read(request) if isinstance(request, Read) else self._search(request, access))
 
     async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, EffectiveLabels]]:
-        placed = await self._placed(paths)
-        return {path: (_ref(path, note), note.effective_labels) for path, note in placed.items() if note}
+        notes = await self._cache.notes_at(paths)
+        return {path: (_ref(path, note), note.effective_labels) for path, note in notes.items() if note}
 
     async def keep_originals(self) -> None:
         """Copies the words and tags of the memories in projects, before the sleep cycle writes over them."""
@@ -73,13 +73,13 @@ class MemorySource:
         if version != self._kept_at_version and await self._keep(await self._timeline.read(not_kept)):
             self._kept_at_version = version
 
-    def close(self) -> None:
-        self._placer.close()
-        self._index.close()
+    async def close(self) -> None:
+        self._cache.close()
+        await self._index.close()
 
     async def _read(self, request: Read) -> Found:
         path = request.source_path
-        note = (await self._placed([path])).get(path)
+        note = (await self._cache.notes_at([path])).get(path)
         if note is None or note.effective_labels.project != request.project:
             return Found([])
         return Found([_passage(path, Match(note, 0, "", note.shareable))]) if note.shareable else Found([], 1)
@@ -94,12 +94,14 @@ class MemorySource:
         tags = request.tags if isinstance(request, Search) else ()
         by_words, withheld = await self._index.search(request.query, request.project, tags, access)
         # Last of all, so that a note which was forgotten meanwhile does not reach Activity.
-        placed = await self._placed({*(hit.source_path for hit in hits), *(_path(m.note) for m in by_words)})
-        by_words = [match for match in by_words if placed.get(_path(match.note)) == match.note]
+        notes = await self._cache.notes_at(
+            {*(hit.source_path for hit in hits), *(_path(m.note) for m in by_words)}
+        )
+        by_words = [match for match in by_words if notes.get(_path(match.note)) == match.note]
         by_meaning = [
             _passage_of(hit, note)
             for hit in hits
-            if (note := placed.get(hit.source_path))
+            if (note := notes.get(hit.source_path))
             and access.permits(note.effective_labels)
             and _has_any(note, tags)
             # Else it may have matched by what is held back, or by an old version.
@@ -139,9 +141,6 @@ class MemorySource:
             log.warning("The words of KyberBot's memories could not be kept: %r", error)
             return False
         return True
-
-    async def _placed(self, paths: Collection[str]) -> Placed:
-        return await self._placer.read(paths) if paths else {}
 
 
 def _path(note: Note) -> str:
@@ -187,15 +186,17 @@ def _fused(*rankings: Sequence[Match]) -> list[Match]:
 
 
 class Index:
-    """It lives in memory, and only points: what leaves is checked against the database."""
+    """A word search of the memories that are in a project, as the built-in notes have it.
+
+    KyberBot's own search looks at facts alone, sorts by date, and matches what is held back. This one lives
+    in memory and only points at notes: each is looked up again before it leaves.
+    """
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         self._db.executescript(search.SCHEMA)
-        # A cancelled request leaves its thread running.
-        self._using = threading.Lock()
-        self._refreshing = asyncio.Lock()
+        self._using = asyncio.Lock()
         self._version: object = None
         self._numbers: dict[Note, int] = {}
         self._notes: dict[int, Note] = {}
@@ -204,42 +205,43 @@ class Index:
         self.has_facts = False
 
     async def refresh(self) -> None:
-        async with self._refreshing:
-            if (version := self._timeline.version()) != self._version:
-                await self._timeline.read(self._update)
-                self._version = version
+        """Index the memories again, if either database has been written to."""
+
+        async def update() -> None:
+            async with self._using:
+                if (version := self._timeline.version()) != self._version:
+                    await self._timeline.read(self._update)
+                    self._version = version
+
+        if self._timeline.version() != self._version:
+            # Cancelling would free the lock while the thread still writes.
+            await to_the_end(update())
 
     async def search(
         self, question: str, project: str, tags: Sequence[str], access: Access
     ) -> tuple[list[Match], int]:
         """The best passages that the peer may have, and how many matching notes it may not."""
+        async with self._using:
+            tiers = access.projects[project]
+            barred = [n for n, note in self._corrected.items() if not access.permits(note.effective_labels)]
+            best = search.best_passages(
+                self._db,
+                question,
+                project=project,
+                tiers=tiers,
+                tags=tags,
+                without_folders=barred,
+                limit=MAX_RESULTS,
+            )
+            withheld = search.count_withheld(
+                self._db, question, project=project, tiers=tiers, tags=tags, without_folders=barred
+            )
+            return [
+                Match(self._notes[each.note], each.position, each.heading, each.text) for each in best
+            ], withheld
 
-        def run() -> tuple[list[Match], int]:
-            with self._using:
-                tiers = access.projects[project]
-                barred = [
-                    n for n, note in self._corrected.items() if not access.permits(note.effective_labels)
-                ]
-                best = search.best_passages(
-                    self._db,
-                    question,
-                    project=project,
-                    tiers=tiers,
-                    tags=tags,
-                    without_folders=barred,
-                    limit=MAX_RESULTS,
-                )
-                withheld = search.count_withheld(
-                    self._db, question, project=project, tiers=tiers, tags=tags, without_folders=barred
-                )
-                return [
-                    Match(self._notes[each.note], each.position, each.heading, each.text) for each in best
-                ], withheld
-
-        return await asyncio.to_thread(run)
-
-    def close(self) -> None:
-        with self._using:
+    async def close(self) -> None:
+        async with self._using:
             self._db.close()
 
     def _update(self, snapshot: Snapshot) -> None:
@@ -249,7 +251,7 @@ class Index:
             for note in snapshot.notes(memory)
             if note.effective_labels.project and not note.effective_labels.retired
         }
-        with self._using, self._db:
+        with self._db:
             for gone in self._numbers.keys() - notes:
                 search.remove(self._db, [self._numbers[gone]])
                 del self._notes[self._numbers.pop(gone)]

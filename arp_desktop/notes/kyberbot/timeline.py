@@ -1,5 +1,6 @@
 """KyberBot's database, read-only: the rows of each memory, and where they stand."""
 
+import os
 import sqlite3
 import time
 from collections import defaultdict
@@ -31,8 +32,8 @@ _EVENTS_UNDER = """(SELECT event.id FROM json_each(?) CROSS JOIN timeline_events
 # Some file systems keep a file's time only this closely.
 _FILE_TIME_STEP_S = 2
 
-# By source path. None is a path that has no row.
-Placed = dict[str, Note | None]
+# None for a path that has no row.
+NotesByPath = dict[str, Note | None]
 
 
 class Snapshot:
@@ -88,7 +89,7 @@ class Snapshot:
             alike[self.effective_labels(row)].append(row)
         return [memory.note(rows, effective_labels) for effective_labels, rows in alike.items()]
 
-    def placed(self, paths: Collection[str]) -> Placed:
+    def notes_at(self, paths: Collection[str]) -> NotesByPath:
         """The note that each path is part of, in a few queries for all."""
         rows = self._rows(paths)
         members = [row for row in rows.values() if row]
@@ -190,6 +191,7 @@ class Timeline:
         self.path = root / "data" / "timeline.db"
         self._overrides = overrides
         self._screened: dict[str, Memory] = {}
+        self._files = [f"{db}{log}" for db in (self.path, overrides.database.path) for log in ("", "-wal")]
 
     @property
     def exists(self) -> bool:
@@ -201,17 +203,13 @@ class Timeline:
         A file written just now could be written again with no new time, so then it equals no other.
         """
         files = []
-        for database in (self.path, self._overrides.database.path):
-            for path in (database, database.with_name(f"{database.name}-wal")):
-                # Reading alone makes and removes an empty log.
-                with suppress(OSError):
-                    if (found := path.stat()).st_size:
-                        files.append((found.st_mtime, found.st_size, found.st_ino))
+        for path in self._files:
+            # Reading alone makes and removes an empty log.
+            with suppress(OSError):
+                if (found := os.stat(path)).st_size:  # noqa: PTH116
+                    files.append((found.st_mtime, found.st_size, found.st_ino))
         just_written = any(abs(time.time() - written) < _FILE_TIME_STEP_S for written, _, _ in files)
         return object() if just_written else files
-
-    def snapshot(self, theirs: sqlite3.Connection, ours: sqlite3.Connection) -> Snapshot:
-        return Snapshot(theirs, ours, self._screened)
 
     def connect(self, wait_for_locks_s: float) -> sqlite3.Connection:
         theirs = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", timeout=wait_for_locks_s, uri=True)
@@ -225,7 +223,7 @@ class Timeline:
         def run(ours: sqlite3.Connection) -> T:
             with closing(self.connect(wait_for_locks_s=5)) as theirs:
                 theirs.execute("BEGIN")
-                return work(self.snapshot(theirs, ours))
+                return work(Snapshot(theirs, ours, self._screened))
 
         try:
             return await self._overrides.database.scan(run)

@@ -2,18 +2,37 @@
 
 import re
 from collections.abc import Callable
-
-from stdnum import luhn, verhoeff
-from stdnum.br import cpf
-from stdnum.ch import ssn as ahv
-from stdnum.es import nif
-from stdnum.fi import hetu
-from stdnum.fr import nir
-from stdnum.iso7064 import mod_11_2, mod_97_10
-from stdnum.se import personnummer
+from functools import partial
 
 from arp_desktop.notes.document import Kind
 from arp_desktop.notes.secrets.rule import Rule, Span, any_of, followed_by
+
+
+def _passes(check: str, number: str) -> bool:
+    """Whether the check digits are right. The library loads only for a text that has such a number."""
+    from stdnum import luhn, verhoeff
+    from stdnum.br import cpf
+    from stdnum.ch import ssn as ahv
+    from stdnum.es import nif
+    from stdnum.fi import hetu
+    from stdnum.fr import nir
+    from stdnum.iso7064 import mod_11_2, mod_97_10
+    from stdnum.se import personnummer
+
+    checks = {
+        "card": luhn,
+        "IBAN": mod_97_10,
+        "India": verhoeff,
+        "China": mod_11_2,
+        "Spain": nif,
+        "Brazil": cpf,
+        "France": nir,
+        "Switzerland": ahv,
+        "Sweden": personnummer,
+        "Finland": hetu,
+    }
+    return bool(checks[check].is_valid(number))
+
 
 _CARD = r"[2-6]\d{3}(?:\d{9,15}|[ .-]{1,2}\d{6}[ .-]{1,2}\d{4,5}|(?:[\s.-]{1,2}\d{4}){3,})"
 _ISSUED = re.compile(r"(?:4|5[0-8]|6|35|2[2-7])\d{14,18}|3[04678]\d{12,13}")
@@ -32,14 +51,14 @@ _IDS: dict[str, Callable[[str], object]] = {
     r"[A-Z]{4}\d{6}[HM][A-Z]{5}[A-Z0-9]\d": bool,  # Mexico
     r"\d\d[01]\d[0-3]\d-[1-4]\d{6}": bool,  # South Korea
     r"[A-Z]{3}P[A-Z]\d{4}[A-Z]": bool,  # India, PAN
-    r"[2-9]\d{3} \d{4} \d{4}": lambda number: verhoeff.is_valid(number.replace(" ", "")),  # India, Aadhaar
-    r"[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]": mod_11_2.is_valid,  # China
-    r"[XYZ\d]-?\d{7}-?[A-Z]": nif.is_valid,
-    r"\d{3}\.\d{3}\.\d{3}-\d\d": cpf.is_valid,
-    r"[12] ?\d\d ?[01]\d ?\d[\dAB] ?\d{3} ?\d{3} ?\d\d": nir.is_valid,
-    r"756\.\d{4}\.\d{4}\.\d\d": ahv.is_valid,
-    r"(?:19|20)?\d\d[01]\d[0-3]\d-\d{4}": personnummer.is_valid,
-    r"[0-3]\d[01]\d{3}[A-]\d{3}[0-9A-Y]": hetu.is_valid,
+    r"[2-9]\d{3} \d{4} \d{4}": lambda number: _passes("India", number.replace(" ", "")),  # Aadhaar
+    r"[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]": partial(_passes, "China"),
+    r"[XYZ\d]-?\d{7}-?[A-Z]": partial(_passes, "Spain"),
+    r"\d{3}\.\d{3}\.\d{3}-\d\d": partial(_passes, "Brazil"),
+    r"[12] ?\d\d ?[01]\d ?\d[\dAB] ?\d{3} ?\d{3} ?\d\d": partial(_passes, "France"),
+    r"756\.\d{4}\.\d{4}\.\d\d": partial(_passes, "Switzerland"),
+    r"(?:19|20)?\d\d[01]\d[0-3]\d-\d{4}": partial(_passes, "Sweden"),
+    r"[0-3]\d[01]\d{3}[A-]\d{3}[0-9A-Y]": partial(_passes, "Finland"),
 }
 _ID_LABEL = any_of(
     r"""\b(?:ssn|nino|itin|dni|nie|cpf|curp|bsn|pesel|nric|tfn|tckn|ahv)\b social~(?:security|insurance)
@@ -74,7 +93,7 @@ def _card(text: str, start: int, end: int) -> Span | None:
     groups = re.findall(r"\d+", text[start:end])
     # A year or a second card may stand right beside it.
     numbers = ("".join(groups[first : first + 4]) for first in range(max(1, len(groups) - 3)))
-    valid = any(_ISSUED.fullmatch(number) and luhn.is_valid(number) for number in numbers)
+    valid = any(_ISSUED.fullmatch(number) and _passes("card", number) for number in numbers)
     years = all(len(group) == 4 and group.startswith(("19", "20")) for group in groups[1:] or ["no"])
     return (start, end) if valid and not years and _stands_alone(text, start, end) else None
 
@@ -84,11 +103,7 @@ def _iban(text: str, start: int, end: int) -> Span | None:
     while len(account) < 30 and (group := _IBAN_GROUP.match(text, end)):
         account, end = account + group[1], group.end()
         long_enough = len(account) >= 11 and sum(map(str.isdigit, account)) >= 8
-        if (
-            long_enough
-            and mod_97_10.is_valid((account + opening).upper())
-            and _stands_alone(text, start, end)
-        ):
+        if long_enough and _passes("IBAN", (account + opening).upper()) and _stands_alone(text, start, end):
             return start, end
     return None
 

@@ -5,8 +5,6 @@ import unicodedata
 from functools import cache
 from itertools import groupby
 
-from mnemonic import Mnemonic
-
 from arp_desktop.notes.document import Kind
 from arp_desktop.notes.secrets.rule import Rule, Span
 
@@ -27,6 +25,8 @@ def _phrase(text: str, start: int, end: int) -> Span | None:
 
 @cache
 def _phrase_words() -> frozenset[str]:
+    from mnemonic import Mnemonic
+
     lists = (Mnemonic(language).wordlist for language in Mnemonic.list_languages())
     return frozenset(unicodedata.normalize("NFKC", word) for words in lists for word in words)
 
