@@ -5,7 +5,6 @@ from pathlib import Path
 
 from arp_desktop.answerers.base import Answerer
 from arp_desktop.answerers.http import UrlAnswerer, checked_url
-from arp_desktop.answerers.kyberbot import KyberBotClient
 from arp_desktop.answerers.passages import PassageAnswerer
 from arp_desktop.cloud.http import Http
 from arp_desktop.config.kyberbot import require_kyberbot_folder
@@ -27,6 +26,8 @@ def check_answerer(answerer: AnswererChoice) -> None:
 def open_answerer(answerer: AnswererChoice, data_folder: Path, http: Http) -> Answerer:
     """Makes the answerer, without waiting for it to be up. Raises Problem for a bad URL, folder or file."""
     if isinstance(answerer, KyberBotAnswerer):
+        from arp_desktop.answerers.kyberbot import KyberBotClient
+
         try:
             return KyberBotClient(Path(answerer.root).resolve(), data_folder, http)
         except sqlite3.Error as error:

@@ -43,7 +43,7 @@ class NoHost(Problem):
 def send_command(
     control_file: Path, command: Command[R], on_click_needed: Callable[[], None] | None = None
 ) -> R:
-    """Blocks for as long as the host takes, which may be as long as the owner takes to click."""
+    """Run the command in the host and return its result. That may take until the owner has clicked."""
     if (control := ControlFile.read(control_file)) is None:
         raise NoHost
     try:
@@ -73,7 +73,10 @@ def send_command(
 def _post(
     link: socket.socket, token: str, command: Command[R], on_click_needed: Callable[[], None] | None
 ) -> tuple[int, bytes]:
-    """Without http.client, whose imports alone are a quarter of the time of `arpc send`."""
+    """Post the command, and return the answer's status and body.
+
+    Written out, since importing http.client adds 20 ms, a third, to each `arpc send`.
+    """
     try:
         body = msgspec.json.encode(command)
     except UnicodeEncodeError:
@@ -97,7 +100,7 @@ def _post(
 
 
 def _wait_for_more(link: socket.socket) -> None:
-    """In short waits, since on Windows Ctrl-C does not interrupt one."""
+    """Wait until there is something to read, in short steps: on Windows, Ctrl-C cannot interrupt one."""
     link.settimeout(_WAKE_EVERY_S)
     while True:
         with suppress(TimeoutError):

@@ -25,6 +25,7 @@ from arp_desktop.store.clock import TrustedClock
 from arp_desktop.store.settings import StoredSettings
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import Keychain, SystemKeychain
+from arp_desktop.system.memory import release_unused_memory
 from arp_desktop.system.programs import allow_more_open_files
 from arp_desktop.system.tasks import next_tick
 
@@ -34,6 +35,7 @@ WATCH_FILES_EVERY_S = 2
 # How long a chat in progress may hold up Quit.
 CHAT_GRACE_S = 5
 _RESTART_JOB_S = 10
+_QUIET_S = 1
 
 
 class Host:
@@ -70,6 +72,19 @@ class Host:
         while True:
             await next_tick(WATCH_FILES_EVERY_S)
             await self.follow_files()
+
+    async def release_memory_when_quiet(self, workspace: Workspace) -> None:
+        """Reading a folder, or answering from long notes, leaves several MiB of freed memory behind."""
+        busy = asyncio.Event()
+        unsubscribe = self.events.subscribe(lambda _: busy.set())
+        try:
+            while await busy.wait():
+                while busy.is_set():
+                    busy.clear()
+                    await asyncio.sleep(_QUIET_S)
+                release_unused_memory()
+        finally:
+            unsubscribe()
 
     async def supervise(self, job: BackgroundJob) -> None:
         while True:
@@ -133,7 +148,9 @@ async def open_host(
         if kind != "library":
             await host.follow_files()
         if services.dials:
-            jobs = [*background_jobs(), *([host.keep_following_files] if kind != "library" else [])]
+            jobs = [*background_jobs()]
+            if kind != "library":
+                jobs += host.keep_following_files, host.release_memory_when_quiet
             stack.push_async_callback(_cancel, [asyncio.create_task(host.supervise(job)) for job in jobs])
             await stack.enter_async_context(control_server(host.workspace, confirmer))
         yield host

@@ -33,6 +33,12 @@ class _Route:
 
 
 _HANDLER_PACKAGES = ("arp_desktop.owner", "arp_desktop.notes.commands", "arp_desktop.pairing.commands")
+# Named apart, so that a host which is given no command does not load every handler.
+_JOB_MODULES = (
+    "arp_desktop.owner.retention",
+    "arp_desktop.pairing.commands.cloud_sync",
+    "arp_desktop.pairing.commands.follow_up",
+)
 _routes: dict[str, _Route] = {}
 _background_jobs: list[BackgroundJob] = []
 
@@ -50,19 +56,20 @@ def handler(widening: Widening | None = None) -> Callable[[H], H]:
 
 
 def background_job(function: BackgroundJob) -> BackgroundJob:
-    """Marks a loop that runs for as long as a host keeps its agents online."""
+    """Marks a loop that runs for as long as a host keeps its agents online. Name its module above."""
+    assert function.__module__ in _JOB_MODULES, "It would not be started."
     _background_jobs.append(function)
     return function
 
 
 def background_jobs() -> list[BackgroundJob]:
-    _import_handlers()
+    for name in _JOB_MODULES:
+        importlib.import_module(name)
     return _background_jobs
 
 
 def command_type(name: str) -> type[Command[Any]] | None:
-    _import_handlers()
-    return _routes[name].command if name in _routes else None
+    return route.command if (route := _route_for(name)) else None
 
 
 async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirmer | None = None) -> R:
@@ -70,8 +77,8 @@ async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirm
 
     Commands from other programs come with a `confirmer`. If they widen access, they first wait for a click.
     """
-    _import_handlers()
-    route = _routes[type(command).__name__]
+    route = _route_for(type(command).__name__)
+    assert route, "Every command has a handler."
     confirmation = await route.widening(workspace, command) if confirmer and route.widening else None
     if confirmer and confirmation and not await confirmer(confirmation):
         raise Problem("It was not approved in ARP Desktop.", "Nothing was changed.", code="not_approved")
@@ -90,7 +97,7 @@ async def dispatch(workspace: Workspace, command: Command[R], confirmer: Confirm
 
 @handler()
 async def get_question(workspace: Workspace, command: GetQuestion) -> Question | None:
-    if (route := _routes.get(command.name)) is None:
+    if (route := _route_for(command.name)) is None:
         raise Problem(f"There is no command called {command.name[:80]}.", code="usage")
     try:
         asked_about = msgspec.convert(command.fields, route.command)
@@ -101,6 +108,12 @@ async def get_question(workspace: Workspace, command: GetQuestion) -> Question |
     return Question(
         asked.question, asked.details, asked.verb, msgspec.to_builtins(asked.settled or asked_about)
     )
+
+
+def _route_for(name: str) -> _Route | None:
+    if name not in _routes:
+        _import_handlers()
+    return _routes.get(name)
 
 
 @cache

@@ -153,6 +153,13 @@ def obligations_for(action: str, source: ObligationList, defaults: Json) -> tupl
     return tuple(dict.fromkeys(obligations))
 
 
+# What each scope forces, and that with what its implied scopes force. Those that force most come first.
+_TRACES = [
+    (own, [each for s in with_implied([ScopeSelection(scope)]) for each in FORCES.get(s.id, ())])
+    for scope, own in sorted(FORCES.items(), key=lambda each: -len(each[1]))
+]
+
+
 def _without_other_direction(listed: list[RawObligation], action: str) -> list[RawObligation]:
     """Leaves out what the scopes of the unlisted half forced, known by the trace that each leaves.
 
@@ -160,8 +167,7 @@ def _without_other_direction(listed: list[RawObligation], action: str) -> list[R
     in the list. A single obligation is no trace: an owner may have added it to bind everything.
     """
     left = list(listed)
-    for scope, own in sorted(FORCES.items(), key=lambda each: -len(each[1])):
-        trace = [each for s in with_implied([ScopeSelection(scope)]) for each in FORCES.get(s.id, ())]
+    for own, trace in _TRACES:
         if len(trace) < 2 or not all(each in listed for each in trace):
             continue
         for start in range(len(left)):

@@ -1,7 +1,6 @@
 """Measuring this process's memory, and giving back what it has freed."""
 
 import ctypes
-import gc
 import platform
 import sys
 from pathlib import Path
@@ -12,7 +11,6 @@ def release_unused_memory() -> None:
 
     Without this, a tray app that follows a folder holds 12 MiB more, a tenth, once its window has closed.
     """
-    gc.collect()
     if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

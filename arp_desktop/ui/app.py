@@ -1,15 +1,15 @@
 """Joins the window, the tray and the notifications to a session."""
 
 import asyncio
+import gc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QFont, QPixmapCache
 from PySide6.QtWidgets import QWidget
 
-from arp_desktop.control.events import InvitationArrived, OpenRequested, Recorded
-from arp_desktop.control.notes import NotesChanged
+from arp_desktop.control.events import InvitationArrived, OpenRequested
 from arp_desktop.system.memory import release_unused_memory
 from arp_desktop.system.official_tool import OfficialTool
 from arp_desktop.ui.announcer import Announcer
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 # At login the tray may start after us.
 TRAY_GRACE_S = 10
-_QUIET_MS = 2000
 
 
 class App(QObject):
@@ -45,11 +44,6 @@ class App(QObject):
         session.listen(OpenRequested, lambda event: self.open(event.arguments))
         session.listen(InvitationArrived, lambda event: session.start(self._review(event.link)))
         watch_approvals(session)
-        # Reading a folder, or answering from long notes, leaves several MiB of freed memory behind.
-        quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
-        quiet.timeout.connect(release_unused_memory)
-        session.listen(NotesChanged, lambda _: quiet.start())
-        session.listen(Recorded, lambda _: quiet.start())
 
     @property
     def window(self) -> "Window":
@@ -117,4 +111,5 @@ def _release_memory() -> None:
     QPixmapCache.clear()
     # Drops the cached glyphs and font files. Qt loads them again when it next draws text.
     QFont.cleanup()
+    gc.collect()
     release_unused_memory()

@@ -31,13 +31,16 @@ async def measure(command, requests):
         lone = await host.load(requests // 2, at_a_time=1)
         busy = await host.load(requests, at_a_time=32)
         sends = [await host.time_send() for _ in range(9)]
+        after_load = host.resident_mib()
+        await asyncio.sleep(3)
         return {
             "Host CPU per request, one at a time (ms)": lone.cpu_ms_per_request,
             "Host CPU per request, 32 at a time (ms)": busy.cpu_ms_per_request,
             "Median round trip, one at a time (ms)": lone.median_round_trip_ms,
             "Throughput, 32 at a time (requests/s)": busy.per_second,
             "The rig's own CPU meanwhile (% of a core)": busy.rig_busy_percent,
-            "Memory after the load (MiB)": host.resident_mib(),
+            "Memory after the load (MiB)": after_load,
+            "Memory 3 s later (MiB)": host.resident_mib(),
             "send, start to exit (ms)": statistics.median(send.elapsed_ms for send in sends),
             "send, its own CPU (ms)": statistics.median(send.cpu_ms for send in sends),
         }

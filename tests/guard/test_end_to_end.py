@@ -45,7 +45,7 @@ def test_importing_the_package_loads_nothing_and_the_guard_no_qt(tmp_path):
         "import sys, arp_desktop\n"
         "print([name for name in sys.modules if name.startswith('arp_desktop.')])\n"
         "from arp_desktop import with_arp\n"
-        "arp_desktop.owner.dispatch.background_jobs()\n"
+        "arp_desktop.owner.dispatch._import_handlers()\n"
         "print([name for name in sys.modules if name.startswith(('PySide6', 'qasync'))])"
     )
     assert python("-c", program, cwd=tmp_path) == "[]\n[]\n"

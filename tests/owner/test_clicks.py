@@ -14,6 +14,6 @@ CHANGE_NO_GRANT = "Ask CreateLocalAgent KeepGuest Reconnect"
 
 
 def test_only_these_commands_never_wait_for_a_click():
-    dispatch.background_jobs()
+    dispatch._import_handlers()
     unguarded = {name for name, route in dispatch._routes.items() if route.widening is None}
     assert unguarded == set(f"{ONLY_LOOK} {ONLY_NARROW} {CHANGE_NO_GRANT}".split())

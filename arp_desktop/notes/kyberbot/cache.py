@@ -1,7 +1,7 @@
 """The notes that were last read from KyberBot's database, for as long as nothing has been written.
 
 A request looks its notes up to answer, and again before it sends. Reading them anew each time would
-COST.
+more than double its CPU time.
 """
 
 import asyncio

@@ -1,7 +1,6 @@
 """One agent on this host: its key, its bridge, its status and the names of its peers."""
 
 import asyncio
-import difflib
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -209,5 +208,7 @@ def suggest_peer(agent: Agent, typed: str) -> str:
 
 def did_you_mean(typed: str, names: list[str]) -> str:
     wanted = short_name(typed.lower())
+    import difflib
+
     matches = difflib.get_close_matches(wanted, [name for name in names if name != wanted], n=1)
     return f"Did you mean {matches[0]}?" if matches else ""
