@@ -7,6 +7,7 @@ from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from arp_desktop.answerers.model import Model
 from arp_desktop.bridge.signal import Signal
 from arp_desktop.cloud.gateway import Gateway
 from arp_desktop.control.events import Events, StatusChanged
@@ -34,6 +35,7 @@ class Context:
     clock: TrustedClock
     # The keys of the host's running agents, by gateway origin and DID.
     running_keys: dict[tuple[str, str], PrivateKey]
+    model: Model
     # Fires when a verdict may have changed: a connection, the pause, or a note's tags.
     changed: Signal = field(default_factory=Signal)
     troubles: dict[str, Problem] = field(default_factory=dict)

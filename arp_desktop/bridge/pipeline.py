@@ -23,6 +23,7 @@ from typing import Protocol
 import msgspec
 
 from arp_desktop.answerers.base import Answerer, RunsActions
+from arp_desktop.answerers.model import query_answer, query_excerpts
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
 from arp_desktop.bridge.connections import Connections
@@ -59,6 +60,7 @@ from arp_desktop.policy.requests import (
     ActionRequest,
     Chat,
     Lookup,
+    Query,
     Request,
     action_of,
     without_chat_text,
@@ -426,7 +428,37 @@ class Pipeline:
     async def _look_up(self, incoming: IncomingRequest, request: Lookup, passed: Pass) -> Allowed:
         assert self._answerer.source, "an agent with no notes serves no look-up"
         access = access_for(self._gatekeeper.connection_of(incoming.summary), request, passed.obligations)
-        return Allowed(await answer_lookup(request, PermittedNotes(self._answerer.source, access)), passed)
+        allowed = Allowed(await answer_lookup(request, PermittedNotes(self._answerer.source, access)), passed)
+        return (
+            await self._word_by_model(incoming, request, allowed) if isinstance(request, Query) else allowed
+        )
+
+    async def _word_by_model(self, incoming: IncomingRequest, request: Query, allowed: Allowed) -> Allowed:
+        """Has the model, if one is set, word a finished answer. Whatever fails, the passages remain."""
+        sent, obligations = allowed.answer.text, allowed.passed.obligations
+        if not (self._context.settings.now.model and (excerpts := query_excerpts(sent))):
+            return allowed
+        try:
+            # It may have waited long for its turn, and what a model was sent cannot be called back.
+            await self._catch_up(incoming)
+            why = msgspec.structs.replace(incoming.why_allowed(allowed.answer), approved=True)
+            verdict = await self._gatekeeper.recheck(incoming.summary, why)
+            model = self._context.settings.now.model
+            if model is None or verdict.if_allowed.obligations != obligations:
+                return allowed
+            # The owner approves the very text that is sent, and until then no note leaves this computer.
+            if isinstance(verdict, AskOwner) and not (incoming.approved or model.on_this_computer):
+                return allowed
+            written = await self._context.model.write(model, request.query, excerpts, obligations)
+            answer = msgspec.structs.replace(
+                allowed.answer, text=query_answer(request, sent, written, obligations)
+            )
+        except Denied:
+            # Delivery holds or drops it, like any answer that is no longer allowed.
+            return allowed
+        except Problem as problem:
+            return Allowed(allowed.answer, allowed.passed, f"{problem.cause} The passages were the answer.")
+        return Allowed(answer, allowed.passed, f"Written by {model}.")
 
     async def _run_once(self, incoming: IncomingRequest, request: ActionRequest) -> Allowed:
         """Hands over a chat or a tool request. The inbox says so first, so that no restart repeats it."""

@@ -1,13 +1,11 @@
 """arpc backup and restore."""
 
-import getpass
-import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
 from msgspec.structs import replace
 
 from arp_desktop.cli.agents import suggest_starting
-from arp_desktop.cli.options import absolute, add_json, runs, text_or_piped
+from arp_desktop.cli.options import absolute, add_json, at_terminal, read_secret, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, warn
 from arp_desktop.control.backup import BackUp, BackupReport, Restore
@@ -32,8 +30,8 @@ def _add_arguments(parser: ArgumentParser, replacing: str) -> None:
 
 
 def _backup(arguments: Namespace, session: Session) -> None:
-    passphrase = _read_passphrase("New passphrase (hidden): ")
-    if _at_terminal() and _read_passphrase("Once more: ") != passphrase:
+    passphrase = read_secret("passphrase", "New passphrase (hidden): ")
+    if at_terminal() and read_secret("passphrase", "Once more: ") != passphrase:
         raise Problem("The two passphrases differ.", "No backup was made.", code="usage")
     report = _run_asking_to_replace(session, BackUp(arguments.file, passphrase, arguments.replace))
     if arguments.json:
@@ -44,7 +42,7 @@ def _backup(arguments: Namespace, session: Session) -> None:
 
 
 def _restore(arguments: Namespace, session: Session) -> None:
-    command = Restore(arguments.file, _read_passphrase("Passphrase (hidden): "), arguments.replace)
+    command = Restore(arguments.file, read_secret("passphrase", "Passphrase (hidden): "), arguments.replace)
     report = _run_asking_to_replace(session, command)
     if arguments.json:
         say_json(report)
@@ -59,7 +57,7 @@ def _run_asking_to_replace(session: Session, command: BackUp | Restore) -> Backu
     except Problem as problem:
         if problem.code != "would_replace":
             raise
-        if not _at_terminal():
+        if not at_terminal():
             raise Problem(
                 problem.cause, f"{problem.remedy} --replace allows it.", code=problem.code
             ) from None
@@ -67,24 +65,6 @@ def _run_asking_to_replace(session: Session, command: BackUp | Restore) -> Backu
         if not session.confirm("Replace it?"):
             raise Problem("Nothing was changed.") from None
     return session.run(replace(command, replace=True))
-
-
-def _read_passphrase(prompt: str) -> str:
-    """Never from an argument, which other programs can see."""
-    try:
-        passphrase = getpass.getpass(prompt) if _at_terminal() else text_or_piped("-")
-        passphrase.encode()
-    except (ArgumentTypeError, EOFError, UnicodeError):
-        cause = "No passphrase could be read."
-        raise Problem(cause, "Type it at the prompt, or pipe it in as UTF-8.", code="usage") from None
-    if len(passphrase.strip().splitlines()) > 1:
-        cause = "Standard input has several lines, and a passphrase is one."
-        raise Problem(cause, "Pipe in only the passphrase.", code="usage")
-    return passphrase
-
-
-def _at_terminal() -> bool:
-    return bool(sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
 
 
 def _agents(report: BackupReport) -> str:

@@ -52,6 +52,7 @@ COMMANDS = {
     "retag": ("notes", "Change a note's project or tier."),
     "forget": ("notes", "Delete a note."),
     "notes": ("notes", "Follow folders, see what is held back, import and export."),
+    "model": ("model", "Show, set or turn off the model that writes answers."),
     "skill": ("skills", "Install a skill that teaches your agent to use arpc."),
     "gateway": ("gateway", "Serve a gateway and owner API on this computer."),
     "demo": ("demo", "Watch two agents pair, answer and refuse."),

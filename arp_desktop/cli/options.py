@@ -118,6 +118,26 @@ def text_or_piped(typed: str) -> str:
     return text.replace("\r\n", "\n").rstrip("\n")
 
 
+def read_secret(what: str, prompt: str) -> str:
+    """From a hidden prompt or standard input. Never from an argument, which other programs can see."""
+    import getpass
+
+    try:
+        secret = getpass.getpass(prompt) if at_terminal() else text_or_piped("-")
+        secret.encode()
+    except (ArgumentTypeError, EOFError, UnicodeError):
+        cause = f"No {what} could be read."
+        raise Problem(cause, "Type it at the prompt, or pipe it in as UTF-8.", code="usage") from None
+    if len(secret.strip().splitlines()) > 1:
+        cause = f"Standard input has several lines, and a {what} is one."
+        raise Problem(cause, f"Pipe in only the {what}.", code="usage")
+    return secret
+
+
+def at_terminal() -> bool:
+    return bool(sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
+
+
 def whole_number(typed: str, least: int = 0) -> int:
     if not (typed.isdecimal() and len(typed) < 20 and least <= int(typed) <= LARGEST_NUMBER):
         raise ArgumentTypeError(f"{typed[:40]!r} is not a whole number from {least} to {LARGEST_NUMBER}")

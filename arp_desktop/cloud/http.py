@@ -65,7 +65,13 @@ class Http:
             self._proxies, self._proxies_since = {}, time.monotonic()
         if url not in self._proxies:
             self._proxies[url] = proxy_for(url)
-        route = (url.lower().startswith("https:"), self._proxies[url])
+        return self._session_on((url.lower().startswith("https:"), self._proxies[url]))
+
+    def session_without_proxy(self) -> aiohttp.ClientSession:
+        """As `session`, for plain HTTP that no proxy may read."""
+        return self._session_on((False, None))
+
+    def _session_on(self, route: tuple[bool, str | None]) -> aiohttp.ClientSession:
         if route not in self._sessions:
             self._sessions[route] = _new_session(*route)
         return self._sessions[route]

@@ -21,6 +21,11 @@ class StatusChanged(Event):
 
 
 @dataclass(frozen=True)
+class ModelChanged(Event):
+    pass
+
+
+@dataclass(frozen=True)
 class Recorded(Event):
     entry: ActivityEntry
 

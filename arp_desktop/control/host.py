@@ -3,6 +3,7 @@
 import msgspec
 
 from arp_desktop.control.command import Command
+from arp_desktop.control.model import ModelChoice
 from arp_desktop.control.status import HostStatus, Trouble
 
 
@@ -20,6 +21,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     paused_because: tuple[Trouble, ...] = ()
     # How 0.1.0 stored such a reason: the new name of a damaged database.
     set_aside: str = ""
+    # With none, the passages themselves are the answer.
+    model: ModelChoice | None = None
 
 
 class GetStatus(Command[HostStatus], frozen=True):

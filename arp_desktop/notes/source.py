@@ -14,7 +14,7 @@ from arp_desktop.protocol.encoding import Json
 
 # The few best passages, for `knowledge.query`.
 MOST_QUERY_PASSAGES = 5
-_CHARACTERS_PER_TOKEN = 4
+CHARACTERS_PER_TOKEN = 4
 
 
 class Passage(msgspec.Struct, frozen=True, kw_only=True):
@@ -81,7 +81,7 @@ def _fitting(request: Lookup, passages: list[Passage], access: Access) -> list[P
         return [passage for passage in passages if passage.note.path == request.source_path][:1]
     if not isinstance(request, Query):
         return passages[: request.most_results]
-    room = request.max_tokens * _CHARACTERS_PER_TOKEN
+    room = request.max_tokens * CHARACTERS_PER_TOKEN
     chosen: list[Passage] = []
     for passage in passages:
         if len(passage.text) > room and not chosen:

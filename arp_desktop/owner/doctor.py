@@ -26,10 +26,12 @@ from arp_desktop.config.kyberbot import read_settings
 from arp_desktop.control.answerers import HttpAnswerer, KyberBotAnswerer
 from arp_desktop.control.doctor import Check, Diagnose, Diagnosis
 from arp_desktop.control.guests import ConnectGuest
+from arp_desktop.control.model import CheckModel
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.owner.agents import open_unregistered
 from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.model import check_model
 from arp_desktop.owner.state import keys
 from arp_desktop.owner.state.agent import Agent, describe_answerer
 from arp_desktop.owner.state.services import Services
@@ -54,6 +56,7 @@ async def diagnose(workspace: Workspace, command: Diagnose) -> Diagnosis:
     checks = [
         *_host(workspace, has_agents=bool(groups)),
         *system,
+        *await _model(workspace),
         *(check for each in groups for check in each),
     ]
     return Diagnosis(f"ARP Desktop {__version__} on {platform.system()} {platform.release()}", tuple(checks))
@@ -94,6 +97,16 @@ def _host(workspace: Workspace, has_agents: bool) -> list[Check]:
     problems = [*(why.problem() for why in workspace.why_paused()), *workspace.troubles.values()]
     troubles = [_failed("host", problem) for problem in problems]
     return [*(config or [fine]), *(troubles or [host])]
+
+
+async def _model(workspace: Workspace) -> list[Check]:
+    if (model := workspace.services.settings.now.model) is None:
+        return []
+    try:
+        await check_model(workspace, CheckModel())
+    except Problem as problem:
+        return [_failed("model", problem)]
+    return [Check("model", "ok", f"{model} writes the answers.")]
 
 
 def _autostart(home: Home) -> Check:

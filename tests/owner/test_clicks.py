@@ -6,10 +6,12 @@ ONLY_LOOK = """
     CountByDay DescribeNotes DescribeSharing Diagnose ExportChain ForeseeEdit ForeseeImport ForeseeRetag
     ForeseeUndo GetAccount GetEntries GetOffer GetSettings GetStatus ListActivity ListApprovals
     ListConnections ListInvitations ListNotes ListPeerActions ListThreads NextImportProgress OpenWindow
-    GetQuestion ListLeftOut LookAtFolder
+    CheckModel FindModels GetQuestion ListLeftOut LookAtFolder
     PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer ExplainSilence
 """
-ONLY_NARROW = "ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut UnfollowFolder"
+ONLY_NARROW = (
+    "TurnOffModel ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut UnfollowFolder"
+)
 CHANGE_NO_GRANT = "Ask CreateLocalAgent KeepGuest Reconnect"
 
 

@@ -143,3 +143,9 @@ def show_page(session):
         return page
 
     return show
+
+
+@pytest.fixture(autouse=True)
+def no_local_models(monkeypatch):
+    """No test reaches the developer's own Ollama or LM Studio."""
+    monkeypatch.setattr("arp_desktop.owner.model.LOCAL_SERVERS", {})

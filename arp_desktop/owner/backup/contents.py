@@ -38,6 +38,8 @@ class Contents(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     owner_keys: dict[str, str]
     # The text of gateway.json.
     gateway_settings: str | None
+    # The key of the model that arp.db's settings name.
+    model_key: str | None = None
 
 
 class DatabasePath(msgspec.Struct, frozen=True, tag=True):

@@ -25,6 +25,7 @@ from arp_desktop.control.backup import BackupReport, Restore
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.events import ConnectionChanged, StatusChanged
 from arp_desktop.control.host import Settings
+from arp_desktop.control.model import ModelChoice
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
 from arp_desktop.notes.notebook import Notebook
@@ -76,8 +77,8 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
         try:
             unpacked.create()
             contents = await asyncio.to_thread(unpack, Path(command.path), command.passphrase, unpacked.path)
-            await _pause_unpacked(services, unpacked, contents)
-            has_keychain = await _store_keys(services, contents)
+            restored = await _pause_unpacked(services, unpacked, contents)
+            has_keychain = await _store_keys(services, contents, restored.model)
             _write_files(services.home, unpacked, contents, has_keychain)
             kept_in = await _swap(workspace, unpacked, command.passphrase)
         except OSError as error:
@@ -124,8 +125,8 @@ def _agents_with_state(services: Services) -> set[str]:
     return {*with_folders, *connections.agents(services.db.reader)}
 
 
-async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents) -> None:
-    """Brings the backup's arp.db to today's format, and pauses it before it is ever in use."""
+async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents) -> Settings:
+    """Brings the backup's arp.db to today's format, and pauses it before any use. Returns its settings."""
     day = time.strftime("%Y-%m-%d %H:%M", time.localtime(contents.made_at))
     why = paused_until_checked(
         services.home,
@@ -138,7 +139,7 @@ async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents
     saved = {parse_handoff(agent.handoff).identity.did for agent in contents.agents}
     replaced = _agents_with_state(services)
 
-    def prepare(sql: sqlite3.Connection) -> None:
+    def prepare(sql: sqlite3.Connection) -> Settings:
         before = settings.get(sql, "settings", Settings) or Settings()
         now = msgspec.structs.replace(
             before,
@@ -156,15 +157,16 @@ async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents
         inbox.clear(sql)
         for did in replaced - saved - set(connections.agents(sql)):
             mark_decisions_lost(sql, did)
+        return now
 
     db = open_database(unpacked.database)
     try:
-        await db.write(prepare)
+        return await db.write(prepare)
     finally:
         await db.close()
 
 
-async def _store_keys(services: Services, contents: Contents) -> bool:
+async def _store_keys(services: Services, contents: Contents, model: ModelChoice | None) -> bool:
     """Puts the backup's keys in the keychain. Returns whether there is one.
 
     A server can do without, if the backup's agents had their keys in files.
@@ -176,6 +178,8 @@ async def _store_keys(services: Services, contents: Contents) -> bool:
                 await keys.store_agent(services, handoff.identity, handoff.secrets)
         for entry, key in contents.owner_keys.items():
             await keys.store_owner(services, entry, Secrets(PrivateKey.from_multibase(key)))
+        if model and contents.model_key:
+            await services.keychain.put(keys.model_entry(services.home, model), contents.model_key)
     except NoKeychain as problem:
         if any(handoff.secrets and not agent.key_was_in_file for agent, handoff in handoffs):
             remedy = "Nothing was changed. Start GNOME Keyring or KWallet, and try again."
@@ -293,6 +297,8 @@ async def _left_to_do(workspace: Workspace) -> list[str]:
         if not status.did
         for trouble in status.troubles
     ]
+    if (model := workspace.services.settings.now.model) and not model.on_this_computer:
+        remarks.append(f"Once sharing resumes, shared notes go to {model.place}, where {model.name} runs.")
     for agent in workspace.agents.all():
         if isinstance(notebook := agent.bridge.answerer.library, Notebook):
             folders = [follower.folder.path for follower in notebook.followers.values()]

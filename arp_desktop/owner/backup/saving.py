@@ -62,6 +62,7 @@ async def write_backup(workspace: Workspace, file: Path, passphrase: str) -> Bac
         agents=agents,
         owner_keys=await _owner_keys(workspace, [handoff for handoff, _ in handoffs]),
         gateway_settings=read_text(home.gateway_file) if home.gateway_file.exists() else None,
+        model_key=await _model_key(services, remarks),
     )
     await services.db.settle()
     await asyncio.to_thread(pack, file, passphrase, contents, home.path, databases_of(home))
@@ -149,6 +150,15 @@ async def _owner_keys(workspace: Workspace, handoffs: list[Handoff]) -> dict[str
     except NoKeychain:
         return {}  # A server, whose agents have their keys in files, and whose owners cannot sign in.
     return {entry: secrets.key.reveal() for entry, secrets in found.items() if secrets}
+
+
+async def _model_key(services: Services, remarks: list[str]) -> str | None:
+    model = services.settings.now.model
+    try:
+        return await keys.load_model_key(services, model) if model else None
+    except Problem as problem:
+        remarks.append(f"The model's key is not in the backup. {problem.cause}")
+        return None
 
 
 def databases_of(home: Home) -> list[Path]:

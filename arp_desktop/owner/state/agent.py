@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from arp_desktop.answerers.base import Answerer
+from arp_desktop.answerers.model import Model
 from arp_desktop.bridge.bridge import Bridge
 from arp_desktop.bridge.context import Context
 from arp_desktop.cloud.calls import Unreachable
@@ -61,6 +62,7 @@ class Agent:
             services.events,
             services.clock,
             services.running_keys,
+            Model(services.http, lambda model: keys.load_model_key(services, model)),
         )
         self.bridge = Bridge(context, answerer)
         self._secrets = handoff.secrets

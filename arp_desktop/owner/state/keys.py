@@ -10,6 +10,7 @@ import msgspec
 from arp_desktop.config.agent_folder import find_handoff
 from arp_desktop.config.handoff_file import read_handoff
 from arp_desktop.config.host_file import read_roots
+from arp_desktop.control.model import ModelChoice
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.services import Services
 from arp_desktop.protocol.handoff import Identity, Secrets
@@ -47,6 +48,20 @@ def signed_in_entry(owner_did: str) -> str:
 def local_owner_entry(owner_did: str) -> str:
     """Names the key of a local agent's owner. No phrase can restore it, so signing out leaves it alone."""
     return f"local owner {owner_did}"
+
+
+def model_entry(home: Home, model: ModelChoice) -> str:
+    # With both in the name, a key goes to no other URL, and no other home uses or deletes it.
+    return f"model {model.url} {home.path.resolve()}"
+
+
+async def load_model_key(services: Services, model: ModelChoice) -> str | None:
+    """Returns None for a model that was set without a key. Raises a Problem if its key is not to be had."""
+    if not model.has_key:
+        return None
+    if key := await services.keychain.get(model_entry(services.home, model)):
+        return key
+    raise Problem("The keychain has no key for the model.", "Set the model again, with its key.")
 
 
 async def load(keychain: Keychain, entry: str) -> Secrets | None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 from arp_desktop.activity_words import headline
 from arp_desktop.control.activity import ActivityRow, ListActivity
 from arp_desktop.control.connections import ListConnections
-from arp_desktop.control.events import ConnectionChanged, Recorded
+from arp_desktop.control.events import ConnectionChanged, ModelChanged, Recorded
 from arp_desktop.control.notes import DescribeNotes
 from arp_desktop.control.pairing import Account, GetAccount, SignOut
 from arp_desktop.control.status import AgentStatus
@@ -37,7 +37,7 @@ _WHILE_SENDING_MS = 700
 
 
 class OverviewPage(Page):
-    refresh_on = (Recorded, ConnectionChanged)
+    refresh_on = (Recorded, ConnectionChanged, ModelChanged)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -95,7 +95,11 @@ class OverviewPage(Page):
         def show(account: Account | None) -> None:
             if agent == self.agent:
                 facts = (agent.answerer, agent.answerer_location, agent.key_in_file, _key_is_at_hand(agent))
-                self._fill(self._setup, (facts, account), lambda: self._build_setup(account))
+                self._fill(
+                    self._setup,
+                    (facts, account, self.session.settings.model),
+                    lambda: self._build_setup(account),
+                )
 
         if self._setup not in self._shown:
             show(None)
@@ -166,6 +170,15 @@ class OverviewPage(Page):
         change = button("Change…", lambda: session.start(change_answerer(session, self.agent)))
         where = agent.answerer_location or HINTS.get(agent.answerer, "")
         lines = [_line("Who answers", LABELS.get(agent.answerer, agent.answerer), where, change)]
+        if agent.answerer != "generic-http":
+            choose = button("Choose…", lambda: session.start(self._choose_model()))
+            choose.setAccessibleName("Choose a model…")
+            if model := session.settings.model:
+                lines.append(
+                    _line("Model", str(model), "Writes answers from what each peer may get.", choose)
+                )
+            else:
+                lines.append(_line("Model", "None", "Peers get the passages themselves.", choose))
         backup = button("Save a backup…", lambda: session.start(self._back_up()))
         if agent.key_in_file:
             lines.append(_line("Key", "In its handoff file", agent.root, backup))
@@ -184,6 +197,11 @@ class OverviewPage(Page):
             sign = button(label, lambda: session.start(self._sign_in_or_out(account)))
             lines.append(_line("Owner", title, account.summary, sign))
         return [Text("Set-up", "strong"), _list(lines)]
+
+    async def _choose_model(self) -> None:
+        from arp_desktop.ui.model import choose_model
+
+        await choose_model(self.session)
 
     async def _add_note(self, did: str) -> None:
         from arp_desktop.ui.notes.editing import add_note
