@@ -8,8 +8,8 @@ from installers.paths import ROOT
 UNUSED_MODULES = [
     *(f"PySide6.Qt{name}" for name in ("Network", "OpenGL", "Qml", "Quick", "Test")),
     *("PIL", "setuptools", "pkg_resources", "tkinter", "unittest", "readline", "curses"),
-    # yarl and anyio import these development tools where they are installed, and they bring others along.
-    *("pydantic", "pydantic_core", "pytest", "_pytest"),
+    # anyio imports this development tool where it is installed, and it brings others along.
+    *("pytest", "_pytest"),
     # Stand-ins for compiled modules that we have.
     *("_pydecimal", "_pydatetime", "_pyio"),
 ]
