@@ -7,6 +7,7 @@ from contextlib import suppress
 from sqlite3 import Connection as Sql
 
 import msgspec
+from msgspec.structs import replace
 
 from arp_desktop.bridge.context import Context
 from arp_desktop.bridge.signal import Signal
@@ -108,7 +109,9 @@ class Threads:
         self._answered = Signal()
         self._awaited: Counter[str] = Counter()
 
-    async def ask(self, key: PrivateKey, peer: str, body: Json, wait_s: float) -> tuple[Thread, Receipt]:
+    async def ask(
+        self, key: PrivateKey, peer: str, body: Json, wait_s: float, question_id: str | None = None
+    ) -> tuple[Thread, Receipt]:
         """Sends a request, and waits up to `wait_s` for its answer. Raises Unreachable.
 
         The thread is stored first, since the answer can come before the gateway's receipt.
@@ -124,6 +127,7 @@ class Threads:
             project=str(body.get("collection_id") or body.get("kb_id") or "")[:256] or None,
             asked=body["text"],
             sent_at=time.time(),
+            question_id=question_id,
         )
 
         def store(sql: Sql) -> ActivityEntry:
@@ -169,7 +173,10 @@ class Threads:
                 None,
             ):
                 return None
-            threads.save(sql, msgspec.structs.replace(thread, answer=answer, answered_at=time.time()))
+            official = "connection_id" not in message.body
+            threads.save(
+                sql, replace(thread, answer=answer, answered_at=time.time(), from_official_bridge=official)
+            )
             inbox.remove(sql, received)
             inbox.mark_seen(sql, context.did, message, time.time())
             kind, reason = _classify_answer(answer)

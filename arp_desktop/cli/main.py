@@ -36,6 +36,7 @@ COMMANDS = {
     "connections": ("connections", "List, pause, change or revoke connections."),
     "contacts": ("contacts", "List or change your names for peers."),
     "peer-actions": ("peer_actions", "Show what each connection allows."),
+    "ask": ("ask", "Ask a peer a question in plain words."),
     "send": ("messages", "Send a chat message to a peer."),
     "request": ("messages", "Send a typed request to a peer."),
     "inbox": ("messages", "List your requests and their answers."),
@@ -75,7 +76,7 @@ Puts your local agent on the ARP network. `arpc COMMAND --help` says more.
 examples:
   arpc import ~/Downloads/atlas.agent.arp-handoff.json
   arpc service install
-  arpc request mythos notes.search --param collection_id=alpha --param query=hiring
+  arpc ask mythos "What do we know about hiring?"
   arpc send mythos "hi"
 
 exit codes: 0 done, 1 error, 2 bad usage or no reply in time, 3 denied"""

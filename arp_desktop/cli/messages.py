@@ -2,13 +2,21 @@
 
 import re
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from arp_desktop.cli.options import add_as_and_json, add_json, chosen_agent, count, runs, text_or_piped
+from arp_desktop.cli.options import (
+    add_as_and_json,
+    add_json,
+    add_timeout,
+    chosen_agent,
+    count,
+    runs,
+    text_or_piped,
+)
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_problem_json, say_text
 from arp_desktop.control.contacts import ResolveNames
@@ -23,9 +31,6 @@ from arp_desktop.control.messages import (
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.encoding import MAX_NESTING, Json, too_deep
 from arp_desktop.protocol.names import display_name, domain
-
-# As long as the gateway keeps a message for an agent that is offline.
-_LONGEST_WAIT_S = 7 * 86400
 
 
 def define_send(parser: ArgumentParser) -> None:
@@ -49,8 +54,8 @@ def define_request(parser: ArgumentParser) -> None:
 
 def define_wait(parser: ArgumentParser) -> None:
     runs(parser, _wait, "arpc wait THID --timeout 300")
-    parser.add_argument("thid", metavar="THID", help="as send, request or inbox printed it")
-    _add_timeout(parser)
+    parser.add_argument("thid", metavar="THID", help="as ask, send, request or inbox printed it")
+    add_timeout(parser)
     add_json(parser)
 
 
@@ -65,19 +70,8 @@ def _add_asking(parser: ArgumentParser) -> None:
     parser.add_argument("peer", metavar="PEER", help="a contact, a name such as mythos, or a DID")
     parser.add_argument("--async", dest="queue", action="store_true", help="do not wait for the answer")
     parser.add_argument("--connection", metavar="ID", help="default: the one that allows the request")
-    _add_timeout(parser)
+    add_timeout(parser)
     add_as_and_json(parser)
-
-
-def _add_timeout(parser: ArgumentParser) -> None:
-    parser.add_argument("--timeout", type=_seconds, default=30, metavar="SEC", help="default: 30")
-
-
-def _seconds(typed: str) -> float:
-    with suppress(ValueError):
-        if 0 <= float(typed) <= _LONGEST_WAIT_S:
-            return float(typed)
-    raise ArgumentTypeError(f"give a number of seconds from 0 to {_LONGEST_WAIT_S}")
 
 
 def _send(arguments: Namespace, session: Session) -> None:
@@ -127,7 +121,14 @@ def _ask(
 
 
 def _wait(arguments: Namespace, session: Session) -> None:
-    _report(arguments, session, session.run_online(WaitForAnswer(arguments.thid, arguments.timeout)))
+    from arp_desktop.cli.ask import report_answer
+    from arp_desktop.control.questions import QUESTION_ID_PREFIX, GetAnswer
+
+    if arguments.thid.startswith(QUESTION_ID_PREFIX):
+        answer = session.run_online(GetAnswer(id=arguments.thid, wait_s=arguments.timeout))
+        report_answer(answer, as_json=arguments.json)
+    else:
+        _report(arguments, session, session.run_online(WaitForAnswer(arguments.thid, arguments.timeout)))
 
 
 def _report(arguments: Namespace, session: Session, thread: Thread) -> None:

@@ -16,6 +16,8 @@ from arp_desktop.system.files import read_text
 
 LARGEST_NUMBER = 2**31
 _MOST_PIPED_BYTES = 2 * 2**20
+# As long as the gateway keeps a message for an agent that is offline.
+_LONGEST_WAIT_S = 7 * 86400
 
 # Returns the exit code; None is 0.
 Action = Callable[[Namespace, Session], int | None]
@@ -48,6 +50,17 @@ def add_json(parser: ArgumentParser) -> None:
 
 def add_yes(parser: ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+
+
+def add_timeout(parser: ArgumentParser) -> None:
+    parser.add_argument("--timeout", type=_seconds, default=30, metavar="SEC", help="default: 30")
+
+
+def _seconds(typed: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(typed) <= _LONGEST_WAIT_S:
+            return float(typed)
+    raise ArgumentTypeError(f"give a number of seconds from 0 to {_LONGEST_WAIT_S}")
 
 
 def add_as(parser: ArgumentParser) -> None:

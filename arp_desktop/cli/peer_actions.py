@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from arp_desktop.answer_words import allowed_words
 from arp_desktop.cli.options import add_as_and_json, chosen_agent, runs
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json
@@ -23,23 +24,9 @@ def define_peer_actions(parser: ArgumentParser) -> None:
 
 def what_is_allowed(session: Session, agent: str, peer: str) -> str:
     try:
-        views = _active(session, agent, peer)
+        return allowed_words(peer, session.run(ListConnections(agent)))
     except Problem:  # The denial matters more than why it cannot be explained.
         return f"`arpc peer-actions {short_name(peer)}` shows what is allowed."
-    name = display_name(peer)
-    allowed = dict.fromkeys(ability.words for view in views for ability in view.outbound.abilities)
-    listed = dict.fromkeys(words for view in views for words in view.undirected)
-    if allowed:
-        known = f"You may ask {name} to: {'; '.join(allowed)}."
-    elif listed:
-        known = f"The connection lists, without saying who may ask whom: {'; '.join(listed)}."
-    elif not views:
-        return f"You have no active connection with {name}. `arpc connections` says why."
-    elif all(view.outbound.known for view in views):
-        known = f"You may ask {name} nothing."
-    else:
-        known = f"What {name} allows you is not known on this computer."
-    return f"{known} Only its owner can allow more."
 
 
 def _peer_actions(arguments: Namespace, session: Session) -> None:
@@ -60,11 +47,6 @@ def _peer_actions(arguments: Namespace, session: Session) -> None:
         say(f"no active connection between {parties.agent} and {parties.peer}", *filter(None, [parties.hint]))
     elif not rows:
         say(f"no active connections for {parties.agent}")
-
-
-def _active(session: Session, agent: str, peer: str) -> list[ConnectionView]:
-    views = session.run(ListConnections(agent))
-    return [view for view in views if view.peer == peer and view.state == "active"]
 
 
 def _describe(row: ListedConnection, view: ConnectionView | None) -> list[str]:

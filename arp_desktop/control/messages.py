@@ -39,6 +39,10 @@ class Thread(msgspec.Struct, frozen=True, kw_only=True):
     answer: str | None = None
     answered_at: float | None = None
     read: bool = False
+    # The question in plain words that this request is a part of.
+    question_id: str | None = None
+    # Its answer named no connection, as only the official bridge's do.
+    from_official_bridge: bool = False
 
 
 class Ask(Command[Thread], frozen=True, kw_only=True):
@@ -53,6 +57,7 @@ class Ask(Command[Thread], frozen=True, kw_only=True):
     action: str | None = None
     params: dict[str, Any] = {}
     connection_id: str | None = None
+    question_id: str | None = None
     wait_s: float = 30
 
 
@@ -72,6 +77,8 @@ class ListThreads(Command[tuple[Thread, ...]], frozen=True, kw_only=True):
     """Newest first. With no agent, those of all agents."""
 
     agent: str = ""
+    # A DID.
+    peer: str | None = None
     connection_id: str | None = None
     unread_only: bool = False
     mark_read: bool = False

@@ -38,19 +38,20 @@ async def ask(workspace: Workspace, command: Ask) -> Thread:
         raise Problem("There is nothing to send.", "Give some text, or an action.", code="usage")
     key = (await agent.secrets()).key
     body = request_body(command.text, command.action, command.params)
-    if not _usable(agent, peer) or _awaits_replacement(agent, peer):
-        await agent.refresh_listing()
+    await refresh_if_outdated(agent, peer)
     lately = time.monotonic() - VOUCHED_S
     for each in _usable(agent, peer):
         await agent.bridge.peers.check_pin(each, lately)
     sent = _on_connection(agent, peer, command.connection_id, body)
-    thread, receipt = await agent.bridge.threads.ask(key, peer, sent, command.wait_s)
+    thread, receipt = await agent.bridge.threads.ask(key, peer, sent, command.wait_s, command.question_id)
     if receipt.reason == "connection_revoked":
         # A renewal revokes the old connection, and nothing is pushed.
         await catch_up(workspace, [agent])
         again = _on_connection(agent, peer, command.connection_id, body)
         if again.get("connection_id") not in (None, sent.get("connection_id")):
-            thread, receipt = await agent.bridge.threads.ask(key, peer, again, command.wait_s)
+            thread, receipt = await agent.bridge.threads.ask(
+                key, peer, again, command.wait_s, command.question_id
+            )
     if not receipt.accepted:
         is_known = any(each.peer == peer for each in agent.bridge.connections.all())
         raise NotDelivered(thread, receipt, "" if is_known else suggest_peer(agent, command.peer))
@@ -74,9 +75,7 @@ async def list_threads(workspace: Workspace, command: ListThreads) -> tuple[Thre
     db = workspace.services.db
     agent = workspace.agents.find(command.agent).did if command.agent else None
     await db.settle()
-    found = await db.scan(
-        lambda sql: threads.newest(sql, agent, command.connection_id, command.unread_only, command.limit)
-    )
+    found = await db.scan(lambda sql: threads.newest(sql, agent, command))
     if command.mark_read:
         await db.write(
             lambda sql: threads.mark_read(sql, [each.thid for each in found if each.answer is not None])
@@ -90,6 +89,12 @@ async def list_peer_actions(workspace: Workspace, command: ListPeerActions) -> P
     peer = find_peer(agent, command.peer) if command.peer else None
     rows = await agent.refresh_listing()
     return PeerActions(agent.did, tuple(row for row in rows if peer in (None, row.peer_did)))
+
+
+async def refresh_if_outdated(agent: Agent, peer: str) -> None:
+    """Asks the gateway for its connections when the one with this peer may be newer than the last poll."""
+    if not _usable(agent, peer) or _awaits_replacement(agent, peer):
+        await agent.refresh_listing()
 
 
 def _usable(agent: Agent, peer: str) -> list[Connection]:

@@ -94,6 +94,12 @@ MIGRATIONS = [
     DROP INDEX audit_dropped;
     CREATE INDEX audit_dropped ON audit (msg_id) WHERE kind = 'answer_dropped'
     """,
+    # A question in plain words can take several requests.
+    """
+    ALTER TABLE threads ADD COLUMN question_id TEXT;
+    ALTER TABLE threads ADD COLUMN from_official_bridge INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX threads_by_question ON threads (question_id)
+    """,
 ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from arp_desktop.control.messages import Thread
+from arp_desktop.control.messages import ListThreads, Thread
 
 _FIELDS = Thread.__struct_fields__
 _COLUMNS = ", ".join(_FIELDS)
@@ -22,14 +22,20 @@ def get(sql: Sql, thid: str) -> Thread | None:
     return _thread(row) if row else None
 
 
-def newest(
-    sql: Sql, agent: str | None, connection_id: str | None, unread_only: bool, limit: int
-) -> list[Thread]:
+def newest(sql: Sql, agent: str | None, wanted: ListThreads) -> list[Thread]:
     rows = sql.execute(
         f"SELECT {_COLUMNS} FROM threads WHERE (:agent IS NULL OR agent = :agent)"
-        " AND (:connection IS NULL OR connection_id = :connection)"
-        " AND (NOT :unread OR (answer IS NOT NULL AND NOT read)) ORDER BY sent_at DESC LIMIT :limit",
-        {"agent": agent, "connection": connection_id, "unread": unread_only, "limit": limit},
+        " AND (:peer IS NULL OR peer = :peer) AND (:connection_id IS NULL OR connection_id = :connection_id)"
+        " AND (NOT :unread_only OR (answer IS NOT NULL AND NOT read)) ORDER BY sent_at DESC LIMIT :limit",
+        msgspec.structs.asdict(wanted) | {"agent": agent},
+    )
+    return [_thread(row) for row in rows]
+
+
+def of_question(sql: Sql, question_id: str) -> list[Thread]:
+    """Oldest first."""
+    rows = sql.execute(
+        f"SELECT {_COLUMNS} FROM threads WHERE question_id = ? ORDER BY sent_at", (question_id,)
     )
     return [_thread(row) for row in rows]
 

@@ -6,12 +6,12 @@ import time
 from PySide6.QtCore import QTimer
 
 from arp_desktop.activity_words import withheld_words
+from arp_desktop.answer_words import notes_in
 from arp_desktop.control.approvals import Approval, Choice, DecideApproval, ListApprovals
 from arp_desktop.control.events import StatusChanged
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.ui.kit.dialogs import Prompt
-from arp_desktop.ui.kit.formatting import notes_in
 from arp_desktop.ui.kit.layout import add
 from arp_desktop.ui.kit.text import Text
 from arp_desktop.ui.kit.widgets import Excerpt

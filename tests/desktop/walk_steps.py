@@ -194,7 +194,7 @@ async def approve_and_ask(desk, anna, vega):
     await eventually(vega.connections)
     assert await vega.search(anna, "beta") == [FROZEN]
     await desk.use("Ask")
-    await desk.fill("Words to look for", "hiring")
+    await desk.fill("Your question", "hiring")
     await desk.press("Return")
     await desk.sees("two designers start in May")
     await desk.use("Read all of: Hiring: two designers start in May.")

@@ -132,7 +132,7 @@ async def test_an_unsent_question_is_kept_but_a_search_is_not(app, session, stag
     for each in window.findChildren(QLineEdit):
         if each.isClearButtonEnabled():
             each.setText("hiring")
-    question = field(window, "Words to look for")
+    question = field(window, "Your question")
     question.setText("Who starts in May?")
     window.close()
     await session.idle()

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from arp_desktop.activity_words import answer_caption, explanation, headline
+from arp_desktop.answer_words import notes_in, question_in
 from arp_desktop.control.activity import EntryDetail, GetEntries
 from arp_desktop.control.connections import ConnectionView, PauseConnection
 from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.protocol.names import domain
 from arp_desktop.ui.activity.model import chip_for
-from arp_desktop.ui.kit.formatting import exact, notes_in, question_in
+from arp_desktop.ui.kit.formatting import exact
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, row
 from arp_desktop.ui.kit.text import Chip, Text, tooltip
 from arp_desktop.ui.kit.widgets import Card, Excerpt, button

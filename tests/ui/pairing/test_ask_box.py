@@ -5,12 +5,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QTabBar
 
+from arp_desktop.answer_words import Answer, notes_in, read_answer
 from arp_desktop.control.agents import AddFolder, RemoveAgent
 from arp_desktop.control.messages import Ask, ListThreads
-from arp_desktop.ui.kit.formatting import Answer, notes_in, read_answer
+from arp_desktop.control.questions import AskPeer
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, says, screenshot, words
-from tests.ui.pairing.owners import MARKUP, choose, field, fill, notes_of, press, tab_to, take_keyboard
+from tests.ui.pairing.owners import MARKUP, field, fill, notes_of, press, tab_to, take_keyboard
 
 
 @pytest.fixture
@@ -23,47 +24,54 @@ async def box(anna, bob, page):
     return page
 
 
-def ask(box, form, name, text):
-    choose(box, "What to ask", form)
-    QTest.keyClick(fill(box, name, text), Qt.Key.Key_Return)
+def ask(box, text):
+    QTest.keyClick(fill(box, "Your question", text), Qt.Key.Key_Return)
 
 
-async def test_the_shared_project_is_chosen_so_typing_and_enter_get_an_answer(session, box):
+async def test_typing_and_enter_get_an_answer(session, box):
     await screenshot(box, "ask-empty")
     QTest.keyClicks(QApplication.focusWidget(), "hiring")
     press("Return")
     await says(box, "two designers start in May")
     assert not await session.run(ListThreads(unread_only=True))
-    assert tab_to("Words to look for")[-4:-1] == ["This connection", "What to ask", "Their project"]
+    assert tab_to("Your question")[-2] == "This connection"
 
 
-async def test_each_typed_action_has_its_form_and_the_newest_answer_is_first(bob, box):
+async def test_a_source_can_be_read_and_the_newest_answer_is_first(bob, box):
     await bob.remember(f"Budget: `{MARKUP}`", "orion")
-    ask(box, "Search notes", "Words to look for", "budget")
+    ask(box, "budget")
     await says(box, MARKUP)
     await click(box, "Read")
     await says(box, "Read a note in project orion")
     await eventually(lambda: words(box).count(MARKUP) == 2)
-    ask(box, "Ask a question", "What do you want to know?", "Who starts in May?")
+    ask(box, "Who starts in May?")
     await says(box, "two designers")
     await screenshot(box, "ask")
     top = {each.text(): each.mapTo(box, each.rect().topLeft()).y() for each in box.findChildren(QLabel)}
     assert top["Who starts in May?"] < top["budget"]
 
 
-async def test_a_denial_keeps_what_was_typed(box):
-    ask(box, "Chat", "Your message", "Hello there")
-    await says(box, "has not granted this")
-    await says(box, "do not allow it")
-    await screenshot(box, "ask-denied")
-    assert field(box, "Your message").text() == "Hello there"
+async def test_a_question_that_is_not_sent_stays_in_the_field(box):
+    ask(box, "why " * 600)
+    await says(box, "more than 2,000 characters")
+    assert field(box, "Your question").text().startswith("why why")
+
+
+async def test_one_card_holds_the_replies_about_all_projects(anna, bob, box):
+    await bob.remember("Hiring is frozen until June.", "vega")
+    await anna.accept(await bob.invite(anna, notes_of("vega")))
+    ask(box, "What about hiring?")
+    await says(box, "frozen until June")
+    await says(box, "two designers")
+    await screenshot(box, "ask-projects")
+    assert "Asked about orion and vega" in words(box)
 
 
 async def test_a_timeout_names_several_connections_with_the_peer(anna, bob, box, monkeypatch):
-    monkeypatch.setattr("arp_desktop.ui.connections.ask.Ask", partial(Ask, wait_s=0.1))
+    monkeypatch.setattr("arp_desktop.ui.connections.ask.AskPeer", partial(AskPeer, wait_s=0.1))
     await anna.accept(await bob.invite(anna, notes_of("orion")))
     await bob.host.run(RemoveAgent(bob.did))
-    ask(box, "Search notes", "Words to look for", "hiring")
+    ask(box, "hiring")
     await says(box, "the gateway drops all its answers")
     await screenshot(box, "ask-several")
 
@@ -71,7 +79,7 @@ async def test_a_timeout_names_several_connections_with_the_peer(anna, bob, box,
 async def test_an_answer_that_comes_late_appears(bob, box):
     root = bob.status.root
     await bob.host.run(RemoveAgent(bob.did))
-    ask(box, "Search notes", "Words to look for", "hiring")
+    ask(box, "hiring")
     await says(box, "Mythos has not answered yet.")
     await screenshot(box, "ask-waiting")
     await bob.host.run(AddFolder(root))
@@ -82,7 +90,7 @@ async def test_an_answer_that_comes_late_appears(bob, box):
 async def test_a_long_answer_is_cut_and_opens_whole(bob, box):
     for number in range(5):
         await bob.remember(f"Roadmap {number}: {'painstakingly, ' * 45}the end", "orion")
-    ask(box, "Search notes", "Words to look for", "roadmap")
+    ask(box, "roadmap")
     await says(box, "Show all 5")
     await screenshot(box, "ask-long")
     await click(box, "Show all 5")
@@ -110,4 +118,4 @@ def test_an_answer_of_no_known_shape_is_shown_as_it_came(text):
 
 def test_a_refusal_gives_the_peers_reason():
     denied = '{"ok": false, "error": "denied_by_arp", "reason": "Not shared."}'
-    assert read_answer(denied) == Answer(refusal="Denied. Not shared.")
+    assert read_answer(denied) == Answer(refusal="Denied. Not shared.", denied=True)
