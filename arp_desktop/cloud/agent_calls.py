@@ -42,6 +42,8 @@ class Asker:
 
 @dataclass(frozen=True)
 class Caller:
+    """Calls one local agent, and words its failures for the owner."""
+
     http: Http
     # For messages, such as "KyberBot on port 3456".
     name: str
@@ -52,7 +54,7 @@ class Caller:
     async def call(
         self, method: str, url: str, headers: Mapping[str, str], within_s: float, body: object = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """The time limit and the sorting of failures also cover reading the response."""
+        """Send a request and give its response. The time limit and the errors also cover reading that."""
         timeout = aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT_S)
         try:
             async with (
@@ -97,7 +99,7 @@ def bearer(token: str | None) -> dict[str, str]:
 
 
 def as_down(failure: AgentFailed) -> AgentDown:
-    """A failed check has started nothing."""
+    """Turn a failed check into AgentDown, since a check starts nothing that must not be repeated."""
     return AgentDown(failure.cause, failure.remedy, code="agent_down")
 
 

@@ -53,7 +53,7 @@ class Reply:
         return str(self.body.get("error") or f"HTTP {self.status}")[:100]
 
     def read(self, shape: type[T]) -> T:
-        """The body of a successful call."""
+        """Return the body as `shape`. Raises Unreachable if the call failed or the body is something else."""
         if self.status >= 300:
             raise bad_status(self.url, self.status, {})
         try:
@@ -63,7 +63,10 @@ class Reply:
 
 
 async def call(http: Http, method: str, url: str, *, timeout_s: float = 10, **options: Any) -> Reply:
-    """Raises Unreachable unless the answer is a JSON object with a status below 500, other than 429."""
+    """Make one call and return its reply.
+
+    Raises Unreachable unless that is a JSON object with a status below 500, other than 429.
+    """
     session = http.session(url)
     timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=min(timeout_s, 10))
     try:

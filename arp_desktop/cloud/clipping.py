@@ -16,7 +16,7 @@ _SKIP_BYTES = 64 * 1024
 
 
 class ClippingConnection(ClientConnection):
-    """Connect with `max_size=None` and no compression."""
+    """Clips what it reads. It must be opened with `max_size=None` and no compression."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -25,14 +25,17 @@ class ClippingConnection(ClientConnection):
         self.protocol.reader.read_exact = self._read_start  # type: ignore[method-assign]
 
     async def next_message(self) -> bytearray:
-        """Longer than MAX_FRAME_BYTES if it was clipped. After a cancelled call, close the socket."""
+        """Receive one message. One that was clipped is longer than MAX_FRAME_BYTES.
+
+        After a cancelled call the socket is in mid-message, and must be closed.
+        """
         message = bytearray()
         async for fragment in self.recv_streaming(decode=False):
             message += fragment[: _KEPT_BYTES - len(message)]
         return message
 
     def _read_start(self, n: int) -> Generator[None, None, bytearray]:
-        """The rest is skipped before the next read, so that the refusal need not wait for it to arrive."""
+        """Read the start of `n` bytes. The next read skips the rest, so a refusal need not wait for it."""
         while self._unwanted:
             self._unwanted -= len((yield from self._read_exact(min(self._unwanted, _SKIP_BYTES))))
         self._unwanted = max(n - _KEPT_BYTES, 0)

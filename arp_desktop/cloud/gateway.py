@@ -93,7 +93,7 @@ class _Revocations(msgspec.Struct):
 
 
 class Gateway:
-    """Every call raises Unreachable when it learns nothing."""
+    """One gateway's HTTP routes. A call that gets no usable answer raises Unreachable."""
 
     def __init__(self, http: Http, gateway_ws_url: str) -> None:
         self._http = http
@@ -107,7 +107,7 @@ class Gateway:
         return time.time() + self._ahead_s
 
     async def drop_connections(self) -> None:
-        """After a sleep or a network change the pooled ones are dead, and each would cost a timeout."""
+        """Close pooled connections. After a sleep or a change of network each would cost a timeout."""
         await self._http.close()
 
     async def document(self, did: str) -> AgentDocument | None:
@@ -129,7 +129,7 @@ class Gateway:
         return set() if _is_refusal(reply) else {r.id for r in reply.read(_Revocations).revocations if r.id}
 
     async def listing(self, did: str, key: PrivateKey) -> list[ListedConnection]:
-        """Raises Refused, with the reason that the socket's bare 401 leaves out."""
+        """Fetch the agent's connections. Raises Refused, with the reason that the socket's 401 leaves out."""
         asked_at = time.time()
         bearer = {"Authorization": f"Bearer {make_bearer(did, key, asked_at)}"}
         url = f"{self.origin}/agent-connections"
@@ -181,12 +181,12 @@ class _Decision(msgspec.Struct):
 
 
 def _is_refusal(reply: Reply) -> bool:
-    """The gateway's own, which has a code. A proxy or a hosting platform can answer with JSON too."""
+    """Whether the gateway itself refused, which it does with a code. A proxy can answer with JSON too."""
     return reply.status in (400, 404, 413) and re.fullmatch(r"[a-z0-9_]+", reply.error) is not None
 
 
 def _row(reply: Reply, fields: Json) -> ListedConnection:
-    """Another owner wrote the scopes. Unreadable ones permit nothing, and must not stop other connections."""
+    """Read one listed connection. If another owner's scopes in it are unreadable, it permits nothing."""
     with suppress(msgspec.ValidationError):
         if not too_deep(fields):
             return msgspec.convert(fields, ListedConnection)

@@ -60,7 +60,7 @@ class Http:
         self._proxies_since = 0.0
 
     def session(self, url: str) -> aiohttp.ClientSession:
-        """Shared, so never close it. It keeps no cookies, and each request sets its own timeout."""
+        """The shared session for a URL's scheme and proxy. Never close it. Each request sets its timeout."""
         if time.monotonic() - self._proxies_since > _PROXY_KEPT_S:
             self._proxies, self._proxies_since = {}, time.monotonic()
         if url not in self._proxies:

@@ -43,7 +43,7 @@ class LinkState(Enum):
 
 class Receiver(Protocol):
     async def store(self, message: frames.InboundMessage) -> bool:
-        """True once the message is safe on disk, and so may be acknowledged."""
+        """Save a message. Returns whether it is safe on disk, and so may be acknowledged."""
 
     async def revoked(self, connection_id: str) -> None: ...
 
@@ -64,11 +64,11 @@ class Link:
         self.problem: Problem | None = None
 
     def redial(self) -> None:
-        """Ends a wait, and takes the agent back from another bridge."""
+        """Dial at once if the link is waiting, even if another bridge has taken the agent over."""
         self._redial.set()
 
     async def send(self, frame: frames.OutboundEnvelope) -> bool:
-        """Whether a socket took it. The gateway gives no receipt."""
+        """Write a frame, and return whether an open socket took it. The gateway gives no receipt."""
         if self._socket:
             with suppress(ConnectionClosed):
                 await self._socket.send(frames.write_frame(frame))
@@ -77,7 +77,7 @@ class Link:
 
     @asynccontextmanager
     async def offline(self) -> AsyncIterator[None]:
-        """The gateway queues meanwhile. It would drop a live message that waited long for our ack."""
+        """Stay disconnected for the block, so that the gateway queues what a late ack would lose."""
         async with self._kept_offline:
             if self._socket:
                 await self._socket.close()
@@ -92,17 +92,17 @@ class Link:
             except Problem as problem:
                 self._set(LinkState.DIALLING, problem)
                 asked_s = problem.retry_after_s if isinstance(problem, Unreachable) else 0
-                await self._rest(max(self._backoff.next_wait_s(), asked_s))
+                await self._wait_to_dial(max(self._backoff.next_wait_s(), asked_s))
                 continue
             opened = time.monotonic()
-            await self._converse(socket)
+            await self._use_socket(socket)
             if socket.close_code == frames.DISPLACED_CLOSE_CODE:
                 self._redial.clear()
                 self._set(LinkState.DISPLACED, _displaced())
                 await self._redial.wait()
             elif time.monotonic() - opened < _STABLE_AFTER_S:
                 self._set(LinkState.DIALLING)
-                await self._rest(self._backoff.next_wait_s())
+                await self._wait_to_dial(self._backoff.next_wait_s())
                 continue
             self._backoff.reset()
             self._set(LinkState.DIALLING)
@@ -115,7 +115,7 @@ class Link:
             self.state, self.problem = state, problem
             self._receiver.link_changed()
 
-    async def _rest(self, seconds: float) -> None:
+    async def _wait_to_dial(self, seconds: float) -> None:
         async def conditions_changed() -> None:
             await interrupted(self._peer_address)
             self._backoff.reset()
@@ -151,7 +151,7 @@ class Link:
         await self._gateway.listing(did, key)
         raise Refused("HTTP 401")
 
-    async def _converse(self, socket: ClippingConnection) -> None:
+    async def _use_socket(self, socket: ClippingConnection) -> None:
         self._socket, self._peer_address = socket, socket.remote_address
         self._set(LinkState.OPEN)
         try:
@@ -166,13 +166,14 @@ class Link:
 
 
 class _Conversation:
-    """Ends when the socket closes, or should."""
+    """Reads and answers the frames of one socket, until it closes or must be dialled anew."""
 
     def __init__(self, socket: ClippingConnection, did: str, receiver: Receiver) -> None:
         self._socket = socket
         self._did = did
         self._receiver = receiver
         self._room = asyncio.Semaphore(_MOST_UNACKNOWLEDGED)
+        self._may_have_backlog = True
         self._queued_seen = 0
 
     async def run(self) -> None:
@@ -183,7 +184,7 @@ class _Conversation:
                     pass
 
     async def _next(self) -> bytearray:
-        if self._queued_seen < frames.DRAIN_LIMIT:
+        if not self._may_have_backlog or self._queued_seen < frames.DRAIN_LIMIT:
             return await self._socket.next_message()
         # Only a new dial gets the rest of the queue. Wait for a gap, so as not to cut off a live message.
         async with asyncio.timeout(_QUIET_S):
@@ -197,7 +198,7 @@ class _Conversation:
                 self._acknowledging.create_task(self._acknowledge(frame))
             case frames.ServerHello(queued_count=0):
                 # No backlog. Responses look queued too, and must not be taken for one.
-                self._queued_seen = -(2**62)
+                self._may_have_backlog = False
             case frames.Ping():
                 await self._send(frames.Pong(nonce=frame.nonce))
             case frames.Revocation():

@@ -37,7 +37,7 @@ SLEPT_AFTER_S = 8
 
 
 async def interrupted(peer_address: Any = None) -> None:
-    """Returns after a wake, or once `peer_address` would be reached from another local address."""
+    """Wait until the computer wakes from sleep, or would reach `peer_address` from another address."""
     route = _local_address(peer_address)
     while True:
         before = time.time()

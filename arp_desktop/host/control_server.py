@@ -28,7 +28,10 @@ from arp_desktop.system.files import write_text
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 MAX_BODY_BYTES = 4 * 1024 * 1024
+_LOOK_EVERY_S = 0.1
 # These end when their caller hangs up, so that an answer which nobody saw counts as late and unread.
 _WAITS = (Ask, WaitForAnswer, ConnectGuest, KeepGuest)
 
@@ -63,7 +66,7 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
         except (ValueError, RecursionError) as error:
             return json_response(Trouble(f"The command is malformed: {error}.", code="usage"), 422)
         try:
-            asking = confirmer and _announcing(confirmer, request)
+            asking = confirmer and _telling_caller_to_wait(confirmer, request)
             work = dispatch(workspace, command, asking)
             return json_response(await (while_connected(request, work) if kind in _WAITS else work))
         except Problem as problem:
@@ -93,19 +96,19 @@ async def control_server(workspace: Workspace, confirmer: Confirmer | None) -> A
 
 
 def may_be_from_a_page(request: web.Request) -> bool:
-    """A page's request has one of these headers or, after DNS rebinding, a foreign Host."""
+    """Whether a web page may have sent it, to judge by a browser's headers or a rebound Host."""
     foreign = request.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost")
     return foreign or "Origin" in request.headers or "Sec-Fetch-Site" in request.headers
 
 
 async def _notice_edits(workspace: Workspace) -> None:
-    """A script may edit host.yaml and send its next command before the host's own look at the file."""
+    """Read host.yaml again, since a script may edit it and send a command before the host next looks."""
     if workspace.services.kind != "library" and not workspace.changing_agents.locked():
         async with workspace.changing_agents:
             await workspace.agents.sync()
 
 
-def _announcing(confirmer: Confirmer, request: web.Request) -> Confirmer:
+def _telling_caller_to_wait(confirmer: Confirmer, request: web.Request) -> Confirmer:
     async def confirm(confirmation: Confirmation) -> bool:
         if request.transport:
             request.transport.write(WAITING_FOR_CLICK)
@@ -129,6 +132,8 @@ def json_response(value: object, status: int = 200) -> web.Response:
 
 
 class OfficialRoutes:
+    """The official arpc's control API, translated into our commands."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -203,13 +208,11 @@ def _failure(problem: Problem, otherwise: str) -> web.Response:
     return json_response(body | {"error": problem.code if status else otherwise}, status or 502)
 
 
-T = TypeVar("T")
-
-_LOOK_EVERY_S = 0.1
-
-
 async def while_connected(request: web.Request, work: Awaitable[T]) -> T:
-    """aiohttp's own cancellation is for every handler, and would cut an import short."""
+    """Await `work`, and cancel it if the caller hangs up.
+
+    aiohttp's own cancellation would apply to every handler, and cut an import short.
+    """
     task = asyncio.ensure_future(work)
     try:
         while request.transport is not None:

@@ -50,11 +50,11 @@ class Host:
         return self.workspace.status()
 
     async def run(self, command: Command[R]) -> R:
-        """As the owner, in this process: nothing waits for a click."""
+        """Run a command as the owner, so with no wait for a click, and return its result."""
         return await dispatch(self.workspace, command)
 
     async def follow_files(self) -> None:
-        """Runs the agents of host.yaml, and the embedded gateway while one of them lives on it."""
+        """Start and stop agents to match host.yaml, and run the embedded gateway while one uses it."""
         workspace, problem = self.workspace, None
         async with workspace.changing_agents:
             await workspace.agents.sync()
@@ -74,7 +74,7 @@ class Host:
             await self.follow_files()
 
     async def release_memory_when_quiet(self, workspace: Workspace) -> None:
-        """Reading a folder, or answering from long notes, leaves several MiB of freed memory behind."""
+        """Give memory back after each burst of events. Reading a folder or long notes frees several MiB."""
         busy = asyncio.Event()
         unsubscribe = self.events.subscribe(lambda _: busy.set())
         try:
@@ -113,7 +113,7 @@ async def open_host(
     confirmer: Confirmer | None = None,
     log_to_terminal: bool = False,
 ) -> AsyncIterator[Host]:
-    """Raises HostRunning when another process is the host.
+    """Take the home's lock and run its agents. Raises HostRunning when another process is the host.
 
     A "command" host neither dials nor listens, and a "library" host has no host.yaml and no host.log.
     `confirmer` asks the owner about commands from other programs that widen access.

@@ -19,7 +19,7 @@ _PAUSES_S = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
 
 def read_text(path: Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
-    """UTF-8 or UTF-16, with or without a BOM."""
+    """Read a file that is UTF-8 or UTF-16, with or without a BOM. Raises a Problem that names it."""
     try:
         if path.exists() and not path.is_file():
             raise Problem(f"{path} is a folder or a device, not a file.", "Choose the file itself.")
@@ -46,9 +46,9 @@ def write_text(path: Path, text: str, *, private: bool = False) -> None:
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """A new file, which takes the place of `path` at once if the block ends well.
+    """Give a new file to write, which takes the place of `path` in one step if the block ends well.
 
-    A link is followed; an existing file keeps its mode unless `private`.
+    A link is followed. An existing file keeps its mode, unless `private` makes it the owner's alone.
     """
     target = path.resolve()
     try:
@@ -72,7 +72,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
 
 
 def _replace(draft: Path, target: Path) -> None:
-    """Windows refuses while another program, such as arpc or a virus scanner, has either file open."""
+    """Rename, trying again on Windows, which refuses while a program such as a scanner has a file open."""
     for pause_s in _PAUSES_S:
         with suppress(PermissionError):
             draft.replace(target)

@@ -7,7 +7,10 @@ from arp_desktop.protocol.names import domain
 
 
 class Home:
-    """ARP_HOME, else ~/.arp, beside the official tool's files."""
+    """The folder of a host's state and the files in it: ARP_HOME, else
+
+    /.arp, as for the official tool.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = (path or Path(os.environ.get("ARP_HOME") or "~/.arp")).expanduser().absolute()
@@ -42,5 +45,5 @@ class Home:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def agent_folder(self, did: str) -> Path:
-        """Holds an agent's notes, and its config too unless the owner added a folder of their own."""
+        """The folder of an agent's notes, and of its config unless the owner added a folder of their own."""
         return self.agents / domain(did)

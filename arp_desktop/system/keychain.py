@@ -35,7 +35,7 @@ class NoKeychain(Problem):
 
 
 class Keychain(Protocol):
-    """A locked or absent keychain raises a Problem, so None always means that there is no such entry."""
+    """Named secrets. A locked or absent keychain raises a Problem, so None always means no such entry."""
 
     async def get(self, name: str) -> str | None: ...
 
@@ -53,7 +53,7 @@ class SystemKeychain:
         def store(backend: "KeyringBackend") -> str | None:
             _delete(backend, name, first_part=len(parts))
             for index, part in enumerate(parts):
-                backend.set_password(*_place(name, index), part)
+                backend.set_password(*_entry_name(name, index), part)
             return _read(backend, name)
 
         parts = [secret[at : at + MAX_SECRET_LENGTH] for at in range(0, len(secret), MAX_SECRET_LENGTH)]
@@ -65,7 +65,7 @@ class SystemKeychain:
 
 
 class MemoryKeychain:
-    """For the demo, whose keys end with it."""
+    """Keeps secrets only until the program ends, as the demo wants."""
 
     def __init__(self) -> None:
         self.secrets: dict[str, str] = {}
@@ -80,7 +80,7 @@ class MemoryKeychain:
         self.secrets.pop(name, None)
 
 
-def _place(name: str, index: int) -> tuple[str, str]:
+def _entry_name(name: str, index: int) -> tuple[str, str]:
     """The service and the user name of one part of a secret."""
     user = f"{name} (part {index + 1})" if index else name
     # On Windows keyring moves a service's last secret aside for the next, and two writers would lose one.
@@ -89,7 +89,7 @@ def _place(name: str, index: int) -> tuple[str, str]:
 
 def _read(backend: "KeyringBackend", name: str) -> str | None:
     parts: list[str] = []
-    while part := backend.get_password(*_place(name, len(parts))):
+    while part := backend.get_password(*_entry_name(name, len(parts))):
         parts.append(part)
         if len(part) < MAX_SECRET_LENGTH:
             break
@@ -98,13 +98,13 @@ def _read(backend: "KeyringBackend", name: str) -> str | None:
 
 def _delete(backend: "KeyringBackend", name: str, first_part: int = 0) -> None:
     index = first_part
-    while backend.get_password(*_place(name, index)) is not None:
-        backend.delete_password(*_place(name, index))
+    while backend.get_password(*_entry_name(name, index)) is not None:
+        backend.delete_password(*_entry_name(name, index))
         index += 1
 
 
 def _backend() -> "KeyringBackend":
-    """Sought anew each time: at login the keychain can start after us, and keyring chooses only once."""
+    """Find the system's keychain, anew each time: at login it can start after us."""
     from keyring.backend import KeyringBackend, get_all_keyring
     from keyring.core import load_env
 
@@ -118,7 +118,7 @@ def _backend() -> "KeyringBackend":
 
 
 async def _use_keychain(work: Callable[["KeyringBackend"], T]) -> T:
-    """On a daemon thread, since a locked keychain blocks on its prompt for ever and must not hold up Quit."""
+    """Run `work` on the keychain, on a thread: a locked one blocks for ever, and must not hold up Quit."""
     try:
         return await asyncio.wrap_future(on_thread(lambda: work(_backend())))
     except Problem:

@@ -71,12 +71,12 @@ class Notifier:
         topic.grew.set()
 
     def withdraw(self, kind: str | None = None, about: str | None = None) -> None:
-        """Takes them off the screen, and counts afresh. None matches all."""
+        """Take notifications off the screen and count afresh. A filter that is left out matches all."""
         for key in [key for key in self._topics if kind in (None, key[0]) and about in (None, key[1])]:
             self._topics.pop(key)[1].cancel()
 
     async def close(self) -> None:
-        """A notification left behind would have nothing to open."""
+        """Withdraw every notification, since one left behind would have nothing to open."""
         self.withdraw()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=1)
@@ -100,7 +100,7 @@ class Notifier:
             raise
 
     async def _show(self, key: tuple[str, str], topic: _Topic) -> str | None:
-        """Its identifier, or None when nothing on this desktop shows notifications."""
+        """Show a topic's latest notification. Returns its identifier, or None if the desktop shows none."""
         from desktop_notifier import Button, DesktopNotifier, Icon
 
         latest, title = topic.latest, topic.latest.title

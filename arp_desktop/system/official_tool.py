@@ -33,7 +33,7 @@ class OfficialTool:
 
 
 def find_official_tool() -> OfficialTool | None:
-    """Until the owner has switched, a host.yaml in ~/.arp may be all that shows of it."""
+    """Look for its service, its running host, or a host.yaml that the owner has not yet handed to us."""
     theirs = Home.usual()
     plist = launchd.plist_path(SERVICE_LABEL)
     service = plist if plist.is_file() and not launchd.is_disabled(SERVICE_LABEL) else None
@@ -47,7 +47,7 @@ def find_official_tool() -> OfficialTool | None:
 
 
 def turn_off_official_tool(tool: OfficialTool) -> None:
-    """Deletes nothing: its own `arpc service install` or `arpc host start` brings it back."""
+    """Stop its service and host. Its own `arpc service install` or `arpc host start` brings it back."""
     if tool.service:
         if not launchd.launchctl("disable", SERVICE_LABEL):
             remedy = f"Run `launchctl unload -w {tool.service}`."
@@ -74,7 +74,10 @@ def _stop(host: ControlFile) -> None:
 
 
 def _is_official(host: ControlFile) -> bool:
-    """It knows the token, so it wrote the file and the pid is its own; and it has none of our commands."""
+    """Whether the port's server is the official host: it knows the token and has none of our commands.
+
+    Knowing the token also shows that it wrote the file, so the pid in that is its own.
+    """
     return (
         host.pid > 0
         and _status(host, "GET", "/agents", token="") == 401

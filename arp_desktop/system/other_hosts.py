@@ -11,7 +11,7 @@ from arp_desktop.system.tasks import on_thread
 
 
 async def host_of(did: str, home: Home) -> HostStatus | None:
-    """That home's host, if it is running this agent."""
+    """Ask a home's host for its status. Returns that if it is running this agent, else None."""
     try:
         status = await asyncio.wrap_future(on_thread(lambda: send_command(home.control_file, GetStatus())))
     except Problem:

@@ -18,7 +18,7 @@ _OPEN_FILES = 1024
 
 
 def program_command(name: Program) -> list[str]:
-    """The program of this installation. PATH is no guide: the official arpc may come first there."""
+    """The command for this installation's program. PATH is no guide: the official arpc may come first."""
     if getattr(sys, "frozen", False):
         folders = [str(Path(sys.executable).parent)]
     else:
@@ -38,7 +38,7 @@ def has_desktop() -> bool:
 
 
 def allow_more_open_files() -> None:
-    """macOS starts a program with 256, and each agent keeps sockets and a database open."""
+    """Raise macOS's limit of 256, since each agent keeps sockets and a database open."""
     if sys.platform == "darwin":
         import resource
 
@@ -48,7 +48,7 @@ def allow_more_open_files() -> None:
 
 
 def start_detached(command: list[str], log_file: Path) -> subprocess.Popen[bytes]:
-    """Starts a process that outlives this one and its terminal, with its output added to `log_file`."""
+    """Start a process that outlives this one and its terminal, writing to `log_file`. Returns its pid."""
     flags = 0
     if sys.platform == "win32":
         # A hidden console of its own. With none at all, a venv's launcher would open a visible one.
@@ -75,12 +75,12 @@ def start_detached(command: list[str], log_file: Path) -> subprocess.Popen[bytes
 
 
 def user_id() -> int:
-    """As launchctl and loginctl name this user."""
+    """The number by which launchctl and loginctl know this user."""
     return int(os.getuid())  # type: ignore[attr-defined, unused-ignore]
 
 
 def ask_system(*command: str) -> str | None:
-    """What a tool such as systemctl prints. None when it is missing, fails or hangs."""
+    """Run a tool such as systemctl. Returns what it prints, or None if it is missing, fails or hangs."""
     try:
         return subprocess.run(
             command,

@@ -36,7 +36,7 @@ def run_until_done(
     qt: QApplication,
     work: Callable[[asyncio.Event], Coroutine[Any, Any, int]],
 ) -> int:
-    """`work` is given the event that a signal, a logout or the system's own Quit sets."""
+    """Run `work` and return its exit code. Its event is set by a signal, a logout or the system's Quit."""
     quitting = asyncio.Event()
     task = loop.create_task(work(quitting))
     task.add_done_callback(lambda _: loop.stop())
@@ -57,7 +57,7 @@ async def until_any(*events: asyncio.Event) -> None:
 
 @contextmanager
 def reporting_faults(session: Session) -> Iterator[None]:
-    """For what a slot raises, and a task that nobody awaits."""
+    """Show the owner what a slot raises, or a task that nobody awaits."""
 
     def on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
@@ -79,7 +79,7 @@ def reporting_faults(session: Session) -> Iterator[None]:
 
 @contextmanager
 def _signals_setting(loop: asyncio.AbstractEventLoop, event: asyncio.Event) -> Iterator[None]:
-    """Python runs a handler only once Qt calls into it, so the signal also wakes a socket."""
+    """Set `event` on a signal. That also wakes a socket, or Python would wait for Qt to call into it."""
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: loop.is_closed() or loop.call_soon(event.set))

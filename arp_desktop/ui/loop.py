@@ -10,8 +10,10 @@ from PySide6.QtCore import QObject, QTimerEvent
 
 
 class Loop(qasync.QEventLoop):  # type: ignore[misc]
-    """qasync leaves a cancelled timer running until it is due. Every request cancels some timeouts, so
-    thousands would pile up in a list that Qt walks for each callback.
+    """qasync's loop, but a cancelled timer is stopped at once.
+
+    qasync leaves it running until it is due. Every request cancels some timeouts, so thousands would pile up
+    in a list that Qt walks for each callback.
     """
 
     def __init__(self, *arguments: Any) -> None:

@@ -60,7 +60,7 @@ class Session(QObject):
         return self.host.workspace.services.settings.now
 
     def status(self) -> HostStatus:
-        """The host's, but never "online" while the owner has not seen a fault."""
+        """The host's status, but never "online" while the owner has not seen a fault."""
         status = self.host.status()
         if status.state is not State.NEEDS_YOU and any(
             each.code == "fault" for each in self._showing.values()
@@ -92,7 +92,7 @@ class Session(QObject):
         return task
 
     def start_in_background(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
-        """For work that may go on and on, and touches no part of the window. `idle` does not wait for it."""
+        """Start work that may never end and touches no part of the window. `idle` does not wait for it."""
         task = self.start(work)
         self._background.add(task)
         task.add_done_callback(self._background.discard)
@@ -104,7 +104,7 @@ class Session(QObject):
             await asyncio.wait(under_way)
 
     def listen(self, kind: type[E], listener: Callable[[E], object], owner: QObject | None = None) -> None:
-        """Until `owner` is deleted, or the session ends."""
+        """Call `listener` with each event of a kind, until `owner` is deleted or the session ends."""
 
         def hear(event: Event) -> None:
             if isinstance(event, kind):
@@ -124,7 +124,7 @@ class Session(QObject):
             owner.destroyed.connect(stop)
 
     def go_to(self, agent_did: str, page: PageName = "Overview", entry: int | None = None) -> None:
-        """Raises the window there or, with no agent, as it is. `entry` is an Activity entry's id."""
+        """Raise the window, at an agent's page if one is named. `entry` is an Activity entry's id."""
         self.navigated.emit(agent_did, page, entry)
 
     def set_news(self, news: Notification | None) -> None:

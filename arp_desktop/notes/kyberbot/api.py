@@ -70,7 +70,7 @@ class _ChatEvent(msgspec.Struct):
 
 @dataclass(frozen=True, repr=False)
 class Routes:
-    """One agent's routes, where they were a moment ago."""
+    """The HTTP calls of one KyberBot agent, at the address where it was last found."""
 
     caller: agent_calls.Caller
     base: str
@@ -86,7 +86,7 @@ class Routes:
             return [] if response.status == 404 else (await self._decode(response, _Endpoints)).endpoints
 
     async def search(self, project: str, question: str, access: Access) -> list[Item]:
-        """The nearest pieces in ChromaDB, of every tier. Empty where it does not run."""
+        """Ask for the pieces nearest in meaning, of every tier. Without ChromaDB there are none."""
         # Without ChromaDB the text goes into FTS5, which fails on punctuation and on a stray AND, OR or NOT.
         if not (words := _ASCII_PUNCTUATION.sub(" ", question).lower().split()):
             return []
@@ -96,7 +96,7 @@ class Routes:
             return [item for item in (await self._decode(response, _Items)).items if not item.id.isdigit()]
 
     async def query(self, project: str, question: str, access: Access) -> list[Item]:
-        """As `search`, but ten at most."""
+        """Ask as `search` does through `knowledge.query`, which gives ten pieces at most."""
         fields = {"kb_id": project, "query": question, "max_tokens": _MOST_TOKENS}
         async with self._typed(Query.action, access, fields) as response:
             return (await self._decode(response, _Sources)).sources
@@ -197,14 +197,16 @@ class Server:
         self._settings = self._recent = None
 
     async def recent_routes(self) -> Routes:
-        """Enough for a read, since what it finds must also be in this agent's own database."""
+        """The routes as found in the last second. That suits a read, whose hits must be in our database."""
         if self._recent and time.monotonic() - self._recent[0] < _RECENT_S:
             return self._recent[1]
         return await self.routes()
 
     async def routes(self) -> Routes:
-        """Asks anew, since a fleet may have taken over the port. Its root routes belong to its first agent
-        and accept any agent's token, so a request sent there would reach the wrong memory.
+        """Find the routes anew, since a fleet may have taken over the port.
+
+        A fleet's root routes belong to its first agent and accept any agent's token, so a request sent there
+        would reach the wrong memory.
         """
         asked_at = time.monotonic()
         routes = await self._find_routes()

@@ -48,7 +48,7 @@ class Memories:
         self._listing = None
 
     async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
-        """A first page reads every memory afresh. Later ones go on from it, so that scrolling is quick."""
+        """List the notes that fit. A first page reads every memory afresh, and later ones go on from it."""
 
         def matching(snapshot: Snapshot) -> list[Note]:
             memories = snapshot.memories_in_projects() if wanted.held else snapshot.memories()
@@ -92,7 +92,7 @@ class Memories:
         await self._override(await self._timeline.read(plan))
 
     async def forget(self, ids: Collection[str]) -> Collection[str]:
-        """It may be a second try, so a memory that is hidden already, or has gone, stops nothing."""
+        """Hide these memories, and return their source paths. One that is hidden or gone is no error."""
         memories = await self._timeline.read(lambda snapshot: [m for id in ids if (m := _find(snapshot, id))])
         memories += await self._deleted_in_kyberbot()
         await self._override({m.conversation: replace(m.override, hidden=True) for m in memories})
@@ -102,10 +102,7 @@ class Memories:
         return [row.path for row in rows] + segments
 
     async def _deleted_in_kyberbot(self) -> list[Memory]:
-        """Those of which only our copy is left. They have no id, so the owner cannot name them.
-
-        Their copies go only with a `forget`, since a database that was moved aside looks the same.
-        """
+        """The conversations of which only our copy is left. They have no id that the owner could name."""
         copied = await self._overrides.copied()
 
         def gone(snapshot: Snapshot) -> list[Memory]:
@@ -119,7 +116,7 @@ class Memories:
         self._listing = None
 
     async def _read(self, work: Callable[[Snapshot], list[T]]) -> list[T]:
-        """KyberBot creates its database with its first memory."""
+        """Run `work` on a snapshot, or return nothing if KyberBot has made no database yet."""
         return await self._timeline.read(work) if self._timeline.exists else []
 
     async def _latest(self) -> list[Row]:
@@ -139,7 +136,7 @@ class Memories:
             )
 
     async def _store(self, text: str, response: str, labels: Labels) -> Row:
-        """KyberBot answers "ok" whatever became of the memory, and gives no id."""
+        """Have KyberBot remember a text, and find its row: KyberBot says "ok" even when it drops one."""
         last = max((row.number for row in await self._latest()), default=0)
         await (await self._server.routes()).remember(text, response, labels, None, None)
         # It counts UTF-16 units, so a title with emoji is cut sooner than ours.
@@ -167,7 +164,7 @@ def _find(snapshot: Snapshot, note_id: str) -> Memory | None:
 
 
 def _relabelled(memory: Memory, note_id: str, to: Labels) -> Override:
-    """The project too is kept here. Remembering again would copy only what the database still has."""
+    """The override that gives a memory these labels. Raises a Problem if it cannot have them."""
     if to.project and all(row.always_private for row in memory.rows):
         raise Problem(
             f"{note_id} cannot join a project: KyberBot wrote it, and it may quote other memories.",
@@ -183,10 +180,10 @@ def _relabelled(memory: Memory, note_id: str, to: Labels) -> Override:
     return replace(
         memory.override,
         tier=to.tier,
-        instead_of=memory.stored.tier,
+        instead_of=memory.stored_labels.tier,
         private=to.project is None,
-        project=None if to.project == memory.stored.project else to.project,
-        instead_of_project=memory.stored.project,
+        project=None if to.project == memory.stored_labels.project else to.project,
+        instead_of_project=memory.stored_labels.project,
         tags=memory.override.tags if to.tags == memory.tags else to.tags,
     )
 

@@ -1,4 +1,4 @@
-"""One of KyberBot's memories: where it stands, and what of it may leave."""
+"""One of KyberBot's memories: its labels, and what of it may leave."""
 
 import re
 from collections.abc import Sequence
@@ -40,8 +40,8 @@ class Memory:
         return self.kept.override
 
     @cached_property
-    def stored(self) -> EffectiveLabels:
-        """As KyberBot has it. Where rows disagree the stricter wins, and two projects are none."""
+    def stored_labels(self) -> EffectiveLabels:
+        """The labels in KyberBot's database. Where rows disagree the stricter wins; two projects are none."""
         tagged = [row for row in self.rows if not row.never_tagged] or self.rows
         projects = {row.project or None for row in tagged}
         tier = strictest(Tier.of(row.classification) for row in tagged)
@@ -49,8 +49,8 @@ class Memory:
 
     @cached_property
     def shareable_at_all(self) -> bool:
-        """Only such a memory is searched for secrets and marks: most are chats, in no project."""
-        return bool(self.override.apply(self.stored).project) and not self.override.hidden
+        """Whether it is in a project and not hidden. Only then is it searched for secrets and marks."""
+        return bool(self.override.apply(self.stored_labels).project) and not self.override.hidden
 
     @cached_property
     def originals(self) -> dict[Row, Original]:
@@ -60,7 +60,7 @@ class Memory:
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
-        """The owner's. One that restricts counts whoever wrote it, since the sleep cycle replaces tags."""
+        """The owner's tags, and any that restricts whoever wrote it, since the sleep cycle replaces tags."""
         own = [tag for row in self.rows for tag in self.originals.get(row, row).tags]
         anyones = dict.fromkeys((*own, *(tag for row in self.rows for tag in row.tags)))
         restricting = [tag for tag in anyones if marks_in_tags([tag])]
@@ -74,14 +74,14 @@ class Memory:
         stated = (document.tier for document in self._documents.values() if document.tier not in OPEN_TIERS)
         return strictest((Tier.PUBLIC, *stated))
 
-    def standing(self, row: Row) -> EffectiveLabels:
-        """Before anything that replaced the row is considered."""
+    def labels_of(self, row: Row) -> EffectiveLabels:
+        """A row's labels, without regard to any fact that has replaced it."""
         if row.always_private:
-            return replace(self.override.apply(self.stored), project=None)
-        return replace(self.override.apply(self.stored), tier=self._tier, held=bool(self._marks))
+            return replace(self.override.apply(self.stored_labels), project=None)
+        return replace(self.override.apply(self.stored_labels), tier=self._tier, held=bool(self._marks))
 
     def note(self, rows: Sequence[Row], effective_labels: EffectiveLabels) -> Note:
-        """Those of its rows that stand alike, as one note."""
+        """Join rows that have the same labels into one note."""
         holds: list[Hold] = []
         shareable: list[str] = []
         if effective_labels.project and self.shareable_at_all:
@@ -118,11 +118,11 @@ class Memory:
 
     @cached_property
     def _tier(self) -> Tier:
-        return strictest((self.override.apply(self.stored).tier, self.stated_tier))
+        return strictest((self.override.apply(self.stored_labels).tier, self.stated_tier))
 
     @cached_property
     def _marks(self) -> tuple[Finding, ...]:
-        """What holds all of it, in whichever row it is."""
+        """The findings, in any row, that hold back the whole memory."""
         if not self.shareable_at_all:
             return ()
         found = [each for document in self._documents.values() for each in document.findings if not each.span]
@@ -167,7 +167,10 @@ def _read(text: str) -> Document:
 
 
 def _read_recovered(text: str) -> Document:
-    """Read both ways, since any sentence may have begun a line, where marks and some comments count."""
+    """Read a text that lost its line breaks both as it is and a sentence to a line, taking the stricter.
+
+    Marks and some comments count only at the start of a line.
+    """
     readings = _read(text), _read(_AFTER_SENTENCE.sub("\n\n", text))
     stricter = min(readings, key=lambda reading: len(_WORD.findall(reading.visible)))
     marks = (finding for reading in readings for finding in reading.findings if not finding.span)

@@ -47,7 +47,7 @@ class Original(msgspec.Struct, frozen=True):
 
 
 def original_of(event: Row, kept: Original | None) -> Original:
-    """What was kept counts only while the event has not been edited."""
+    """An event's original words: the copy that we kept, unless the event has been edited since."""
     now = Original(event.title or "", None, ())
     if event.rewritten:
         return kept if kept and kept.title == now.title else now
@@ -57,7 +57,7 @@ def original_of(event: Row, kept: Original | None) -> Original:
 
 
 def recovered(known: Original, pieces: Mapping[int | None, str]) -> Original:
-    """With the whole text, if ChromaDB's pieces make it up, agree with what is known, and add to it.
+    """Add the whole text to `known`, if ChromaDB's pieces make it up, agree with it and say more.
 
     `pieces` are by segment number. A short conversation is one piece, with none. Less than the whole is of no
     use: a piece may be the middle of a key or a comment, or lack the line that marks it as private.
@@ -81,7 +81,7 @@ def is_within(piece: str, text: str) -> bool:
 
 
 def _agrees(whole: str, known: str | None, cut_at: int) -> bool:
-    """ChromaDB never learns of an edit, so it may add only to a text that was cut off or lost."""
+    """Whether ChromaDB's text fits what is known. It never learns of edits, so may only extend a cut one."""
     if known is None:
         return True
     if _units(known) < cut_at:
@@ -90,7 +90,7 @@ def _agrees(whole: str, known: str | None, cut_at: int) -> bool:
 
 
 def _joined(segments: Mapping[int | None, str]) -> str:
-    """Empty unless all are there. The last is known by being nothing but overlap."""
+    """Join overlapping segments, or return "" if one is missing. The last is nothing but overlap."""
     text, number = segments.get(0, ""), 1
     while segment := segments.get(number):
         overlap = next((n for n in _OVERLAPS if n <= len(segment) and text.endswith(segment[:n])), 0)
@@ -103,7 +103,7 @@ def _joined(segments: Mapping[int | None, str]) -> str:
 
 
 def _cut_cleanly(text: str) -> str:
-    """Without the word or number that was cut through: half a key or a card would not be known for one."""
+    """Drop the word or number that was cut through, since half a key or a card would not be recognised."""
     return text.rstrip("\ufffd").rstrip(_ASCII_WORD).rstrip(string.digits + " -").rstrip() + "…"
 
 

@@ -31,7 +31,7 @@ _MIGRATIONS = [
 
 
 class Override(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Stored as JSON, so renaming a field changes the database's format."""
+    """What the owner changed about a memory. Stored as JSON, so renaming a field changes the format."""
 
     tier: Tier | None = None
     # KyberBot's own tier when the owner chose `tier`. If it is raised there later, that counts again.
@@ -72,7 +72,7 @@ class Overrides:
         self.database = Database(data_folder / "kyberbot.db", _MIGRATIONS)
 
     async def save(self, overrides: Mapping[str, Override]) -> None:
-        """Hiding a conversation also deletes our copy of its words."""
+        """Store overrides by conversation. Hiding one also deletes our copy of its words."""
 
         def write(db: sqlite3.Connection) -> None:
             for conversation, override in overrides.items():
@@ -91,7 +91,7 @@ class Overrides:
         )
 
     async def release(self, keys: Collection[tuple[str, str]]) -> None:
-        """Each is a conversation and a finding's key."""
+        """Record findings that the owner shares anyway, each as a conversation and the finding's key."""
         await self.database.write(
             lambda db: db.executemany("REPLACE INTO releases VALUES (?, ?)", keys).close()
         )

@@ -44,7 +44,7 @@ class Row(msgspec.Struct, frozen=True):
 
     @property
     def conversation(self) -> str:
-        """A fact names it as <id> or <channel>/<id>, an event as channel://<channel>/<id>[/seg_<n>]."""
+        """Its conversation's id, from [<channel>/]<id> in a fact or channel://<channel>/<id>[/seg_<n>]."""
         if self.parent:
             return self.parent.rpartition("/")[2]
         if self.path.startswith("channel://"):
@@ -59,12 +59,12 @@ class Row(msgspec.Struct, frozen=True):
 
     @property
     def never_tagged(self) -> bool:
-        """KyberBot derives these while it sleeps and copies no tags, so they say nothing about the memory."""
+        """Whether KyberBot derived it while asleep. It copies no tags then, so their absence says nothing."""
         return self.path.startswith("fact://") and self.project is None and self.classification is None
 
     @property
     def always_private(self) -> bool:
-        """A fact drawn from a rewritten summary, or an event that is known by a path on this computer."""
+        """Whether it is a fact from a rewritten summary, or an event known by a path on this computer."""
         return self.never_tagged or not (self.is_fact or self.path.startswith("channel://"))
 
     @property

@@ -134,7 +134,7 @@ class MemorySource:
             await self._index.refresh()
 
     async def _keep(self, originals: Mapping[Row, Original]) -> bool:
-        """Whether they were written. Without them there is only less to answer from."""
+        """Save originals, and return whether that worked. Without them there is only less to answer from."""
         try:
             await self._overrides.keep(originals)
         except sqlite3.Error as error:
@@ -177,7 +177,7 @@ def _passage_of(hit: Item, note: Note) -> Match:
 
 
 def _fused(*rankings: Sequence[Match]) -> list[Match]:
-    """Each passage once, the best in all rankings first."""
+    """Merge rankings into one that has each passage once, the best in all of them first."""
     scores: defaultdict[Match, float] = defaultdict(float)
     for ranking in rankings:
         for rank, match in enumerate(dict.fromkeys(ranking)):

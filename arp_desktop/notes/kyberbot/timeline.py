@@ -1,4 +1,4 @@
-"""KyberBot's database, read-only: the rows of each memory, and where they stand."""
+"""KyberBot's database, read-only: the rows of each memory, and their labels."""
 
 import os
 import sqlite3
@@ -37,7 +37,7 @@ NotesByPath = dict[str, Note | None]
 
 
 class Snapshot:
-    """Both databases at one moment. It may be used until either is written to."""
+    """Reads memories from KyberBot's database and ours, as they are at one moment."""
 
     def __init__(
         self, theirs: sqlite3.Connection, ours: sqlite3.Connection, screened: dict[str, Memory]
@@ -51,7 +51,7 @@ class Snapshot:
         self._channels: list[str] | None = None
 
     def row(self, path: str) -> Row | None:
-        """A segment has a row of its own only in some databases."""
+        """Find a path's row. A segment that has none of its own gets its conversation's."""
         found = (
             self._facts("WHERE source_path = ?", path)
             or self._events("WHERE source_path = ?", path)
@@ -83,7 +83,7 @@ class Snapshot:
         return self._known[conversation]
 
     def notes(self, memory: Memory) -> list[Note]:
-        """One note, unless some rows stand elsewhere, as a replaced fact does. The first row leads."""
+        """A memory as notes: one for each set of rows with the same labels, the first row's first."""
         alike: defaultdict[EffectiveLabels, list[Row]] = defaultdict(list)
         for row in memory.rows:
             alike[self.effective_labels(row)].append(row)
@@ -99,11 +99,11 @@ class Snapshot:
 
     def effective_labels(self, row: Row) -> EffectiveLabels:
         memory = self.memory(row.conversation, row)
-        standing = memory.standing(row)
+        labels = memory.labels_of(row)
         if row.is_fact:
-            return msgspec.structs.replace(standing, retired=standing.retired or row.retired)
+            return msgspec.structs.replace(labels, retired=labels.retired or row.retired)
         successors = tuple(successor for fact in memory.rows for successor in self._successors(fact))
-        return msgspec.structs.replace(standing, replaced_by=successors)
+        return msgspec.structs.replace(labels, replaced_by=successors)
 
     def _rows(self, paths: Collection[str]) -> dict[str, Row | None]:
         listed = f"WHERE source_path IN {_LISTED}", _json(paths)
@@ -121,7 +121,7 @@ class Snapshot:
         return self._assemble({each: grouped[each] for each in conversations})
 
     def _assemble(self, grouped: Mapping[str, Sequence[Row]]) -> list[Memory]:
-        """One that has not changed is used again, with what was found in it."""
+        """Make memories of rows. An unchanged one is used again, to spare searching it for secrets."""
         for each, kept in kept_of(self._ours, grouped).items():
             copies_a_summary = bool(kept.copied_from and self._may_be_rewritten(kept.copied_from))
             memory = Memory(each, grouped[each], kept, copies_a_summary)
@@ -139,7 +139,7 @@ class Snapshot:
         return not memory.originals or memory.copies_a_summary or any(row.rewritten for row in memory.rows)
 
     def _successors(self, fact: Row) -> Iterator[EffectiveLabels | None]:
-        """Each fact in the chain that replaced this one. None where the chain breaks off."""
+        """The labels of each fact in the chain that replaced this one, and None where the chain breaks."""
         seen = set()
         while fact.retired:
             if fact.superseded_by is None and fact.expires and not fact.retracted:
@@ -150,10 +150,10 @@ class Snapshot:
                 yield None
                 return
             fact = following
-            yield self.memory(fact.conversation, fact).standing(fact)
+            yield self.memory(fact.conversation, fact).labels_of(fact)
 
     def _channel_names(self) -> list[str]:
-        """A fact need not name its channel. Stepping through the index finds them all without a scan."""
+        """List the channels by stepping through the index. A fact need not name its conversation's."""
         if self._channels is None:
             channels = []
             start = "channel://"
@@ -198,7 +198,7 @@ class Timeline:
         return self.path.exists()
 
     def version(self) -> object:
-        """Differs once either database has been written to, as far as their files show.
+        """A value that differs once either database has been written to, as far as their files show.
 
         A file written just now could be written again with no new time, so then it equals no other.
         """
@@ -218,7 +218,7 @@ class Timeline:
         return theirs
 
     async def read(self, work: Callable[[Snapshot], T]) -> T:
-        """Off the loop, on a new connection: owners retag with SQL, and may replace the file."""
+        """Run `work` on a snapshot, on a thread and a new connection: an owner may replace the file."""
 
         def run(ours: sqlite3.Connection) -> T:
             with closing(self.connect(wait_for_locks_s=5)) as theirs:

@@ -19,7 +19,7 @@ from arp_desktop.system.programs import Program, has_desktop, program_command, s
 
 @dataclass(frozen=True)
 class AutostartStatus:
-    """When it is off, `kind` and `location` say what turning it on would make."""
+    """Whether the app starts at login. If not, `kind` and `location` say what turning it on would make."""
 
     installed: bool
     kind: Kind
@@ -41,7 +41,7 @@ def autostart_status(home: Home) -> AutostartStatus:
 
 
 def enable_autostart(home: Home, *, start_now: bool) -> None:
-    """Does not wait for what it starts."""
+    """Make the app start at login. With `start_now` it is started too, and not waited for."""
     entry, *others = _entries(home)
     entry.write(_command(entry.starts, home))
     for other in others:
@@ -55,20 +55,20 @@ def enable_autostart(home: Home, *, start_now: bool) -> None:
 
 
 def disable_autostart(home: Home) -> None:
-    """A running host stays running."""
+    """Stop the app from starting at login. A running host stays running."""
     for entry in _entries(home):
         entry.remove()
 
 
 def repair_autostart(home: Home) -> None:
-    """An entry whose program is still there is another installation's, and is left to it."""
+    """Point a login entry whose program has gone at ours. Another installation's entry is left alone."""
     for entry in _entries(home):
         if (program := entry.program()) and not program.exists():
             entry.write(_command(entry.starts, home))
 
 
 def _entries(home: Home) -> list[Entry]:
-    """The one to use comes first."""
+    """The kinds of login entry that this system has, the preferred one first."""
     name = "arp-desktop"
     if not home.is_same_as(Home.usual()):
         name += "-" + hashlib.sha256(os.fsencode(home.path.resolve())).hexdigest()[:8]

@@ -20,7 +20,7 @@ class Entry(Protocol):
         """What the system would start at the next login. None when the entry is missing or switched off."""
 
     def write(self, command: list[str]) -> None:
-        """Also switches it on."""
+        """Create or replace the entry, and switch it on."""
 
     def remove(self) -> None: ...
 
