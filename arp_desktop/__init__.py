@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from arp_desktop.guard.bot import OWNER as OWNER
     from arp_desktop.guard.bot import KyberBotLike as KyberBotLike
     from arp_desktop.guard.bot import Message as Message
+    from arp_desktop.guard.bot import SearchResult as SearchResult
     from arp_desktop.guard.bot import ToolCall as ToolCall
     from arp_desktop.guard.guarded import Guarded as Guarded
     from arp_desktop.guard.guarded import with_arp as with_arp
@@ -24,6 +25,7 @@ else:
         "OWNER": "guard.bot",
         "KyberBotLike": "guard.bot",
         "Message": "guard.bot",
+        "SearchResult": "guard.bot",
         "ToolCall": "guard.bot",
         "Guarded": "guard.guarded",
         "with_arp": "guard.guarded",

@@ -26,7 +26,9 @@ _QT_LIBRARIES = {"Core", "DBus", "Gui", "Svg", "SvgWidgets", "WaylandClient", "W
 def own_modules() -> list[str]:
     """Named one by one, since many are imported only when a command needs them."""
     files = (path.relative_to(ROOT).with_suffix("") for path in (ROOT / "arp_desktop").rglob("*.py"))
-    return sorted(".".join(path.parts).removesuffix(".__init__") for path in files)
+    names = (".".join(path.parts).removesuffix(".__init__") for path in files)
+    # The adapters are for programs that import the package, and need its extras.
+    return sorted(name for name in names if not name.startswith("arp_desktop.adapters"))
 
 
 def is_used(destination: str) -> bool:

@@ -11,6 +11,11 @@ settings.load_profile("seeded")
 # .ci/run sets this inside the private desktop, whose keychain and display are the ones under test.
 ON_PRIVATE_DESKTOP = os.environ.get("ARP_TEST_DESKTOP") == "1"
 
+# Else pydantic-ai may look for updates, and LangGraph send traces to the developer's account.
+os.environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
+for name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
+    del os.environ[name]
+
 if not ON_PRIVATE_DESKTOP:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"

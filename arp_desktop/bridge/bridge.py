@@ -31,7 +31,7 @@ class Bridge:
         self.peers = Peers(context, self.connections)
         self._watch = AgentWatch(context, answerer)
         self.gatekeeper = Gatekeeper(
-            context, self.connections, self.listing, self.peers, self.approvals, answerer.source
+            context, self.connections, self.listing, self.peers, self.approvals, answerer
         )
         self._delivery = Delivery(context, self.gatekeeper, self.link)
         self._pipeline = Pipeline(

@@ -36,7 +36,7 @@ from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
-from arp_desktop.notes.source import PermittedNotes, Source, answer_lookup
+from arp_desktop.notes.source import PermittedNotes, answer_lookup
 from arp_desktop.policy.access import Answer
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import (
@@ -539,14 +539,14 @@ class Gatekeeper:
         listing: Listing,
         peers: Peers,
         waiting: approvals.Approvals,
-        source: Source | None,
+        answerer: Answerer,
     ) -> None:
         self._context = context
         self.connections = connections
         self._listing = listing
         self._peers = peers
         self.approvals = waiting
-        self._source = source
+        self._answerer = answerer
         self._noting_obligations = asyncio.Lock()
 
     def judge(
@@ -579,7 +579,8 @@ class Gatekeeper:
             and connection is not checked
         ):
             access = access_for(connection, why.request, ())
-            if not (self._source and await PermittedNotes(self._source, access).still_has(why.sources)):
+            source = self._answerer.source
+            if not (source and await PermittedNotes(source, access).still_has(why.sources)):
                 raise Denied(NOTE_CHANGED)
             checked = connection
         verdict = self.judge(summary, lambda each: admit(each, why.request, why.how_received, time.time()))

@@ -15,7 +15,7 @@ from arp_desktop.control import pairing
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.command import Command, R
 from arp_desktop.control.connections import ConfirmPeer, ConnectionView, ListConnections, RevokeConnection
-from arp_desktop.control.consent import Sharing
+from arp_desktop.control.consent import PROJECT_NOTES, GuardedTier, Sharing
 from arp_desktop.control.messages import Ask, ExplainSilence
 from arp_desktop.errors import Problem
 from arp_desktop.guard.answers import ProgramAnswerer
@@ -23,6 +23,7 @@ from arp_desktop.guard.bot import Message, field_of
 from arp_desktop.guard.checks import Decision
 from arp_desktop.guard.library_host import Kind, LibraryHost, LifecycleEvent, News, Tell, open_library_host
 from arp_desktop.guard.loops import HostLoop, NotRunning, Program, awaited
+from arp_desktop.guard.searching import ProgramSource
 from arp_desktop.policy.cedar import Entity
 from arp_desktop.policy.permits import Call
 from arp_desktop.policy.requests import UseMutatingTool, UseTool
@@ -36,18 +37,22 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 L = TypeVar("L", bound=Callable[[LifecycleEvent], object])
 Place = str | os.PathLike[str]
+# Takes a query and a project, and gives SearchResults.
+OnSearch = Callable[[str, str], object]
 
 DEFAULT_DATA_DIR = ".arp-data"
 
 
 def sharing(
     *,
+    project: str = "",
+    tiers: Iterable[GuardedTier] = (),
     tools: Iterable[str] = (),
     mutating_tools: Iterable[str] = (),
     max_per_day: int = 20,
     chat: bool = False,
 ) -> Sharing:
-    """What to grant a peer. `tools` are those that change nothing."""
+    """What to grant a peer. `tools` are those that change nothing, and `tiers` add to the open ones."""
     scopes = []
     for scope, names, limit in (
         (UseTool.action, tools, {}),
@@ -55,7 +60,13 @@ def sharing(
     ):
         if listed := [names] if isinstance(names, str) else list(names):
             scopes.append(ScopeSelection(scope, {"tool_allowlist": listed, **limit}))
-    return Sharing(scopes=tuple(scopes), chat=chat)
+    return Sharing(
+        preset=PROJECT_NOTES if project else "",
+        project=project,
+        tiers=tuple(tiers),
+        scopes=tuple(scopes),
+        chat=chat,
+    )
 
 
 def call_of(action: str, resource: object, context: Mapping[str, Any] | None) -> Call:
@@ -83,6 +94,7 @@ class ArpAgent:
         *,
         on_incoming: Callable[[Message], object] | None = None,
         on_approval: Callable[[Approval], object] | None = None,
+        on_search: OnSearch | None = None,
         keychain: Keychain | None = None,
     ) -> None:
         if isinstance(handoff, Mapping):
@@ -102,6 +114,8 @@ class ArpAgent:
         self.watchers: list[Tell] = [self._tell_listeners]
         if on_incoming:
             self.answerer.deliver = lambda message: self.program.call(on_incoming, message)
+        if on_search:
+            self.answerer.source = ProgramSource(lambda *question: self.program.call(on_search, *question))
 
     async def start(self, port: int | None = None) -> None:
         """Connects the agent. With `port`, it also takes envelopes at POST /didcomm on loopback."""

@@ -5,13 +5,15 @@ import dataclasses
 import logging
 import os
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence, Set, ValuesView
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence, Set, ValuesView
+from contextlib import asynccontextmanager
 from typing import Any
 
 import msgspec
 
 from arp_desktop.cloud.agent_calls import CHAT_TIMEOUT_S, AgentCutOff, AgentFailed, Asker
 from arp_desktop.guard.bot import Message
+from arp_desktop.notes.source import Source
 from arp_desktop.policy.obligations import (
     AuditLevel,
     Confirm,
@@ -24,7 +26,7 @@ from arp_desktop.policy.obligations import (
     Unmeetable,
     fulfil,
 )
-from arp_desktop.policy.requests import TOOL_SCOPES, ActionRequest, Chat
+from arp_desktop.policy.requests import LOOKUP_ACTIONS, TOOL_SCOPES, ActionRequest, Chat
 from arp_desktop.protocol.encoding import Json
 
 log = logging.getLogger(__name__)
@@ -35,16 +37,18 @@ _LEAVE_CONTENT_ALONE = RateLimit | Confirm | Notify | AuditLevel | LogDisclosure
 
 
 class ProgramAnswerer:
-    """Hands each admitted chat or tool request to `deliver`. Without that, it serves nothing."""
+    """Hands each admitted chat or tool request to `deliver`. Look-ups are answered from `source`."""
 
-    source = library = None
+    library = None
 
     def __init__(self) -> None:
         self.deliver: Callable[[Message], Awaitable[object]] | None = None
+        self.source: Source | None = None
 
     @property
     def actions(self) -> frozenset[str]:
-        return frozenset({Chat.action, *TOOL_SCOPES} if self.deliver else ())
+        handled = frozenset({Chat.action, *TOOL_SCOPES} if self.deliver else ())
+        return handled | LOOKUP_ACTIONS if self.source else handled
 
     async def run_action(self, request: ActionRequest, asker: Asker) -> Json | str:
         assert self.deliver, "without it no action is served"
@@ -60,18 +64,8 @@ class ProgramAnswerer:
             action=request.action,
             body=body | {"connection_id": asker.connection_id},
         )
-        limit = asyncio.timeout(CHAT_TIMEOUT_S)
-        try:
-            async with limit:
-                reply = await self.deliver(message)
-        except (Exception, asyncio.CancelledError, SystemExit) as error:
-            # Only the bridge's own cancelling leaves the request in the inbox.
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            if limit.expired():
-                raise AgentCutOff(f"The bot did not answer within {CHAT_TIMEOUT_S:g} seconds.") from None
-            log.exception("The bot failed on a message from %s", asker.peer)
-            raise AgentFailed(f"The bot raised {type(error).__name__}.") from None
+        async with calling_the_bot(f"a message from {asker.peer}", CHAT_TIMEOUT_S):
+            reply = await self.deliver(message)
         try:
             return _unwrapped(as_answer({"ok": True} if reply is None else reply))
         except Unmeetable as unusable:
@@ -85,6 +79,23 @@ class ProgramAnswerer:
 
     async def close(self) -> None:
         """The program stops its own bot."""
+
+
+@asynccontextmanager
+async def calling_the_bot(what: str, within_s: float) -> AsyncIterator[None]:
+    """Turns whatever the bot raises, and its taking too long, into AgentFailed."""
+    limit = asyncio.timeout(within_s)
+    try:
+        async with limit:
+            yield
+    except (Exception, asyncio.CancelledError, SystemExit) as error:
+        # Only the bridge's own cancelling leaves the request in the inbox.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        if limit.expired():
+            raise AgentCutOff(f"The bot did not answer within {within_s:g} seconds.") from None
+        log.exception("The bot failed on %s", what)
+        raise AgentFailed(f"The bot raised {type(error).__name__}.") from None
 
 
 def as_answer(value: object) -> Json | str:

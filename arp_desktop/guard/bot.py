@@ -1,6 +1,6 @@
 """What with_arp needs from a bot, and what the two hand each other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Final, Literal, Protocol
@@ -38,6 +38,20 @@ class ToolCall:
     args: Mapping[str, Any] = field(default_factory=dict)
     # A peer's connection, or OWNER. Needed outside handle_message and as_owner().
     connection_id: str | Owner | None = None
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """One note that `on_search` found. A mapping with these keys will do."""
+
+    # Markdown or plain text: the whole note, since a mark anywhere in it may hold it back.
+    text: str
+    # With none it is private.
+    project: str | None = None
+    # public, internal, confidential or pii. Any other counts as pii.
+    tier: str = "internal"
+    title: str = ""
+    tags: Sequence[str] = ()
 
 
 class KyberBotLike(Protocol):

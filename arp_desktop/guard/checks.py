@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from sqlite3 import Connection as Sql
@@ -35,7 +35,7 @@ from arp_desktop.policy.gate import (
     counted_as,
 )
 from arp_desktop.policy.obligations import WINDOW_SECONDS, Obligation, Unmeetable
-from arp_desktop.policy.permits import Call
+from arp_desktop.policy.permits import Call, could_permit
 from arp_desktop.policy.requests import MAX_CHAT_LENGTH, UseTool
 from arp_desktop.store import connections as stored
 from arp_desktop.store.inbox import Prompt
@@ -106,6 +106,22 @@ class Checks:
         passed = verdict.if_allowed
         await self._record(summary(), Allowed(Answer(""), passed, reason))
         return Decision(True, "", passed.obligations, passed.fired)
+
+    async def could_allow(self, calls: Mapping[str, Call | None], connection_id: str) -> set[str]:
+        """Picks the tools that some call could be allowed for. It counts and records nothing.
+
+        Each comes with its call without arguments, or None where there is no such call.
+        """
+        connection = self._bridge.connections.get(connection_id)
+        if connection is None or connection.terms is None:
+            return set()
+        grants = [grant.policies for grant in (connection.narrowed_to, connection.terms) if grant]
+        return {
+            name
+            for name, call in calls.items()
+            if call is None
+            or all(could_permit(each, connection.peer, connection.id, call) for each in grants)
+        }
 
     async def egress(self, data: object, connection_id: str, also: tuple[Obligation, ...] = ()) -> Any:
         """Meets the obligations on a response that the program sends itself, and records it."""

@@ -5,9 +5,10 @@ import copy
 import inspect
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import Any, Generic, NoReturn, Self, TypeVar
 from weakref import WeakSet
 
@@ -16,11 +17,12 @@ from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.control.status import Trouble
 from arp_desktop.errors import Problem
-from arp_desktop.guard.agent import DEFAULT_DATA_DIR, ArpAgent, Place, call_of
+from arp_desktop.guard.agent import DEFAULT_DATA_DIR, ArpAgent, OnSearch, Place, call_of
 from arp_desktop.guard.bot import OWNER, KyberBotLike, Level, Message, Owner, field_of
 from arp_desktop.guard.checks import Checks, Decision, NotAllowed
 from arp_desktop.guard.library_host import LifecycleEvent
 from arp_desktop.guard.loops import NotRunning, Wait, awaited, has_async_method, run_hook
+from arp_desktop.guard.searching import ProgramSource
 from arp_desktop.guard.turns import Turns, running_task
 from arp_desktop.policy.gate import Deny
 from arp_desktop.policy.permits import Call
@@ -64,10 +66,12 @@ def with_arp(
     on_tool_denied: Callable[[Any, str], object] = denial,
     on_incoming: Callable[[Message], object] | None = None,
     on_approval: Callable[[Approval], object] | None = None,
+    on_search: OnSearch | None = None,
 ) -> "Guarded[B]":
     """Registers the hooks at once; nothing is dialled before `start`.
 
-    Peers' messages go to `on_incoming`, which is `bot.handle_message` unless it is given.
+    Peers' messages go to `on_incoming`, or else `bot.handle_message`. Their searches go to `on_search`, or
+    else `bot.on_search`.
     """
     if agent is None:
         if handoff is None:
@@ -75,7 +79,8 @@ def with_arp(
         agent = ArpAgent(handoff, data_dir)
     agent.on_approval = on_approval or agent.on_approval
     answer = on_incoming or getattr(bot, "handle_message", None)
-    return Guarded(bot, agent, port, answer, tool_mapping, resolve_connection_id, on_tool_denied)
+    search = on_search or getattr(bot, "on_search", None)
+    return Guarded(bot, agent, port, answer, search, tool_mapping, resolve_connection_id, on_tool_denied)
 
 
 class Guarded(Generic[B]):
@@ -85,6 +90,7 @@ class Guarded(Generic[B]):
         agent: ArpAgent,
         port: int | None,
         answer: Callable[[Message], object] | None,
+        search: OnSearch | None,
         tool_mapping: ToolMapping | None,
         resolve_connection_id: Callable[[Any], str | Owner | None],
         on_tool_denied: Callable[[Any, str], object],
@@ -105,9 +111,13 @@ class Guarded(Generic[B]):
         self._answer = (lambda m: agent.program.call(answer, m)) if answer else agent.answerer.deliver
         if self._answer:
             agent.answerer.deliver = self._deliver
+        if search:
+            agent.answerer.source = ProgramSource(partial(self._search, search))
         bot.on_message(self._on_message)
         bot.use_tool_middleware(self._use_tool)
         bot.use_response_filter(self._filter_response)
+        if use_guard := getattr(bot, "use_guard", None):
+            use_guard(self)
 
     async def start(self) -> None:
         if self._started.done():
@@ -120,7 +130,7 @@ class Guarded(Generic[B]):
             self._started = Future()
             raise
         self._started.set_result(None)
-        if not self._answer:
+        if not self.agent.answerer.actions:
             self._log.add("warn", "Peers' messages are refused: the bot has no handle_message.", {})
             await self._log.flush()
 
@@ -142,6 +152,26 @@ class Guarded(Generic[B]):
     def as_owner(self) -> AbstractContextManager[None]:
         """This very task or thread works for the owner inside the block, unless it is answering a peer."""
         return self._turns.as_owner()
+
+    async def permitted_tools(self, names: Iterable[str], connection_id: str) -> set[str]:
+        """Picks the tools worth offering a model for this peer. Each call must still pass the middleware."""
+        calls = {name: await self._call_without_arguments(name) for name in names}
+        return await asyncio.wrap_future(
+            self.agent.submit(lambda library: library.checks.could_allow(calls, connection_id))
+        )
+
+    async def _call_without_arguments(self, name: str) -> Call | None:
+        """Returns None where `tool_mapping` needs the arguments."""
+        if self._tool_mapping is None:
+            return Call.of_tool(name, {})
+        try:
+            return _mapped(await awaited(self._tool_mapping(name, {})))
+        except (LookupError, TypeError, ValueError):
+            return None
+
+    async def _search(self, search: OnSearch, query: str, project: str) -> object:
+        await asyncio.shield(asyncio.wrap_future(self._started))
+        return await self.agent.program.call(search, query, project)
 
     async def _call(self, method: Callable[[], object]) -> None:
         await awaited(method() if self._is_async else asyncio.wrap_future(on_thread(method)))
@@ -183,7 +213,9 @@ class Guarded(Generic[B]):
             self._turns.leave_as_owner()
         return self._hook(admit, lambda reason: {"body": denial(message, reason)})
 
-    def _use_tool(self, tool_call: object, run: Callable[[], Any]) -> Any:
+    def _use_tool(
+        self, tool_call: object, run: Callable[[], Any], on_denied: Callable[[Any, str], object] | None = None
+    ) -> Any:
         async def use(wait: Wait) -> object:
             name = str(field_of(tool_call, "tool_name", "name"))
             args = dict(field_of(tool_call, "args") or {})
@@ -201,7 +233,7 @@ class Guarded(Generic[B]):
 
         whose = self._whose(tool_call)
         awaits = inspect.iscoroutinefunction(run)
-        return self._hook(use, lambda reason: self._on_tool_denied(tool_call, reason), awaits)
+        return self._hook(use, partial(on_denied or self._on_tool_denied, tool_call), awaits)
 
     def _filter_response(self, data: object, context: object = None) -> Any:
         async def meet(wait: Wait) -> object:

@@ -32,6 +32,11 @@ class _PeerTurn:
 _peer_turn: ContextVar[_PeerTurn | None] = ContextVar("arp_peer_turn", default=None)
 
 
+def comes_from_a_peer() -> bool:
+    """Whether the calling code was started by work on a peer's message, even if that work has ended."""
+    return _peer_turn.get() is not None
+
+
 def running_task() -> "asyncio.Task[object] | None":
     try:
         return asyncio.current_task()
@@ -88,5 +93,5 @@ class Turns:
             return peer
         if named is OWNER or _task_or_thread() in self._inside_as_owner:
             # Even once the turn has ended: a task that it left behind may still be at the peer's job.
-            return _NOT_THE_OWNERS if _peer_turn.get() else OWNER
+            return _NOT_THE_OWNERS if comes_from_a_peer() else OWNER
         return _UNCLEAR

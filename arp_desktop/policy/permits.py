@@ -137,6 +137,13 @@ def call_permitted(
         return Decision(allowed=False)
 
 
+def could_permit(policies: tuple[str, ...], asker: str, connection_id: str, call: Call) -> bool:
+    """Whether to offer a model a tool: its bare call is permitted, or a policy on it looks at arguments."""
+    return call_permitted(policies, asker, connection_id, call, 1).allowed or any(
+        call.resource.id in _QUOTED.findall(policy) and "context" in policy for policy in policies
+    )
+
+
 def scopes_binding(policies: tuple[str, ...], asker: str, connection_id: str, call: Call) -> list[str]:
     """Lists the scopes that a permitted call may come under. The first is the one that it counts for."""
     if call.resource.type == TOOL:

@@ -85,8 +85,12 @@ class Scene:
         self.guarded = with_arp(self.bot, **options)
         self.agent = self.guarded.agent
         await self.guarded.start()
-        await eventually(lambda: self.atlas.did in self.gateway.sockets)
+        await self.adopt(self.guarded)
         return self.bot
+
+    async def adopt(self, guarded):
+        self.guarded, self.agent = guarded, guarded.agent
+        await eventually(lambda: self.atlas.did in self.gateway.sockets)
 
     def in_bridge(self, work):
         return asyncio.wrap_future(self.agent.submit(lambda library: work(library.agent.bridge)))

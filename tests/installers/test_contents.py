@@ -51,6 +51,10 @@ def test_lazily_imported_modules_are_named():
     assert {"arp_desktop", "arp_desktop.system.autostart", "arp_desktop.cli.main"} <= set(own_modules())
 
 
+def test_the_adapters_for_other_frameworks_are_left_out():
+    assert not [name for name in own_modules() if "adapters" in name]
+
+
 def test_the_app_imports_nothing_that_is_left_out():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "arp_desktop").rglob("*.py"))
     imported = set(re.findall(r"^\s*(?:from|import) (PySide6\.\w+|\w+)", source, re.MULTILINE))
