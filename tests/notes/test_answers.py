@@ -1,10 +1,12 @@
 """What a peer gets of a long note."""
 
 import pytest
+from msgspec.structs import replace
 
 from arp_desktop.control.notes import Remember
+from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import contents
-from tests.support.hosts import search
+from tests.support.hosts import SHARE_ALPHA, grant, search
 from tests.support.notes import follow, write
 
 FILLER = "The committee met again and talked of many things. " * 30
@@ -43,3 +45,30 @@ async def test_a_query_gives_a_few_passages_that_fit(stage, max_tokens):
     answer = await stage.ask(query("hiring", max_tokens=max_tokens))
     assert "Hiring round" in answer["answer"] and len(answer["answer"]) <= 4 * max_tokens
     assert len(answer["sources"]) <= 5
+
+
+async def pair_under(stage, kind, **params):
+    await stage.pair(terms=replace(grant(SHARE_ALPHA), obligations=(RawObligation(kind, params),)))
+
+
+async def test_a_title_and_a_heading_are_redacted_with_the_content(stage, folder):
+    write(folder, {"Zebra.md": f"{FILLER}\n\n## Okapi\n\n{FILLER} A sabbatical lasts six weeks."})
+    await follow(stage, folder)
+    shown = str(await stage.ask(search(query="sabbatical")))
+    assert "Zebra" in shown and "Okapi" in shown
+    await pair_under(stage, "redact_fields", fields=["content"])
+    answer = await stage.ask(search(query="sabbatical"))
+    assert answer["items"] and "Zebra" not in str(answer) and "Okapi" not in str(answer)
+
+
+async def test_a_cut_to_fit_a_query_leaves_no_part_of_what_a_pattern_redacts(stage):
+    await stage.host.run(Remember("", f"Hiring code {' zebra' * 20} end", project="alpha"))
+    await pair_under(stage, "redact_regex", pattern="code.*end")
+    assert contents(await stage.ask(query("hiring", max_tokens=15))) == ["Hiring [redacted]"]
+
+
+async def test_a_pattern_is_redacted_where_it_spans_passages(stage):
+    text = f"Hiring BEGIN {FILLER}\n\nHiring a zebra. {FILLER}\n\n{FILLER} END"
+    await stage.host.run(Remember("", text, project="alpha"))
+    await pair_under(stage, "redact_regex", pattern="(?s)BEGIN.*END")
+    assert set(contents(await stage.ask(search()))) == {"Hiring [redacted]"}

@@ -13,7 +13,9 @@ from arp_desktop.control.approvals import DecideApproval, ListApprovals
 from arp_desktop.control.notes import Forget, ListNotes, NoteFilter, Relabel, Remember, Retag
 from arp_desktop.control.preview import PreviewConnection, PreviewInvitation
 from arp_desktop.policy.access import Tier
+from arp_desktop.policy.requests import Read, read_request
 from arp_desktop.policy.scopes import FULL_ACCESS
+from tests.answerers.asking import access_to
 from tests.support.connections import overwrite
 from tests.support.hosts import Stage, grant, search
 from tests.support.kyberbot import KyberBot
@@ -125,6 +127,17 @@ def marks(section):
     return {mark for note in section.notes for mark in MARK.findall(note.text)}
 
 
+async def check_source_and_gate_apart(source, notes, request):
+    """Each covers for the other, and the preview asks the gate, so no answer would show a fault in one."""
+    access = access_to(request.project)
+    found = [passage.labels for passage in (await source.find(request, access)).passages]
+    permitted = [note.effective_labels for note in notes if access.permits(note.effective_labels)]
+    assert {labels.project for labels in found + permitted} <= {request.project}, request
+    # The tier of a note that is read is left to the gate.
+    for labels in permitted if isinstance(request, Read) else found + permitted:
+        assert labels.tier in (Tier.PUBLIC, Tier.INTERNAL) and not labels.retired, request
+
+
 async def check(dice, stage):
     notes = (await stage.hosted.bridge.answerer.library.page(NoteFilter(), 0, 1000)).notes
     tally = Counter()
@@ -136,6 +149,7 @@ async def check(dice, stage):
         assert all(marks(draft.visible) == visible for draft in drafts)
         for _ in range(REQUESTS):
             body = any_request(dice, notes)
+            await check_source_and_gate_apart(stage.hosted.bridge.answerer.source, notes, read_request(body))
             left, asked = await ask_allowing(
                 stage, body, connection_id=connection_id, live=dice.random() < 0.95
             )
