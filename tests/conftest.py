@@ -23,14 +23,18 @@ if not ON_PRIVATE_DESKTOP:
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP"):
         os.environ.pop(name, None)
 
+OWN_FOLDERS = ("ARP_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR")
+
 
 @pytest.fixture(autouse=True)
 def user_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("APPDATA", str(home / "AppData" / "Roaming"))
+    monkeypatch.setenv("LOCALAPPDATA", str(home / "AppData" / "Local"))
     for name in list(os.environ):
-        if name in ("ARP_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME") or name.lower().endswith("_proxy"):
+        if name in OWN_FOLDERS or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     return home
 

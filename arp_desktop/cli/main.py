@@ -55,6 +55,7 @@ COMMANDS = {
     "notes": ("notes", "Follow folders, see what is held back, import and export."),
     "model": ("model", "Show, set or turn off the model that writes answers."),
     "skill": ("skills", "Install a skill that teaches your agent to use arpc."),
+    "mcp": ("mcp", "Let an AI assistant ask your peers, over MCP."),
     "gateway": ("gateway", "Serve a gateway and owner API on this computer."),
     "demo": ("demo", "Watch two agents pair, answer and refuse."),
 }

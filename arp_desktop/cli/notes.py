@@ -23,6 +23,7 @@ from arp_desktop.cli.options import (
     text_or_piped,
 )
 from arp_desktop.cli.session import Session
+from arp_desktop.cli.suggestions import define_suggestion_commands
 from arp_desktop.cli.terminal import ask, draw_progress, redraw_line, say, say_json, say_text, warn
 from arp_desktop.control.folders import (
     FolderContents,
@@ -51,7 +52,14 @@ from arp_desktop.control.notes import (
     Unforget,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.notes.wording import about_subfolder, folder_projects, folder_state, need_a_look, shared_with
+from arp_desktop.notes.wording import (
+    about_subfolder,
+    folder_projects,
+    folder_state,
+    need_a_look,
+    shared_with,
+    suggested_projects,
+)
 from arp_desktop.protocol.names import domain
 from arp_desktop.wording import counted, one_line
 
@@ -123,6 +131,7 @@ def define_notes(parser: ArgumentParser) -> None:
     )
     _define_folder_commands(add)
     _define_held_commands(add)
+    define_suggestion_commands(add)
     importing = add("import", _import, "Copy Markdown, text, PDF, Word and HTML files in, once.")
     importing.add_argument("paths", metavar="PATH", nargs="+", type=filled_path, help="a file or a folder")
     _add_labels(importing, "put them all in this project (default: as their front matter says)")
@@ -207,6 +216,8 @@ def _projects(arguments: Namespace, session: Session) -> None:
     for folder in overview.folders:
         _say_folder(folder)
     _say_held(overview.held)
+    if overview.suggested:
+        say(f"{suggested_projects(overview.suggested)}. `arpc notes suggested` lists them.")
 
 
 def _import(arguments: Namespace, session: Session) -> int:

@@ -93,6 +93,8 @@ class NotesOverview(msgspec.Struct, frozen=True, kw_only=True):
     # How many notes need a look.
     held: int = 0
     folders: tuple[FollowedFolder, ...] = ()
+    # How many private notes an assistant has suggested a project for.
+    suggested: int = 0
 
 
 class DescribeNotes(Command[NotesOverview], frozen=True):

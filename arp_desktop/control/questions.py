@@ -88,7 +88,7 @@ class GetAnswer(Command[PeerAnswer], frozen=True, kw_only=True):
 
 class Peer(msgspec.Struct, frozen=True, kw_only=True):
     did: str
-    # What the owner may call it: its own name first, then those in contacts.yaml.
+    # What the owner may call it: its own name, and those in contacts.yaml.
     names: tuple[str, ...]
     # Those that a question covers.
     projects: tuple[str, ...]

@@ -33,3 +33,7 @@ def about_subfolder(subfolder: Subfolder) -> str:
 
 def shared_with(peers: tuple[str, ...]) -> str:
     return f"shared with {abridged([domain(peer) for peer in peers] or ['nobody'])}"
+
+
+def suggested_projects(notes: int) -> str:
+    return f"{counted(notes, 'note')} suggested for a project"

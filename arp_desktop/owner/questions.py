@@ -86,7 +86,7 @@ async def list_peers(workspace: Workspace, command: ListPeers) -> tuple[Peer, ..
     return tuple(
         Peer(
             did=peer,
-            names=(short_name(peer), *(name for name, did in contacts.items() if did == peer)),
+            names=tuple(sorted({short_name(peer), *(name for name, did in contacts.items() if did == peer)})),
             projects=tuple(_Offer(agent, peer, _active(views, peer)).projects()),
             allowed=allowed_words(peer, views),
         )

@@ -1,6 +1,5 @@
 """The commands of docs/walkthrough.md, read from the page and typed into two shells."""
 
-import json
 import re
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -26,9 +25,8 @@ async def test_the_page_leads_to_bobs_first_answer(tmp_path):
             out = printed[line.split()[1]] = await shells[person].line(line.replace("LINK", link), phrase)
             link = out.strip() if " pair invite " in line else link
 
-        answer = json.loads(printed["request"].partition("reply from did:web:atlas.agent:\n")[2])
-        assert [item["content"] for item in answer["items"]] == ["We are hiring an ML lead"]
-        assert "Mythos asked to search project alpha" in printed["audit"]
+        assert re.findall(r"^    (.+)", printed["ask"], re.MULTILINE) == ["We are hiring an ML lead"]
+        assert "Mythos asked to query project alpha" in printed["audit"]
         assert "can get 1 of your 3 notes" in printed["preview"]
         for denied in ("request atlas notes.search --param collection_id=beta", "send atlas hi"):
             assert (await shells["bob"].run(*denied.split())).code == 3

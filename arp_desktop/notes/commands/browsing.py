@@ -3,8 +3,10 @@
 from msgspec.structs import replace
 
 from arp_desktop.control.notes import DescribeNotes, ListNotes, NoteFilter, NotePage, NotesOverview, Project
+from arp_desktop.control.suggestions import ListSuggestions
 from arp_desktop.notes.commands.agent_notes import notes_of
 from arp_desktop.notes.commands.following import describe_folder
+from arp_desktop.notes.commands.suggesting import list_suggestions
 from arp_desktop.notes.names import project_slug
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
@@ -60,4 +62,5 @@ async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesO
         limits=() if built_in else KYBERBOT_LIMITS,
         held=(await agent_notes.library.page(NoteFilter(held=True), 0, 1)).total,
         folders=tuple(folders),
+        suggested=len(await list_suggestions(workspace, ListSuggestions(command.agent))),
     )

@@ -21,7 +21,7 @@ from arp_desktop.control.notes import (
 )
 from arp_desktop.errors import Problem
 from arp_desktop.notes.readers import SUFFIXES
-from arp_desktop.notes.wording import need_a_look
+from arp_desktop.notes.wording import need_a_look, suggested_projects
 from arp_desktop.policy.requests import Chat
 from arp_desktop.ui.confirming import confirmed
 from arp_desktop.ui.kit.dialogs import choose_files, choose_folder
@@ -35,6 +35,7 @@ from arp_desktop.ui.notes.folders import Folders, follow_folder
 from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.listing import Filters, NoteRows
+from arp_desktop.ui.notes.suggested import review_suggestions
 from arp_desktop.ui.page import KnownConnections, Page
 from arp_desktop.ui.session import Session
 from arp_desktop.wording import counted
@@ -56,8 +57,9 @@ class NotesPage(Page):
 
         self.folders = Folders(session)
         self._held = button("", self._action(partial(review_held, session)), "link")
+        self._suggested = button("", self._action(partial(review_suggestions, session)), "link")
         self._follow = button("Follow a folder…", self._action(self._follow_folder), "link")
-        self._links = boxed(row(self._held, STRETCH, self._follow))
+        self._links = boxed(row(self._held, self._suggested, STRETCH, self._follow))
         self.filters = Filters(self.refresh_soon)
         self._undo = button("Undo", self._action(self._undo_retag))
         self._news = Banner("", "", self._undo, button("Dismiss", self._dismiss, "link"))
@@ -152,6 +154,7 @@ class NotesPage(Page):
         )
         self._limits.setText(" ".join(overview.limits))
         self._held.setText(need_a_look(overview.held))
+        self._suggested.setText(suggested_projects(overview.suggested))
         self.folders.show_folders(self.agent.did, overview.folders)
         # Qt would pass the keyboard from a button that goes to the list of agents.
         if overview.total and self._first_steps.isAncestorOf(self.window().focusWidget()):
@@ -168,7 +171,8 @@ class NotesPage(Page):
             (self._follow_first, overview.can_edit),
             (self._follow, overview.can_edit),
             (self._held, overview.held),
-            (self._links, overview.total and (overview.can_edit or overview.held)),
+            (self._suggested, overview.suggested),
+            (self._links, overview.total and (overview.can_edit or overview.held or overview.suggested)),
             (self._limits, overview.limits),
         ):
             widget.setVisible(bool(visible))

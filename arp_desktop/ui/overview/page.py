@@ -17,6 +17,7 @@ from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
 from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents import HINTS, LABELS, change_answerer, remove_agent, save_backup
+from arp_desktop.ui.assistants import add_to_assistant
 from arp_desktop.ui.backup import back_up
 from arp_desktop.ui.kit.dialogs import choose_folder, tell
 from arp_desktop.ui.kit.layout import STRETCH, Item, Scrolling, add, clear, column, row, tab_in_reading_order
@@ -179,6 +180,11 @@ class OverviewPage(Page):
                 )
             else:
                 lines.append(_line("Model", "None", "Peers get the passages themselves.", choose))
+        assistant = button(
+            "Add to an assistant…", lambda: session.start(add_to_assistant(session, self.agent))
+        )
+        clients = "Claude Desktop, Claude Code, Cursor or VS Code."
+        lines.append(_line("Assistants", "Ask your peers from an AI assistant", clients, assistant))
         backup = button("Save a backup…", lambda: session.start(self._back_up()))
         if agent.key_in_file:
             lines.append(_line("Key", "In its handoff file", agent.root, backup))

@@ -1,0 +1,1 @@
+"""Putting peers within reach of an AI assistant, over the Model Context Protocol."""
