@@ -35,3 +35,10 @@ class RunsActions(Protocol):
     """An agent that takes tool requests as well as chat, and may answer either with data."""
 
     async def run_action(self, request: ActionRequest, asker: Asker) -> Json | str: ...
+
+
+@runtime_checkable
+class KeepsMessages(Protocol):
+    """An agent that has no model to chat with, and keeps what peers say as private notes."""
+
+    async def keep(self, text: str, asker: Asker) -> None: ...

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from arp_desktop.cloud.agent_calls import AgentDown, Asker
+from arp_desktop.cloud.agent_calls import AgentDown, AgentFailed, Asker
 from arp_desktop.notes.lookup import NotebookSource
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.record import Record
@@ -13,8 +13,6 @@ from arp_desktop.notes.source import Found
 from arp_desktop.policy.access import Access, EffectiveLabels, NoteRef
 from arp_desktop.policy.requests import ACTIONS, Lookup
 from arp_desktop.store.damage import Damaged, shows_damage
-
-KEPT = "Your message was kept for this agent's owner. This agent only looks up notes, and does not chat."
 
 
 class PassageAnswerer:
@@ -41,11 +39,13 @@ class PassageAnswerer:
             return await self._lookup.current(paths)
 
     async def chat(self, text: str, asker: Asker) -> str:
+        raise AgentFailed("The notes agent has no model to chat with.")
+
+    async def keep(self, text: str, asker: Asker) -> None:
         with self._storage():
             await self.library.add_typed(
                 Record(source_did=asker.peer, connection_id=asker.connection_id), text
             )
-        return KEPT
 
     async def close(self) -> None:
         await self.library.close()

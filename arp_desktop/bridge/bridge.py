@@ -1,6 +1,6 @@
 """Wires one agent's stages together."""
 
-from arp_desktop.answerers.base import Answerer
+from arp_desktop.answerers.base import Answerer, KeepsMessages
 from arp_desktop.bridge.agent_watch import AgentWatch
 from arp_desktop.bridge.approvals import Approvals
 from arp_desktop.bridge.connections import Connections
@@ -23,7 +23,7 @@ class Bridge:
     def __init__(self, context: Context, answerer: Answerer) -> None:
         self.context = context
         self.answerer = answerer
-        self.connections = Connections(context)
+        self.connections = Connections(context, has_model=not isinstance(answerer, KeepsMessages))
         self.listing = Listing(context, self.connections)
         self.approvals = Approvals(context, self.connections)
         self.threads = Threads(context)

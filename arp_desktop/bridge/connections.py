@@ -1,5 +1,7 @@
 """One agent's connections: in memory for the gate, on disk for the next start."""
 
+import time
+from collections.abc import Collection
 from functools import reduce
 from operator import attrgetter
 from sqlite3 import Connection as Sql
@@ -10,22 +12,25 @@ import msgspec
 
 from arp_desktop.bridge.context import Context
 from arp_desktop.control.events import ConnectionChanged, StatusChanged
-from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.transitions import Event, after, passed_to_rescopes
+from arp_desktop.policy.chat import has_narrow_chat
+from arp_desktop.policy.connection import ChatReach, Connection
+from arp_desktop.policy.transitions import ChatSet, Event, after, passed_to_rescopes
 from arp_desktop.store import connections as stored
 from arp_desktop.store.unsaved import Unsaved
 
 _NOT_SAVED = "The disk was full when this connection last changed, so the change may be lost. Check it."
 # What the gateway cannot tell us again.
-_decisions = attrgetter("hold", "terms", "narrowed_to", "granted_tiers", "allowances")
+_decisions = attrgetter("hold", "terms", "narrowed_to", "granted_tiers", "chat", "allowances")
 
 
 class Connections:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, has_model: bool) -> None:
         self._context = context
+        self._has_model = has_model
         self._unsaved = Unsaved(context.db.path)
         self._on_disk = {each.id: each for each in stored.load_all(context.db.reader, context.did)}
         self._by_id = {each.id: self._with_unsaved_hold(each) for each in self._on_disk.values()}
+        self._by_id = {each.id: self._with_narrow_chat_kept(each) for each in self._by_id.values()}
 
     def get(self, connection_id: str | None) -> Connection | None:
         return self._by_id.get(connection_id or "")
@@ -45,6 +50,16 @@ class Connections:
         """The accepted connection that replaced `old`."""
         accepted = (each for each in self.all() if each.was_accepted)
         return next((each for each in accepted if (each.replaces, each.peer) == (old.id, old.peer)), None)
+
+    def first_seen(self, connection_id: str, peer: str, still_listed: Collection[str] = ()) -> Connection:
+        """A connection that was made elsewhere. It may have replaced any other that is not `still_listed`."""
+        follows_narrow_chat = any(
+            each.was_accepted and (each.listed or not each.is_over) and has_narrow_chat(each)
+            for each in self._by_id.values()
+            if each.peer == peer and each.id not in still_listed
+        )
+        chat: ChatReach | None = "narrow" if follows_narrow_chat else None
+        return Connection(id=connection_id, peer=peer, created_at=time.time(), chat=chat)
 
     async def apply(self, connection_id: str, *events: Event, if_new: Connection | None = None) -> Connection:
         """Puts the events in force at once, saves the result, and returns it. Open rescopes follow suit.
@@ -72,6 +87,7 @@ class Connections:
         before = self._by_id.get(connection.id)
         if before is None:
             connection = self._with_unsaved_hold(connection)
+        connection = self._with_narrow_chat_kept(connection)
         if connection == before:
             if connection != self._on_disk.get(connection.id):
                 await self._write(connection.id)
@@ -115,6 +131,12 @@ class Connections:
         if hold == "revoked":
             return msgspec.structs.replace(connection, hold=hold, hold_reason="", unsent_change="revoke")
         return msgspec.structs.replace(connection, hold=hold, hold_reason=_NOT_SAVED)
+
+    def _with_narrow_chat_kept(self, connection: Connection) -> Connection:
+        """Sees to it that neither fewer scopes nor another answerer open the whole model later."""
+        replaced = self.get(connection.replaces)
+        inherits = connection.chat is None and replaced is not None and has_narrow_chat(replaced)
+        return after(connection, ChatSet("narrow")) if inherits or not self._has_model else connection
 
     def _subject(self, connection_id: str) -> str:
         return f"{self._context.did} {connection_id}"

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from arp_desktop.bridge.connections import Connections
@@ -108,9 +108,9 @@ class Listing:
                 if refusal.code == "clock":
                     await self._note_expiries()
                 raise
-            for row in rows:
-                await self._apply_row(row)
             listed = {row.connection_id for row in rows}
+            for row in rows:
+                await self._apply_row(row, listed)
             for connection in self._connections.all():
                 if connection.listed and connection.id not in listed:
                     await self._connections.apply(connection.id, Unlisted())
@@ -178,9 +178,10 @@ class Listing:
             for each in self._connections.all()
         )
 
-    async def _apply_row(self, row: ListedConnection) -> None:
+    async def _apply_row(self, row: ListedConnection, listed: Collection[str]) -> None:
         known = self._connections.get(row.connection_id)
-        connection = await self._connections.apply(row.connection_id, Listed(row), if_new=_first_seen(row))
+        connection = known or self._connections.first_seen(row.connection_id, row.peer_did, listed)
+        connection = await self._connections.apply(connection.id, Listed(row), if_new=connection)
         if connection.hold_reason and connection.is_paused and not (known and known.hold):
             title = f"The connection with {display_name(connection.peer)} is paused"
             self._context.events.publish(Notice(self._context.did, title, connection.hold_reason))
@@ -215,9 +216,5 @@ class Listing:
             with suppress(Refused):
                 for row in await context.gateway.listing(sibling, key):
                     if row.connection_id == connection.id:
-                        return after(theirs or _first_seen(row), Listed(row))
+                        return after(theirs or Connection(id=connection.id, peer=row.peer_did), Listed(row))
         return theirs
-
-
-def _first_seen(row: ListedConnection) -> Connection:
-    return Connection(id=row.connection_id, peer=row.peer_did, created_at=time.time())

@@ -22,7 +22,7 @@ from typing import Protocol
 
 import msgspec
 
-from arp_desktop.answerers.base import Answerer, RunsActions
+from arp_desktop.answerers.base import Answerer, KeepsMessages, RunsActions
 from arp_desktop.answerers.model import query_answer, query_excerpts
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
@@ -36,8 +36,10 @@ from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
 from arp_desktop.errors import Problem
+from arp_desktop.notes.questions import NOTHING_ANSWERS, answer_question
 from arp_desktop.notes.source import PermittedNotes, answer_lookup
 from arp_desktop.policy.access import Answer
+from arp_desktop.policy.chat import as_question, has_full_access, reaches_model
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import (
     NOT_SHARED,
@@ -61,6 +63,7 @@ from arp_desktop.policy.requests import (
     Chat,
     Lookup,
     Query,
+    Question,
     Request,
     action_of,
     without_chat_text,
@@ -207,6 +210,7 @@ class Pipeline:
                     allowed = await self._ask_owner_then_answer(incoming, verdict)
                 else:
                     allowed = await self._answer(incoming, verdict)
+                await self._keep_as_note(incoming)
             await self._record_and_send(received, message, incoming, allowed)
         except Denied as denied:
             await self._record_and_send(received, message, incoming, denied.refusal)
@@ -347,12 +351,24 @@ class Pipeline:
         gatekeeper, summary = self._gatekeeper, incoming.summary
         await gatekeeper.learn_from(incoming)
         await self._catch_up(incoming)
+        if isinstance(incoming.request, Chat):
+            incoming.request = await self._narrowed(incoming.request, summary)
         verdict = gatekeeper.judge(
             summary, lambda each: admit(each, incoming.request, incoming.how_received, time.time())
         )
         if of_kind(verdict.if_allowed.obligations, RateLimit):
             await self._context.commit(lambda sql: gatekeeper.count(sql, summary, verdict.if_allowed))
         return verdict
+
+    async def _narrowed(self, chat: Chat, summary: RequestSummary) -> Chat | Question:
+        """Turns a chat into a question to the shared notes, unless it may reach the whole model."""
+        answerer, connection = self._answerer, self._gatekeeper.connections.get(summary.connection_id)
+        if connection is None or (reaches_model(connection) and not isinstance(answerer, KeepsMessages)):
+            return chat
+        if answerer.source is None:
+            return Question(chat.text, ())
+        library = answerer.library if has_full_access(connection) else None
+        return as_question(connection, chat, await library.projects() if library else (), time.time())
 
     async def _catch_up(self, incoming: IncomingRequest) -> None:
         """Waits until the request can be judged, and notes who holds the peer's name the first time."""
@@ -398,10 +414,9 @@ class Pipeline:
         if received.prompt and received.prompt.obligations == obligations:
             return received.prompt
         self._gatekeeper.approvals.check_room_for(incoming.summary.peer)
-        # A chat or a tool has effects, so it cannot be run to show the owner its answer.
-        answer = (
-            (await self._answer(incoming, passed)).answer if isinstance(incoming.request, Lookup) else None
-        )
+        # A whole model or a tool has effects, so it cannot be run to show the owner its answer.
+        has_effects = isinstance(incoming.request, ActionRequest)
+        answer = None if has_effects else (await self._answer(incoming, passed)).answer
         prompt = Prompt(time.time() + approvals.ANSWER_WITHIN_S, answer, obligations)
         await self._context.commit(lambda sql: inbox.set_prompt(sql, received, prompt))
         return prompt
@@ -420,15 +435,20 @@ class Pipeline:
                 return await self._watch.call(
                     lambda: self._run_once(incoming, request), attempts=1, since=since
                 )
-        async with self._reads[peer]:
+        if isinstance(request, Question) and not request.lookups:
+            return Allowed(Answer(NOTHING_ANSWERS), passed)
+        async with self._chats[peer] if isinstance(request, Question) else self._reads[peer]:
             return await self._watch.call(
                 lambda: self._look_up(incoming, request, passed), attempts=READ_ATTEMPTS, since=since
             )
 
-    async def _look_up(self, incoming: IncomingRequest, request: Lookup, passed: Pass) -> Allowed:
+    async def _look_up(self, incoming: IncomingRequest, request: Lookup | Question, passed: Pass) -> Allowed:
         assert self._answerer.source, "an agent with no notes serves no look-up"
         access = access_for(self._gatekeeper.connection_of(incoming.summary), request, passed.obligations)
-        allowed = Allowed(await answer_lookup(request, PermittedNotes(self._answerer.source, access)), passed)
+        notes = PermittedNotes(self._answerer.source, access)
+        if isinstance(request, Question):
+            return Allowed((await answer_question(request, notes)).answer, passed)
+        allowed = Allowed(await answer_lookup(request, notes), passed)
         return (
             await self._word_by_model(incoming, request, allowed) if isinstance(request, Query) else allowed
         )
@@ -459,6 +479,14 @@ class Pipeline:
         except Problem as problem:
             return Allowed(allowed.answer, allowed.passed, f"{problem.cause} The passages were the answer.")
         return Allowed(answer, allowed.passed, f"Written by {model}.")
+
+    async def _keep_as_note(self, incoming: IncomingRequest) -> None:
+        """Has the notes agent keep a chat message. The inbox says so first, so no restart repeats that."""
+        request, summary = incoming.request, incoming.summary
+        if isinstance(request, Question) and isinstance(self._answerer, KeepsMessages):
+            asker = Asker(summary.peer, self._gatekeeper.connection_of(summary).id, summary.thid)
+            await self._context.commit(lambda sql: inbox.set_started(sql, incoming.received, True))
+            await self._answerer.keep(request.text, asker)
 
     async def _run_once(self, incoming: IncomingRequest, request: ActionRequest) -> Allowed:
         """Hands over a chat or a tool request. The inbox says so first, so that no restart repeats it."""
@@ -664,7 +692,7 @@ class Gatekeeper:
         known = self.connections.get(connection_id)
         # The gateway may never list a connection between two agents of one owner.
         if connection_id and not (known and known.was_accepted) and await self._peers.has_our_owner(peer):
-            new = Connection(id=connection_id, peer=peer, created_at=time.time())
+            new = self.connections.first_seen(connection_id, peer)
             if self.connections.latest(new).peer == peer:
                 # Its revocations are read along with the listing, and no request may be judged before that.
                 self._listing.doubt()
@@ -673,7 +701,8 @@ class Gatekeeper:
         async with self._noting_obligations:
             known = self.connections.get(connection_id)
             if how.obligations is not None and known and known.peer == peer:
-                await self.connections.apply(known.id, RequestRelayed(how.obligations))
+                fired = incoming.received.frame.policies_fired
+                await self.connections.apply(known.id, RequestRelayed(how.obligations, fired))
 
     async def wait_for_listing(self, arrived: float) -> None:
         """Waits for a listing that is recent enough for a request that came at this monotonic time."""

@@ -1,6 +1,7 @@
 """From a request to its answer: where notes come from, which of them a peer may have, and in what shape."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple, Protocol
 
 import msgspec
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from arp_desktop.notes.passages import excerpt
 from arp_desktop.policy.access import Access, Answer, EffectiveLabels, NoteRef
 from arp_desktop.policy.obligations import RedactFields, fulfil, of_kind, redact_patterns
-from arp_desktop.policy.requests import Lookup, Query, Read
+from arp_desktop.policy.requests import Lookup, Query, Question, Read
 from arp_desktop.protocol.encoding import Json
 
 # The few best passages, for `knowledge.query`.
@@ -54,17 +55,25 @@ class PermittedNotes:
         self._handed_out: dict[NoteRef, None] = {}
         self._withheld = 0
 
-    async def find(self, request: Lookup) -> list[Passage]:
+    async def find(self, request: Lookup | Question) -> list[Passage]:
         """As many permitted passages as the request has room for."""
+        if isinstance(request, Question):
+            found = [await self._permitted(replace(each, query=request.query)) for each in request.lookups]
+            # Ranks do not compare between projects, so each one's best comes before any second best.
+            chosen = [each for each in chain(*zip_longest(*found)) if each][:MOST_QUERY_PASSAGES]
+        else:
+            chosen = await self._permitted(request)
+        self._handed_out |= dict.fromkeys(passage.note for passage in chosen)
+        return chosen
+
+    async def _permitted(self, request: Lookup) -> list[Passage]:
         found = await self._source.find(request, self.access)
         permitted = [passage for passage in found.passages if self.access.permits(passage.labels)]
         refused = {passage.note.path for passage in found.passages}.difference(
             passage.note.path for passage in permitted
         )
         self._withheld += found.held_back + len(refused)
-        chosen = _fitting(request, permitted, self.access)
-        self._handed_out |= dict.fromkeys(passage.note for passage in chosen)
-        return chosen
+        return _fitting(request, permitted, self.access)
 
     def answer(self, text: str) -> Answer:
         """`text` with every note that could have gone into it."""
@@ -105,8 +114,12 @@ def redacted_part(part: str, whole: str, access: Access) -> str:
 
 async def answer_lookup(request: Lookup, notes: PermittedNotes) -> Answer:
     """Raises Unmeetable when an obligation cannot be met."""
-    passages = await notes.find(request)
-    access, question = notes.access, "" if isinstance(request, Read) else request.query
+    return notes.answer(fulfilled(request, await notes.find(request), notes.access))
+
+
+def fulfilled(request: Lookup | Question, passages: Sequence[Passage], access: Access) -> str:
+    """The passages as the request's JSON answer, with the obligations met. Raises Unmeetable."""
+    question = "" if isinstance(request, Read) else request.query
     if any(
         "content" in path.split(".")
         for each in of_kind(access.obligations, RedactFields)
@@ -118,15 +131,16 @@ async def answer_lookup(request: Lookup, notes: PermittedNotes) -> Answer:
     def cut(text: str, max_words: int) -> str:
         return excerpt(text, question, max_words=max_words)
 
-    return notes.answer(
-        fulfil(_shaped(request, passages), access.obligations, access.peer, cut if question else None)
-    )
+    return fulfil(_shaped(request, passages), access.obligations, access.peer, cut if question else None)
 
 
-def _shaped(request: Lookup, passages: Sequence[Passage]) -> Json:
+def _shaped(request: Lookup | Question, passages: Sequence[Passage]) -> Json:
     if isinstance(request, Query):
         sources = [_source(passage, request.project) for passage in passages]
         found: Json = {"answer": "\n\n".join(passage.text for passage in passages), "sources": sources}
+    elif isinstance(request, Question):
+        # Under both names, since a field to redact may be named by its path in a search or in a query.
+        found = {name: [_source(passage, None) for passage in passages] for name in ("items", "sources")}
     elif not isinstance(request, Read):
         found = {"items": [_item(passage, request.project) for passage in passages]}
     elif passages:
@@ -140,7 +154,7 @@ def _shaped(request: Lookup, passages: Sequence[Passage]) -> Json:
     return {"ok": True, **found, "redactions_applied": False}
 
 
-def _source(passage: Passage, project: str) -> Json:
+def _source(passage: Passage, project: str | None) -> Json:
     return {
         "source_path": passage.note.path,
         "content": passage.text,

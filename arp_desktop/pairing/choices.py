@@ -61,7 +61,9 @@ def as_scopes(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> 
         scope = scope_of(scope_id, catalog)
         params = {each.name: value(each, given.get(each.name)) for each in scope.parameters}
         scopes.append(ScopeSelection(scope_id, checked_params(scope, params)))
-    return Sharing(scopes=tuple(scopes), tiers=tuple(sorted(set(sharing.tiers))), exact=True)
+    return Sharing(
+        scopes=tuple(scopes), chat=sharing.chat, tiers=tuple(sorted(set(sharing.tiers))), exact=True
+    )
 
 
 def sharing_of(grant: Grant | None) -> Sharing:

@@ -19,6 +19,7 @@ EXPIRES_SOON_S = 7 * DAY_S
 Role = Literal["inviter", "acceptor"]
 Announcement = Literal["paired", "paused", "ended"]
 Hold = Literal["paused", "revoked", "cancelled"]
+ChatReach = Literal["whole_model", "narrow"]
 CloudChange = Literal["suspend", "resume", "revoke", "cancel", "invite"]
 
 
@@ -47,6 +48,9 @@ class Allowance(msgspec.Struct, frozen=True):
     project: str | None
     given_at: float
     until: float | None = None
+
+    def covers(self, action: str, project: str | None, now: float) -> bool:
+        return (self.action, self.project) == (action, project) and (self.until is None or now < self.until)
 
 
 class PeerIdentity(msgspec.Struct, frozen=True):
@@ -92,6 +96,8 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Why it is no longer listed, once a poll has found out. "gone" may also be a pause that we cannot tell.
     why_unlisted: Literal["paused", "gone"] | None = None
     listed_scopes: tuple[ScopeSelection, ...] = ()
+    # The listed scopes are the inviter's. The gateway has let the peer in by one of them, so we invited.
+    listing_is_our_grant: bool = False
     seen_obligations: tuple[RawObligation, ...] | None = None
     # The peer has our owner. The gateway then lists the connection for only one of the two agents.
     same_owner: bool = False
@@ -105,6 +111,8 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # What the cloud has yet to be told.
     unsent_change: CloudChange | None = None
     granted_tiers: dict[str, tuple[Tier, ...]] = {}
+    # None leaves it to the terms: see chat.py.
+    chat: ChatReach | None = None
     allowances: tuple[Allowance, ...] = ()
     # What the owner last heard of it, or did themselves.
     announced: Announcement | None = None

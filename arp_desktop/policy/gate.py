@@ -9,6 +9,7 @@ import msgspec
 from arp_desktop.control.activity import EntryKind
 from arp_desktop.control.approvals import Choice
 from arp_desktop.policy.access import Access
+from arp_desktop.policy.chat import reaches_model, shares
 from arp_desktop.policy.connection import Allowance, Connection, ConnectionState
 from arp_desktop.policy.obligations import (
     Confirm,
@@ -30,7 +31,16 @@ from arp_desktop.policy.permits import (
     scopes_permit,
     shared_projects,
 )
-from arp_desktop.policy.requests import Chat, Lookup, Query, Request, UseTool, action_of, read_request
+from arp_desktop.policy.requests import (
+    Chat,
+    Lookup,
+    Query,
+    Question,
+    Request,
+    UseTool,
+    action_of,
+    read_request,
+)
 from arp_desktop.policy.scopes import FORCES, SERVED
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import RawObligation
@@ -154,6 +164,7 @@ def understand(body: Json, served: Collection[str]) -> Request | Deny:
     return request
 
 
+_NARROW = Deny("Chat does not reach the whole model on this connection.", NOT_SHARED)
 _NOT_LISTED = Deny("The gateway does not list the connection: it was revoked or paused there.", NOT_ACTIVE)
 _REFUSALS = {
     ConnectionState.REVOKED: Deny("The connection was revoked.", NOT_ACTIVE),
@@ -192,8 +203,15 @@ def admit(connection: Connection, request: Request, how_received: HowReceived, n
         if not decision.allowed:
             return Deny(_what_is_shared(connection, request), NOT_SHARED)
         fired = decision.fired
+    if isinstance(request, Chat) and not reaches_model(connection):
+        return _NARROW
+    lookups = request.lookups if isinstance(request, Question) else ()
+    if gone := next((each for each in lookups if not shares(connection, each, now)), None):
+        return Deny(f"Project {gone.project} is no longer shared.", NOT_SHARED)
     try:
-        passed = Pass(_obligations(connection, request, how_received), fired)
+        # What binds a search must not be escaped by asking in chat.
+        binding = (o for each in (request, *lookups) for o in _obligations(connection, each, how_received))
+        passed = Pass(tuple(dict.fromkeys(binding)), fired)
     except Unmeetable as unmet:
         return Deny(str(unmet))
 
@@ -209,8 +227,9 @@ def admit(connection: Connection, request: Request, how_received: HowReceived, n
 
 
 def access_for(connection: Connection, request: Request, obligations: tuple[Obligation, ...]) -> Access:
-    """What an admitted request may reach: the project that it names, in the tiers that the owner granted."""
-    projects = {request.project: connection.tiers(request.project)} if isinstance(request, Lookup) else {}
+    """What an admitted request may reach: the projects that it names, in the tiers that the owner granted."""
+    lookups = request.lookups if isinstance(request, Question) else [request]
+    projects = {each.project: connection.tiers(each.project) for each in lookups if isinstance(each, Lookup)}
     return Access(connection.peer, connection.id, projects, obligations)
 
 
@@ -241,6 +260,8 @@ def admit_call(connection: Connection, call: Call, nth_today: int, now: float) -
             check_meetable(obligations, on_text=False)
         except Unmeetable as unmet:
             return Deny(str(unmet))
+    if call.action == SERVED[Chat.action].cedar_action and not reaches_model(connection):
+        return _NARROW
     ages = _allowance_ages(connection.allowances, counted_as(connection, call), call.resource.id, now)
     return _ask_unless_confirmed(Pass(tuple(dict.fromkeys(obligations)), fired), ages)
 
@@ -279,12 +300,7 @@ def _allowance_ages(
     allowances: Iterable[Allowance], action: str, project: str | None, now: float
 ) -> list[float]:
     """Returns how many seconds ago the owner gave each remembered yes that still covers this."""
-    return [
-        now - allowance.given_at
-        for allowance in allowances
-        if (allowance.action, allowance.project) == (action, project)
-        and (allowance.until is None or now < allowance.until)
-    ]
+    return [now - each.given_at for each in allowances if each.covers(action, project, now)]
 
 
 def _ask_unless_confirmed(passed: Pass, ages: Sequence[float]) -> Pass | AskOwner:
@@ -305,7 +321,7 @@ def _why_ask_without_terms(connection: Connection, request: Request, how_receive
     if connection.role == "acceptor":
         return "You chose what to grant in the browser, so this app has not seen it."
     if not connection.listed:
-        if isinstance(request, Chat) or not how_received.live:
+        if request.action == Chat.action or not how_received.live:
             return "It is from another agent of yours, and this app has not seen the connection's terms."
     elif not scopes_permit(connection.listed_scopes, request):
         return "It is outside the scopes that the gateway lists. You may have granted it in return."

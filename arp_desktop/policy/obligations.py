@@ -105,6 +105,9 @@ class MaxSize(Obligation, frozen=True, tag="max_size_mb"):
     max: Annotated[float, msgspec.Meta(ge=0, le=2**31)]
 
 
+# These can be met on data, and not on free text.
+NEED_FIELDS = RedactFields | KeepFields | Aggregate
+
 D = TypeVar("D", bound=Obligation)
 
 _KINDS = {kind.__struct_config__.tag: kind for kind in Obligation.__subclasses__()}
@@ -147,7 +150,7 @@ def obligations_for(action: str, source: ObligationList, defaults: Json) -> tupl
     if source.both_directions:
         unexplained = _without_other_direction(unexplained, action)
     for raw in unexplained:
-        forcers = _scopes_forcing(raw) if source.both_directions else set()
+        forcers = scopes_forcing(raw) if source.both_directions else set()
         if not forcers or action in forcers:
             obligations.append(_read(_fill(raw, all_params), counts=action if forcers else ""))
     return tuple(dict.fromkeys(obligations))
@@ -177,7 +180,7 @@ def _without_other_direction(listed: list[RawObligation], action: str) -> list[R
     return left
 
 
-def _scopes_forcing(raw: RawObligation) -> set[str]:
+def scopes_forcing(raw: RawObligation) -> set[str]:
     """Returns the scopes that may have put it in a list, or none where that cannot be told."""
     if raw.type in _COMMONPLACE:
         return set()
@@ -215,7 +218,7 @@ def _read(raw: RawObligation, counts: str) -> Obligation:
 def check_meetable(obligations: Sequence[Obligation], *, on_text: bool) -> None:
     """Raises Unmeetable for what no answer could meet, so that a model is not run for nothing."""
     for each in obligations:
-        if on_text and isinstance(each, RedactFields | KeepFields | Aggregate):
+        if on_text and isinstance(each, NEED_FIELDS):
             raise Unmeetable(f"The obligation {each.as_raw().type} cannot be met on free text.")
         if isinstance(each, RedactPattern):
             _compile(each.pattern)

@@ -11,7 +11,16 @@ import msgspec
 
 from arp_desktop.policy.cedar import BadPolicy, Decision, Entity, Question, parse, plain_values, policy_set
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.requests import TOOL_SCOPES, Query, Read, Request, Search, UseMutatingTool, UseTool
+from arp_desktop.policy.requests import (
+    TOOL_SCOPES,
+    Chat,
+    Query,
+    Read,
+    Request,
+    Search,
+    UseMutatingTool,
+    UseTool,
+)
 from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FORCES, FULL_ACCESS, SERVED, with_implied
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import Grant, ScopeSelection
@@ -100,6 +109,23 @@ def _projects_named(policies: tuple[str, ...], asker: str, connection_id: str) -
     if opens("\0"):
         return ()
     return tuple(sorted(filter(opens, set(_QUOTED.findall("\n".join(policies))))))
+
+
+@lru_cache(maxsize=256)
+def permits_anything(policies: tuple[str, ...], asker: str, connection_id: str) -> bool:
+    """Whether they give full access, shown by permitting an action that no scope names."""
+    unheard_of = Call("unheard_of", Entity("UnheardOf", "unheard_of"), {})
+    return call_permitted(policies, asker, connection_id, unheard_of, None).allowed
+
+
+@lru_cache(maxsize=256)
+def permits_only_chat(policies: tuple[str, ...]) -> bool:
+    try:
+        permits = [each for text in policies for each in parse(text) if each["effect"] == "permit"]
+    except BadPolicy:
+        return False
+    chat = {"type": "Action", "id": SERVED[Chat.action].cedar_action}
+    return all(each["action"].get("entities", [each["action"].get("entity")]) == [chat] for each in permits)
 
 
 # Calls that a with_arp bot makes for a peer

@@ -46,6 +46,20 @@ class Chat(msgspec.Struct, frozen=True, tag="messaging.relay.to_principal", tag_
     text: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_CHAT_LENGTH)]
 
 
+class Question(msgspec.Struct, frozen=True, tag="question", tag_field="action"):
+    """A chat that is answered from the shared notes. No peer can send one: `chat.as_question` makes it."""
+
+    action: ClassVar[str] = Chat.action
+    project: ClassVar[None] = None
+    text: str
+    # One for each shared project. They stand for what is permitted, and do not hold the text.
+    lookups: tuple[Search | Query, ...]
+
+    @property
+    def query(self) -> str:
+        return self.text[:MAX_QUERY_LENGTH]
+
+
 class UseTool(msgspec.Struct, frozen=True, tag="tools.invoke.read", tag_field="action"):
     """It has no text, so that a peer who may only use a tool cannot chat by this route."""
 
@@ -62,7 +76,8 @@ class UseMutatingTool(UseTool, frozen=True, tag="tools.invoke.mutating"):
 Lookup = Search | Read | Query
 # These can have effects, so none is run twice, or before the owner has agreed.
 ActionRequest = Chat | UseTool | UseMutatingTool
-Request = Lookup | ActionRequest
+_Sendable = Lookup | ActionRequest
+Request = _Sendable | Question
 
 LOOKUP_ACTIONS = frozenset({Search.action, Read.action, Query.action})
 ACTIONS = LOOKUP_ACTIONS | {Chat.action}
@@ -85,13 +100,13 @@ def read_request(body: Json) -> Request:
     # The gateway judges this figure, so it stands in where the body gives no other.
     if isinstance(context, dict) and "requested_tokens" in context:
         fields.setdefault("max_tokens", context["requested_tokens"])
-    request: Request = msgspec.convert(fields, Request, strict=False)
+    request: Request = msgspec.convert(fields, _Sendable, strict=False)
     return request
 
 
 def words_of(request: Request) -> str:
     """What the peer itself wrote."""
-    if isinstance(request, Chat):
+    if isinstance(request, Chat | Question):
         return request.text
     if isinstance(request, UseTool):
         return msgspec.json.encode(request.args).decode()
@@ -100,4 +115,4 @@ def words_of(request: Request) -> str:
 
 def without_chat_text(request: Request) -> Request:
     """Leaves out a chat's text, which no verdict depends on, so that it need not be stored twice."""
-    return msgspec.structs.replace(request, text="…") if isinstance(request, Chat) else request
+    return msgspec.structs.replace(request, text="…") if isinstance(request, Chat | Question) else request

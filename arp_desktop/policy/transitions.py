@@ -9,12 +9,14 @@ from arp_desktop.policy.access import Tier
 from arp_desktop.policy.connection import (
     Allowance,
     Announcement,
+    ChatReach,
     CloudChange,
     Connection,
     PeerIdentity,
     Role,
     has_quote,
 )
+from arp_desktop.policy.scopes import with_implied
 from arp_desktop.protocol.encoding import epoch_seconds
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.grant import Grant, RawObligation
@@ -136,11 +138,12 @@ class Revoked:
 
 @dataclass(frozen=True)
 class Narrowed:
-    """A rescope was made. Of the granted tiers, only those among `tiers` stay."""
+    """A rescope was made. The granted tiers and the whole model stay only where it has them too."""
 
     # None for a renewal with the same terms.
     to: Grant | None
     tiers: dict[str, tuple[Tier, ...]]
+    whole_model: bool = False
 
 
 class NarrowingUndone:
@@ -151,6 +154,11 @@ class NarrowingUndone:
 class TiersSet:
     project: str
     tiers: tuple[Tier, ...]
+
+
+@dataclass(frozen=True)
+class ChatSet:
+    reach: ChatReach | None
 
 
 @dataclass(frozen=True)
@@ -195,9 +203,10 @@ class FoundSameOwner:
 
 @dataclass(frozen=True)
 class RequestRelayed:
-    """The gateway has just let a request through, with these obligations."""
+    """The gateway has just let a request through, with these obligations and by these policies."""
 
     obligations: tuple[RawObligation, ...]
+    fired: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -292,6 +301,7 @@ Event = (
     | Narrowed
     | NarrowingUndone
     | TiersSet
+    | ChatSet
     | AllowanceGiven
     | AllowanceForgotten
     | PeerConfirmed
@@ -382,13 +392,16 @@ def after(old: Connection, event: Event) -> Connection:
             return _without_pause(old)
         case Revoked():
             return _ended_here(old, old.hold_reason if old.is_over else "You revoked it.", "revoke")
-        case Narrowed(to, tiers):
+        case Narrowed(to, tiers, whole_model):
             kept = {p: tuple(t for t in had if t in tiers.get(p, ())) for p, had in old.granted_tiers.items()}
-            return replace(_with_tiers(old, kept), narrowed_to=to)
+            chat = None if old.chat == "whole_model" and not whole_model else old.chat
+            return replace(_with_tiers(old, kept), narrowed_to=to, chat=chat)
         case NarrowingUndone():
             return replace(old, narrowed_to=None)
         case TiersSet(project, tiers):
             return _with_tiers(old, old.granted_tiers | {project: tiers})
+        case ChatSet(reach):
+            return replace(old, chat=reach)
         case AllowanceGiven(given):
             return replace(old, allowances=(*_other_allowances(old, given.action, given.project), given))
         case AllowanceForgotten(action, project):
@@ -406,10 +419,12 @@ def after(old: Connection, event: Event) -> Connection:
             )
         case FoundSameOwner():
             return replace(old, same_owner=True)
-        case RequestRelayed(obligations):
+        case RequestRelayed(obligations, fired):
             # For a connection that is never listed, this may be the only sign that a pause has ended.
             why_unlisted = old.why_unlisted if old.ever_listed else None
-            return _if_different(old, replace(old, seen_obligations=obligations, why_unlisted=why_unlisted))
+            new = replace(old, seen_obligations=obligations, why_unlisted=why_unlisted)
+            invited = old.listing_is_our_grant or (old.terms is None and _is_listed_policy(old, fired))
+            return _if_different(old, replace(new, listing_is_our_grant=invited))
         case PeerShown(identity, replaced):
             return _if_different(old, _with_identity(old, identity, replaced))
         case PausedInCloud():
@@ -454,7 +469,7 @@ def passed_to_rescopes(original: Connection, event: Event) -> Event | None:
             return OriginalResumed()
         case Revoked() | AcceptedAfterCancel() | Narrowed():
             return InvitationCancelled()
-        case PeerConfirmed():
+        case PeerConfirmed() | ChatSet("narrow"):
             return event
     return None
 
@@ -483,6 +498,12 @@ def _other_allowances(old: Connection, action: str, project: str | None) -> tupl
 def _if_different(old: Connection, new: Connection) -> Connection:
     """For the events of every request, which must not wait for the disk when they bring nothing new."""
     return old if new == old else new
+
+
+def _is_listed_policy(old: Connection, fired: tuple[str, ...]) -> bool:
+    """The gateway numbers both directions' policies, the inviter's first. A scope has at least one."""
+    listed = {scope.id for scope in with_implied(old.listed_scopes)}
+    return any(f"policy{number}" in fired for number in range(len(listed)))
 
 
 def _with_row(old: Connection, row: ListedConnection) -> Connection:

@@ -91,7 +91,7 @@ async def test_a_long_note_is_found_by_its_matching_part_and_read_whole(agent):
 
 
 async def test_what_a_peer_says_is_kept_stamped_and_private(agent):
-    assert "kept" in await agent.chat("hiring, for project alpha", MYTHOS)
+    await agent.keep("hiring, for project alpha", MYTHOS)
     (note,) = (await agent.library.page(NoteFilter(peer=MYTHOS.peer, private=True), 0, 10)).notes
     assert (note.text, note.connection_id) == ("hiring, for project alpha", "conn_1")
     assert await leaving(agent, "hiring") == []

@@ -9,6 +9,7 @@ from aiohttp import web
 from arp_desktop.control.approvals import DecideApproval, ListApprovals
 from arp_desktop.control.events import Notice
 from arp_desktop.control.host import PauseSharing, ResumeSharing
+from arp_desktop.notes.questions import NOTHING_ANSWERS
 from arp_desktop.protocol.encoding import b64
 from arp_desktop.protocol.envelope import REQUEST, RESPONSE, new_message
 from arp_desktop.protocol.grant import Grant
@@ -141,9 +142,9 @@ async def test_listed_only_and_queued_asks_until_obligations_were_seen(stage):
 async def test_listed_only_and_outside_the_scopes_asks_and_can_be_remembered(stage, bot, live):
     await stage.list_only()
     approval, answer = await asks_owner(stage, {"text": "hello"}, "always", live=live)
-    assert "always" in approval.choices and answer == bot.reply
+    assert "always" in approval.choices and answer == NOTHING_ANSWERS
     await stage.restart()
-    assert await stage.ask({"text": "again"}, live=live) == bot.reply
+    assert await stage.ask({"text": "again"}, live=live) == NOTHING_ANSWERS
     assert is_denial((await asks_owner(stage, search("beta"), live=live))[1])
 
 
@@ -197,7 +198,9 @@ async def test_a_quote_in_a_listed_parameter_pauses_the_connection(stage, projec
 
 async def test_narrowing_holds_before_the_peer_accepts(stage):
     await stage.pair(
-        SHARE_ALPHA | CHAT, narrowed_to=grant(CHAT | {"notes.search": {"collection_id": "beta"}})
+        SHARE_ALPHA | CHAT,
+        narrowed_to=grant(CHAT | {"notes.search": {"collection_id": "beta"}}),
+        chat="whole_model",
     )
     assert is_denial(await stage.ask(search()))
     assert is_denial(await stage.ask(search("beta")))

@@ -102,7 +102,7 @@ async def test_a_note_retagged_during_the_prompt_does_not_leave(stage, bot):
 
 
 async def test_text_reaches_the_model_only_after_the_owner_allows_it(stage, bot):
-    await stage.list_only(SHARE_ALPHA)
+    await stage.pair(SHARE_ALPHA, terms=None, chat="whole_model")
     thid = await stage.send({"text": "hello"})
     approval = await stage.approval()
     assert (approval.asked, approval.would_send, bot.asked("chat")) == ("hello", None, [])

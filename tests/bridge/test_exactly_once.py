@@ -28,7 +28,7 @@ HELLO = {"text": "hello"}
 async def stage(stage, monkeypatch):
     monkeypatch.setattr("arp_desktop.host.host.CHAT_GRACE_S", 0)
     await stage.restart()
-    await stage.pair(SHARE_ALPHA | CHAT)
+    await stage.pair(SHARE_ALPHA | CHAT, chat="whole_model")
     return stage
 
 

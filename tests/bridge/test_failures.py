@@ -16,7 +16,7 @@ HELLO = {"text": "hello"}
 @pytest.fixture
 async def stage(stage, monkeypatch, tmp_path):
     monkeypatch.setattr("arp_desktop.host.host.CHAT_GRACE_S", 0)
-    await stage.pair(SHARE_ALPHA | CHAT)
+    await stage.pair(SHARE_ALPHA | CHAT, chat="whole_model")
     stage.shell = Shell(tmp_path / "anna", stage.home)
     return stage
 

@@ -15,7 +15,8 @@ HELLO = {"text": "hello"}
 async def pair_with(stage, kind, scopes=SHARE_ALPHA | CHAT, **params):
     terms = grant(scopes)
     await stage.pair(
-        terms=msgspec.structs.replace(terms, obligations=(*terms.obligations, RawObligation(kind, params)))
+        terms=msgspec.structs.replace(terms, obligations=(*terms.obligations, RawObligation(kind, params))),
+        chat="whole_model",
     )
 
 
@@ -38,7 +39,7 @@ async def test_a_placeholder_is_filled_from_its_scope(stage, bot):
 
 
 async def test_a_chat_limit_does_not_throttle_searches_and_survives_a_restart(stage, bot):
-    await stage.pair(SHARE_ALPHA | CHAT)
+    await stage.pair(SHARE_ALPHA | CHAT, chat="whole_model")
     for _ in range(10):
         assert await stage.ask(HELLO) == bot.reply
     await stage.restart()

@@ -7,8 +7,9 @@ import time
 import pytest
 
 from arp_desktop.cloud.reconnecting import SLEPT_AFTER_S
+from arp_desktop.policy.scopes import FULL_ACCESS
 from arp_desktop.protocol.envelope import read_envelope
-from tests.support.hosts import CHAT, SHARE_ALPHA, search
+from tests.support.hosts import search
 from tests.support.kyberbot import KyberBot
 from tests.support.processes import host_process
 from tests.support.scripted_gateway import ScriptedGateway
@@ -21,7 +22,7 @@ class Scene:
     def __init__(self, folder, gateway, bot):
         self.gateway, self.bot = gateway, bot
         self.atlas, self.mythos = gateway.add("atlas"), gateway.add("mythos")
-        gateway.list(self.atlas, self.mythos, SHARE_ALPHA | CHAT)
+        gateway.list(self.atlas, self.mythos, {FULL_ACCESS: {}})
         self.host = host_process(folder / "home", bot.root, gateway.handoff(self.atlas))
 
     def request(self, body):

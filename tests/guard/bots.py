@@ -106,7 +106,8 @@ class Scene:
         """Returns the connection's id, which is the peer's name."""
         peer = peer or self.mythos
         fields = {"role": "inviter", "terms": self.terms(scopes, peer, obligations, policies)} | fields
-        connection = Connection(id=_name(peer), peer=peer.did, **fields)
+        # As with sharing(chat=True).
+        connection = Connection(id=_name(peer), peer=peer.did, **{"chat": "whole_model"} | fields)
         await self.in_bridge(lambda bridge: put(bridge.connections, connection))
         return await self.list_only(scopes, peer)
 

@@ -50,7 +50,7 @@ async def test_a_pending_narrowing_holds_at_once(scene):
 
 async def test_without_terms_the_reason_says_how_to_supply_them(scene):
     bot = await scene.start()
-    await scene.list_only(CHAT | WEATHER)
+    await scene.pair(CHAT | WEATHER, terms=None)
     reason = (await scene.ask("weather"))["reason"]
     assert "invitation link" in reason and "sign_in" in reason and not bot.ran
 

@@ -50,6 +50,7 @@ EVERY_EVENT = [
     t.AllowanceForgotten("notes.search", "alpha"),
     t.PeerConfirmed(NEW_KEY),
     t.FoundInAccount(row(), True),
+    t.ChatSet("narrow"),
     t.RequestRelayed(()),
     t.LostByGateway("Lost."),
     t.CloudTold("revoke"),

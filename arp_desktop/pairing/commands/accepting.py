@@ -24,6 +24,7 @@ from arp_desktop.policy.transitions import (
     AcceptedBySibling,
     AcceptedHere,
     AcceptingInBrowser,
+    ChatSet,
     Event,
     InvitationRead,
     OriginalPaused,
@@ -114,7 +115,7 @@ async def _pair(
     async with workspace.accounts.announcing:
         await api.accept(signed)
         accepted = AcceptedHere(proposal.grant, returned, prepared.tiers)
-        kept = await _keep(agent, proposal, "acceptor", accepted)
+        kept = await _keep(agent, proposal, "acceptor", accepted, ChatSet(prepared.chat))
         await begin(agent, kept)
         if inviter:
             same_owner = proposal.issuer == agent.identity.owner_did
@@ -135,7 +136,8 @@ async def _continue_in_browser(
     projects, now = prepared.draft.direction.projects, time.time()
     covered = requests_covered(prepared.grant, review.peer, proposal.connection_id, projects)
     allowances = tuple(Allowance(each.action, each.project, now) for each in covered if each.project != "")
-    await _keep(agent, proposal, "acceptor", AcceptingInBrowser(proposal.grant, allowances, prepared.tiers))
+    accepting = AcceptingInBrowser(proposal.grant, allowances, prepared.tiers)
+    await _keep(agent, proposal, "acceptor", accepting, ChatSet(prepared.chat))
     if inviter := sibling(workspace, agent, proposal.subject):
         await _keep_as_inviter(inviter, proposal, review)
     # Never the page that the link named: a look-alike would ask for the recovery phrase.
@@ -165,7 +167,7 @@ async def _keep_as_inviter(agent: Agent, proposal: Proposal, review: Review, *ev
         events += (OwnTermsRead(terms, review.link),)
         if old := connections.get(proposal.replaces or None):
             events += (OriginalPaused(),) if old.is_paused and known is None else ()
-            await connections.apply(old.id, narrowing(old, terms, {}))
+            await connections.apply(old.id, narrowing(old, terms, {}, whole_model=False))
     return await _keep(agent, proposal, "inviter", *events)
 
 

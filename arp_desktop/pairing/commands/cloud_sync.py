@@ -196,7 +196,7 @@ async def _learn_row(agent: Agent, row: CloudConnection) -> None:
     elif not (known and known.was_accepted):
         # The gateway will not list this one.
         as_listed = ListedConnection(row.connection_id, peer, purpose=row.purpose, expires_at=row.expires_at)
-        new = Connection(id=row.connection_id, peer=peer, created_at=time.time())
+        new = connections.first_seen(row.connection_id, peer)
         await connections.apply(new.id, FoundInAccount(as_listed, same_owner=shared), if_new=new)
 
 

@@ -56,7 +56,8 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
     old = agent.bridge.connections.get(command.replaces)
     if old is None:
         return await _issue_or_refer_to_browser(workspace, agent, _new_invitation(command, prepared, None))
-    await agent.bridge.connections.apply(old.id, narrowing(old, prepared.grant, prepared.tiers))
+    whole_model = prepared.draft.sharing.chat
+    await agent.bridge.connections.apply(old.id, narrowing(old, prepared.grant, prepared.tiers, whole_model))
     await tell_cloud(workspace, agent)
     if not prepared.grant.policies:
         summary = f"{display_name(old.peer)} can no longer ask {agent.name} anything on this connection."
@@ -199,6 +200,7 @@ def _new_invitation(command: Invite, prepared: PreparedGrant, old: Connection | 
         # Or the peer could end a pause by accepting.
         hold="paused" if old and old.is_paused else None,
         granted_tiers=prepared.tiers,
+        chat=prepared.chat,
         expiry_warned=command.days * DAY_S <= EXPIRES_SOON_S,
     )
 

@@ -41,7 +41,7 @@ from arp_desktop.pairing.invitations import check_grant
 from arp_desktop.pairing.owner_api import OwnerApi
 from arp_desktop.policy.access import Tier
 from arp_desktop.policy.cedar import BadPolicy
-from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.connection import ChatReach, Connection
 from arp_desktop.policy.requests import Chat
 from arp_desktop.policy.scopes import FULL_ACCESS
 from arp_desktop.policy.transitions import Narrowed
@@ -154,6 +154,10 @@ class PreparedGrant:
         ticked = tuple(map(Tier, self.draft.sharing.tiers))
         return dict.fromkeys(self.draft.direction.projects, ticked) if ticked else {}
 
+    @property
+    def chat(self) -> ChatReach | None:
+        return "whole_model" if self.draft.sharing.chat else None
+
 
 @handler()
 async def describe_sharing(workspace: Workspace, command: DescribeSharing) -> Draft:
@@ -229,11 +233,13 @@ async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, g
     raise _not_as_shown("The cloud turned the scopes into something other than what you were shown")
 
 
-def narrowing(old: Connection, grant: Grant, tiers: dict[str, tuple[Tier, ...]]) -> Narrowed:
+def narrowing(
+    old: Connection, grant: Grant, tiers: dict[str, tuple[Tier, ...]], whole_model: bool
+) -> Narrowed:
     """The event that holds `old` to what both its terms and a rescope's allow, until the peer accepts."""
     terms = old.terms
     renewal = terms is not None and (terms.scopes, fingerprint(terms)) == (grant.scopes, fingerprint(grant))
-    return Narrowed(None if renewal else grant, tiers)
+    return Narrowed(None if renewal else grant, tiers, whole_model)
 
 
 def _not_as_shown(cause: str) -> Problem:

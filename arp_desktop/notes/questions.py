@@ -1,0 +1,78 @@
+"""Answering a question in plain words from the notes that a connection shares."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from arp_desktop.notes.passages import excerpt
+from arp_desktop.notes.source import PermittedNotes, fulfilled
+from arp_desktop.policy.access import Answer
+from arp_desktop.policy.obligations import NEED_FIELDS, Summarize, fulfil, of_kind
+from arp_desktop.policy.requests import Question
+from arp_desktop.protocol.encoding import Json
+from arp_desktop.wording import counted
+
+NOTHING_ANSWERS = (
+    "Nothing that is shared with you answers that. Your message was kept for this agent's owner."
+)
+
+# A passage that had to be cut shorter than this would say too little.
+_FEWEST_WORDS = 10
+
+
+class Quote(NamedTuple):
+    """What may leave of a passage, once the obligations are met."""
+
+    # Its title and heading, either of which may have been redacted.
+    source: str
+    text: str
+
+
+class Quoted(NamedTuple):
+    answer: Answer
+    # What the answer was made from, which is all that a model may be shown.
+    quotes: Sequence[Quote] = ()
+
+
+async def answer_question(question: Question, notes: PermittedNotes) -> Quoted:
+    """Answers with the best passages under their titles, as readable text. Raises Unmeetable.
+
+    The passages first meet the obligations as data, so that chat gives no more than a search or query would.
+    """
+    access = notes.access
+    found = msgspec.json.decode(fulfilled(question, await notes.find(question), access))
+    quotes = _quotes(found)
+    if quotes:
+        limits = (each.max_words for each in of_kind(access.obligations, Summarize))
+        text = _as_text(quotes, question.query, min(limits, default=2**31))
+    elif found.get("count"):
+        text = f"Found {counted(found['count'], 'matching passage')}. Only the count is shared."
+    else:
+        return Quoted(Answer(NOTHING_ANSWERS, withheld=notes.answer("").withheld))
+    on_text = [each for each in access.obligations if not isinstance(each, NEED_FIELDS)]
+    return Quoted(notes.answer(fulfil(text, on_text, access.peer)), quotes)
+
+
+def _quotes(found: Json) -> list[Quote]:
+    """Takes of each passage what the obligations have left in both of its forms."""
+    quotes = []
+    for item, source in zip(found.get("items", ()), found.get("sources", ()), strict=False):
+        title, heading, text = (
+            item.get(name) and source.get(name) for name in ("title", "heading", "content")
+        )
+        if text:
+            quotes.append(Quote(" > ".join(dict.fromkeys(filter(None, (title, heading)))), text))
+    return quotes
+
+
+def _as_text(quotes: Sequence[Quote], question: str, most_words: int) -> str:
+    parts: list[str] = []
+    for source, text in quotes:
+        opening = f"From “{source}”:\n" if source else ""
+        room = most_words - len(opening.split())
+        if parts and room < min(_FEWEST_WORDS, len(text.split())):
+            break
+        parts.append(opening + excerpt(text, question, max_words=room) if room > 0 else text)
+        most_words -= len(parts[-1].split())
+    return "\n\n".join(parts)
