@@ -123,7 +123,8 @@ def _prompt(question: str, excerpts: Sequence[Excerpt]) -> list[Json]:
 def _checked(reply: str, excerpts: Sequence[Excerpt]) -> str:
     """Returns the reply with its citations. Raises a Problem for one that the passages do not bear out."""
     statements = _CITATION.sub(" ", reply)
-    if _NO_ANSWER in reply or not any(map(str.isalnum, statements)):
+    only_a_title = any(statements.strip() in each.label for each in excerpts)
+    if _NO_ANSWER in reply or only_a_title or not any(map(str.isalnum, statements)):
         raise Problem("The model found no answer in the passages.")
     if len(reply) > _MOST_CHARACTERS or _NOT_PROSE.search(reply):
         raise Problem("The model's answer was not a few plain sentences.")

@@ -130,6 +130,13 @@ async def test_a_redacted_title_is_not_given_to_it(stage, model):
     assert "offsite is in May" in model.prompts[0] and "Zebra" not in model.prompts[0]
 
 
+async def test_a_title_alone_is_no_answer(stage, model):
+    await stage.host.run(Remember("atlas", "# Zebra\n\nThe offsite is in May", project="alpha"))
+    await pair(stage)
+    model.reply = "[1] Zebra"
+    assert "offsite is in May" in (await stage.ask(QUERY | {"query": "offsite"}))["answer"]
+
+
 async def test_its_answer_keeps_within_the_tokens_that_were_asked_for(stage, model):
     await pair(stage)
     model.reply = "They are hiring, " * 20 + "[1]"
