@@ -26,7 +26,7 @@ from arp_desktop.policy.obligations import (
     Unmeetable,
     fulfil,
 )
-from arp_desktop.policy.requests import LOOKUP_ACTIONS, TOOL_SCOPES, ActionRequest, Chat
+from arp_desktop.policy.requests import ACTIONS, TOOL_SCOPES, ActionRequest, Chat
 from arp_desktop.protocol.encoding import Json
 
 log = logging.getLogger(__name__)
@@ -48,10 +48,11 @@ class ProgramAnswerer:
     @property
     def actions(self) -> frozenset[str]:
         handled = frozenset({Chat.action, *TOOL_SCOPES} if self.deliver else ())
-        return handled | LOOKUP_ACTIONS if self.source else handled
+        return handled | ACTIONS if self.source else handled
 
     async def run_action(self, request: ActionRequest, asker: Asker) -> Json | str:
-        assert self.deliver, "without it no action is served"
+        if self.deliver is None:
+            raise AgentFailed("Chat is open to the bot itself, which has no handle_message.")
         body: Json = (
             {"text": request.text}
             if isinstance(request, Chat)

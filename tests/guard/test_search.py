@@ -13,6 +13,7 @@ ALPHA = {
     "notes.read": {"collection_id": "alpha"},
     "knowledge.query": {"kb_id": "alpha"},
 }
+CHAT = {"messaging.relay.to_principal": {}}
 PLAN = SearchResult("The launch is on 15 March.", "alpha", title="Plan")
 SECRET = "The wifi password is Tr0ub4dor&3x."
 
@@ -156,3 +157,22 @@ async def test_an_agent_with_no_bot_takes_the_hook_too(scene):
     await scene.start(agent=agent)
     await scene.pair(ALPHA)
     assert (await scene.ask(search()))["items"][0]["content"] == PLAN.text
+
+
+async def test_chat_that_was_not_opened_to_the_bot_is_answered_from_its_permitted_results(scene):
+    bot = await scene.start(on_search=lambda query, project: [SearchResult("launch HIDDEN"), PLAN])
+    await scene.pair(ALPHA | CHAT, chat=None)
+    answer = await scene.ask("When is the launch?")
+    assert PLAN.text in answer and "HIDDEN" not in answer
+    assert [entry.action for entry in await scene.activity()] == [*CHAT] and not bot.ran
+
+
+async def test_a_program_that_only_searches_answers_such_chat_too(scene):
+    class Librarian(AsyncBot):
+        handle_message = None
+
+    await scene.start(Librarian(), on_search=lambda query, project: [PLAN])
+    await scene.pair(ALPHA | CHAT, chat=None)
+    await scene.pair(ALPHA | CHAT, scene.hermes, chat="whole_model")
+    assert PLAN.text in await scene.ask("When is the launch?")
+    assert (await scene.ask("When is the launch?", scene.hermes))["error"] == "agent_error"
