@@ -13,7 +13,7 @@ import math
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -23,7 +23,7 @@ from typing import Protocol
 import msgspec
 
 from arp_desktop.answerers.base import Answerer, KeepsMessages, RunsActions
-from arp_desktop.answerers.model import query_answer, query_excerpts
+from arp_desktop.answerers.model import chat_answer, query_answer, query_quotes
 from arp_desktop.bridge import approvals
 from arp_desktop.bridge.agent_watch import READ_ATTEMPTS, AgentWatch
 from arp_desktop.bridge.connections import Connections
@@ -35,8 +35,9 @@ from arp_desktop.cloud.agent_calls import AgentCutOff, AgentDown, AgentFailed, A
 from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.approvals import Approval
 from arp_desktop.control.events import Notice, Recorded
+from arp_desktop.control.model import ModelChoice
 from arp_desktop.errors import Problem
-from arp_desktop.notes.questions import NOTHING_ANSWERS, answer_question
+from arp_desktop.notes.questions import NOTHING_ANSWERS, Quote, answer_question
 from arp_desktop.notes.source import PermittedNotes, answer_lookup
 from arp_desktop.policy.access import Answer
 from arp_desktop.policy.chat import as_question, has_full_access, reaches_model
@@ -447,38 +448,50 @@ class Pipeline:
         access = access_for(self._gatekeeper.connection_of(incoming.summary), request, passed.obligations)
         notes = PermittedNotes(self._answerer.source, access)
         if isinstance(request, Question):
-            return Allowed((await answer_question(request, notes)).answer, passed)
-        allowed = Allowed(await answer_lookup(request, notes), passed)
-        return (
-            await self._word_by_model(incoming, request, allowed) if isinstance(request, Query) else allowed
-        )
+            answer, quotes = await answer_question(request, notes)
+        else:
+            answer = await answer_lookup(request, notes)
+            quotes = query_quotes(answer.text) if isinstance(request, Query) else ()
+        allowed = Allowed(answer, passed)
+        if quotes and self._context.settings.now.model:
+            return await self._word_by_model(incoming, allowed, quotes)
+        return allowed
 
-    async def _word_by_model(self, incoming: IncomingRequest, request: Query, allowed: Allowed) -> Allowed:
-        """Has the model, if one is set, word a finished answer. Whatever fails, the passages remain."""
-        sent, obligations = allowed.answer.text, allowed.passed.obligations
-        if not (self._context.settings.now.model and (excerpts := query_excerpts(sent))):
-            return allowed
+    async def _word_by_model(
+        self, incoming: IncomingRequest, allowed: Allowed, quotes: Sequence[Quote]
+    ) -> Allowed:
+        """Has the model word a finished answer from its quotes. Whatever fails, the passages remain."""
+        request, obligations = incoming.request, allowed.passed.obligations
+        assert isinstance(request, Query | Question), "no other answer has quotes"
         try:
-            # It may have waited long for its turn, and what a model was sent cannot be called back.
-            await self._catch_up(incoming)
-            why = msgspec.structs.replace(incoming.why_allowed(allowed.answer), approved=True)
+            if (model := await self._model_that_may_see(incoming, allowed)) is None:
+                return allowed
+            written = await self._context.model.write(model, request.query, quotes, obligations)
+            if isinstance(request, Query):
+                text = query_answer(request, allowed.answer.text, written, obligations)
+            else:
+                text = chat_answer(written, quotes, obligations, incoming.summary.peer)
+        except (Problem, Unmeetable) as failure:
+            cause = failure.cause if isinstance(failure, Problem) else str(failure)
+            return Allowed(allowed.answer, allowed.passed, f"{cause} The passages were the answer.")
+        answer = msgspec.structs.replace(allowed.answer, text=text)
+        return Allowed(answer, allowed.passed, f"Written by {model}.")
+
+    async def _model_that_may_see(self, incoming: IncomingRequest, allowed: Allowed) -> ModelChoice | None:
+        """Checks that the answer may still leave, since what a model was sent cannot be called back."""
+        await self._catch_up(incoming)
+        why = msgspec.structs.replace(incoming.why_allowed(allowed.answer), approved=True)
+        try:
             verdict = await self._gatekeeper.recheck(incoming.summary, why)
-            model = self._context.settings.now.model
-            if model is None or verdict.if_allowed.obligations != obligations:
-                return allowed
-            # The owner approves the very text that is sent, and until then no note leaves this computer.
-            if isinstance(verdict, AskOwner) and not (incoming.approved or model.on_this_computer):
-                return allowed
-            written = await self._context.model.write(model, request.query, excerpts, obligations)
-            answer = msgspec.structs.replace(
-                allowed.answer, text=query_answer(request, sent, written, obligations)
-            )
         except Denied:
             # Delivery holds or drops it, like any answer that is no longer allowed.
-            return allowed
-        except Problem as problem:
-            return Allowed(allowed.answer, allowed.passed, f"{problem.cause} The passages were the answer.")
-        return Allowed(answer, allowed.passed, f"Written by {model}.")
+            return None
+        model = self._context.settings.now.model
+        if model is None or verdict.if_allowed.obligations != allowed.passed.obligations:
+            return None
+        # The owner approves the very text that is sent, and until then no note leaves this computer.
+        waits_for_owner = isinstance(verdict, AskOwner) and not incoming.approved
+        return None if waits_for_owner and not model.on_this_computer else model
 
     async def _keep_as_note(self, incoming: IncomingRequest) -> None:
         """Has the notes agent keep a chat message. The inbox says so first, so no restart repeats that."""

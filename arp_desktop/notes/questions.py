@@ -31,7 +31,7 @@ class Quote(NamedTuple):
 
 class Quoted(NamedTuple):
     answer: Answer
-    # What the answer was made from, which is all that a model may be shown.
+    # The passages as they stand in the answer, which is all that a model may be shown.
     quotes: Sequence[Quote] = ()
 
 
@@ -45,13 +45,21 @@ async def answer_question(question: Question, notes: PermittedNotes) -> Quoted:
     quotes = _quotes(found)
     if quotes:
         limits = (each.max_words for each in of_kind(access.obligations, Summarize))
-        text = _as_text(quotes, question.query, min(limits, default=2**31))
+        quotes = _fitted(quotes, question.query, min(limits, default=2**31))
+        text = "\n\n".join(_opening(each.source) + each.text for each in quotes)
     elif found.get("count"):
         text = f"Found {counted(found['count'], 'matching passage')}. Only the count is shared."
     else:
         return Quoted(Answer(NOTHING_ANSWERS, withheld=notes.answer("").withheld))
     on_text = [each for each in access.obligations if not isinstance(each, NEED_FIELDS)]
-    return Quoted(notes.answer(fulfil(text, on_text, access.peer)), quotes)
+    sent = fulfil(text, on_text, access.peer)
+    # A pattern may match only once the passages are joined.
+    whole = [each for each in quotes if _opening(each.source) + each.text in sent]
+    return Quoted(notes.answer(sent), whole)
+
+
+def source_words(title: str | None, heading: str | None) -> str:
+    return " > ".join(dict.fromkeys(filter(None, (title, heading))))
 
 
 def _quotes(found: Json) -> list[Quote]:
@@ -62,17 +70,22 @@ def _quotes(found: Json) -> list[Quote]:
             item.get(name) and source.get(name) for name in ("title", "heading", "content")
         )
         if text:
-            quotes.append(Quote(" > ".join(dict.fromkeys(filter(None, (title, heading)))), text))
+            quotes.append(Quote(source_words(title, heading), text))
     return quotes
 
 
-def _as_text(quotes: Sequence[Quote], question: str, most_words: int) -> str:
-    parts: list[str] = []
+def _fitted(quotes: Sequence[Quote], question: str, most_words: int) -> list[Quote]:
+    """Cuts the quotes to a word limit that holds for all of them together, with their openings."""
+    fitted: list[Quote] = []
     for source, text in quotes:
-        opening = f"From “{source}”:\n" if source else ""
-        room = most_words - len(opening.split())
-        if parts and room < min(_FEWEST_WORDS, len(text.split())):
+        room = most_words - len(_opening(source).split())
+        if fitted and room < min(_FEWEST_WORDS, len(text.split())):
             break
-        parts.append(opening + excerpt(text, question, max_words=room) if room > 0 else text)
-        most_words -= len(parts[-1].split())
-    return "\n\n".join(parts)
+        quote = Quote(source, excerpt(text, question, max_words=room)) if room > 0 else Quote("", text)
+        fitted.append(quote)
+        most_words = room - len(quote.text.split())
+    return fitted
+
+
+def _opening(source: str) -> str:
+    return f"From “{source}”:\n" if source else ""
