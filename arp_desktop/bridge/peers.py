@@ -85,9 +85,14 @@ class Peers:
     def _latest(self, did: str) -> AgentDocument | None:
         return self._known.get(did, (0, None))[1]
 
+    def _is_fresh(self, did: str, since: float) -> bool:
+        return did in self._known and self._known[did][0] >= since
+
     async def _fetch_unless_fresh(self, did: str, since: float) -> None:
+        if self._is_fresh(did, since) and did not in self._fetching:
+            return
         async with self._fetching.setdefault(did, asyncio.Lock()):
-            if did in self._known and self._known[did][0] >= since:
+            if self._is_fresh(did, since):
                 return
             began = time.monotonic()
             document = await self._context.gateway.document(did)

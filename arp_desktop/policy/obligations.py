@@ -147,7 +147,7 @@ def obligations_for(action: str, source: ObligationList, defaults: Json) -> tupl
             if found is not None:
                 unexplained.remove(found)
                 obligations += [_read(filled, counts=action)] if scope.id == action else []
-    if source.both_directions:
+    if source.both_directions and len(unexplained) > 1:
         unexplained = _without_other_direction(unexplained, action)
     for raw in unexplained:
         forcers = scopes_forcing(raw) if source.both_directions else set()

@@ -17,7 +17,8 @@ def test_the_lock_pins_every_dependency_within_its_range_and_names_no_host():
     pins = re.findall(r"^([\w-]+)==(\S+)", lock, re.MULTILINE)
     for group in (project["dependencies"], *project["optional-dependencies"].values()):
         for wanted in map(Requirement, group):
-            name = canonicalize_name(wanted.name)
+            if (name := canonicalize_name(wanted.name)) == project["name"]:
+                continue
             assert any(pin == name and version in wanted.specifier for pin, version in pins), wanted
     assert "://" not in lock
 
