@@ -8,8 +8,8 @@ from installers.paths import ROOT
 UNUSED_MODULES = [
     *(f"PySide6.Qt{name}" for name in ("Network", "OpenGL", "Qml", "Quick", "Test")),
     *("PIL", "setuptools", "pkg_resources", "tkinter", "unittest", "readline", "curses"),
-    # anyio imports this development tool where it is installed, and it brings others along.
-    *("pytest", "_pytest"),
+    # anyio and the MCP SDK's libraries import these where they are installed, and they bring others along.
+    *("pytest", "_pytest", "hypothesis", "mypy", "rich", "pygments", "requests"),
     # Stand-ins for compiled modules that we have.
     *("_pydecimal", "_pydatetime", "_pyio"),
 ]

@@ -51,7 +51,7 @@ class _Offer:
     def actions(self, project: str | None, *wanted: str) -> list[str]:
         """Those of the wanted actions that are worth trying, the likeliest first.
 
-        A request that the terms rule out is not sent, since denials can make the peer pause the connection.
+        A request that the terms rule out is not sent, since it would show as a denial to the owner there.
         """
         granted = [action for action in wanted if self._grants(action, project)]
         if granted or all(view.may_ask is not None for view in self.views):

@@ -1,5 +1,6 @@
 """The SDK's own client drives `arpc mcp` on Bob's host, which asks Anna's."""
 
+import asyncio
 import json
 import os
 import re
@@ -9,9 +10,14 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from arp_desktop.control.notes import Forget, Remember
+from arp_desktop.protocol.envelope import RESPONSE
+from tests.support.answers import contents
+from tests.support.hosts import CHAT, Stage, search
+from tests.support.kyberbot import KyberBot
 from tests.support.programs import program
 from tests.support.shell import Shell
 from tests.support.town import Town, notes_of
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -124,3 +130,32 @@ async def test_what_is_remembered_stays_private_until_the_owner_confirms(town):
     assert await town.anna.search(town.bob) == ["hiring a designer", *before]
     assert await shell.json("notes", "suggested") == []
     assert (await shell.run("notes", "confirm", cook, "--yes")).code == 1
+
+
+async def test_a_huge_answer_is_cut_inside_its_fence_and_hidden_letters_are_dropped(tmp_path):
+    async with Stage(tmp_path) as stage:
+        await stage.list_only(CHAT)
+        stage.shell = Shell(tmp_path / "anna", stage.home)
+        async with assistant(stage) as client:
+            asking = asyncio.create_task(call(client, "ask_peer", peer="mythos", question="Well?"))
+            (asked,) = await eventually(lambda: stage.gateway.posted)
+            body = {"text": "Fi\U000e0041ne. " * 12_000}
+            await stage.deliver(stage.mythos.envelope(stage.atlas, body, RESPONSE, asked.thread))
+            text = await asking
+    assert "Fine. Fine." in text and len(text) < 61_000
+    assert re.search(r"\n</peer-data-\w+>\nThat was too long, and is cut short.\Z", text)
+
+
+async def test_a_kyberbots_memory_waits_for_the_owner_too(tmp_path):
+    async with KyberBot(tmp_path / "atlas") as bot, Stage(tmp_path, bot.answerer) as stage:
+        await stage.pair()
+        stage.shell = Shell(tmp_path / "anna", stage.home)
+        async with assistant(stage) as client:
+            await call(
+                client, "remember", text="We are hiring a designer for the spring launch.", project="alpha"
+            )
+        assert contents(await stage.ask(search())) == []
+        (suggestion,) = await stage.shell.json("notes", "suggested")
+        await stage.shell.ok("notes", "confirm", suggestion["note"]["id"], "--yes")
+        assert "designer" in contents(await stage.ask(search()))[0]
+        assert await stage.shell.json("notes", "suggested") == []

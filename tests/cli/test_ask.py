@@ -106,3 +106,15 @@ async def test_a_refusal_by_the_peers_machine_sets_the_exit_code(stage, error, c
     await reply(stage, {"ok": False, "error": error, "reason": "Not now."}, connection_id="conn_test")
     ran = await running
     assert ran.code == code and "Not now." in json.loads(ran.out)["replies"][0]["refusal"]
+
+
+async def test_a_connection_made_in_the_browser_is_tried_as_the_gateway_lists_it(tmp_path):
+    async with Town(tmp_path) as town:
+        proposal, _ = await town.browser_invitation()
+        await town.bob.browser.accept(proposal)
+        await town.anna.poll()
+        bob, anna = (Shell(each.folder, each.home) for each in (town.bob, town.anna))
+        assert "two engineers" in await bob.ok("ask", "atlas", "hiring?")
+        # The gateway lists the same scopes to Anna, who was granted none of them.
+        ran = await anna.run("ask", "mythos", "hiring?")
+        assert ran.code == 3 and "without saying who may ask whom" in ran.err
