@@ -15,8 +15,13 @@ from tests.ui.pairing.owners import MARKUP, field, fill, notes_of, press, tab_to
 
 
 @pytest.fixture
-async def box(anna, bob, page):
-    await anna.accept(await bob.invite(anna, notes_of("orion")))
+def chat():
+    return False
+
+
+@pytest.fixture
+async def box(anna, bob, page, chat):
+    await anna.accept(await bob.invite(anna, notes_of("orion", chat=chat)))
     await says(page, "Atlas can ask Mythos to…")
     await take_keyboard(page)
     tabs = page.findChild(QTabBar)
@@ -119,3 +124,13 @@ def test_an_answer_of_no_known_shape_is_shown_as_it_came(text):
 def test_a_refusal_gives_the_peers_reason():
     denied = '{"ok": false, "error": "denied_by_arp", "reason": "Not shared."}'
     assert read_answer(denied) == Answer(refusal="Denied. Not shared.", denied=True)
+
+
+@pytest.mark.parametrize("chat", [True])
+async def test_words_that_were_meant_for_the_owner_can_be_sent_as_a_message(anna, bob, box):
+    ask(box, "Call me, it is urgent")
+    await says(box, "Nothing was found.")
+    await click(box, "Send it as a message")
+    await says(box, "Chat ·")
+    message, query = await anna.host.run(ListThreads())
+    assert (message.asked, query.action) == ("Call me, it is urgent", "knowledge.query")
