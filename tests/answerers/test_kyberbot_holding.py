@@ -5,15 +5,19 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
+from msgspec.structs import replace
 
 from arp_desktop.control.notes import Forget, ListNotes, NoteFilter, Relabel, Release, Remember, Retag
 from arp_desktop.errors import Problem
+from arp_desktop.notes.kyberbot.source import Index
 from arp_desktop.policy.access import Tier
+from arp_desktop.protocol.grant import RawObligation
 from tests.answerers.asking import MYTHOS, leaving
 from tests.support.answers import contents
 from tests.support.connections import overwrite
 from tests.support.disk import files_with
-from tests.support.hosts import Stage, search
+from tests.support.hosts import SHARE_ALPHA, Stage, grant, search
+from tests.support.notes import stuck
 from tests.support.waiting import eventually
 
 PASSWORD = "The wifi password is Tr0ub4dor"
@@ -228,3 +232,34 @@ async def test_a_forgetting_also_erases_the_copy_of_a_memory_that_kyberbot_delet
     await kyberbot.library.forget(["m2"])
     assert files_with(tmp_path / "ours", "ylophon") == []
     assert await leaving(kyberbot, "hiring") == ["Who joined?\n\nhiring Anna"]
+
+
+async def test_a_waiting_answer_is_dropped_once_a_paragraph_of_it_is_held(stage, bot):
+    bot.add("Anna Berg's salary is $95,000", "alpha", "pii")
+    await overwrite(stage.connections, "conn_test", granted_tiers={"alpha": (Tier.PII,)})
+    thid = await stuck(stage, search(query="salary"))
+    await stage.host.run(Retag("", ("m1",), Relabel(tier="internal")))
+    stage.gateway.overrides.clear()
+    assert (await stage.answer(thid))["ok"] is False
+
+
+async def test_a_pattern_is_redacted_where_it_spans_passages(stage, bot):
+    bot.add("What is new?", "alpha", response=f"BEGIN {WEEKS[:1900]} A zebra came. END", facts=[])
+    redacting = (RawObligation("redact_regex", {"pattern": "(?s)BEGIN.*END"}),)
+    await stage.pair(terms=replace(grant(SHARE_ALPHA), obligations=redacting))
+    shared = await found(stage, "zebra")
+    assert "[redacted]" in shared and "zebra" not in shared
+
+
+async def test_a_memory_that_is_made_private_during_a_search_is_not_found(bot, kyberbot, monkeypatch):
+    bot.add("Hiring a zebra", "alpha", facts=[])
+    assert await leaving(kyberbot, "zebra")
+    search_index = Index.search
+
+    async def search_then_retag(*arguments):
+        matches = await search_index(*arguments)
+        bot.sql("UPDATE timeline_events SET project_id = NULL")
+        return matches
+
+    monkeypatch.setattr(Index, "search", search_then_retag)
+    assert await leaving(kyberbot, "zebra") == []

@@ -329,3 +329,23 @@ async def test_an_unsigned_a2a_message_asks_every_time_and_cannot_exceed_the_ter
     assert contents(await stage.answer(thid)) == OPEN
     assert is_denial(await stage.answer(await stage.deliver(unsigned(search("beta")))))
     assert not await stage.host.run(ListApprovals())
+
+
+async def test_a_stranger_is_not_taken_for_one_of_the_owners_agents(stage):
+    assert is_denial(await stage.ask(search(), connection_id="conn_unheard_of"))
+
+
+async def test_a_borrowed_connection_keeps_the_obligations_that_were_seen(stage):
+    await stage.list_only()
+    await stage.ask(search(), obligations=[{"type": "summarize_only", "params": {"max_words": 2}}])
+    assert is_denial(await stage.ask(search(), stage.gateway.add("other")))
+    assert contents(await stage.ask(search(), live=False)) == ["Hiring: an…"]
+
+
+@pytest.mark.parametrize(("decision", "prompts"), [("deny", 0), ("not_relayed", 1)])
+async def test_the_listing_opens_nothing_that_the_gateway_did_not_allow(stage, decision, prompts):
+    await stage.list_only()
+    frame = stage.gateway.frame(stage.mythos, stage.mythos.envelope(stage.atlas, search()))
+    await stage.gateway.push(stage.atlas, frame | {"decision": decision})
+    await eventually(lambda: stage.activity or stage.status.waiting_approvals)
+    assert stage.status.waiting_approvals == prompts and not any(entry.allowed for entry in stage.activity)

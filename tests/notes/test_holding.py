@@ -162,3 +162,9 @@ async def test_another_program_needs_a_click_to_copy_what_is_kept_back(stage, te
     plain = (await stage.host.run(Remember("", "Plain", project=project))).note
     assert await asks_for_a_click(stage, Remember("", "Noted", response=text, project=project)) == asks
     assert await asks_for_a_click(stage, EditNote("", plain.id, text)) == asks
+
+
+async def test_a_title_that_is_a_secret_stays_home(stage, add):
+    await add(f"# {PASSWORD}\n\nThe sandbox is reset nightly.")
+    shared = await everything(stage, "sandbox")
+    assert "reset nightly" in shared and "quince" not in shared

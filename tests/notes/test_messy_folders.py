@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from arp_desktop.control.folders import LookAtFolder
-from arp_desktop.control.notes import ExportNotes, Forget, ImportNotes, Relabel, Release
+from arp_desktop.control.notes import ExportNotes, Forget, ImportNotes, ListNotes, Relabel, Release, Remember
 from arp_desktop.errors import Problem
 from arp_desktop.notes import files
 from arp_desktop.notes.readers.process import FileReader
@@ -174,3 +174,86 @@ async def test_a_subfolder_whose_name_is_not_unicode_is_no_project(stage, folder
     write(folder, {"alpha/a.md": "zebra", "d\udce9j/b.md": "okapi"})
     contents = await stage.host.run(LookAtFolder("", str(folder)))
     assert [each.project for each in contents.subfolders] == ["alpha", None]
+
+
+async def test_a_numbered_copy_that_comes_later_is_held(stage, folder):
+    write(folder, {"Plan.md": f"#private\n{PLAN}"})
+    await follow(stage, folder)
+    write(folder, {"Plan 2.md": PLAN})
+    await stage.restart()
+    assert await found(stage, "greenhouse") == [] and "Plan 2" in await listed(stage, held=True)
+
+
+async def test_a_lowered_tier_stays_with_the_text_and_not_its_name(stage, folder):
+    tier = "---\nclassification: pii\n---\n"
+    write(folder, {"Untitled.md": tier + PLAN})
+    await follow(stage, folder)
+    await retag(stage, "Untitled", tier="internal")
+    assert await found(stage, "greenhouse")
+    (folder / "Untitled.md").unlink()
+    await shows(stage, {})
+    write(folder, {"Untitled.md": tier + "Another greenhouse"})
+    await shows(stage, {"Untitled": "Another greenhouse"})
+    assert await found(stage, "greenhouse") == []
+
+
+def story(animal):
+    return " ".join(f"{animal} {n} ate" for n in range(30))
+
+
+async def test_a_doubt_that_was_settled_does_not_replace_an_open_one(stage, folder):
+    write(folder, {"A.md": story("zebra"), "B.md": story("okapi")})
+    await follow(stage, folder)
+    for title in "AB":
+        await retag(stage, title, private=True)
+    for text in (story("okapi"), story("zebra"), f"{story('zebra')} {story('okapi')}"):
+        write(folder, {"C.md": text})
+        await stage.restart()
+        if "zebra" not in text:
+            await stage.host.run(Release("", ((await listed(stage))["C"].id,)))
+            assert await found(stage, "okapi")
+    assert await found(stage, "zebra") == []
+
+
+async def test_a_followed_export_does_not_take_the_place_of_its_note(stage, folder):
+    await stage.host.run(Remember("", "Roses", project="beta"))
+    await stage.host.run(ExportNotes("", str(folder / "export")))
+    await follow(stage, folder, "beta")
+    assert sorted(note.followed for note in (await stage.host.run(ListNotes(""))).notes) == [False, True]
+
+
+async def test_a_numbered_copy_is_compared_with_its_original_as_that_is_now(stage, folder):
+    write(folder, {"Plan.md": "To be written"})
+    await import_paths(stage, folder)
+    write(folder, {"Plan.md": f"#private\n{PLAN}", "Plan 2.md": PLAN})
+    await import_paths(stage, folder)
+    assert await found(stage, "greenhouse") == []
+
+
+@pytest.mark.parametrize("other", [Relabel(), Relabel(project="alpha", tier="pii"), Relabel(project="gamma")])
+async def test_wording_that_only_unshared_notes_have_is_no_template(stage, folder, other):
+    write(folder, {"Mon.md": " ".join([TEMPLATE, *map(story, "abcdefghijkl")]), "Tue.md": diary("zebra")})
+    await stage.host.run(ImportNotes("", (str(folder / "Mon.md"),), other))
+    if other.project == "gamma":
+        await retag(stage, "Mon", project="beta")
+    await import_paths(stage, folder / "Tue.md")
+    await retag(stage, "Tue", private=True)
+    write(folder, {"Wed.md": TEMPLATE})
+    await import_paths(stage, folder / "Wed.md")
+    assert await found(stage, "area") == []
+
+
+@pytest.mark.parametrize("way", ["under a name that was used before", "by way of a held copy"])
+async def test_text_that_was_kept_back_stays_home(stage, folder, way):
+    write(folder, {"A.md": story("zebra"), "C.md": "Roses"})
+    await follow(stage, folder)
+    await retag(stage, "A", private=True)
+    if way == "by way of a held copy":
+        write(folder, {"B.md": " ".join(map(story, ["zebra", *"abcde"]))})
+    (folder / "C.md").unlink()
+    await stage.restart()
+    assert "C" not in await listed(stage)
+    copied = {"D.md": " ".join(map(story, "abcde"))} if "copy" in way else {"C.md": f"{story('zebra')} well"}
+    write(folder, copied)
+    await stage.restart()
+    assert await found(stage, "ate") == [] and await listed(stage, held=True)

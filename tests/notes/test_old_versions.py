@@ -110,3 +110,26 @@ async def test_a_waiting_answer_leaves_only_on_the_terms_it_was_made_under(stage
             await overwrite(stage.connections, "conn_test", allowances=())
     stage.gateway.overrides.clear()
     assert is_denial(await stage.answer(thid)) == (change != "nothing")
+
+
+@pytest.mark.parametrize("change", ["a mark at its end", "ignored", "a link", "its folder's project"])
+async def test_a_waiting_answer_is_dropped_although_its_text_is_still_there(stage, folder, tmp_path, change):
+    write(folder, {"sub/a.md": OLD})
+    await follow(stage, folder)
+    await stage.pair()
+    thid = await stuck(stage, search())
+    match change:
+        case "a mark at its end":
+            write(folder, {"sub/a.md": f"{OLD}\n\n#private"})
+        case "ignored":
+            write(folder, {".arpignore": "a.md"})
+        case "a link":
+            if os.name != "posix":
+                pytest.skip("links need a privilege on Windows")
+            (folder / "sub").symlink_to((folder / "sub").rename(tmp_path / "outside"))
+        case "its folder's project":
+            # As between following it anew and reading its files.
+            (follower,) = stage.hosted.bridge.answerer.library.followers.values()
+            follower.folder = follower.folder._replace(project="beta")
+    stage.gateway.overrides.clear()
+    assert is_denial(await stage.answer(thid))

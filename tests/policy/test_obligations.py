@@ -1,13 +1,19 @@
-"""Which obligations bind a search when the gateway's one list, for both halves, is all that is known."""
+"""Which obligations bind a search, mostly from the gateway's one list for both halves, and meeting them."""
+
+import json
 
 import pytest
 
 from arp_desktop.policy.obligations import (
     Confirm,
+    KeepFields,
     Notify,
     ObligationList,
+    RedactPattern,
     Summarize,
+    Unmeetable,
     Watermark,
+    fulfil,
     obligations_for,
     of_kind,
 )
@@ -63,3 +69,43 @@ def test_a_confirmation_that_no_scope_accounts_for_binds_everything(other_half, 
 def test_a_scope_of_the_other_half_keeps_its_own_obligations():
     found = obligations(("notes.read", "payments.authorize.capped"), action="notes.read")
     assert "audit_level" in [obligation.as_raw().type for obligation in found]
+
+
+@pytest.mark.parametrize(
+    ("source", "kind"),
+    [
+        (ObligationList(FORCES["messaging.email.summary"], []), Summarize(250)),
+        (ObligationList(FORCES["notes.search"], [], both_directions=True), Summarize(100)),
+    ],
+    ids=["added to signed terms", "listed without its scope"],
+)
+def test_an_obligation_whose_scope_is_not_there_still_binds(source, kind):
+    assert kind in obligations_for("notes.search", source, {})
+
+
+def test_a_placeholder_is_not_taken_for_the_pattern_to_redact():
+    source = ObligationList([RawObligation("redact_regex", {"pattern": "{{names}}"})], [])
+    with pytest.raises(Unmeetable, match="placeholder"):
+        obligations_for("notes.search", source, {})
+
+
+@pytest.mark.parametrize(
+    ("answer", "sent"),
+    [
+        ({"name": "Anna", "phones": ["555"]}, {"name": "Anna", "phones": []}),
+        ({"name": {"name": "Anna", "phone": "555"}}, {"name": {"name": "Anna"}}),
+        ({"name": [{"name": "Anna", "phone": "555"}]}, {"name": [{"name": "Anna"}]}),
+        ({"name": ["Anna", "Bob"]}, {"name": ["Anna", "Bob"]}),
+    ],
+)
+def test_only_allowed_fields_are_kept_at_any_depth(answer, sent):
+    assert json.loads(fulfil(answer, [KeepFields(("name",))], "peer")) == sent
+
+
+def test_a_pattern_is_redacted_from_the_names_of_fields():
+    assert "555" not in fulfil({"555": "Anna"}, [RedactPattern("555")], "peer")
+
+
+def test_text_cannot_meet_an_obligation_on_fields():
+    with pytest.raises(Unmeetable, match="free text"):
+        fulfil("Anna, 555", [KeepFields(("name",))], "peer")

@@ -70,6 +70,8 @@ def following(*events, start=INVITATION):
         ([ISSUED], State.WAITING),
         ([LISTED], State.ACTIVE),
         ([t.Listed(row("did:web:other.agent"))], State.WAITING),
+        ([t.Listed(row(status="suspended"))], State.WAITING),
+        ([t.InvitationRead("inviter", "", NOW, None, True), LISTED], State.EXPIRED),
         ([t.InvitationCancelled(), LISTED], State.CANCELLED),
         ([t.InvitationCancelled(), LISTED, t.AcceptedAfterCancel()], State.REVOKED),
         ([t.InvitationClosed()], State.CANCELLED),
@@ -85,6 +87,7 @@ def following(*events, start=INVITATION):
         ([LISTED, t.Unlisted(), t.PausedInCloud(), t.RequestRelayed(())], State.PAUSED_IN_CLOUD),
         ([LISTED, t.Unlisted(), t.PausedInCloud(), LISTED], State.ACTIVE),
         ([LISTED, t.PausedInCloud()], State.ACTIVE),
+        ([t.FoundSameOwner(), LISTED, t.Unlisted()], State.UNLISTED),
         ([t.FoundSameOwner()], State.ACTIVE),
         ([t.FoundSameOwner(), t.PausedInCloud()], State.PAUSED_IN_CLOUD),
         ([t.FoundSameOwner(), t.PausedInCloud(), t.ResumedInCloud()], State.ACTIVE),
@@ -174,3 +177,34 @@ def test_a_rescope_stays_paused_while_its_original_does():
     lifted = t.PauseLifted("")
     assert t.passed_to_rescopes(following(SUSPECT, lifted), lifted) is None
     assert isinstance(t.passed_to_rescopes(following(LISTED, t.Paused(), lifted), lifted), t.OriginalResumed)
+
+
+NARROW, WIDE = Grant(("narrow",)), Grant(("wide",))
+REMEMBERED = t.AllowanceGiven(Allowance("notes.search", "alpha", NOW))
+PERSONAL = t.TiersSet("alpha", (Tier.PII,))
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([t.InvitationIssued(NARROW, "inv", "link", None)], {"terms": NARROW}),
+        ([t.InvitationRead("acceptor", "", NOW, None, False)], {"role": "acceptor"}),
+        ([t.OwnTermsRead(NARROW, "link")], {"terms": NARROW}),
+        ([t.TermsFetched("acceptor", NARROW, WIDE)], {"role": "acceptor", "terms": NARROW}),
+        ([t.OwnTermsRead(NARROW, "link"), t.TermsFetched("inviter", WIDE, None)], {"terms": NARROW}),
+        (
+            [REMEMBERED, PERSONAL, t.AcceptedHere(WIDE, NARROW, {})],
+            {"terms": NARROW, "granted_tiers": {}, "allowances": ()},
+        ),
+        (
+            [REMEMBERED, PERSONAL, t.AcceptingInBrowser(WIDE, (), {})],
+            {"terms": None, "granted_tiers": {}, "allowances": ()},
+        ),
+        ([t.Narrowed(NARROW, {})], {"narrowed_to": NARROW}),
+        ([REMEMBERED, t.AllowanceForgotten("notes.search", "alpha")], {"allowances": ()}),
+        ([*PEER_CHANGES, t.PeerConfirmed(NEW_KEY)], {"pinned": NEW_KEY}),
+    ],
+)
+def test_what_the_gate_goes_by_is_what_the_owner_last_decided(events, expected):
+    connection = following(*events, start=Connection(id="conn", peer=PEER))
+    assert {name: getattr(connection, name) for name in expected} == expected
