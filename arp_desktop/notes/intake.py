@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from arp_desktop.errors import Problem
 from arp_desktop.notes import store, traces
 from arp_desktop.notes.document import Document, Finding, Kind, digest, on_note
+from arp_desktop.notes.files import has_digest
 from arp_desktop.notes.folders.leaving_out import numbered_original
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.model import Labels
@@ -94,7 +95,9 @@ class Intake:
                     certain = Sign.BYTES in shared or len(shared) > 1
                     break
         record = self._updated(
-            earlier or _new(document, exported), incoming, self._copy_findings(db, incoming)
+            earlier or _new(document, exported),
+            incoming,
+            self._copy_findings(db, incoming, is_new=not before),
         )
         if not certain:
             record = record.with_details(labelling=record.details.labelling.only_narrowing(), released=())
@@ -122,15 +125,18 @@ class Intake:
             and not db.execute("SELECT 1 FROM files WHERE note = ?", (note,)).fetchone()
         )
 
-    def _copy_findings(self, db: sqlite3.Connection, incoming: IncomingFile) -> list[Finding]:
+    def _copy_findings(self, db: sqlite3.Connection, incoming: IncomingFile, is_new: bool) -> list[Finding]:
         """iCloud names a conflict "Plan 2.md", and so do people their second plan. Only the text can tell."""
         if not (path := numbered_original(incoming.path)):
             return []
-        wording = self._originals.get(path, ())
+        wording, file = self._originals.get(path, ()), None
         if not wording and (original := store.by_file(db, path)):
-            wording = traces.wording_of(original.text)
+            wording, file = traces.wording_of(original.text), original.details.file
         if traces.resembles(incoming.read.document.text, wording):
             return [on_note("it looks like a sync conflict's copy of the file beside it")]
+        # New files are read before edited ones, so the original's new text is not there to compare.
+        if is_new and file and not has_digest(path, file.size, file.digest) and path in self._paths:
+            return [on_note("it came as the file beside it changed, and may be a sync conflict's copy")]
         return []
 
     def _updated(self, record: Record, incoming: IncomingFile, findings: Sequence[Finding]) -> Record:

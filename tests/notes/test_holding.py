@@ -164,7 +164,7 @@ async def test_another_program_needs_a_click_to_copy_what_is_kept_back(stage, te
     assert await asks_for_a_click(stage, EditNote("", plain.id, text)) == asks
 
 
-async def test_a_title_that_is_a_secret_stays_home(stage, add):
-    await add(f"# {PASSWORD}\n\nThe sandbox is reset nightly.")
+async def test_a_title_that_is_part_of_a_secret_stays_home(stage, add):
+    await add(f"---\ntitle: 3-quince\n---\nThe sandbox is reset nightly.\n\n{PASSWORD}")
     shared = await everything(stage, "sandbox")
     assert "reset nightly" in shared and "quince" not in shared

@@ -222,8 +222,22 @@ async def test_a_followed_export_does_not_take_the_place_of_its_note(stage, fold
     assert sorted(note.followed for note in (await stage.host.run(ListNotes(""))).notes) == [False, True]
 
 
-async def test_a_numbered_copy_is_compared_with_its_original_as_that_is_now(stage, folder):
+@pytest.mark.parametrize("share", [follow, import_paths])
+@pytest.mark.parametrize("original_changes", [True, False])
+async def test_a_numbered_file_is_held_if_its_original_changed_as_it_came(
+    stage, folder, share, original_changes
+):
     write(folder, {"Plan.md": "To be written"})
+    await share(stage, folder)
+    await stage.stop_host()
+    write(folder, {"Plan 2.md": PLAN} | ({"Plan.md": f"#private\n{PLAN}"} if original_changes else {}))
+    await stage.restart()
+    await share(stage, folder)
+    assert await found(stage, "greenhouse") == ([] if original_changes else [PLAN])
+
+
+async def test_two_files_that_became_copies_together_are_compared_as_they_are_now(stage, folder):
+    write(folder, {"Plan.md": "To be written", "Plan 2.md": "Later"})
     await import_paths(stage, folder)
     write(folder, {"Plan.md": f"#private\n{PLAN}", "Plan 2.md": PLAN})
     await import_paths(stage, folder)
