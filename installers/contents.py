@@ -10,6 +10,8 @@ UNUSED_MODULES = [
     *("PIL", "setuptools", "pkg_resources", "tkinter", "unittest", "readline", "curses"),
     # anyio and the MCP SDK's libraries import these where they are installed, and they bring others along.
     *("pytest", "_pytest", "hypothesis", "mypy", "rich", "pygments", "requests"),
+    # tokenizers can download with it, and is never asked to.
+    "huggingface_hub",
     # Stand-ins for compiled modules that we have.
     *("_pydecimal", "_pydatetime", "_pyio"),
 ]
@@ -35,6 +37,8 @@ def is_used(destination: str) -> bool:
     """Whether a file that PyInstaller collected belongs in an app of plain widgets."""
     path = PurePath(destination).as_posix()
     if path.endswith((".c", ".pyx", ".pxd", ".pxi", ".pyi")):  # The source of a compiled module.
+        return False
+    if "libonnxruntime.so" in path:  # Its Python module has its own copy.
         return False
     if path.startswith("PySide6/"):
         if "/plugins/" in path:

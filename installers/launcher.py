@@ -16,6 +16,10 @@ if sys.argv[1:] == ["--read-files"]:
     from arp_desktop.notes.readers.child import serve
 
     serve()
+elif sys.argv[1:2] == ["--embed"]:
+    from arp_desktop.notes.semantic import child
+
+    child.serve(sys.argv[2])
 elif Path(sys.executable).stem.lower() == "arpc":
     from arp_desktop.cli.main import main as run_arpc
 

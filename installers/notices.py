@@ -25,6 +25,8 @@ _UNSTATED = {
     "selectolax": "Includes Lexbor, Copyright (C) Alexander Borisov, under the Apache License 2.0.",
     "google-re2": "Includes Abseil, Copyright (C) The Abseil Authors, under the Apache License 2.0.",
 }
+# Notices that a wheel keeps outside its metadata.
+_ELSEWHERE = {"onnxruntime": ("onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt")}
 
 
 def write_notices(bundled_files: Iterable[str]) -> None:
@@ -43,6 +45,7 @@ def _notices_of(package: Distribution) -> Iterator[str]:
     declared = fields.get_all("License-Expression") or fields.get_all("License") or []
     metadata = [file for file in _files(package) if ".dist-info" in str(file)]
     texts = [_read(file) for file in metadata if _is_licence(file)]
+    texts += (_read(Path(str(package.locate_file(name)))) for name in _ELSEWHERE.get(package.name, ()))
     classifiers = [line for line in fields.get_all("Classifier") or [] if line.startswith("License ::")]
     if not (declared or texts or classifiers):
         raise SystemExit(f"{package.name} states no licence, so it cannot be bundled.")

@@ -52,7 +52,7 @@ class OneOffHost:
 
 def _show_progress(event: Event) -> None:
     if isinstance(event, ImportProgress):
-        draw_progress(event.done, event.total)
+        draw_progress(event.done, event.total, event.unit)
 
 
 Started = Callable[[Host], Awaitable[None]]

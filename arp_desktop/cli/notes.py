@@ -48,15 +48,18 @@ from arp_desktop.control.notes import (
     Release,
     Remember,
     Retag,
+    SetSemantic,
     TierName,
     Unforget,
 )
 from arp_desktop.errors import Problem
 from arp_desktop.notes.wording import (
+    SEMANTIC_OFFER,
     about_subfolder,
     folder_projects,
     folder_state,
     need_a_look,
+    semantic_state,
     shared_with,
     suggested_projects,
 )
@@ -117,6 +120,7 @@ def define_notes(parser: ArgumentParser) -> None:
         "arpc notes follow ~/notes --subfolders --only Alpha --only Beta",
         "arpc notes held",
         'arpc notes release --reason "marked draft: true"',
+        "arpc notes semantic on",
         "arpc notes export ~/backup",
     )
     add_as_and_json(parser)
@@ -141,6 +145,10 @@ def define_notes(parser: ArgumentParser) -> None:
     exporting = add("export", _export, "Write every note to a Markdown file.")
     exporting.add_argument("folder", metavar="FOLDER", type=filled_path, help="a new or empty folder")
     add_as_and_json(exporting)
+    semantic = add("semantic", _semantic, "Turn search by meaning on or off, or say how it stands.")
+    semantic.add_argument("switch", nargs="?", type=str.lower, choices=("on", "off"))
+    add_yes(semantic)
+    add_as_and_json(semantic)
 
 
 def _remember(arguments: Namespace, session: Session) -> None:
@@ -215,6 +223,8 @@ def _projects(arguments: Namespace, session: Session) -> None:
     say(f"{counted(overview.total, 'note')} in all, {overview.private:,} of them private.", *overview.limits)
     for folder in overview.folders:
         _say_folder(folder)
+    if overview.semantic and overview.semantic.on:
+        say(semantic_state(overview.semantic))
     _say_held(overview.held)
     if overview.suggested:
         say(f"{suggested_projects(overview.suggested)}. `arpc notes suggested` lists them.")
@@ -252,6 +262,23 @@ def _export(arguments: Namespace, session: Session) -> None:
         say_json({"notes": written, "folder": arguments.folder})
     else:
         say(f"Wrote {counted(written, 'note')} to {arguments.folder}.")
+
+
+def _semantic(arguments: Namespace, session: Session) -> None:
+    agent, on = chosen_agent(arguments), arguments.switch == "on"
+    status = session.run(DescribeNotes(agent)).semantic
+    if on and status and not (status.on or arguments.yes):
+        warn(SEMANTIC_OFFER)
+        if not session.confirm("Download it?"):
+            raise Problem("Nothing was changed.")
+    # For an agent that has no such search, the host says why.
+    if arguments.switch or not status:
+        with _import_progress(session, agent):
+            status = session.run(SetSemantic(agent, on))
+    if arguments.json:
+        say_json(status)
+    else:
+        say(semantic_state(status), *(["`arpc notes semantic on` repairs it."] if status.trouble else []))
 
 
 def _change(arguments: Namespace, remove_tags: tuple[str, ...] = ()) -> Relabel:
@@ -487,7 +514,7 @@ def _import_progress(session: Session, agent: str) -> Iterator[None]:
         with suppress(Problem):
             while not finished.is_set():
                 if step := session.send(NextImportProgress(agent)):
-                    draw_progress(step.done, step.total)
+                    draw_progress(step.done, step.total, step.unit)
 
     follower = threading.Thread(target=follow, daemon=True)
     follower.start()

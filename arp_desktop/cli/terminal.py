@@ -75,11 +75,11 @@ def say_click_needed() -> None:
     warn("Waiting for your click in ARP Desktop…")
 
 
-def draw_progress(done: int, total: int) -> None:
-    """Draws a bar for the files read so far, if standard error is a terminal."""
+def draw_progress(done: int, total: int, unit: str) -> None:
+    """Draws a bar for what is done so far, if standard error is a terminal."""
     if sys.stderr.isatty():
         bar = "#" * (_BAR_WIDTH * done // total)
-        redraw_line(f"[{bar:<{_BAR_WIDTH}}] {done:,} of {total:,} files")
+        redraw_line(f"[{bar:<{_BAR_WIDTH}}] {done:,} of {total:,} {unit}")
 
 
 def redraw_line(line: str) -> None:

@@ -79,6 +79,23 @@ class Project(msgspec.Struct, frozen=True):
     shared_with: tuple[str, ...]
 
 
+class SemanticStatus(msgspec.Struct, frozen=True, kw_only=True):
+    """How search by meaning stands."""
+
+    on: bool = False
+    # How many passages are yet to be read. Their words find them meanwhile.
+    waiting: int = 0
+    # Why only words are searched for now.
+    trouble: str = ""
+
+
+class SetSemantic(Command[SemanticStatus], frozen=True):
+    """Turning it on downloads the model, reports ImportProgress, and returns once the index is built."""
+
+    agent: str
+    on: bool
+
+
 class NotesOverview(msgspec.Struct, frozen=True, kw_only=True):
     """An agent behind an HTTP URL has no notes: every other command here fails for it."""
 
@@ -95,6 +112,8 @@ class NotesOverview(msgspec.Struct, frozen=True, kw_only=True):
     folders: tuple[FollowedFolder, ...] = ()
     # How many private notes an assistant has suggested a project for.
     suggested: int = 0
+    # None where the agent cannot search by meaning.
+    semantic: SemanticStatus | None = None
 
 
 class DescribeNotes(Command[NotesOverview], frozen=True):
@@ -293,6 +312,8 @@ class ImportProgress(Event):
     agent: str
     done: int
     total: int
+    # For search by meaning it is "MB", and then "passages".
+    unit: str = "files"
 
 
 class NextImportProgress(Command[ImportProgress | None], frozen=True):

@@ -73,7 +73,14 @@ class NotebookSource:
         project, tiers = request.project, access.projects[request.project]
         away = [number for number, each in list(self._notebook.followers.items()) if each.trouble]
         matches = search.best_passages(
-            db, request.query, project=project, tiers=tiers, tags=tags, without_folders=away, limit=limit
+            db,
+            request.query,
+            project=project,
+            tiers=tiers,
+            tags=tags,
+            without_folders=away,
+            limit=limit,
+            reorder=self._notebook.semantic.reorder,
         )
         withheld = search.count_withheld(
             db, request.query, project=project, tiers=tiers, tags=tags, without_folders=away

@@ -30,6 +30,7 @@ class Notebook:
     def __init__(self, data_folder: Path) -> None:
         self.storage = Storage(data_folder)
         self.changing = self.storage.changing
+        self.semantic = self.storage.semantic
         known = records.folders(self.storage.database.reader)
         self.followers = {folder.id: Follower(self.storage, folder) for folder in known}
         self._following = asyncio.Lock()
@@ -66,7 +67,9 @@ class Notebook:
 
     async def page(self, wanted: NoteFilter, offset: int, limit: int) -> Page:
         def run(db: sqlite3.Connection) -> Page:
-            found, total = store.page(db, wanted, offset, limit)
+            db.execute("BEGIN")
+            by_meaning = self.semantic.nearest_notes(db, wanted.query)
+            found, total = store.page(db, wanted, offset, limit, by_meaning)
             return Page([self.screened(record).note() for record in found], total)
 
         await self.caught_up()

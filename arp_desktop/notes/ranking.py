@@ -72,6 +72,9 @@ class Rows:
     def newest(self, condition: str, most: int) -> list[int]:
         return self._rowids(condition, f"ORDER BY rowid DESC LIMIT {most}")
 
+    def has(self, rowid: int, condition: str) -> bool:
+        return bool(self._rowids(condition, f"WHERE rowid = {rowid}"))
+
     def count(self, condition: str, most: int = -1) -> int:
         query = f"SELECT count(*) FROM (SELECT 1 FROM {self._index.table}(?) LIMIT ?)"
         return int(self._db.execute(query, (self._narrowed(condition), most)).fetchone()[0])

@@ -5,9 +5,9 @@ Both hold each note's labels as tokens, so that a filter is part of the query.
 
 import hashlib
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from arp_desktop.control.notes import NoteFilter
@@ -31,6 +31,7 @@ _NOTES = Index("owner_search", "terms", 0)
 _HELD = "\ue001"
 
 _MERGE_PAGES = 64
+_MOST_BY_MEANING = 5
 # Each passage repeats its note's names.
 _NAME_CHARACTERS = 1000
 
@@ -63,6 +64,15 @@ class Match(NamedTuple):
     position: int
     heading: str
     text: str
+
+
+# Takes a question, the FTS5 expression for what the asker may have, and the rowids that words found there.
+Reorder = Callable[[sqlite3.Connection, str, str, Sequence[int]], Sequence[int]]
+
+
+def rowids_of(note: int) -> range:
+    """Those that a note's passages may have."""
+    return range(note << _POSITION_BITS, (note + 1) << _POSITION_BITS)
 
 
 def prepare(entry: Entry) -> Prepared:
@@ -120,6 +130,7 @@ def best_passages(
     tags: Collection[str] = (),
     without_folders: Collection[int] = (),
     limit: int,
+    reorder: Reorder | None = None,
 ) -> list[Match]:
     """Best first. Only passages that pass these filters shape the order."""
     words = question_terms(question)
@@ -128,11 +139,24 @@ def best_passages(
     within = _tagged(any_of(_label("place", project, tier) for tier in tiers), tags)
     if without_folders:
         within = f"({within} NOT {any_of(_label('folder', project, folder) for folder in without_folders)})"
-    best = Rows(db, _PASSAGES, within).ranked(words)[:limit]
+    by_words = Rows(db, _PASSAGES, within).ranked(words)
+    return matches(db, (reorder(db, question, within, by_words) if reorder else by_words)[:limit])
+
+
+def matches(db: sqlite3.Connection, rowids: Iterable[int]) -> list[Match]:
     query = "SELECT heading, text FROM passage_search WHERE rowid = ?"
     return [
-        Match(*divmod(rowid, 1 << _POSITION_BITS), *db.execute(query, (rowid,)).fetchone()) for rowid in best
+        Match(*divmod(rowid, 1 << _POSITION_BITS), *db.execute(query, (rowid,)).fetchone())
+        for rowid in rowids
     ]
+
+
+def words_had(db: sqlite3.Connection, rowids: Iterable[int], words: Sequence[str]) -> list[list[str]]:
+    """For each passage, those of a question's words that it has in some form."""
+    forms = {word: question_terms(word) for word in words}
+    query = "SELECT titles || ' ' || terms FROM passage_search WHERE rowid = ?"
+    held = (set(db.execute(query, (rowid,)).fetchone()[0].split()) for rowid in rowids)
+    return [[word for word in words if all(map(its.intersection, forms[word]))] for its in held]
 
 
 def count_withheld(
@@ -154,8 +178,13 @@ def count_withheld(
     return Rows(db, _NOTES, _tagged(f"(({in_whole}) OR ({in_part}))", tags)).count("")
 
 
-def best_notes(db: sqlite3.Connection, wanted: NoteFilter, most: int) -> tuple[list[int], int]:
-    """For the owner: the numbers of the best notes that fit, and how many do."""
+def best_notes(
+    db: sqlite3.Connection, wanted: NoteFilter, most: int, by_meaning: Sequence[int] = ()
+) -> tuple[list[int], int]:
+    """For the owner: the numbers of the best notes that fit, and how many do.
+
+    The first few of `by_meaning` that have none of the words take turns with those that do.
+    """
     words, name = question_terms(wanted.query), wanted.query.strip()
     named = [_label("project", each) for each in (name, project_named(name, ())) if each]
     if not words and not named:
@@ -168,7 +197,11 @@ def best_notes(db: sqlite3.Connection, wanted: NoteFilter, most: int) -> tuple[l
     rows = Rows(db, _NOTES, quoted(labels, "AND"))
     if len(best := rows.ranked(words)) < most:
         best = list(dict.fromkeys(best + rows.newest(matching, most)))
-    return best[:most], rows.count(matching)
+    near = [note for note in by_meaning if rows.has(note, "") and not rows.has(note, matching)][
+        :_MOST_BY_MEANING
+    ]
+    best = [note for note in chain(*zip_longest(best, near)) if note is not None]
+    return best[:most], rows.count(matching) + len(near)
 
 
 def merge_some(db: sqlite3.Connection) -> bool:

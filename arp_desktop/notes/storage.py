@@ -10,6 +10,7 @@ from typing import TypeVar
 from arp_desktop.notes import search, store
 from arp_desktop.notes.readers.process import FileReader, Outcome
 from arp_desktop.notes.record import Record
+from arp_desktop.notes.semantic.index import SemanticIndex
 from arp_desktop.notes.store import MIGRATIONS
 from arp_desktop.store.database import Database, Work
 
@@ -28,6 +29,7 @@ class Storage:
     def __init__(self, data_folder: Path) -> None:
         self.database = Database(data_folder / "notes.db", MIGRATIONS)
         self.reader = FileReader()
+        self.semantic = SemanticIndex(self.database)
         # Held from reading a record until the change that builds on it is saved.
         self.changing = asyncio.Lock()
         # Called when notes change without a command, as followed ones do.
@@ -39,6 +41,7 @@ class Storage:
         for batch in _batches(records):
             prepared = await asyncio.to_thread(list, map(store.prepare, batch))
             ids += await self._write(partial(store.save, notes=prepared), batch)
+            self.semantic.notes_changed.set()
         return ids
 
     async def remove(self, records: Sequence[Record], *, forgotten: bool = False) -> None:
@@ -72,6 +75,7 @@ class Storage:
 
     async def close(self) -> None:
         await self.reader.close()
+        await self.semantic.close()
         await self.database.close()
 
     async def _write(self, work: Work[T], batch: Sequence[Record]) -> T:

@@ -19,6 +19,7 @@ from arp_desktop.notes import search, traces
 from arp_desktop.notes.labels import Labelling, Retags
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.record import Details, File, Record, Screened, origin_of
+from arp_desktop.notes.semantic import vectors
 from arp_desktop.policy.access import Tier
 
 MIGRATIONS = [
@@ -83,7 +84,7 @@ MIGRATIONS = [
     CREATE INDEX notes_by_folder ON notes (folder) WHERE folder NOT NULL;
     CREATE INDEX notes_with_holds ON notes (id) WHERE has_holds;
     CREATE INDEX notes_to_upgrade ON notes (id) WHERE details IS NULL;
-    {search.SCHEMA}""",
+    {search.SCHEMA}{vectors.SCHEMA}""",
 ]
 
 
@@ -148,6 +149,9 @@ def save(db: sqlite3.Connection, notes: Sequence[Prepared]) -> list[int]:
         # A followed file with no retag needs no trace until it goes.
         if record.details.file and (wording or not record.folder):
             traces.leave(db, number, record.details.file, wording)
+    if vectors.is_on(db):
+        for number, note in zip(ids, notes, strict=True):
+            vectors.replace(db, number, note.words)
     # The index comes last: a change to another table between its rows would make it write a part for each.
     for number, note in zip(ids, notes, strict=True):
         search.put(db, number, note.words)
@@ -169,6 +173,7 @@ def remove(db: sqlite3.Connection, records: Sequence[Record], *, forgotten: bool
             traces.leave(db, record.id, file, wording)
     ids = [record.id for record in records if record.id]
     db.execute(f"DELETE FROM notes WHERE id {_IN}", (json.dumps(ids),))
+    vectors.remove(db, ids)
     search.remove(db, ids)
 
 
@@ -243,11 +248,12 @@ def projects(db: sqlite3.Connection) -> dict[str, int]:
     return dict(db.execute("SELECT project, count(*) FROM notes WHERE project NOT NULL GROUP BY project"))
 
 
-def page(db: sqlite3.Connection, wanted: NoteFilter, offset: int, limit: int) -> tuple[list[Record], int]:
+def page(
+    db: sqlite3.Connection, wanted: NoteFilter, offset: int, limit: int, by_meaning: Sequence[int] = ()
+) -> tuple[list[Record], int]:
     """Some of the notes that fit, best or newest first, and how many do."""
-    db.execute("BEGIN")
     if wanted.query.strip():
-        ids, total = search.best_notes(db, wanted, offset + limit)
+        ids, total = search.best_notes(db, wanted, offset + limit, by_meaning)
         return by_id(db, ids[offset:]), total
     db.create_function("casefold", 1, str.casefold, deterministic=True)
     conditions, values = _conditions(wanted)

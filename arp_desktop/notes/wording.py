@@ -1,8 +1,21 @@
-"""What the terminal and the window both say of followed folders and held notes."""
+"""What the terminal and the window both say of followed folders, held notes and search by meaning."""
 
 from arp_desktop.control.folders import FollowedFolder, Subfolder
+from arp_desktop.control.notes import SemanticStatus
 from arp_desktop.protocol.names import domain
 from arp_desktop.wording import abridged, counted
+
+SEMANTIC_OFFER = (
+    "To find English notes by what they mean, a model of 23 MB is downloaded from Hugging Face. "
+    "It runs on this computer, and no note is sent anywhere."
+)
+
+
+def semantic_state(status: SemanticStatus) -> str:
+    if status.trouble:
+        return f"{status.trouble} Only words are searched meanwhile."
+    waiting = f", with {counted(status.waiting, 'passage')} still to read" if status.waiting else ""
+    return f"Search by meaning is {'on' if status.on else 'off'}{waiting}."
 
 
 def need_a_look(notes: int) -> str:

@@ -92,3 +92,22 @@ def ask_system(*command: str) -> str | None:
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return None
+
+
+def start_child(module: str, frozen_switch: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Runs one of our modules with pipes to it. The frozen app has no `-m`, and takes the switch instead."""
+    if getattr(sys, "frozen", False):
+        command = [*program_command("arpc"), frozen_switch]
+    else:
+        command = [sys.executable, "-P", "-m", module]  # -P: no import from the current folder.
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW
+    return subprocess.Popen(
+        [*command, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd=Path(sys.executable).parent,  # So that it holds no folder of the owner's open.
+        start_new_session=True,  # Ctrl-C is for the parent.
+        creationflags=flags,
+    )

@@ -63,4 +63,5 @@ async def describe_notes(workspace: Workspace, command: DescribeNotes) -> NotesO
         held=(await agent_notes.library.page(NoteFilter(held=True), 0, 1)).total,
         folders=tuple(folders),
         suggested=len(await list_suggestions(workspace, ListSuggestions(command.agent))),
+        semantic=await notebook.semantic.status() if isinstance(notebook, Notebook) else None,
     )

@@ -2,12 +2,9 @@
 
 import asyncio
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -16,7 +13,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.files import Stamp
 from arp_desktop.notes.readers import child, limits
 from arp_desktop.notes.readers.child import FileRead, Outcome, Unchanged, Unreadable
-from arp_desktop.system.programs import program_command
+from arp_desktop.system.programs import start_child
 
 __all__ = ["FileRead", "FileReader", "Outcome", "Unchanged", "Unreadable"]
 
@@ -39,21 +36,7 @@ class _Ending(NamedTuple):
 
 class _Child:
     def __init__(self) -> None:
-        if getattr(sys, "frozen", False):
-            command = [*program_command("arpc"), child.FROZEN_SWITCH]
-        else:
-            command = [sys.executable, "-P", "-m", child.__name__]  # -P: no import from the current folder.
-        flags = 0
-        if sys.platform == "win32":
-            flags = subprocess.CREATE_NO_WINDOW
-        self._process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=Path(sys.executable).parent,  # So that it holds no folder of the owner's open.
-            start_new_session=True,  # Ctrl-C is for the parent.
-            creationflags=flags,
-        )
+        self._process = start_child(child.__name__, child.FROZEN_SWITCH)
 
     def ask(self, batch: child.Batch) -> tuple[list[Outcome], _Ending | None]:
         """Blocks. The outcomes stop short if the child ends."""

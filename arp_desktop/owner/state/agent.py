@@ -76,6 +76,7 @@ class Agent:
         self.bridge.context.spawn(self._start_with_key())
         if isinstance(notebook := self.bridge.answerer.library, Notebook):
             self.bridge.context.spawn(notebook.keep_current(self.announce_notes))
+            self.bridge.context.spawn(notebook.semantic.keep_current(self.announce_notes))
 
     def announce_notes(self) -> None:
         """Tells the window, and waiting prompts and answers, that a note has changed."""

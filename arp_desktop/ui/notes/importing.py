@@ -52,7 +52,7 @@ async def import_files(session: Session, agent_did: str, paths: Sequence[Path | 
     working.hide()
 
     def advance(event: ImportProgress) -> None:
-        if event.agent == agent_did:
+        if (event.agent, event.unit) == (agent_did, "files"):
             progress.setRange(0, event.total)
             progress.setValue(event.done)
             counter.setText(f"{event.done:,} of {event.total:,}")

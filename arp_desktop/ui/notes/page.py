@@ -35,6 +35,7 @@ from arp_desktop.ui.notes.folders import Folders, follow_folder
 from arp_desktop.ui.notes.held import review_held
 from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.listing import Filters, NoteRows
+from arp_desktop.ui.notes.semantic import SemanticLine
 from arp_desktop.ui.notes.suggested import review_suggestions
 from arp_desktop.ui.page import KnownConnections, Page
 from arp_desktop.ui.session import Session
@@ -69,6 +70,7 @@ class NotesPage(Page):
         self.list.selectionModel().selectionChanged.connect(self._show_selection)
         self.list.opened.connect(self._action(self._open))
         self._limits, self._busy = Text(kind="muted"), Busy()
+        self._semantic = SemanticLine(session)
         self._import_first = self._import_button()
         self._follow_first = button("Follow a folder…", self._action(self._follow_folder))
         self._first_steps = boxed(row(self._follow_first, self._import_first, self._add_button()))
@@ -86,7 +88,9 @@ class NotesPage(Page):
         middle = column(column(self.list, self._empty), self._busy, self._tools, gap=4)
         middle.setStretch(0, 1)
         top = column(self.folders, self._links, gap=TIGHT)
-        layout = column(top, self.filters, self._news, middle, self._limits, gap=12, grow=middle)
+        layout = column(
+            top, self.filters, self._news, middle, self._semantic, self._limits, gap=12, grow=middle
+        )
         layout.setContentsMargins(MARGIN, WIDE, MARGIN, WIDE)
         self.setLayout(layout)
         self._show_nothing("", "")
@@ -156,6 +160,8 @@ class NotesPage(Page):
         self._held.setText(need_a_look(overview.held))
         self._suggested.setText(suggested_projects(overview.suggested))
         self.folders.show_folders(self.agent.did, overview.folders)
+        if overview.semantic:
+            self._semantic.show_status(self.agent.did, overview.semantic)
         # Qt would pass the keyboard from a button that goes to the list of agents.
         if overview.total and self._first_steps.isAncestorOf(self.window().focusWidget()):
             self._tools.show()
@@ -174,6 +180,7 @@ class NotesPage(Page):
             (self._suggested, overview.suggested),
             (self._links, overview.total and (overview.can_edit or overview.held or overview.suggested)),
             (self._limits, overview.limits),
+            (self._semantic, overview.semantic and (overview.total or overview.semantic.on)),
         ):
             widget.setVisible(bool(visible))
         self._show_selection()
@@ -191,6 +198,7 @@ class NotesPage(Page):
             self._tools,
             self._first_steps,
             self._limits,
+            self._semantic,
         ):
             widget.hide()
 

@@ -10,6 +10,7 @@ from arp_desktop.ui.notes.importing import import_files
 from arp_desktop.ui.notes.page import NotesPage
 from tests.support.answers import contents
 from tests.support.hosts import CHAT, SHARE_ALPHA, search
+from tests.support.model_hub import model_hub
 from tests.support.waiting import eventually
 from tests.support.widgets import click, dialog, find_button, pick_file, says, screenshot, words
 from tests.ui.sharing.using import MARKUP, field, lists, press, remember_some, unnamed
@@ -203,3 +204,16 @@ async def test_who_can_see_a_saved_note_is_not_left_standing_after_a_revocation(
     (connection,) = await stage.host.run(ListConnections())
     await stage.host.run(RevokeConnection(agent=connection.agent, connection_id=connection.id))
     await eventually(lambda: "Mythos can see it." not in words(page))
+
+
+async def test_one_click_turns_on_search_by_meaning(stage, page, monkeypatch):
+    await stage.host.run(Remember("", "We ship on 15 March", "", "alpha"))
+    await says(page, "no note is sent anywhere")
+    await screenshot(page, "notes-meaning-offer")
+    async with model_hub(monkeypatch):
+        await click(page, "Search by meaning")
+        await says(page, "Search by meaning is on.")
+    assert contents(await stage.ask(search(query="when is the release?"))) == ["We ship on 15 March"]
+    assert not unnamed(page)
+    await click(page, "Turn off")
+    await says(page, "no note is sent anywhere")
