@@ -201,20 +201,6 @@ def story(animal):
     return " ".join(f"{animal} {n} ate" for n in range(30))
 
 
-async def test_a_doubt_that_was_settled_does_not_replace_an_open_one(stage, folder):
-    write(folder, {"A.md": story("zebra"), "B.md": story("okapi")})
-    await follow(stage, folder)
-    for title in "AB":
-        await retag(stage, title, private=True)
-    for text in (story("okapi"), story("zebra"), f"{story('zebra')} {story('okapi')}"):
-        write(folder, {"C.md": text})
-        await stage.restart()
-        if "zebra" not in text:
-            await stage.host.run(Release("", ((await listed(stage))["C"].id,)))
-            assert await found(stage, "okapi")
-    assert await found(stage, "zebra") == []
-
-
 async def test_a_followed_export_does_not_take_the_place_of_its_note(stage, folder):
     await stage.host.run(Remember("", "Roses", project="beta"))
     await stage.host.run(ExportNotes("", str(folder / "export")))

@@ -7,10 +7,11 @@ import msgspec
 import pytest
 
 from arp_desktop.control.approvals import DecideApproval, ListApprovals
-from arp_desktop.control.notes import EditNote, Relabel, Remember, Retag
+from arp_desktop.control.notes import EditNote, Forget, Relabel, Remember, Retag
 from arp_desktop.notes.folders.follower import Follower
 from arp_desktop.policy.connection import Allowance
 from arp_desktop.protocol.grant import RawObligation
+from tests.answerers.asking import leaving
 from tests.support.answers import is_denial
 from tests.support.connections import overwrite
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search
@@ -133,3 +134,19 @@ async def test_a_waiting_answer_is_dropped_although_its_text_is_still_there(stag
             follower.folder = follower.folder._replace(project="beta")
     stage.gateway.overrides.clear()
     assert is_denial(await stage.answer(thid))
+
+
+async def test_a_note_that_is_forgotten_during_a_search_is_not_found(stage):
+    note = (await stage.host.run(Remember("", OLD, project="alpha"))).note
+    agent = stage.hosted.bridge.answerer
+    assert await leaving(agent, "zebra") == [OLD]
+    database = agent.library.storage.database
+
+    async def scan_then_forget(search):
+        del database.scan
+        matches = await database.scan(search)
+        await stage.host.run(Forget("", (note.id,)))
+        return matches
+
+    database.scan = scan_then_forget
+    assert await leaving(agent, "zebra") == []

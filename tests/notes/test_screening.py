@@ -22,19 +22,20 @@ def shared_anyway(record):
 
 
 @pytest.mark.parametrize(
-    "screened",
+    "screen",
     [
-        Screened(replace(NOTE, screened=False)),
-        Screened(FOLLOWED, folder_away=True),
-        Screened(shared_anyway(FOLLOWED.with_details(unreadable="is not text"))),
-        Screened(IMPORTED.with_details(unreadable="has gone").with_text("Roses again")),
-        Screened(IMPORTED.with_details(findings=(on_note("marked"),)).with_text("Roses again")),
-        Screened(NOTE.with_details(doubts=(on_note("a copy"),)).with_text("Roses again")),
-        Screened(NOTE.retagged(Labels("alpha", tags=("private",)))),
+        lambda: Screened(replace(NOTE, screened=False)),
+        lambda: Screened(FOLLOWED, folder_away=True),
+        lambda: Screened(shared_anyway(FOLLOWED.with_details(unreadable="is not text"))),
+        lambda: Screened(IMPORTED.with_details(unreadable="has gone").with_text("Roses again")),
+        lambda: Screened(IMPORTED.with_details(findings=(on_note("marked"),)).with_text("Roses again")),
+        lambda: Screened(NOTE.with_details(doubts=(on_note("a copy"),)).with_text("Roses again")),
+        lambda: Screened(NOTE.retagged(Labels("alpha", tags=("private",)))),
     ],
     ids=["unchecked", "away", "unreadable", "gone, then edited", "marked, then edited", "doubted", "tagged"],
 )
-def test_a_held_note_is_held_for_the_gate_and_the_index_alike(screened):
+def test_a_held_note_is_held_for_the_gate_and_the_index_alike(screen):
+    screened = screen()
     assert screened.effective_labels.held and screened.shareable == ""
     assert search.prepare(screened.entry()).passage_rows == []
 

@@ -60,8 +60,8 @@ def test_who_decides(known, asked, how, verdict):
 @pytest.mark.parametrize("side", ["terms", "narrowed_to"])
 @pytest.mark.parametrize(
     "refusing",
-    [grant(CHAT), Grant(("permit (",)), under("unheard_of"), under("redact_regex", pattern="(")],
-    ids=["other scopes", "a broken policy", "an unknown obligation", "a broken pattern"],
+    [grant(CHAT), Grant((*EVERYTHING, "forbid (")), under("unheard_of"), under("redact_regex", pattern="(")],
+    ids=["other scopes", "a broken forbid", "an unknown obligation", "a broken pattern"],
 )
 def test_the_terms_and_a_pending_rescope_can_each_deny(asked, side, refusing):
     both = connection(terms=Grant(EVERYTHING), narrowed_to=Grant(EVERYTHING))
@@ -130,10 +130,10 @@ def test_a_grant_to_use_tools_covers_no_other_call(policy, allowed, refused):
 
 
 @pytest.mark.parametrize(
-    "condition", ["true", "context.requests_last_day <= 5", "context has requests_last_day"]
+    "condition", ["true", "context.requests_last_day <= 5", "resource.readonly && context.requests_last_day <= 5"]
 )
 def test_a_tool_that_is_not_only_granted_as_read_only_has_the_daily_limit(condition):
     scopes = grant({"tools.invoke.read": {}, "tools.invoke.mutating": {"max_per_day": 5}})
     terms = replace(scopes, policies=(f"permit (principal, action, resource) when {{ {condition} }};",))
-    verdict = admit_call(connection(terms=terms), CALL, 1, NOW)
+    verdict = admit_call(connection(terms=terms), Call.of_tool("pay", {"requests_last_day": 0}), 1, NOW)
     assert RateLimit(5, "day", "tools.invoke.mutating") in verdict.obligations
