@@ -40,13 +40,13 @@ def under(kind, **params):
         (listed(), SEARCH, QUEUED, AskOwner),
         (listed(role="acceptor"), SEARCH, LIVE, AskOwner),
         (listed(), Search("beta", "?"), LIVE, AskOwner),
-        (listed(), Chat("?"), LIVE, AskOwner),
+        (listed(chat="whole_model"), Chat("?"), LIVE, AskOwner),
         (listed(), Query("alpha", "?", 8000), LIVE, Pass),
         (listed(), Query("alpha", "?", 8001), LIVE, AskOwner),
         (listed({"notes.search": {"collection_id": "alpha"}}), Read("alpha", "?"), LIVE, AskOwner),
         (connection(same_owner=True), SEARCH, LIVE, Pass),
         (connection(same_owner=True), SEARCH, QUEUED, AskOwner),
-        (connection(same_owner=True), Chat("?"), LIVE, AskOwner),
+        (connection(same_owner=True, chat="whole_model"), Chat("?"), LIVE, AskOwner),
         (listed(), TOOL, LIVE, Deny),
         (connection(terms=Grant(EVERYTHING)), TOOL, LIVE, Pass),
         (connection(terms=Grant(EVERYTHING)), TOOL, HowReceived((), signed=False), AskOwner),
@@ -130,7 +130,8 @@ def test_a_grant_to_use_tools_covers_no_other_call(policy, allowed, refused):
 
 
 @pytest.mark.parametrize(
-    "condition", ["true", "context.requests_last_day <= 5", "resource.readonly && context.requests_last_day <= 5"]
+    "condition",
+    ["true", "context.requests_last_day <= 5", "resource.readonly && context.requests_last_day <= 5"],
 )
 def test_a_tool_that_is_not_only_granted_as_read_only_has_the_daily_limit(condition):
     scopes = grant({"tools.invoke.read": {}, "tools.invoke.mutating": {"max_per_day": 5}})
