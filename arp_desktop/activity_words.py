@@ -12,6 +12,7 @@ WHAT_ERASING_KEEPS = (
 
 _ANSWER_CAPTIONS = {
     "denied": "What they were told",
+    "kept": "What they were told",
     "failed": "What they were told",
     "sending": "What is waiting to be sent",
     "not sent": "What was prepared, and never sent",
@@ -41,9 +42,9 @@ def explanation(entry: ActivityEntry) -> str:
     """Says why it was denied, or what was withheld. Empty where the headline says it all."""
     if entry.direction == "out" and entry.allowed:
         return ""
-    if not entry.withheld:
-        return entry.reason
-    return f"{entry.reason} {withheld_words(entry.withheld)}".strip()
+    kept = "Nothing answered it, so the message waits for you." if entry.kind is EntryKind.KEPT else ""
+    withheld = withheld_words(entry.withheld) if entry.withheld else ""
+    return " ".join(filter(None, (entry.reason, kept, withheld)))
 
 
 def sentence(entry: ActivityEntry) -> str:

@@ -26,7 +26,7 @@ _decisions = attrgetter("hold", "terms", "narrowed_to", "granted_tiers", "chat",
 class Connections:
     def __init__(self, context: Context, has_model: bool) -> None:
         self._context = context
-        self._has_model = has_model
+        self.has_model = has_model
         self._unsaved = Unsaved(context.db.path)
         self._on_disk = {each.id: each for each in stored.load_all(context.db.reader, context.did)}
         self._by_id = {each.id: self._with_unsaved_hold(each) for each in self._on_disk.values()}
@@ -136,7 +136,7 @@ class Connections:
         """Sees to it that neither fewer scopes nor another answerer open the whole model later."""
         replaced = self.get(connection.replaces)
         inherits = connection.chat is None and replaced is not None and has_narrow_chat(replaced)
-        return after(connection, ChatSet("narrow")) if inherits or not self._has_model else connection
+        return after(connection, ChatSet("narrow")) if inherits or not self.has_model else connection
 
     def _subject(self, connection_id: str) -> str:
         return f"{self._context.did} {connection_id}"

@@ -34,7 +34,7 @@ from arp_desktop.bridge.peers import KEY_TRUSTED_S, Peers
 from arp_desktop.cloud.agent_calls import AgentCutOff, AgentDown, AgentFailed, Asker
 from arp_desktop.control.activity import ActivityEntry, EntryKind
 from arp_desktop.control.approvals import Approval
-from arp_desktop.control.events import Notice, Recorded
+from arp_desktop.control.events import MessageArrived, Notice, Recorded, StatusChanged
 from arp_desktop.control.model import ModelChoice
 from arp_desktop.errors import Problem
 from arp_desktop.notes.questions import NOTHING_ANSWERS, Quote, answer_question
@@ -86,7 +86,7 @@ from arp_desktop.protocol.envelope import (
 )
 from arp_desktop.protocol.frames import NOT_RELAYED, TOO_LARGE, InboundMessage
 from arp_desktop.protocol.names import display_name, is_did
-from arp_desktop.store import audit, inbox, outbox
+from arp_desktop.store import audit, inbox, messages, outbox
 from arp_desktop.store import connections as stored
 from arp_desktop.store.inbox import Prompt, Received
 from arp_desktop.store.outbox import WhyAllowed
@@ -155,6 +155,10 @@ class Allowed:
     passed: Pass
     # For Activity.
     reason: str = ""
+
+    @property
+    def kind(self) -> EntryKind:
+        return EntryKind.KEPT if self.answer.text == NOTHING_ANSWERS else EntryKind.ANSWERED
 
 
 class Sender(Protocol):
@@ -545,12 +549,15 @@ class Pipeline:
         else:
             replies = replies and self._sender.unsent[summary.peer] < 2 * MOST_UNSENT_PER_PEER
             text, why_allowed = outcome.reply() if replies else "", None
+        is_unread = summary.action == Chat.action and outcome.kind in messages.KINDS
         is_a2a = frame.envelope.startswith(A2A_PREFIX)
         waits_until = received.received_at + A2A_CLIENT_WAITS_S if is_a2a else None
 
         def write(sql: Sql) -> ActivityEntry:
             inbox.remove(sql, received)
             entry = self._gatekeeper.record(sql, summary, outcome, text)
+            if is_unread:
+                messages.mark_unread(sql, entry.id)
             if message:
                 inbox.mark_seen(sql, did, message, entry.at)
             if replies:
@@ -562,6 +569,9 @@ class Pipeline:
         if replies:
             self._sender.send(entry, incoming.arrived if incoming else time.monotonic())
         self._gatekeeper.announce(entry, outcome)
+        if is_unread:
+            self._context.events.publish(MessageArrived(entry))
+            self._context.events.publish(StatusChanged())
 
 
 class PeerStatus(Enum):
@@ -665,7 +675,7 @@ class Gatekeeper:
         record = audit.Record(
             direction="in",
             **vars(summary),
-            kind=outcome.kind if isinstance(outcome, Deny) else EntryKind.ANSWERED,
+            kind=outcome.kind,
             reason=outcome.reason,
             answer=reply,
             withheld=allowed.answer.withheld,

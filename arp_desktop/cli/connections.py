@@ -26,6 +26,7 @@ from arp_desktop.control.connections import (
     ResumeConnection,
     RevokeConnection,
     SetTiers,
+    SetWholeModel,
 )
 from arp_desktop.control.consent import Sharing
 from arp_desktop.control.pairing import Invite
@@ -34,6 +35,10 @@ from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import domain
 
 _EXCERPT_LENGTH = 80
+_CHAT_REACH = {
+    True: "Chat reaches the whole model.",
+    False: "Any chat is answered from the shared notes alone.",
+}
 
 
 def define_connections(parser: ArgumentParser) -> None:
@@ -53,6 +58,7 @@ def define_connections(parser: ArgumentParser) -> None:
         rescope := add("rescope", _rescope, "Change what you share. What you take away stops at once."),
         renew := add("renew", _renew, "Offer the same scopes with a new expiry."),
         tiers := add("tiers", _tiers, "Grant exactly these tiers of a project; with no --tier, none."),
+        chat := add("chat", _chat, "Choose what answers its chat."),
         forget := add("forget", _forget, "Forget an answer that you asked to have remembered."),
     ]
     for each in changes:
@@ -65,6 +71,7 @@ def define_connections(parser: ArgumentParser) -> None:
     add_tiers(renew)
     tiers.add_argument("--project", required=True)
     add_tiers(tiers)
+    chat.add_argument("reach", choices=("notes", "model"), help="the shared notes alone, or the whole model")
     forget.add_argument("action", metavar="ACTION", help="such as notes.search")
     forget.add_argument("--project")
     add_as_and_json(parser, listing, *changes)
@@ -92,6 +99,7 @@ def _details(view: ConnectionView) -> list[str]:
             for name, tiers in view.tiers.items()
             if tiers
         ),
+        "" if view.whole_model is None or view.inbound.known else f"  {_CHAT_REACH[view.whole_model]}",
         *(f"  {each.words} ({each.action})" for each in view.remembered),
         *view.outbound.lines(),
         f"The gateway lists, with no direction: {listed}." if listed else "",
@@ -132,6 +140,12 @@ def _tiers(arguments: Namespace, session: Session) -> None:
         tiers=tuple(arguments.tier),
     )
     report(session.run(command), arguments)
+
+
+def _chat(arguments: Namespace, session: Session) -> None:
+    opened = arguments.reach == "model"
+    command = SetWholeModel(agent=chosen_agent(arguments), connection_id=arguments.id, opened=opened)
+    report(session.run(session.confirmed(command, yes=arguments.yes)), arguments)
 
 
 def _forget(arguments: Namespace, session: Session) -> None:

@@ -39,7 +39,7 @@ COMMANDS = {
     "ask": ("ask", "Ask a peer a question in plain words."),
     "send": ("messages", "Send a chat message to a peer."),
     "request": ("messages", "Send a typed request to a peer."),
-    "inbox": ("messages", "List your requests and their answers."),
+    "inbox": ("messages", "List peers' messages, and your requests with their answers."),
     "wait": ("messages", "Wait for the answer to a request."),
     "approvals": ("approvals", "List, allow or deny the requests that wait for you."),
     "pause": ("sharing", "Pause all sharing."),

@@ -19,6 +19,7 @@ from arp_desktop.cli.options import (
 )
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.terminal import say, say_json, say_problem_json, say_text
+from arp_desktop.control.activity import EntryKind, ListMessages, PeerMessage
 from arp_desktop.control.contacts import ResolveNames
 from arp_desktop.control.messages import (
     TEXT_PARAMETERS,
@@ -61,7 +62,8 @@ def define_wait(parser: ArgumentParser) -> None:
 
 def define_inbox(parser: ArgumentParser) -> None:
     runs(parser, _inbox, "arpc inbox --unread")
-    parser.add_argument("--unread", action="store_true", help="only answers that nobody has seen")
+    parser.add_argument("--unread", action="store_true", help="only what nobody has seen")
+    parser.add_argument("--messages", action="store_true", help="only what peers said in chat, also as JSON")
     parser.add_argument("--limit", type=count, default=20, metavar="N", help="the newest N (default: 20)")
     add_as_and_json(parser)
 
@@ -182,15 +184,23 @@ def _denied(session: Session, agent: str, peer: str, cause: str) -> Problem:
 
 
 def _inbox(arguments: Namespace, session: Session) -> None:
-    command = ListThreads(
-        agent=chosen_agent(arguments), unread_only=arguments.unread, mark_read=True, limit=arguments.limit
-    )
-    threads = session.run(command)
+    wanted: Json = {
+        "agent": chosen_agent(arguments),
+        "unread_only": arguments.unread,
+        "mark_read": True,
+        "limit": arguments.limit,
+    }
     if arguments.json:
-        say_json(threads)
+        say_json(
+            session.run(ListMessages(**wanted)) if arguments.messages else session.run(ListThreads(**wanted))
+        )
         return
-    if not threads:
-        say("No unread answers." if arguments.unread else "You have asked nothing yet.")
+    messages = session.run(ListMessages(**wanted))
+    threads = () if arguments.messages else session.run(ListThreads(**wanted))
+    if not (messages or threads):
+        say("Nothing is unread." if arguments.unread else "No messages or answers yet.")
+    for message in messages:
+        _say_message(message)
     for thread in threads:
         state = "no answer yet" if thread.answer is None else "answered" if thread.read else "new answer"
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(thread.sent_at))
@@ -199,6 +209,16 @@ def _inbox(arguments: Namespace, session: Session) -> None:
         if thread.answer is not None:
             say_text(thread.answer, "  < ")
         say("")
+
+
+def _say_message(message: PeerMessage) -> None:
+    entry = message.entry
+    state = "new message" if message.unread else "message"
+    reply = "answered" if entry.kind is EntryKind.ANSWERED else "not answered"
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.at))
+    say(f"{when} · {domain(entry.peer)} → {domain(entry.agent)} · {state}, {reply}")
+    say_text(message.text, "  < ")
+    say("")
 
 
 def read_parameters(pairs: list[str]) -> Json:

@@ -195,6 +195,11 @@ def add_sharing(parser: ArgumentParser) -> None:
         "--param", action="append", default=[], metavar="NAME=VALUE", help="a parameter of the scopes"
     )
     parser.add_argument("--chat", action="store_true", help="chat, which opens all that the model can reach")
+    parser.add_argument(
+        "--questions",
+        action="store_true",
+        help="chat that is answered from the project's notes alone; the notes agent always includes it",
+    )
     add_tiers(parser)
 
 
@@ -217,6 +222,8 @@ def chosen_sharing(arguments: Namespace, session: Session, agent: str) -> Sharin
     if len(arguments.project) > 1:
         raise Problem("A connection shares one project.", "Make another for the second.", code="usage")
     project = "".join(arguments.project)
+    if arguments.questions and not (project or arguments.param):
+        raise Problem("Questions are answered from a project.", "Add --project NAME.", code="usage")
     ids = [scope.strip() for scopes in arguments.scope for scope in scopes.split(",")]
     preset = arguments.preset or (PROJECT_NOTES if project and not ids else "")
     params: dict[str, Json] = {scope_id: {} for scope_id in ids}
@@ -227,6 +234,7 @@ def chosen_sharing(arguments: Namespace, session: Session, agent: str) -> Sharin
         scopes=tuple(ScopeSelection(scope_id, given) for scope_id, given in params.items()),
         project=project,
         chat=arguments.chat,
+        questions=arguments.questions,
         tiers=tuple(arguments.tier),
     )
 

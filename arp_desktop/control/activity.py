@@ -10,7 +10,7 @@ from arp_desktop.control.command import Command
 Direction = Literal["in", "out"]
 # What has become of an entry by now. "sending" is an answer that the gateway has not taken yet, and
 # "not sent" one that was dropped instead. EntryKind explains the others.
-Outcome = Literal["answered", "denied", "failed", "asked", "sending", "not sent"]
+Outcome = Literal["answered", "denied", "failed", "asked", "kept", "sending", "not sent"]
 EntryId = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 MAX_SEARCH_LENGTH = 200
@@ -22,6 +22,8 @@ class EntryKind(StrEnum):
     ANSWERED = "answered"
     # A request of ours, whose answer or denial is a later entry.
     ASKED = "asked"
+    # A chat message that nothing answered. The peer was told that it is kept for the owner.
+    KEPT = "kept"
     DENIED = "denied"
     # The gateway denied it for being outside the terms, and does not say what was asked.
     OUTSIDE_TERMS = "outside_terms"
@@ -58,6 +60,27 @@ class ActivityContent(msgspec.Struct, frozen=True):
     asked: str
     # Exactly what left; for our own request, the answer that came.
     answer: str
+
+
+class PeerMessage(msgspec.Struct, frozen=True):
+    """What a peer said in chat."""
+
+    entry: ActivityEntry
+    text: str
+    unread: bool
+
+
+class ListMessages(Command[tuple[PeerMessage, ...]], frozen=True, kw_only=True):
+    """Newest first. With no agent, those of all agents."""
+
+    agent: str = ""
+    unread_only: bool = False
+    mark_read: bool = False
+    limit: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 100
+
+
+class MarkMessagesRead(Command[None], frozen=True):
+    ids: tuple[EntryId, ...]
 
 
 class ActivityRow(msgspec.Struct, frozen=True):

@@ -58,6 +58,8 @@ class ConnectionView(msgspec.Struct, frozen=True, kw_only=True):
     last_activity: str
     # Every project for which tiers can be granted, with those that are.
     tiers: dict[str, tuple[GuardedTier, ...]]
+    # Whether chat reaches the agent's whole model. None where there is no such choice to make.
+    whole_model: bool | None = None
     remembered: tuple[Remembered, ...]
     # What we grant now, without tiers: where Change scopes and Renew start.
     sharing: Sharing
@@ -110,6 +112,14 @@ class SetTiers(Command[Outcome], frozen=True, kw_only=True):
     connection_id: str
     project: str
     tiers: tuple[GuardedTier, ...]
+
+
+class SetWholeModel(Command[Outcome], frozen=True, kw_only=True):
+    """Lets chat reach the agent's whole model, or has it answered from the shared notes alone."""
+
+    agent: str = ""
+    connection_id: str
+    opened: bool
 
 
 class ForgetAllowance(Command[Outcome], frozen=True, kw_only=True):

@@ -25,7 +25,10 @@ class Sharing(msgspec.Struct, frozen=True, kw_only=True):
     scopes: tuple[ScopeSelection, ...] = ()
     # As typed. It fills every project parameter that is left out.
     project: str = ""
+    # Grants chat, and lets it reach the agent's whole model.
     chat: bool = False
+    # Grants chat for as long as a project is shared, to be answered from that project's notes.
+    questions: bool = False
     # Granted for each project that is shared.
     tiers: tuple[GuardedTier, ...] = ()
     # The projects named in `scopes` are slugs already, and not names as typed.
@@ -129,6 +132,8 @@ class Offer(msgspec.Struct, frozen=True, kw_only=True):
     contacts: tuple[tuple[str, str], ...]
     chat_served: bool
     chat_warning: str
+    # PROJECT_NOTES lets the peer ask questions in chat, with no tick for that.
+    questions_included: bool = False
     # Sentences on what is missing and why, such as the cloud's presets while signed out.
     notes: tuple[str, ...] = ()
 

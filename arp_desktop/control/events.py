@@ -31,6 +31,13 @@ class Recorded(Event):
 
 
 @dataclass(frozen=True)
+class MessageArrived(Event):
+    """A peer's chat message is unread."""
+
+    entry: ActivityEntry
+
+
+@dataclass(frozen=True)
 class AnswerArrived(Event):
     agent: str
     peer: str

@@ -1,6 +1,6 @@
 """“What can they see?”"""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -62,6 +62,7 @@ class PreviewInvitation(Command[Preview], frozen=True, kw_only=True):
     scopes: tuple[ScopeSelection, ...] = ()
     # The ticked tiers, by project.
     tiers: dict[str, tuple[TierName, ...]] = {}
+    chat: Literal["whole_model", "narrow"] | None = None
     # For policies that name their connection.
     connection_id: str = ""
     query: str = ""

@@ -62,6 +62,7 @@ class AgentStatus(msgspec.Struct, frozen=True, kw_only=True):
     answerer: str = ""
     answerer_location: str = ""
     waiting_approvals: int = 0
+    unread_messages: int = 0
 
 
 class HostStatus(msgspec.Struct, frozen=True, kw_only=True):

@@ -5,7 +5,9 @@ import time
 from arp_desktop.bridge.outgoing import addressed, best_connection, gateway_reason, request_body
 from arp_desktop.bridge.pipeline import VOUCHED_S
 from arp_desktop.cloud.gateway import Receipt
+from arp_desktop.control.activity import ListMessages, MarkMessagesRead, PeerMessage
 from arp_desktop.control.contacts import Parties, ResolveNames
+from arp_desktop.control.events import StatusChanged
 from arp_desktop.control.messages import Ask, ListPeerActions, ListThreads, PeerActions, Thread, WaitForAnswer
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
@@ -16,7 +18,7 @@ from arp_desktop.policy.connection import Connection, ConnectionState
 from arp_desktop.policy.gate import why_closed
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.names import display_name
-from arp_desktop.store import threads
+from arp_desktop.store import messages, threads
 
 
 class NotDelivered(Problem):
@@ -81,6 +83,21 @@ async def list_threads(workspace: Workspace, command: ListThreads) -> tuple[Thre
             lambda sql: threads.mark_read(sql, [each.thid for each in found if each.answer is not None])
         )
     return tuple(found)
+
+
+@handler()
+async def list_messages(workspace: Workspace, command: ListMessages) -> tuple[PeerMessage, ...]:
+    agent = workspace.agents.find(command.agent).did if command.agent else None
+    found = await workspace.services.db.scan(lambda sql: messages.newest(sql, agent, command))
+    if command.mark_read and (unread := tuple(each.entry.id for each in found if each.unread)):
+        await mark_messages_read(workspace, MarkMessagesRead(unread))
+    return tuple(found)
+
+
+@handler()
+async def mark_messages_read(workspace: Workspace, command: MarkMessagesRead) -> None:
+    await workspace.services.db.write(lambda sql: messages.mark_read(sql, command.ids))
+    workspace.services.events.publish(StatusChanged())
 
 
 @handler()

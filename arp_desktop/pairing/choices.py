@@ -8,8 +8,10 @@ from arp_desktop.errors import Problem
 from arp_desktop.notes.names import project_slug
 from arp_desktop.pairing.catalog import OWN_CATALOG, USER_PICKS, Bundle, Catalog, CatalogParameter
 from arp_desktop.pairing.grants import BadScope, checked_params, plain_text, scope_of
+from arp_desktop.policy.chat import reaches_model
+from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.permits import grant_permits, sample_lookups
-from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
+from arp_desktop.policy.requests import LOOKUP_ACTIONS, Chat, Query, Read, Request, Search
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import agent_did, is_did
 
@@ -38,7 +40,7 @@ def as_scopes(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> 
                 "Move the notes into one project. A second connection works only with a peer on ARP Desktop.",
             )
         chosen[picked.id] = chosen.get(picked.id, {}) | picked.params
-    if sharing.chat:
+    if sharing.chat or (sharing.questions and LOOKUP_ACTIONS & chosen.keys()):
         chosen.setdefault(Chat.action, {})
     parameters = [each for scope_id in chosen for each in scope_of(scope_id, catalog).parameters]
     if chosen and sharing.project.strip() and not any(each.is_project for each in parameters):
@@ -66,12 +68,21 @@ def as_scopes(sharing: Sharing, catalog: Catalog, projects: Collection[str]) -> 
     )
 
 
-def sharing_of(grant: Grant | None) -> Sharing:
-    """The choice that gives this grant, for the picker to start from. Tiers are never carried over."""
-    scopes = tuple(scope for scope in grant.scopes if scope.id != Chat.action) if grant else ()
-    chat = grant is not None and len(scopes) < len(grant.scopes)
+def is_project_notes(sharing: Sharing) -> bool:
+    return _short_name(sharing.preset) == PROJECT_NOTES
+
+
+def sharing_of(connection: Connection | None) -> Sharing:
+    """The choice that gives its terms, for the picker to start from. Tiers are never carried over."""
+    scopes = connection.latest_terms.scopes if connection and connection.latest_terms else ()
+    chat = questions = False
+    if connection and any(scope.id == Chat.action for scope in scopes):
+        chat = reaches_model(connection)
+        questions = not chat and any(scope.id in LOOKUP_ACTIONS for scope in scopes)
+    if chat or questions:
+        scopes = tuple(scope for scope in scopes if scope.id != Chat.action)
     if project := next((scope.params.get("collection_id") for scope in scopes), None):
-        usual = Sharing(preset=PROJECT_NOTES, project=str(project), chat=chat)
+        usual = Sharing(preset=PROJECT_NOTES, project=str(project), chat=chat, questions=questions)
         try:
             if (
                 as_scopes(Sharing(preset=PROJECT_NOTES, project=usual.project), OWN_CATALOG, ()).scopes
@@ -80,7 +91,7 @@ def sharing_of(grant: Grant | None) -> Sharing:
                 return usual
         except Problem:
             pass
-    return Sharing(scopes=scopes, chat=chat, exact=True)
+    return Sharing(scopes=scopes, chat=chat, questions=questions, exact=True)
 
 
 def requests_covered(

@@ -13,20 +13,23 @@ from arp_desktop.pairing.clauses import Clause
 from arp_desktop.pairing.invitations import MAX_SCOPES, Explained, explain
 from arp_desktop.policy import obligations
 from arp_desktop.policy.cedar import BadPolicy
+from arp_desktop.policy.permits import permits_only_chat
 from arp_desktop.policy.requests import Chat, Query
 from arp_desktop.policy.scopes import DEFAULT_MAX_TOKENS, FULL_ACCESS, SERVED, Scope, with_implied
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import Grant, ScopeSelection
 from arp_desktop.protocol.names import display_name
-from arp_desktop.wording import as_typed, counted, one_line, span_words
+from arp_desktop.wording import as_typed, counted, joined, one_line, span_words
 
 Tense = Literal["will be able to", "can", "could"]
 
 CHAT_WARNING = (
     "Chat opens all that the agent's model can reach: every project, private notes, and any tool it has."
 )
+NO_MODEL = "This agent has no model to chat with. It keeps each message for you."
 _LOOKING = ("check", "list", "query", "read", "search", "summarize")
 NO_CHANGE = "No change."
+_WHOLE_MODEL = Ability(words=SERVED[Chat.action].wording, risk=SERVED[Chat.action].risk, warning=CHAT_WARNING)
 _UNEXPLAINED = "No scope explains this policy."
 _UNREADABLE = "Cedar cannot read this policy, so this app allows nothing by it."
 
@@ -50,8 +53,13 @@ class GrantWording:
     def unknown(self, why: str) -> Direction:
         return msgspec.structs.replace(self._empty(), known=False, otherwise=why)
 
-    def describe(self, grant: Grant, before: Grant | None = None) -> Direction:
-        """Words a grant, and what it changes from `before`, which a rescope replaces."""
+    def describe(
+        self, grant: Grant, before: Direction | None = None, whole_model: bool | None = None
+    ) -> Direction:
+        """Words a grant, and what it changes from `before`, which a rescope replaces.
+
+        `whole_model` says how far its chat reaches. By default that follows from the grant.
+        """
         try:
             policies = explain(grant, self.asker, self.catalog)
         except BadPolicy as problem:
@@ -59,8 +67,13 @@ class GrantWording:
         permits = sorted(
             (each for each in policies if each.clause.permits), key=lambda e: not e.clause.served
         )
-        abilities = dict.fromkeys(ability for each in permits for ability in self._abilities(each))
         opened = [(scope, each.clause.resource_id) for each in permits for scope in each.clause.served]
+        projects = tuple(sorted({name for scope, name in opened if name and scope.project_param}))
+        if whole_model is None:
+            # How a peer's agent takes chat beside no project is not ours to know.
+            whole_model = permits_only_chat(grant.policies) or (self.our_actions is None and not projects)
+        chat = _WHOLE_MODEL if whole_model or any(map(_is_full_access, permits)) else _narrow_chat(projects)
+        abilities = dict.fromkeys(ability for each in permits for ability in self._abilities(each, chat))
         forbids = [each.clause for each in policies if not (each.clause.permits or each.scope)]
         direction = msgspec.structs.replace(
             self._empty(),
@@ -70,25 +83,25 @@ class GrantWording:
                 *obligation_words(grant, [scope.id for scope, _ in opened], self.catalog),
                 *(f"A rule forbids it to {_generic(clause)}." for clause in forbids),
             ),
-            projects=tuple(sorted({name for scope, name in opened if name and scope.project_param})),
+            projects=projects,
             cedar=grant.policies,
         )
         if before is None:
             return direction
-        return msgspec.structs.replace(direction, changes=_changes(self.describe(before), direction))
+        return msgspec.structs.replace(direction, changes=_changes(before, direction))
 
     def _empty(self) -> Direction:
         return Direction(
             asker=self.asker, asked=self.asked, heading=self.heading, opens_ours=self.our_actions is not None
         )
 
-    def _abilities(self, policy: Explained) -> list[Ability]:
+    def _abilities(self, policy: Explained, chat: Ability) -> list[Ability]:
         clause = policy.clause
-        if clause.actions is None and clause.resource_type is None and clause.resource_id is None:
+        if _is_full_access(policy):
             words = f"do anything: search and read every project, and chat{_conditions(clause)}"
             abilities = [Ability(words=words, risk="critical", warning=CHAT_WARNING)]
         else:
-            abilities = [self._served(scope, clause) for scope in clause.served]
+            abilities = [self._served(scope, clause, chat) for scope in clause.served]
             if policy.scope and not abilities:
                 words = _catalog_words(policy.scope, policy.params or {})
                 abilities = [
@@ -102,9 +115,11 @@ class GrantWording:
         ]
         return [_with_doubts(ability, doubts) for ability in abilities]
 
-    def _served(self, scope: Scope, clause: Clause) -> Ability:
-        risk = scope.risk
-        if scope.project_param and clause.resource_id is None:
+    def _served(self, scope: Scope, clause: Clause, chat: Ability) -> Ability:
+        risk, warning = scope.risk, ""
+        if scope.id == Chat.action:
+            words, risk, warning = chat.words, chat.risk, chat.warning
+        elif scope.project_param and clause.resource_id is None:
             words, risk = scope.wording.replace("project {project}", "every project"), "high"
         else:
             words = scope.words(one_line(clause.resource_id or ""))
@@ -113,7 +128,7 @@ class GrantWording:
         return Ability(
             words=words + _conditions(clause),
             risk=risk,
-            warning=CHAT_WARNING if scope.id == Chat.action else "",
+            warning=warning,
             served=self._serves(scope.id),
         )
 
@@ -131,6 +146,18 @@ def listed_words(scopes: Iterable[ScopeSelection], catalog: Catalog) -> tuple[st
         return _catalog_words(scope, selection.params) if scope else one_line(f"use {selection.id}")
 
     return tuple(map(words, scopes))
+
+
+def _is_full_access(policy: Explained) -> bool:
+    clause = policy.clause
+    return clause.actions is None and clause.resource_type is None and clause.resource_id is None
+
+
+def _narrow_chat(projects: Collection[str]) -> Ability:
+    if not projects:
+        return Ability(words="take a message for its owner", risk="low")
+    named = joined(f"project {one_line(project)}" for project in projects)
+    return Ability(words=f"ask questions about {named}", risk="medium")
 
 
 def _with_doubts(ability: Ability, doubts: list[str]) -> Ability:

@@ -22,11 +22,14 @@ def reaches_model(connection: Connection) -> bool:
     return connection.chat != "narrow" and _grants_only_chat(connection)
 
 
-def has_narrow_chat(connection: Connection) -> bool:
-    """Whether it may grant chat, and keeps that from the whole model."""
+def may_grant_chat(connection: Connection) -> bool:
+    """Terms that this app has not seen may grant anything."""
     terms = connection.terms
-    may_chat = terms is None or grant_permits(terms, connection.peer, connection.id, Chat("?")).allowed
-    return may_chat and not reaches_model(connection)
+    return terms is None or grant_permits(terms, connection.peer, connection.id, Chat("?")).allowed
+
+
+def has_narrow_chat(connection: Connection) -> bool:
+    return may_grant_chat(connection) and not reaches_model(connection)
 
 
 def has_full_access(connection: Connection) -> bool:

@@ -27,6 +27,7 @@ _OUTCOME = f"""CASE
     WHEN EXISTS (SELECT 1 FROM audit AS later
         WHERE later.msg_id = CAST(audit.id AS TEXT) AND later.kind = '{EntryKind.ANSWER_DROPPED}')
         THEN 'not sent'
+    WHEN kind = '{EntryKind.KEPT}' THEN 'kept'
     ELSE 'answered' END"""
 _WITH_CONTENT = "audit LEFT JOIN audit_content ON entry_id = id"
 _SEARCHED = ("peer", "action", "project", "reason", "asked", "answer")

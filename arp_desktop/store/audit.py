@@ -44,7 +44,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def allowed(self) -> bool:
-        return self.kind in (EntryKind.ANSWERED, EntryKind.ASKED)
+        return self.kind in (EntryKind.ANSWERED, EntryKind.ASKED, EntryKind.KEPT)
 
 
 def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
@@ -64,7 +64,7 @@ def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
         _HASH_VERSION,
     )
     sql.execute(_INSERT, (*row, *chain, self_hash(_official(entry, *chain))))
-    sql.execute("INSERT INTO audit_content VALUES (?, ?, ?, ?, ?)", (entry_id, *content))
+    sql.execute("INSERT INTO audit_content VALUES (?, ?, ?, ?, ?, 0)", (entry_id, *content))
     return entry
 
 

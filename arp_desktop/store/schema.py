@@ -100,6 +100,32 @@ MIGRATIONS = [
     ALTER TABLE threads ADD COLUMN from_official_bridge INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX threads_by_question ON threads (question_id)
     """,
+    # Chat messages can be unread. And chat reaches the whole model only where the owner gave it in this app:
+    # in an invitation, by a lasting yes, or in return. Terms that were fetched look like those signed in
+    # return, so those count only in the form that the Chat tick gave: last, after projects and tools alone.
+    """
+    ALTER TABLE audit_content ADD COLUMN unread INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX unread_messages ON audit_content (entry_id) WHERE unread;
+    WITH stored AS (SELECT agent, id, CAST(record AS TEXT) AS fields FROM connections),
+    granted AS (
+        SELECT agent, stored.id, fields, json_extract(value, '$.id') AS scope
+        FROM stored, json_each(fields, '$.terms.scopes')
+    )
+    UPDATE connections SET record = CAST(json_set(CAST(record AS TEXT), '$.chat', 'whole_model') AS BLOB)
+    WHERE (agent, id) IN (
+        SELECT agent, id FROM granted WHERE scope = 'messaging.relay.to_principal'
+            AND (json_extract(fields, '$.invitation_id') NOTNULL
+                OR json_extract(fields, '$.unsent_change') = 'invite')
+        UNION SELECT agent, stored.id FROM stored, json_each(fields, '$.allowances')
+        WHERE json_extract(value, '$.action') = 'messaging.relay.to_principal'
+            AND json_extract(value, '$.until') ISNULL
+        UNION SELECT agent, id FROM granted WHERE json_extract(fields, '$.role') = 'acceptor'
+            AND json_extract(fields, '$.terms.scopes[#-1].id') = 'messaging.relay.to_principal'
+        GROUP BY agent, id HAVING min(scope GLOB 'tools.invoke.*' OR scope IN (
+            'notes.search', 'notes.read', 'knowledge.query', 'messaging.relay.to_principal'
+        ))
+    )
+    """,
 ]
 
 

@@ -11,6 +11,7 @@ from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.events import (
     AnswerArrived,
     Event,
+    MessageArrived,
     Notice,
     PeerKeyChanged,
     Recorded,
@@ -29,7 +30,7 @@ from arp_desktop.ui.session import PageName, Session
 OUTAGE_GRACE_S = 60
 _SNOOZE_S = 3600
 # The window shows these anyway, for as long as they last.
-_PLAIN_TO_SEE = ("approval", "outage", "running", "held", "folder")
+_PLAIN_TO_SEE = ("approval", "outage", "running", "held", "folder", "message")
 # It has room for one other, and lesser news does not replace these.
 _PRESSING = ("denial", "key")
 
@@ -75,6 +76,13 @@ class Announcer:
                 self.post(self._failure(entry))
             case Recorded(entry) if not entry.allowed:
                 self.post(self._denial(entry))
+            case MessageArrived(entry):
+                peer, agent = display_name(entry.peer), entry.agent
+                title, merged = f"{peer} sent a message", f"{peer} sent {{count}} messages"
+                text = f"Open {display_name(agent)} to read it."
+                self.post(
+                    Notification("message", agent + entry.peer, title, text, self._opens(agent), merged)
+                )
             case AnswerArrived(agent, peer, late=True):
                 title, text = f"{display_name(peer)} has answered", f"{display_name(agent)} asked it earlier."
                 merged = f"{display_name(peer)} has sent {{count}} answers"

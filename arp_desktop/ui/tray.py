@@ -142,6 +142,9 @@ class AppMenu(QMenu):
     def _add_needs(self, status: HostStatus, needs: Mapping[str, Needs]) -> None:
         for agent in status.agents:
             whose = f"{_short(agent)}: " if len(status.agents) > 1 else ""
+            if agent.unread_messages:
+                label = f"{whose}{counted(agent.unread_messages, 'unread message')}…"
+                self.addAction(literal(label), partial(self._session.go_to, agent.did, "Overview"))
             need = needs.get(agent.did)
             if need and need.held:
                 label = f"{whose}{need_a_look(need.held)}…"

@@ -181,3 +181,13 @@ async def test_json_is_one_document_for_every_denial_and_for_no_reply(stage):
     outcomes = [(ran.code, json.loads(ran.out)["error"]) for ran in (by_peer, by_gateway, unanswered)]
     assert outcomes == [(3, "denied"), (3, "denied"), (2, "no_reply")]
     assert "reply" in json.loads(by_peer.out) and "thid" in json.loads(unanswered.out)
+
+
+async def test_the_inbox_shows_what_a_peer_said_once_as_unread(stage):
+    await stage.pair(SHARE_ALPHA | CHAT)
+    await stage.ask({"text": "call me, it is urgent"})
+    unread = await stage.shell.ok("inbox", "--unread")
+    assert "new message, not answered" in unread and "  < call me, it is urgent" in unread
+    assert "Nothing is unread." in await stage.shell.ok("inbox", "--unread")
+    (message,) = json.loads(await stage.shell.ok("inbox", "--messages", "--json"))
+    assert (message["text"], message["unread"]) == ("call me, it is urgent", False)

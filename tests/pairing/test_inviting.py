@@ -39,7 +39,7 @@ async def test_a_one_way_pairing_opens_one_project_in_one_direction(signed_in):
     assert ours.inbound.heading == theirs.outbound.heading == "Mythos can ask Atlas to…"
     assert "search project alpha" in [each.words for each in ours.inbound.abilities]
     assert ours.outbound.otherwise == theirs.inbound.otherwise == "Nothing."
-    assert (ours.state, ours.sharing) == ("active", notes_of("alpha"))
+    assert (ours.state, ours.sharing) == ("active", notes_of("alpha", questions=True))
     assert ours.last_activity_at is not None
 
 
@@ -88,8 +88,7 @@ async def test_a_draft_reads_names_as_people_type_them(town, typed):
         DescribeSharing(agent="", peer=typed, sharing=notes_of("Q2 Launch", chat=True))
     )
     assert (draft.peer, draft.direction.projects) == ("did:web:mythos.agent", ("q2-launch",))
-    assert draft.direction.abilities[0].words == "chat"
-    assert "all that the agent's model can reach" in draft.direction.abilities[0].warning
+    assert "ask questions about project q2-launch" in [each.words for each in draft.direction.abilities]
     assert draft.notes[0] == "Atlas has no notes in project q2-launch yet."
 
 
@@ -143,7 +142,7 @@ async def test_a_rescope_narrows_at_once_and_widens_when_accepted(signed_in):
     assert "Once it is accepted: search project beta." in pending.changes
     review = await bob.run(ReviewLink(link))
     assert {"New: search project beta.", "No longer: search project alpha."} <= set(review.offered.changes)
-    assert review.current_sharing == notes_of("alpha")
+    assert review.current_sharing == notes_of("alpha", questions=True)
     await bob.accept(link, review.current_sharing)
     await anna.poll()
     assert await bob.search(anna, "beta") == [FREEZE]

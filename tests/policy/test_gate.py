@@ -8,7 +8,7 @@ from arp_desktop.policy.connection import Allowance, Connection, PeerIdentity
 from arp_desktop.policy.gate import AskOwner, Deny, HowReceived, Pass, admit, admit_call, understand
 from arp_desktop.policy.obligations import RateLimit, Summarize
 from arp_desktop.policy.permits import Call
-from arp_desktop.policy.requests import ACTIONS, Chat, Query, Read, Search, UseTool
+from arp_desktop.policy.requests import ACTIONS, Chat, Query, Question, Read, Search, UseTool
 from arp_desktop.protocol.grant import Grant, RawObligation
 from tests.support.hosts import CHAT, SHARE_ALPHA, grant, search
 
@@ -40,13 +40,18 @@ def under(kind, **params):
         (listed(), SEARCH, QUEUED, AskOwner),
         (listed(role="acceptor"), SEARCH, LIVE, AskOwner),
         (listed(), Search("beta", "?"), LIVE, AskOwner),
+        (listed(), Chat("?"), LIVE, Deny),
         (listed(chat="whole_model"), Chat("?"), LIVE, AskOwner),
+        (listed(), Question("?", ()), LIVE, AskOwner),
+        (listed(SHARE_ALPHA | CHAT), Question("?", (SEARCH,)), LIVE, Deny),
+        (listed(SHARE_ALPHA | CHAT, listing_is_our_grant=True), Question("?", (SEARCH,)), LIVE, Pass),
         (listed(), Query("alpha", "?", 8000), LIVE, Pass),
         (listed(), Query("alpha", "?", 8001), LIVE, AskOwner),
         (listed({"notes.search": {"collection_id": "alpha"}}), Read("alpha", "?"), LIVE, AskOwner),
         (connection(same_owner=True), SEARCH, LIVE, Pass),
         (connection(same_owner=True), SEARCH, QUEUED, AskOwner),
         (connection(same_owner=True, chat="whole_model"), Chat("?"), LIVE, AskOwner),
+        (connection(same_owner=True), Question("?", ()), LIVE, AskOwner),
         (listed(), TOOL, LIVE, Deny),
         (connection(terms=Grant(EVERYTHING)), TOOL, LIVE, Pass),
         (connection(terms=Grant(EVERYTHING)), TOOL, HowReceived((), signed=False), AskOwner),

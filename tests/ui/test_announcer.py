@@ -12,10 +12,10 @@ from arp_desktop.control.events import Notice
 from arp_desktop.control.messages import Ask
 from arp_desktop.control.notes import FollowFolder
 from arp_desktop.protocol.envelope import RESPONSE
-from tests.support.hosts import Stage, search
+from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
 from tests.support.vault import PASSWORD, vault, write
 from tests.support.waiting import eventually
-from tests.support.widgets import click, dialog, open_dialogs, says, words
+from tests.support.widgets import click, dialog, open_dialogs, says, screenshot, words
 
 __all__ = ["vault"]
 
@@ -76,6 +76,20 @@ async def test_a_denial_is_told_without_the_question_and_a_click_opens_its_entry
     assert not any("merger" in each.message or "alpha." in each.message for each in service.sent)
     shown.on_clicked()
     await says(app.window, "Only alpha is shared.")
+
+
+async def test_messages_are_told_together_without_their_words_and_wait_unread(service, app, stage):
+    await stage.pair(SHARE_ALPHA | CHAT, announced="paired")
+    for text in ("call me, it is <b>urgent</b>", "are you there?"):
+        await stage.ask({"text": text})
+    (await service.shows("Mythos sent 2 messages")).on_clicked()
+    assert not any("urgent" in each.title + each.message for each in service.sent)
+    await says(app.window, "2 unread messages")
+    await says(app.window, "Mythos: call me, it is <b>urgent</b>")
+    await screenshot(app.window, "unread-messages")
+    await click(app.window, "Mark as read")
+    await eventually(lambda: "unread" not in words(app.window))
+    assert stage.status.unread_messages == 0
 
 
 async def test_a_failure_is_not_told_as_a_denial(service, app, stage):

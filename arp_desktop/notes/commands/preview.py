@@ -71,6 +71,8 @@ async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -
         terms=command.grant,
         listed=True,
         listed_scopes=command.scopes,
+        listing_is_our_grant=True,
+        chat=command.chat,
         seen_obligations=tuple(o for scope in with_implied(command.scopes) for o in FORCES.get(scope.id, ())),
         granted_tiers={project: tuple(map(Tier, tiers)) for project, tiers in command.tiers.items()},
     )

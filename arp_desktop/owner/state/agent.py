@@ -28,6 +28,7 @@ from arp_desktop.protocol.addresses import console_origin, is_loopback
 from arp_desktop.protocol.frames import ListedConnection
 from arp_desktop.protocol.handoff import REPLACE_LOST_KEY, Handoff, Secrets
 from arp_desktop.protocol.names import agent_did, display_name, is_did, short_name
+from arp_desktop.store import messages
 from arp_desktop.system.keychain import NoKeychain
 
 # Each try at a locked keychain may put up its prompt again.
@@ -133,6 +134,7 @@ class Agent:
             answerer=framework_of(self.answerer) if self.answerer else "python",
             answerer_location=location_of(self.answerer),
             waiting_approvals=approvals,
+            unread_messages=messages.count_unread(self.bridge.context.db.reader, self.did),
         )
 
     def changed_peers(self) -> list[Problem]:

@@ -13,6 +13,7 @@ from arp_desktop.control.connections import (
     ResumeConnection,
     RevokeConnection,
     SetTiers,
+    SetWholeModel,
 )
 from arp_desktop.control.pairing import Outcome
 from arp_desktop.errors import Problem
@@ -23,12 +24,14 @@ from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_sync import catch_up, tell_cloud
 from arp_desktop.pairing.commands.lookup import find_connection
 from arp_desktop.pairing.commands.sharing import projects_of
-from arp_desktop.pairing.commands.views import left_to_do, peer_change, tier_projects
+from arp_desktop.pairing.commands.views import left_to_do, peer_change, tier_projects, why_no_chat_choice
+from arp_desktop.pairing.consent import CHAT_WARNING
 from arp_desktop.policy.access import Tier
 from arp_desktop.policy.connection import Connection, unconfirmed_problem
 from arp_desktop.policy.scopes import describe
 from arp_desktop.policy.transitions import (
     AllowanceForgotten,
+    ChatSet,
     Paused,
     PauseLifted,
     PeerConfirmed,
@@ -39,7 +42,7 @@ from arp_desktop.policy.transitions import (
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.wording import tier_words
 
-Change = PauseConnection | ResumeConnection | RevokeConnection | SetTiers | ForgetAllowance
+Change = PauseConnection | ResumeConnection | RevokeConnection | SetTiers | SetWholeModel | ForgetAllowance
 
 
 @handler()
@@ -106,6 +109,26 @@ async def set_tiers(workspace: Workspace, command: SetTiers) -> Outcome:
     return Outcome(connection_id=connection.id, summary=summary)
 
 
+async def _opening_model(workspace: Workspace, command: SetWholeModel) -> Confirmation | None:
+    agent, connection = await _chat_meant(workspace, command)
+    if not command.opened:
+        return None
+    title = f"Let {domain(connection.peer)} chat with {domain(agent.did)}'s whole model?"
+    return Confirmation(title, (CHAT_WARNING,), "Open", replace(command, agent=agent.did))
+
+
+@handler(widening=_opening_model)
+async def set_whole_model(workspace: Workspace, command: SetWholeModel) -> Outcome:
+    agent, connection = await _chat_meant(workspace, command)
+    await agent.bridge.connections.apply(
+        connection.id, ChatSet("whole_model" if command.opened else "narrow")
+    )
+    what = (
+        f"reaches {agent.name}'s whole model" if command.opened else "is answered from the shared notes alone"
+    )
+    return Outcome(connection_id=connection.id, summary=f"{display_name(connection.peer)}'s chat {what}.")
+
+
 @handler()
 async def forget_allowance(workspace: Workspace, command: ForgetAllowance) -> Outcome:
     agent, connection = find_connection(workspace, command.agent, command.connection_id)
@@ -168,6 +191,13 @@ async def _tiers_meant(workspace: Workspace, command: SetTiers) -> tuple[Agent, 
         shared = f"It shares {' and '.join(projects)}." if projects else "It shares no project."
         raise Problem(f"This connection does not share project {project}.", shared, code="bad_project")
     return agent, agent.bridge.connections.latest(connection), project
+
+
+async def _chat_meant(workspace: Workspace, command: SetWholeModel) -> tuple[Agent, Connection]:
+    agent, connection = await _find_unless_over(workspace, command)
+    if why := why_no_chat_choice(agent, connection):
+        raise Problem(why, code="no_chat_choice")
+    return agent, connection
 
 
 async def _tell_cloud_and_report(

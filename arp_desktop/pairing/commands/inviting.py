@@ -26,6 +26,7 @@ from arp_desktop.pairing.commands.cloud_sync import catch_up_unless_running, iss
 from arp_desktop.pairing.commands.lookup import find_connection, sibling
 from arp_desktop.pairing.commands.sharing import PreparedGrant, narrowing, peer_of, prepare_grant
 from arp_desktop.pairing.consent import NO_CHANGE, GrantWording
+from arp_desktop.policy.chat import reaches_model
 from arp_desktop.policy.connection import EXPIRES_SOON_S, Connection
 from arp_desktop.policy.transitions import InvitationCancelled, NarrowingUndone
 from arp_desktop.protocol.grant import Grant
@@ -108,7 +109,7 @@ async def list_invitations(workspace: Workspace, command: ListInvitations) -> tu
             purpose=one_line(each.purpose),
             direction=GrantWording(
                 each.peer, agent.did, workspace.accounts.catalog(agent), agent.bridge.answerer.actions
-            ).describe(each.terms or Grant()),
+            ).describe(each.terms or Grant(), whole_model=reaches_model(each)),
             expires_at=each.expires_at,
             expiry=expiry_words(each.expires_at, now),
             link=each.invitation_link or "",

@@ -14,6 +14,7 @@ from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import sharing_of
 from arp_desktop.pairing.commands.lookup import sibling
 from arp_desktop.pairing.commands.second_connection import second_connection
+from arp_desktop.pairing.commands.sharing import describe_terms
 from arp_desktop.pairing.consent import GrantWording
 from arp_desktop.pairing.invitations import ASK_AGAIN, as_terms, check_proposal, expiry_of
 from arp_desktop.pairing.owner_api import OwnerApi, resolve_short_link
@@ -156,7 +157,7 @@ def _review(
         purpose=one_line(proposal.purpose, 500),
         offered=offered,
         in_return=in_return,
-        current_sharing=sharing_of(old.latest_terms if old else None),
+        current_sharing=sharing_of(old),
         preview=preview,
         expires_at=expiry_of(proposal),
         expiry=expiry_words(expiry_of(proposal), time.time()),
@@ -184,13 +185,14 @@ def _directions(
     old = agent.bridge.connections.get(proposal.replaces or None) if agent and sound else None
     if agent and agent.did == proposal.subject:
         theirs = f"The owner of {one_line(domain(proposal.audience))} chooses this when they approve."
-        return offered.describe(proposal.grant, old.terms if old else None), returned.unknown(theirs)
+        before = describe_terms(offered, old, old.terms) if old and old.terms else None
+        return offered.describe(proposal.grant, before), returned.unknown(theirs)
     in_browser = "You choose this in the browser. This app asks you to confirm it when it is first used."
+    was_offered = offered.describe(old.granted_to_us) if old and old.granted_to_us else None
+    was_returned = describe_terms(returned, old, old.latest_terms) if old and old.latest_terms else None
     return (
-        offered.describe(proposal.grant, old.granted_to_us if old else None),
-        returned.describe(Grant(), old.latest_terms if old else None)
-        if can_sign
-        else returned.unknown(in_browser),
+        offered.describe(proposal.grant, was_offered),
+        returned.describe(Grant(), was_returned) if can_sign else returned.unknown(in_browser),
     )
 
 

@@ -32,15 +32,16 @@ from arp_desktop.pairing.catalog import (
     CatalogParameter,
     CatalogScope,
 )
-from arp_desktop.pairing.choices import as_scopes, presets_of
+from arp_desktop.pairing.choices import as_scopes, is_project_notes, presets_of
 from arp_desktop.pairing.commands.lookup import sibling
 from arp_desktop.pairing.commands.second_connection import second_connection
-from arp_desktop.pairing.consent import CHAT_WARNING, NO_CHANGE, GrantWording
+from arp_desktop.pairing.consent import CHAT_WARNING, NO_CHANGE, NO_MODEL, GrantWording
 from arp_desktop.pairing.grants import compile_grant, fingerprint
 from arp_desktop.pairing.invitations import check_grant
 from arp_desktop.pairing.owner_api import OwnerApi
 from arp_desktop.policy.access import Tier
 from arp_desktop.policy.cedar import BadPolicy
+from arp_desktop.policy.chat import has_narrow_chat, reaches_model
 from arp_desktop.policy.connection import ChatReach, Connection
 from arp_desktop.policy.requests import Chat
 from arp_desktop.policy.scopes import FULL_ACCESS
@@ -68,6 +69,7 @@ async def get_offer(workspace: Workspace, command: GetOffer) -> Offer:
     others = [each.did for each in workspace.agents.all() if sibling(workspace, agent, each.did)]
     catalog, served = accounts.catalog(agent), {FULL_ACCESS, *agent.bridge.answerer.actions}
     scopes = [_scope(OWN_CATALOG.get(scope.id) or scope, served) for scope in catalog.scopes]
+    has_model = agent.bridge.connections.has_model
     return Offer(
         agent=agent.did,
         presets=tuple(_preset(name, each, catalog, served) for name, each in presets_of(catalog).items()),
@@ -78,7 +80,8 @@ async def get_offer(workspace: Workspace, command: GetOffer) -> Offer:
         ),
         contacts=(*contacts.items(), *((short_name(d), d) for d in others if d not in contacts.values())),
         chat_served=Chat.action in served,
-        chat_warning=CHAT_WARNING,
+        chat_warning=CHAT_WARNING if has_model else NO_MODEL,
+        questions_included=not has_model,
         notes=tuple(notes),
     )
 
@@ -148,15 +151,12 @@ class PreparedGrant:
 
     draft: Draft
     grant: Grant
+    chat: ChatReach | None
 
     @property
     def tiers(self) -> dict[str, tuple[Tier, ...]]:
         ticked = tuple(map(Tier, self.draft.sharing.tiers))
         return dict.fromkeys(self.draft.direction.projects, ticked) if ticked else {}
-
-    @property
-    def chat(self) -> ChatReach | None:
-        return "whole_model" if self.draft.sharing.chat else None
 
 
 @handler()
@@ -183,10 +183,13 @@ async def prepare_grant(
     projects, catalog = await projects_of(agent), workspace.accounts.catalog(agent)
     wording = GrantWording(peer, agent.did, catalog, agent.bridge.answerer.actions)
     old = agent.bridge.connections.get(replaces)
-    before = old.latest_terms if old else None
+    before = describe_terms(wording, old, old.latest_terms) if old and old.latest_terms else None
+    # Only with the notes agent: the official bridge would take the scope as the whole of a KyberBot's model.
+    if not agent.bridge.connections.has_model and is_project_notes(sharing):
+        sharing = replace(sharing, questions=True)
     # A project that is shared already keeps its spelling, even with no notes in it.
     shown = sharing.shown
-    sharing = as_scopes(sharing, catalog, [*projects, *(wording.describe(before).projects if before else ())])
+    sharing = as_scopes(sharing, catalog, [*projects, *(before.projects if before else ())])
     try:
         grant = compile_grant(sharing.scopes, peer, catalog)
         check_grant(grant, peer, catalog)
@@ -198,13 +201,16 @@ async def prepare_grant(
     sharing = replace(sharing, shown=fingerprint(grant))
     if shown not in ("", sharing.shown):
         raise _not_as_shown("The cloud's catalog has changed since you read the terms")
-    direction = wording.describe(grant, before)
+    chat = _chat_reach(agent, sharing, old)
+    direction = wording.describe(
+        grant, before, reaches_model(Connection(id="", peer=peer, terms=grant, chat=chat))
+    )
     if old and (lapsing := _lapsing_tiers(old, direction, sharing)):
         changes = (each for each in direction.changes if each != NO_CHANGE)
         direction = replace(direction, changes=(*changes, *lapsing))
     notes = tuple(_remarks(agent, direction, sharing, projects))
     tiers = dict.fromkeys(direction.projects, sharing.tiers)
-    preview = PreviewInvitation(agent=agent.did, peer=peer, grant=grant, tiers={**tiers})
+    preview = PreviewInvitation(agent=agent.did, peer=peer, grant=grant, tiers={**tiers}, chat=chat)
     draft = Draft(
         agent=agent.did,
         peer=peer,
@@ -215,7 +221,23 @@ async def prepare_grant(
         notes=notes,
         second_connection=None if replaces else second_connection(workspace, agent, peer),
     )
-    return PreparedGrant(draft, grant)
+    return PreparedGrant(draft, grant, chat)
+
+
+def describe_terms(
+    wording: GrantWording, connection: Connection, terms: Grant, before: Direction | None = None
+) -> Direction:
+    """Words our terms on a connection, with its chat as far as that reaches."""
+    return wording.describe(terms, before, reaches_model(connection))
+
+
+def _chat_reach(agent: Agent, sharing: Sharing, old: Connection | None) -> ChatReach | None:
+    if not agent.bridge.connections.has_model:
+        return "narrow"
+    if sharing.chat:
+        return "whole_model"
+    # Taking the tick or a project away must not leave chat alone, which would reach the whole model.
+    return "narrow" if old and (old.chat or has_narrow_chat(old)) else None
 
 
 async def compiled_by_cloud(workspace: Workspace, api: OwnerApi, shown: Grant, grantee: str) -> Grant:

@@ -14,8 +14,9 @@ from arp_desktop.owner.state.agent import Agent
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.choices import requests_covered, sharing_of
 from arp_desktop.pairing.commands.cloud_sync import catch_up, catch_up_unless_running
-from arp_desktop.pairing.commands.sharing import projects_of
+from arp_desktop.pairing.commands.sharing import describe_terms, projects_of
 from arp_desktop.pairing.consent import GrantWording, Tense, listed_words
+from arp_desktop.policy.chat import has_full_access, may_grant_chat, reaches_model
 from arp_desktop.policy.connection import Allowance, Connection, ConnectionState, change_words
 from arp_desktop.policy.permits import grant_permits, sample_lookups
 from arp_desktop.policy.scopes import describe
@@ -107,6 +108,19 @@ def tier_projects(
     return sorted({*opened, *connection.granted_tiers})
 
 
+def why_no_chat_choice(agent: Agent, connection: Connection) -> str:
+    """Why the owner cannot choose how far this connection's chat reaches. Empty where they can."""
+    if not agent.bridge.connections.has_model:
+        return f"{agent.name} has no model to chat with: it answers from the shared notes."
+    if connection.is_over or not may_grant_chat(connection):
+        return "This connection does not grant chat."
+    return (
+        "This connection has full access, which includes the whole model."
+        if has_full_access(connection)
+        else ""
+    )
+
+
 def peer_change(connection: Connection) -> PeerChange | None:
     pinned, shown = connection.pinned, connection.unconfirmed
     if not (pinned and shown) or connection.is_over:
@@ -178,7 +192,8 @@ def _view(
         remembered=tuple(
             _remembered(each, now) for each in connection.allowances if each.until is None or now < each.until
         ),
-        sharing=sharing_of(connection.latest_terms),
+        sharing=sharing_of(connection),
+        whole_model=None if why_no_chat_choice(agent, connection) else reaches_model(connection),
         can_pause=state == "active",
         can_resume=state == "ended" or (state == "paused" and connection.is_paused),
         # After the peer's revocation the gateway lists our side until we revoke it too.
@@ -198,9 +213,11 @@ def _directions(
     inward = GrantWording(connection.peer, agent.did, catalog, agent.bridge.answerer.actions, tense)
     outward = GrantWording(agent.did, connection.peer, catalog, None, tense)
     why = _UNCLEAR if accounts.is_signed_in(agent) and connection.role else _UNSEEN
-    inbound = inward.describe(connection.terms) if connection.terms else inward.unknown(why)
+    inbound = (
+        describe_terms(inward, connection, connection.terms) if connection.terms else inward.unknown(why)
+    )
     if connection.narrowed_to and inbound.known and state != "revoked":
-        inbound = inward.describe(connection.narrowed_to, connection.terms)
+        inbound = describe_terms(inward, connection, connection.narrowed_to, inbound)
         # What was taken away has stopped, and what was added has not begun.
         changes = tuple(re.sub("^New:", "Once it is accepted:", each) for each in inbound.changes)
         future = GrantWording(connection.peer, agent.did, catalog).heading

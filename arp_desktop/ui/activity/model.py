@@ -17,6 +17,7 @@ _TONES = {
     "failed": Tone.WARNING,
     "not sent": Tone.WARNING,
     "sending": Tone.INFO,
+    "kept": Tone.INFO,
 }
 
 

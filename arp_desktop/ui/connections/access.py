@@ -5,7 +5,13 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from arp_desktop.control.connections import ConnectionView, ForgetAllowance, Remembered, SetTiers
+from arp_desktop.control.connections import (
+    ConnectionView,
+    ForgetAllowance,
+    Remembered,
+    SetTiers,
+    SetWholeModel,
+)
 from arp_desktop.control.consent import GuardedTier
 from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.ui.confirming import confirmed
@@ -32,7 +38,14 @@ class AccessTab(QWidget):
         self._outbound = DirectionHeading(wide=True), Abilities(brief=True)
         self._listed, self._remembered = Card(), Card()
         self._tiers = column()
-        cards = self._listed, Card(*self._inbound, self._tiers), Card(*self._outbound), self._remembered
+        self._whole_model = QCheckBox("Let chat reach the whole model, and not only the shared notes")
+        self._whole_model.clicked.connect(self._on_whole_model)
+        cards = (
+            self._listed,
+            Card(*self._inbound, self._tiers, self._whole_model),
+            Card(*self._outbound),
+            self._remembered,
+        )
         self.setLayout(column(*cards, STRETCH, gap=12))
 
     def show_view(self, view: ConnectionView) -> None:
@@ -75,6 +88,8 @@ class AccessTab(QWidget):
         tab_in_reading_order(self)
 
     def _show_ticks(self) -> None:
+        self._whole_model.setVisible(self._view.whole_model is not None)
+        self._whole_model.setChecked(bool(self._view.whole_model))
         for (project, tier), tick in self._ticks.items():
             tick.setChecked(tier in self._view.tiers[project])
 
@@ -90,7 +105,14 @@ class AccessTab(QWidget):
 
     async def _set_tier(self, view: ConnectionView, project: str, tier: GuardedTier, granting: bool) -> None:
         tiers = tuple(each for each in view.tiers[project] if each != tier) + ((tier,) if granting else ())
-        change = SetTiers(agent=view.agent, connection_id=view.id, project=project, tiers=tiers)
+        await self._change(SetTiers(agent=view.agent, connection_id=view.id, project=project, tiers=tiers))
+
+    def _on_whole_model(self, opened: bool) -> None:
+        self._show_ticks()
+        change = SetWholeModel(agent=self._view.agent, connection_id=self._view.id, opened=opened)
+        self._session.start(self._change(change), self)
+
+    async def _change(self, change: SetTiers | SetWholeModel) -> None:
         if command := await confirmed(self._session, change, self.window(), danger=True):
             await self._session.run(command)
             self.changed.emit()

@@ -8,13 +8,21 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from arp_desktop.activity_words import headline
-from arp_desktop.control.activity import ActivityRow, ListActivity
+from arp_desktop.control.activity import (
+    ActivityRow,
+    EntryKind,
+    ListActivity,
+    ListMessages,
+    MarkMessagesRead,
+    PeerMessage,
+)
 from arp_desktop.control.connections import ListConnections
 from arp_desktop.control.events import ConnectionChanged, ModelChanged, Recorded
 from arp_desktop.control.notes import DescribeNotes
 from arp_desktop.control.pairing import Account, GetAccount, SignOut
 from arp_desktop.control.status import AgentStatus
 from arp_desktop.errors import Problem
+from arp_desktop.protocol.names import display_name
 from arp_desktop.ui.activity.model import chip_for
 from arp_desktop.ui.agents import HINTS, LABELS, change_answerer, remove_agent, save_backup
 from arp_desktop.ui.assistants import add_to_assistant
@@ -29,9 +37,11 @@ from arp_desktop.ui.overview.remedies import trouble_banner
 from arp_desktop.ui.page import Page
 from arp_desktop.ui.session import Session
 from arp_desktop.ui.tray import review_approvals, start_pairing
-from arp_desktop.wording import ago_words
+from arp_desktop.wording import ago_words, counted, one_line
 
 _RECENT = 4
+_MESSAGES = 10
+_MESSAGE_CHARACTERS = 400
 _LABEL_WIDTH = 96
 _TICK_MS = 60_000
 _WHILE_SENDING_MS = 700
@@ -44,7 +54,8 @@ class OverviewPage(Page):
         super().__init__(session)
         self._banners, self._recent, self._setup, self._checks, self._removal = (column() for _ in range(5))
         self._shown: dict[QBoxLayout, object] = {}
-        parts = (self._banners, self._recent, self._setup, self._checks, self._removal)
+        self._messages = column()
+        parts = (self._banners, self._messages, self._recent, self._setup, self._checks, self._removal)
         content = column(*parts, STRETCH, gap=WIDE)
         content.setContentsMargins(MARGIN, WIDE, MARGIN, WIDE)
         self._area = Scrolling("Overview", content)
@@ -55,11 +66,13 @@ class OverviewPage(Page):
 
     def agent_changed(self) -> None:
         self._shown.clear()
-        for part in (self._banners, self._recent, self._setup, self._checks, self._removal):
+        for part in (self._banners, self._messages, self._recent, self._setup, self._checks, self._removal):
             clear(part)
 
     def show_agent(self, status: AgentStatus) -> None:
         super().show_agent(status)
+        if status.unread_messages or self._messages.count():
+            self.refresh_soon()
         self._fill(self._banners, (status.troubles, status.waiting_approvals), self._build_banners)
 
     async def refresh(self) -> None:
@@ -75,6 +88,7 @@ class OverviewPage(Page):
             return
         try:
             rows = (await session.run(ListActivity(agent=agent.did, limit=_RECENT))).rows
+            unread = await session.run(ListMessages(agent=agent.did, unread_only=True, limit=_MESSAGES))
             paired = bool(rows or await session.run(ListConnections(agent.did)))
         except Problem:
             # It was removed or restarted while we asked.
@@ -82,6 +96,9 @@ class OverviewPage(Page):
                 raise
             return
         if agent.root == self.agent.root:
+            self._fill(
+                self._messages, (unread, self.agent.unread_messages), lambda: self._build_messages(unread)
+            )
             sending = any(each.outcome == "sending" for each in rows)
             self._tick.start(_WHILE_SENDING_MS if sending else _TICK_MS)
             recent = (rows, paired, agent.answerer, [_age(each) for each in rows])
@@ -129,6 +146,23 @@ class OverviewPage(Page):
             )
             banners.insert(0, Banner(title, "With no answer in time, a request is denied.", review))
         return banners
+
+    def _build_messages(self, unread: tuple[PeerMessage, ...]) -> list[Item]:
+        if not unread:
+            return []
+        session, total = self.session, max(self.agent.unread_messages, len(unread))
+        shown = MarkMessagesRead(tuple(each.entry.id for each in unread))
+        label = "Mark as read" if total == len(unread) else f"Mark these {len(unread)} as read"
+        mark = button(label, lambda: session.start(session.run(shown), self), "link")
+        title = Text(counted(total, "unread message"), "strong", wrap=False)
+        return [row(title, STRETCH, mark), _list([self._message(each) for each in unread], GAP)]
+
+    def _message(self, message: PeerMessage) -> Item:
+        entry, peer = message.entry, display_name(message.entry.peer)
+        details = button("Details", lambda: self.session.go_to(entry.agent, "Activity", entry.id), "link")
+        details.setAccessibleName(f"Details: {peer}'s message")
+        reply = "Your agent answered it." if entry.kind is EntryKind.ANSWERED else "Nothing answered it."
+        return _line("", f"{peer}: {one_line(message.text, _MESSAGE_CHARACTERS)}", reply, details)
 
     def _build_steps(self) -> list[Item]:
         agent, session = self.agent, self.session

@@ -20,7 +20,6 @@ from arp_desktop.control.consent import (
 from arp_desktop.control.pairing import DescribeSharing
 from arp_desktop.control.preview import PreviewInvitation
 from arp_desktop.errors import Problem
-from arp_desktop.policy.requests import Chat
 from arp_desktop.protocol.encoding import Json
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.protocol.names import display_name
@@ -35,6 +34,7 @@ from arp_desktop.ui.session import Session
 TIER_WORDS: dict[GuardedTier, str] = {"confidential": "confidential", "pii": "personal"}
 
 _LABEL_WIDTH = 110
+_QUESTIONS_CAUTION = "If you go back to the official bridge, it takes this as chat with the whole model."
 
 
 class Picker(QWidget):
@@ -55,7 +55,12 @@ class Picker(QWidget):
         self.project.set_value(start.project or (offer.projects[0].slug if len(offer.projects) == 1 else ""))
         self._tiers = {tier: QCheckBox(f"Include its {words} notes") for tier, words in TIER_WORDS.items()}
         self._project_caption = Text("Project for the scopes below", "muted")
-        self._project_part = _indented(self._project_caption, self.project, *self._tiers.values())
+        self._questions = QCheckBox("Answer questions in chat from its notes")
+        self._questions.setToolTip(tooltip(_QUESTIONS_CAUTION))
+        self._questions.setAccessibleDescription(_QUESTIONS_CAUTION)
+        self._project_part = _indented(
+            self._project_caption, self.project, *self._tiers.values(), self._questions
+        )
 
         self._chat = QCheckBox("Chat")
         self._chat.setAccessibleDescription(offer.chat_warning)
@@ -73,8 +78,9 @@ class Picker(QWidget):
 
         self._notes.setChecked(start.preset == PROJECT_NOTES)
         self._chat.setChecked(start.chat)
+        self._questions.setChecked(start.questions)
         self._add(start.scopes)
-        for tick in (self._notes, self._chat, *self._tiers.values()):
+        for tick in (self._notes, self._chat, self._questions, *self._tiers.values()):
             tick.toggled.connect(self._on_change)
         self.project.editTextChanged.connect(self._on_change)
         self._on_change()
@@ -87,6 +93,7 @@ class Picker(QWidget):
             scopes=tuple(each.selection() for each in self._rows.values()),
             project=self.project.value() if in_sight else "",
             chat=self._chat.isChecked(),
+            questions=in_sight and self._questions.isChecked(),
             tiers=tuple(tier for tier, tick in self._tiers.items() if in_sight and tick.isChecked()),
             exact=all(name in self._slugs for each in self._rows.values() for name in each.projects()),
         )
@@ -123,6 +130,7 @@ class Picker(QWidget):
             self._remove(scope_id)
         self._notes.setChecked(preset.id == PROJECT_NOTES)
         self._chat.setChecked(False)
+        self._questions.setChecked(False)
         self._about.setText(preset.description)
         self._about.show()
         self._add(() if preset.id == PROJECT_NOTES else preset.scopes)
@@ -137,9 +145,7 @@ class Picker(QWidget):
     def _add(self, selections: tuple[ScopeSelection, ...]) -> None:
         offered = {each.id: each for each in self._offer.scopes}
         for selection in selections:
-            if selection.id == Chat.action:
-                self._chat.setChecked(True)
-            elif selection.id not in self._rows:
+            if selection.id not in self._rows:
                 self._add_row(offered.get(selection.id) or _not_on_offer(selection), selection)
         self._on_change()
         tab_in_reading_order(self.window())
@@ -164,7 +170,9 @@ class Picker(QWidget):
     def _on_change(self) -> None:
         self._project_part.setVisible(self._needs_project())
         self._project_caption.setVisible(not self._notes.isChecked())
-        self._chat_warning.set_tone(Tone.WARNING if self._chat.isChecked() else None)
+        self._questions.setVisible(not (self._offer.questions_included and self._notes.isChecked()))
+        opens_model = self._chat.isChecked() and not self._offer.questions_included
+        self._chat_warning.set_tone(Tone.WARNING if opens_model else None)
         self.changed.emit()
 
 

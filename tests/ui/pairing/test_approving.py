@@ -37,7 +37,7 @@ async def closed():
 async def test_each_direction_has_its_panel_and_by_default_nothing_is_granted(session, anna, bob):
     approval = await opened(session, await bob.invite(anna, notes_of("orion", chat=True)))
     theirs = words(panel(approval, THEIRS))
-    assert "Mythos shares" in theirs and theirs.index("chat") < theirs.index("search project orion")
+    assert "Mythos shares" in theirs and "ask questions about project orion" in theirs
     await says(panel(approval, OURS), "Nothing.")
     assert "You share" in words(panel(approval, OURS))
     await screenshot(approval, "approve")
@@ -140,8 +140,8 @@ async def test_a_rescope_shows_what_changes_and_tiers_start_unticked(session, an
     )
     assert len(await bob.search(anna, "alpha")) == 2
     await bob.connections()
-    approval = await opened(session, await bob.invite(anna, notes_of("orion", chat=True), replaces=old))
-    await says(panel(approval, THEIRS), "New: chat.")
+    approval = await opened(session, await bob.invite(anna, notes_of("vega"), replaces=old))
+    await says(panel(approval, THEIRS), "New: ask questions about project vega.")
     await says(panel(approval, OURS), "search project alpha")
     await says(approval, "No longer: the confidential notes in alpha, unless you tick them again.")
     await screenshot(approval, "approve-rescope")

@@ -101,14 +101,11 @@ async def test_the_preview_follows_the_choice(form):
     await dialog("would get 2 of your 3 notes")
 
 
-async def test_chat_is_a_separate_tick_with_a_warning(form):
+async def test_the_notes_agent_takes_questions_with_no_tick(form):
     fill(form, "Peer", "mythos")
     choose(form, "Project", "alpha")
-    await says(form, "search project alpha")
-    assert "High risk" not in words(form)
-    await click(form, "Chat")
-    await says(form, "High risk")
-    assert "all that the agent's model can reach" in words(form)
+    await says(form, "ask questions about project alpha")
+    assert "Answer questions in chat" not in words(form) and "High risk" not in words(form)
     await screenshot(form, "invite-chat")
 
 

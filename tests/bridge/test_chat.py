@@ -1,0 +1,223 @@
+"""How far a chat message reaches, what answers it, and what is kept of it."""
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+from msgspec.structs import replace
+
+from arp_desktop.control.activity import (
+    EraseContent,
+    GetEntries,
+    ListActivity,
+    ListMessages,
+    MarkMessagesRead,
+)
+from arp_desktop.control.answerers import HttpAnswerer
+from arp_desktop.control.approvals import DecideApproval
+from arp_desktop.control.connections import SetTiers, SetWholeModel
+from arp_desktop.control.notes import Forget, ListNotes, Remember
+from arp_desktop.notes.questions import NOTHING_ANSWERS
+from arp_desktop.policy.scopes import FULL_ACCESS
+from arp_desktop.protocol.envelope import read_envelope
+from arp_desktop.protocol.grant import RawObligation
+from tests.support.answers import is_denial
+from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant
+from tests.support.waiting import eventually
+
+HIRING = {"text": "What do you know about hiring?"}
+URGENT = {"text": "call me, it is urgent"}
+SCHEDULING = {"calendar.availability.read": {}} | CHAT
+SEARCH_ALPHA = {"notes.search": {"collection_id": "alpha"}}
+
+
+@pytest.fixture
+async def notes(tmp_path):
+    """A stage on which the notes agent answers."""
+    async with Stage(tmp_path) as stage:
+        text = "# Hiring plan\n\nHiring: Priya joins in March. Write to lead7."
+        await stage.host.run(Remember("", text, project="alpha"))
+        await stage.host.run(Remember("", "Hiring: the band is L6", project="alpha", tier="confidential"))
+        await stage.host.run(Remember("", "Hiring: beta freezes", project="beta"))
+        await stage.host.run(Remember("", "Hiring: private doubts"))
+        yield stage
+
+
+def terms_with(kind, scopes=SHARE_ALPHA | CHAT, **params):
+    terms = grant(scopes)
+    return replace(terms, obligations=(*terms.obligations, RawObligation(kind, params)))
+
+
+def reached_model(bot):
+    return bot.asked("chat") or bot.asked("remember")
+
+
+@pytest.mark.parametrize("connect", ["pair", "list_only"])
+async def test_beside_a_project_chat_gets_its_passages_and_no_model(stage, bot, connect):
+    await getattr(stage, connect)(SHARE_ALPHA | CHAT)
+    answer = await stage.ask(HIRING)
+    assert "an ML lead joined" in answer and answer.count("Hiring") <= 2
+    assert not any(word in answer for word in ("L6", "Example Street", "beta", "doubts"))
+    await stage.stop_host()
+    assert not reached_model(bot)
+
+
+@pytest.mark.parametrize(
+    ("scopes", "fields", "reaches"),
+    [
+        (CHAT, {}, True),
+        ({FULL_ACCESS: {}}, {}, True),
+        (SHARE_ALPHA | CHAT, {"chat": "whole_model"}, True),
+        (SHARE_ALPHA | CHAT, {"narrowed_to": grant(CHAT)}, False),
+        (CHAT, {"narrowed_to": grant(SHARE_ALPHA | CHAT)}, False),
+        ({FULL_ACCESS: {}}, {"narrowed_to": grant(CHAT)}, False),
+        (CHAT, {"chat": "narrow"}, False),
+    ],
+)
+async def test_what_reaches_the_whole_model(stage, bot, scopes, fields, reaches):
+    await stage.pair(scopes, **fields)
+    assert (await stage.ask(HIRING) == bot.reply) == bool(bot.asked("chat")) == reaches
+
+
+async def test_a_preset_with_no_project_reaches_no_url(tmp_path):
+    posts = []
+
+    async def handle(request):
+        posts.extend([request.path] if request.method == "POST" else [])
+        return web.Response(text="From the model")
+
+    async with (
+        RawTestServer(handle) as server,
+        Stage(tmp_path, HttpAnswerer(str(server.make_url("/")))) as stage,
+    ):
+        await stage.list_only(SCHEDULING)
+        assert (await stage.ask(URGENT), posts) == (NOTHING_ANSWERS, [])
+        await stage.host.run(SetWholeModel(connection_id="conn_test", opened=True))
+        assert await stage.ask(URGENT) == "From the model"
+
+
+async def test_a_listing_that_is_the_peers_grant_opens_nothing_of_ours(stage, bot):
+    """We accepted in the browser, so the chat passes by a policy that comes after the listed ones."""
+
+    async def ask_by_our_policy(connection_id, in_return):
+        frame = stage.gateway.frame(
+            stage.mythos, envelope := stage.mythos.envelope(stage.atlas, HIRING), connection_id
+        )
+        ours = [{"type": each.type, "params": each.params} for each in grant(in_return).obligations]
+        frame |= {"policiesFired": ["policy4"], "obligations": [*frame["obligations"], *ours]}
+        assert await stage.gateway.push(stage.atlas, frame)
+        return await stage.answer(read_envelope(envelope).message.thread)
+
+    await stage.list_only(SHARE_ALPHA | CHAT, "conn_project")
+    await stage.list_only(CHAT, "conn_chat")
+    await stage.list_only({FULL_ACCESS: {}}, "conn_all")
+    for connection_id in ("conn_project", "conn_chat", "conn_all"):
+        assert await ask_by_our_policy(connection_id, SCHEDULING) == NOTHING_ANSWERS
+    assert not reached_model(bot)
+
+
+async def test_a_narrowing_in_the_browser_does_not_leave_chat_open(stage, bot):
+    await stage.list_only(SHARE_ALPHA | CHAT)
+    stage.gateway.unlist(stage.atlas)
+    await stage.list_only(CHAT, "conn_new")
+    await stage.restart()
+    assert await stage.ask(HIRING, connection_id="conn_new") == NOTHING_ANSWERS and not reached_model(bot)
+
+
+async def test_the_answer_has_titles_and_covers_each_shared_project_in_its_tiers(notes):
+    await notes.pair(SEARCH_ALPHA | {"knowledge.query": {"kb_id": "beta", "max_tokens": 200}} | CHAT)
+    answer = await notes.ask(HIRING)
+    assert answer.startswith("From “Hiring plan”:\n") and "Priya" in answer and "freezes" in answer
+    assert "L6" not in answer and "doubts" not in answer and notes.activity[-1].withheld == 1
+    await notes.host.run(SetTiers(connection_id="conn_test", project="alpha", tiers=("confidential",)))
+    assert "L6" in await notes.ask(HIRING)
+
+
+async def test_full_access_to_the_notes_agent_answers_from_every_project(notes):
+    await notes.pair({FULL_ACCESS: {}})
+    answer = await notes.ask(HIRING)
+    assert "Priya" in answer and "freezes" in answer and "doubts" not in answer
+
+
+@pytest.mark.parametrize(
+    ("kind", "params", "gone", "left"),
+    [
+        ("redact_regex", {"pattern": "lead[0-9]"}, "lead7", "[redacted]"),
+        ("redact_fields", {"fields": ["content"]}, "Hiring", "Nothing"),
+        ("redact_fields", {"fields": ["items.content"]}, "Priya", "Nothing"),
+        ("redact_fields", {"fields": ["sources.content"]}, "Priya", "Nothing"),
+        ("redact_fields", {"fields": ["title", "heading"]}, "From", "Priya"),
+        ("redact_fields_except", {"allowlist": ["title"]}, "Priya", "Nothing"),
+        ("aggregate_only", {}, "Hiring", "1 matching passage"),
+        ("summarize_only", {"max_words": 6}, "lead7", "Hiring"),
+        ("insert_watermark", {}, "_watermark", "Shared with"),
+    ],
+)
+async def test_chat_does_not_escape_an_obligation(notes, kind, params, gone, left):
+    await notes.pair(terms=terms_with(kind, **params))
+    answer = await notes.ask(HIRING)
+    assert gone not in answer and left in answer
+
+
+async def test_where_only_a_search_is_granted_its_word_limit_binds_chat(notes):
+    await notes.host.run(Remember("", "Budget " + "word " * 150, project="alpha"))
+    await notes.pair(SEARCH_ALPHA | CHAT)
+    assert 90 < len((await notes.ask({"text": "budget"})).split()) <= 100
+
+
+async def test_the_owner_sees_the_very_answer_and_a_forgotten_note_does_not_leave(notes):
+    await notes.pair(terms=terms_with("require_principal_confirmation"))
+    thid = await notes.send(HIRING)
+    approval = await notes.approval()
+    await notes.host.run(DecideApproval(approval.id, "once"))
+    assert "Priya" in approval.would_send and await notes.answer(thid) == approval.would_send
+
+    thid, answered = await notes.send(HIRING), notes.activity[0]
+    await notes.approval()
+    await notes.host.run(
+        Forget(
+            "", tuple(each.id for each in (await notes.host.run(ListNotes(""))).notes if "Priya" in each.text)
+        )
+    )
+    assert is_denial(await notes.answer(thid))
+    assert (await notes.host.run(GetEntries((answered.id,))))[0].content is None
+
+
+async def test_an_unsent_answer_is_dropped_when_its_project_is_taken_away(notes):
+    await notes.pair(SHARE_ALPHA | CHAT)
+    notes.gateway.overrides["/didcomm"] = lambda _: web.Response(status=503)
+    thid = await notes.send(HIRING)
+    await eventually(lambda: notes.activity)
+    await notes.pair(SHARE_ALPHA | CHAT, narrowed_to=grant(CHAT))
+    await notes.stop_host()
+    notes.gateway.overrides.clear()
+    await notes.restart()
+    assert is_denial(await notes.answer(thid))
+
+
+async def test_a_message_is_kept_unread_and_the_peer_is_told_that_nothing_answered(notes):
+    await notes.pair(SHARE_ALPHA | CHAT)
+    assert await notes.ask(URGENT) == NOTHING_ANSWERS
+    await notes.ask(HIRING)
+    await notes.restart()
+
+    async def outcomes():
+        return [row.outcome for row in (await notes.host.run(ListActivity())).rows] == ["answered", "kept"]
+
+    await eventually(outcomes)
+    messages = await notes.host.run(ListMessages(unread_only=True))
+    assert [each.text for each in messages] == [HIRING["text"], URGENT["text"]]
+    assert URGENT["text"] in [each.text for each in (await notes.host.run(ListNotes(""))).notes]
+    await notes.host.run(MarkMessagesRead((messages[0].entry.id,)))
+    assert notes.status.unread_messages == 1
+    await notes.host.run(EraseContent(agent=""))
+    assert notes.status.unread_messages == 0
+
+
+async def test_a_message_that_the_model_got_is_unread_and_a_denied_one_is_not(stage):
+    await stage.pair(CHAT)
+    await stage.pair(SHARE_ALPHA, "conn_notes")
+    await stage.ask(URGENT)
+    assert is_denial(await stage.ask(HIRING, connection_id="conn_notes"))
+    assert [(each.text, each.unread) for each in await stage.host.run(ListMessages())] == [
+        (URGENT["text"], True)
+    ]
