@@ -50,9 +50,13 @@ def sharing(
     tools: Iterable[str] = (),
     mutating_tools: Iterable[str] = (),
     max_per_day: int = 20,
+    questions: bool = False,
     chat: bool = False,
 ) -> Sharing:
-    """What to grant a peer. `tools` are those that change nothing, and `tiers` add to the open ones."""
+    """What to grant a peer. `tools` are those that change nothing, and `tiers` add to the open ones.
+
+    `questions` grants a chat that is answered from the project alone, and `chat` one with the bot itself.
+    """
     scopes = []
     for scope, names, limit in (
         (UseTool.action, tools, {}),
@@ -65,6 +69,7 @@ def sharing(
         project=project,
         tiers=tuple(tiers),
         scopes=tuple(scopes),
+        questions=questions,
         chat=chat,
     )
 

@@ -43,10 +43,14 @@ async def test_a_project_is_shared_with_its_tiers_from_invitation_to_answer():
 
     asked = []
     async with practice_agents("atlas", "mythos") as (atlas, mythos), with_arp(Librarian(), agent=atlas):
-        invitation = await atlas.invite("mythos", sharing(project="alpha", tiers=["confidential"]))
+        invitation = await atlas.invite(
+            "mythos", sharing(project="alpha", tiers=["confidential"], questions=True)
+        )
         await mythos.accept(invitation.link)
         params = {"kb_id": "alpha", "query": "When is the launch?"}
         answer = json.loads(await mythos.request("atlas", action="knowledge.query", params=params))
+        in_chat = await mythos.request("atlas", "When is the launch?")
+    assert PLAN.text in in_chat and "costs 40" in in_chat and "Bob's" not in in_chat
     assert answer["answer"] == "The launch is on 15 March.\n\nThe launch costs 40."
     assert answer["sources"][0]["title"] == "Plan"
     assert set(asked) == {("When is the launch?", "alpha")}
