@@ -15,6 +15,7 @@ from arp_desktop.host.control_server import control_server
 from arp_desktop.host.embedded_gateway import EmbeddedGateway
 from arp_desktop.host.lock import host_lock
 from arp_desktop.host.logs import logging_to
+from arp_desktop.notes.words import forget_words
 from arp_desktop.owner.dispatch import BackgroundJob, Confirmer, background_jobs, dispatch
 from arp_desktop.owner.state.accounts import Accounts
 from arp_desktop.owner.state.agent_list import AgentList
@@ -45,12 +46,14 @@ class Host:
         self.events = workspace.services.events
         self.stop_requested = workspace.stop_requested
         self._gateway = gateway
+        self._busy = asyncio.Event()
 
     def status(self) -> HostStatus:
         return self.workspace.status()
 
     async def run(self, command: Command[R]) -> R:
         """Run a command as the owner, so with no wait for a click, and return its result."""
+        self._busy.set()
         return await dispatch(self.workspace, command)
 
     async def follow_files(self) -> None:
@@ -74,14 +77,15 @@ class Host:
             await self.follow_files()
 
     async def release_memory_when_quiet(self, workspace: Workspace) -> None:
-        """Give memory back after each burst of events. Reading a folder or long notes frees several MiB."""
-        busy = asyncio.Event()
+        """Give memory back after each burst of events or of the window's commands, which frees several MiB."""
+        busy = self._busy
         unsubscribe = self.events.subscribe(lambda _: busy.set())
         try:
             while await busy.wait():
                 while busy.is_set():
                     busy.clear()
                     await asyncio.sleep(_QUIET_S)
+                forget_words()
                 release_unused_memory()
         finally:
             unsubscribe()

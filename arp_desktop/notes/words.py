@@ -46,7 +46,7 @@ MAX_WORDS = 24
 _MAX_QUESTION_TERMS = 96
 _LONGEST_WORD = 48
 _ROOT_LETTERS = 6
-# The terms of this many words are kept, in about 1 MiB.
+# The terms of this many words are kept for English text, and as many for other text: 2 MiB in all.
 _REMEMBERED, _LONGEST_REMEMBERED = 8000, 24
 # Keeps roots apart from stems. Folding drops it, so no word has it.
 _ROOT = "·"
@@ -113,6 +113,12 @@ def question_terms(question: str) -> list[tuple[str, ...]]:
 def terms(text: str, *, english: bool = False) -> str:
     """What is indexed for a text, between spaces."""
     return " ".join(map(_KNOWN[english].__getitem__, text.split()))
+
+
+def forget_words() -> None:
+    """Frees the remembered terms, which pay only while many notes are read."""
+    for known in _KNOWN.values():
+        known.clear()
 
 
 def is_english(text: str) -> bool:
