@@ -31,6 +31,7 @@ from arp_desktop.errors import Problem
 from arp_desktop.host.lock import HostRunning
 from arp_desktop.protocol.names import agent_did
 from arp_desktop.system.autostart import autostart_status, disable_autostart, enable_autostart
+from arp_desktop.system.memory import start_small
 from arp_desktop.system.official_tool import mark_switched, turn_off_official_tool
 from arp_desktop.system.programs import has_desktop
 
@@ -58,6 +59,7 @@ def define_host(parser: ArgumentParser) -> None:
 
 
 def _serve(arguments: Namespace, session: Session) -> None:
+    start_small()
     from arp_desktop.cli.in_process import serve
 
     async def announce(host: "Host") -> None:

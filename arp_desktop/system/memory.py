@@ -1,9 +1,32 @@
-"""Measuring this process's memory, and giving back what it has freed."""
+"""Measuring this process's memory, and keeping it small."""
 
 import ctypes
+import importlib
+import os
 import platform
 import sys
 from pathlib import Path
+
+_M_ARENA_MAX = -8
+
+
+def start_small() -> None:
+    """Call before any thread starts or aiohttp is imported, and only in a process that is all ours."""
+    if _has_glibc():
+        # Each thread would get a heap of its own, which is never fully given back: 2.5 MiB in the tray app.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    _import_aiohttp_without_certificates()
+
+
+def _import_aiohttp_without_certificates() -> None:
+    """It loads them twice, into 2 MiB, for default TLS contexts. We use `cloud.http.tls_context` instead."""
+    chosen = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    importlib.import_module("aiohttp")
+    if chosen is None:
+        del os.environ["SSL_CERT_FILE"]
+    else:
+        os.environ["SSL_CERT_FILE"] = chosen
 
 
 def release_unused_memory() -> None:
@@ -11,8 +34,12 @@ def release_unused_memory() -> None:
 
     Without this, a tray app that follows a folder holds 12 MiB more, a tenth, once its window has closed.
     """
-    if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
+    if _has_glibc():
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def _has_glibc() -> bool:
+    return platform.system() == "Linux" and platform.libc_ver()[0] == "glibc"
 
 
 class _WindowsCounters(ctypes.Structure):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arp_desktop import __version__
+from arp_desktop.system.memory import start_small
 from arp_desktop.system.programs import has_desktop
 
 
@@ -17,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if sys.platform == "linux" and not (has_desktop() or os.environ.get("QT_QPA_PLATFORM")):
         print("arp-desktop: There is no display. `arpc host` runs without one.", file=sys.stderr)
         return 1
+    start_small()
     _import_qt_without_its_hook()
     from arp_desktop.ui.startup import run_app
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import aiohttp
 
-from arp_desktop.cloud.http import Http
+from arp_desktop.cloud.http import Http, tls_context
 from arp_desktop.errors import Problem
 
 
@@ -76,7 +76,9 @@ async def download(folder: Path, http: Http, progress: Callable[[int, int], None
 
 async def _fetch(http: Http, url: str, size: int, to: Path, advance: Callable[[int], None]) -> None:
     """Stops reading at `size` bytes, so that a server cannot fill the disk."""
-    async with http.session(url).get(url, timeout=_TIMEOUT, raise_for_status=True) as response:
+    # A mirror on plain HTTP may redirect to HTTPS.
+    request = http.session(url).get(url, timeout=_TIMEOUT, raise_for_status=True, ssl=tls_context())
+    async with request as response:
         with to.open("wb") as file:
             while (missing := size - file.tell()) and (chunk := await response.content.read(missing)):
                 advance(file.write(chunk))
