@@ -48,6 +48,8 @@ def _shrink() -> None:
     libraries = [path for path in APP_FOLDER.rglob("*.so*") if not path.is_symlink()]
     # Qt's own come stripped, and we ship them as they are.
     unstripped = [path for path in libraries if not re.search("Qt|libq|pyside|shiboken", path.name)]
+    # A library with a hash in its name was patched to fit into a wheel, and no longer loads once stripped.
+    unstripped = [path for path in unstripped if not re.search(r"-[0-9a-f]{8}\.so", path.name)]
     subprocess.run(["strip", "--strip-unneeded", *unstripped], check=True)
     # Only on Windows and macOS do the two programs differ.
     (APP_FOLDER / "arpc").unlink()
