@@ -11,7 +11,7 @@ from arp_desktop.policy.access import Tier
 from tests.support.notes import typed
 
 ALPHA = Labels("alpha")
-NOTE = typed("Roses", ALPHA)
+NOTE = typed("Roses", ALPHA).with_details(title="Roses")
 FOLLOWED = replace(NOTE, folder=1)
 IMPORTED = NOTE.with_details(file=File(b"/notes/Roses.md"))
 PASSWORD = "Password: tr0ub4dor&3-quince"
