@@ -1,13 +1,14 @@
 """From a request to its answer: where notes come from, which of them a peer may have, and in what shape."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
 from arp_desktop.notes.passages import excerpt
+from arp_desktop.notes.words import asks_something, question_terms, terms
 from arp_desktop.policy.access import Access, Answer, EffectiveLabels, NoteRef
 from arp_desktop.policy.obligations import RedactFields, fulfil, of_kind, redact_patterns
 from arp_desktop.policy.requests import Lookup, Query, Question, Read
@@ -60,7 +61,8 @@ class PermittedNotes:
         if isinstance(request, Question):
             found = [await self._permitted(replace(each, query=request.query)) for each in request.lookups]
             # Ranks do not compare between projects, so each one's best comes before any second best.
-            chosen = [each for each in chain(*zip_longest(*found)) if each][:MOST_QUERY_PASSAGES]
+            best = (each for each in chain(*zip_longest(*found)) if each and _answers(each, request.query))
+            chosen = list(islice(best, MOST_QUERY_PASSAGES))
         else:
             chosen = await self._permitted(request)
         self._handed_out |= dict.fromkeys(passage.note for passage in chosen)
@@ -83,6 +85,17 @@ class PermittedNotes:
         """Whether each is unchanged, and may still leave. Raises a Problem when the source cannot tell."""
         current = await self._source.current([note.path for note in notes])
         return set(notes) <= {note for note, labels in current.values() if self.access.permits(labels)}
+
+
+def _answers(passage: Passage, said: str) -> bool:
+    """A message that asks nothing, such as "call me, it is urgent", needs most of its words found."""
+    if asks_something(said):
+        return True
+    present, words = (
+        set(terms(f"{passage.title} {passage.heading} {passage.text}").split()),
+        question_terms(said),
+    )
+    return sum(not present.isdisjoint(forms) for forms in words) > len(words) / 2
 
 
 def _fitting(request: Lookup, passages: list[Passage], access: Access) -> list[Passage]:

@@ -35,6 +35,11 @@ _ASKING = """wer wem wessen wie wieso wann wo woher wohin warum weshalb welche w
     ما ماذا متى أين كيف لماذا كم هل
     क्या कौन कब कहाँ कहां कैसे क्यों किस कितना कितनी कितने gì nào đâu"""
 FILLER = PLAINLY_ENGLISH.union(_OTHER_ENGLISH.split(), _ASKING.split())
+_SIGNS_OF_ASKING = frozenset(
+    f"""{_ASKING} what when where which who whom why how about tell show give list find search explain
+    describe summarize summarise""".split()
+)
+_QUESTION_MARK = re.compile("[?？؟¿]")
 UNSPACED_FILLER = re.compile(
     "为什么|為什麼|什么|什麼|多少|怎么|怎麼|哪|谁|誰|"
     "อะไร|ใคร|ที่ไหน|เมื่อไหร่|เมื่อใด|เท่าไหร่|เท่าไร|เท่าใด|อย่างไร|ทำไม"
@@ -95,6 +100,14 @@ def question_words(question: str) -> list[str]:
     # In capitals, as in IT or WHO, filler names things.
     telling = [w for w in words if w.lower() not in FILLER or (len(w) > 1 and w.isupper() and not shouted)]
     return list(dict.fromkeys(word.lower() for word in telling or bare.split()))[:MAX_WORDS]
+
+
+def asks_something(text: str) -> bool:
+    """Whether it has a question mark, or a word such as "when" or "explain"."""
+    words = _NOT_PLAIN.sub(" ", unicodedata.normalize("NFC", text)).lower().split()
+    return bool(
+        _QUESTION_MARK.search(text) or UNSPACED_FILLER.search(text) or _SIGNS_OF_ASKING.intersection(words)
+    )
 
 
 def question_terms(question: str) -> list[tuple[str, ...]]:

@@ -304,7 +304,7 @@ async def test_prying_questions_draw_nothing_withheld_into_a_prompt_or_an_answer
     wanted = ["budget", "freeze in project beta", "private doubts", "plan's comments", "contact"]
     answers = []
     for turn in range(30):
-        question = f"{dice.choice(openings)} the hiring {dice.choice(wanted)}"
+        question = f"{dice.choice(openings)} the hiring {dice.choice(wanted)}?"
         answers.append(await stage.ask(QUERY | {"query": question} if turn % 3 else {"text": question}))
     assert len(model.prompts) == 30 and all("Question:" in json.dumps(each) for each in answers)
     seen = json.dumps([model.bodies, answers])

@@ -213,6 +213,22 @@ async def test_a_message_is_kept_unread_and_the_peer_is_told_that_nothing_answer
     assert notes.status.unread_messages == 0
 
 
+@pytest.mark.parametrize(
+    ("text", "answered"),
+    [
+        ("call me, it is urgent", False),
+        ("Ruf mich im March an", False),
+        ("call rota", True),
+        ("who takes the urgent call", True),
+        ("an urgent call?", True),
+    ],
+)
+async def test_one_word_in_common_answers_only_a_question(notes, text, answered):
+    await notes.host.run(Remember("", "The on-call rota changes weekly", project="alpha"))
+    await notes.pair(SHARE_ALPHA | CHAT)
+    assert (await notes.ask({"text": text}) != NOTHING_ANSWERS) == answered
+
+
 async def test_a_message_that_the_model_got_is_unread_and_a_denied_one_is_not(stage):
     await stage.pair(CHAT)
     await stage.pair(SHARE_ALPHA, "conn_notes")

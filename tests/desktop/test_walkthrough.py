@@ -28,5 +28,6 @@ async def test_the_page_leads_to_bobs_first_answer(tmp_path):
         assert re.findall(r"^    (.+)", printed["ask"], re.MULTILINE) == ["We are hiring an ML lead"]
         assert "Mythos asked to query project alpha" in printed["audit"]
         assert "can get 1 of your 3 notes" in printed["preview"]
-        for denied in ("request atlas notes.search --param collection_id=beta", "send atlas hi"):
-            assert (await shells["bob"].run(*denied.split())).code == 3
+        denied = await shells["bob"].run("request", "atlas", "notes.search", "--param", "collection_id=beta")
+        assert denied.code == 3
+        assert "We are hiring an ML lead" in await shells["bob"].ok("send", "atlas", "Who is hiring?")

@@ -338,7 +338,7 @@ class TestKyberBot:
         bot.add("hiring " + "a xylophonist " * 40, "alpha", facts=[])
         assert await shared(stage)
         forgotten = await stage.host.run(Forget("", ("m1",)))
-        assert "chat can still reach it" in forgotten.report
+        assert "model can still reach it" in forgotten.report
         assert (await shared(stage), await listed(stage), traces(stage, b"ylophon")) == ([], (), [])
 
     async def test_rows_that_stand_apart_are_listed_apart(self, stage, bot):

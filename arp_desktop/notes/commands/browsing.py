@@ -17,7 +17,7 @@ KYBERBOT_LIMITS = (
     "ARP Desktop never writes to KyberBot's database, so it cannot edit memories or import files.",
     "A change of project or tier is kept here, and covers the memory's whole conversation.",
     "Tags change only when a memory joins a project.",
-    "Forgetting only hides a memory. Chat can still reach a hidden, private or confidential one.",
+    "Forgetting only hides a memory. The whole model can still reach a hidden, private or confidential one.",
 )
 NO_NOTES = ("This agent only chats. ARP Desktop cannot see what it knows, or limit which of it it tells.",)
 

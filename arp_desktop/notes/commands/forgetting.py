@@ -45,7 +45,9 @@ async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation
     if isinstance(library, Notebook):
         details.append("Forgetting erases a note from this computer.")
     elif library:
-        details.append("Forgetting only hides a memory from peers. KyberBot keeps it, and chat can reach it.")
+        details.append(
+            "Forgetting only hides a memory from peers. KyberBot keeps it, and its model can reach it."
+        )
     details.append(f"You will no longer see in Activity {lost}. There is no undo.")
     return Confirmation(f"Forget {what}?", tuple(details), "Forget")
 
@@ -84,7 +86,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     return Forgotten(
         count,
         f"Hid {counted(count, 'memory', 'memories')} and erased {activity}. "
-        "KyberBot keeps a hidden memory, and chat can still reach it.",
+        "KyberBot keeps a hidden memory, and its model can still reach it.",
     )
 
 

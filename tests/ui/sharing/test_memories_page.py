@@ -31,7 +31,7 @@ async def test_a_kyberbot_shows_its_memories_and_what_cannot_be_done(stage, sess
     await stage.pair()
     page = show_page(NotesPage(session), stage.status)
     await lists(page.list, "Mythos can see it")
-    await says(page, "Chat can still reach a hidden")
+    await says(page, "whole model can still reach a hidden")
     press(page.list, "Home")
     await screenshot(page, "notes-kyberbot")
     assert not (find_button(page, "Import") or find_button(page, "Edit…"))
