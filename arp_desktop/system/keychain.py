@@ -1,6 +1,7 @@
 """The OS keychain, and nothing that merely poses as one."""
 
 import asyncio
+import importlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -105,10 +106,12 @@ def _delete(backend: "KeyringBackend", name: str, first_part: int = 0) -> None:
 
 def _backend() -> "KeyringBackend":
     """Find the system's keychain, anew each time: at login it can start after us."""
-    from keyring.backend import KeyringBackend, get_all_keyring
+    from keyring.backend import KeyringBackend
     from keyring.core import load_env
 
-    get_all_keyring()  # Imports the backends.
+    # keyring's own search reads every installed package's entry points, and loads plugins that we refuse.
+    for name in _DURABLE_BACKENDS:
+        importlib.import_module(name)
     with suppress(RuntimeError, ImportError, AttributeError, ValueError):
         chosen = load_env()
         viable = [type(chosen)] if chosen else KeyringBackend.get_viable_backends()

@@ -1,17 +1,13 @@
 """Desktop notifications: plain text, and merged so that a flood becomes a few."""
 
 import asyncio
-import html
 import logging
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from desktop_notifier import DesktopNotifier
+from arp_desktop.system.notification_service import NotificationService, notification_service
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +48,7 @@ class Notifier:
         self._icon, self._on_snooze, self._on_unshown = icon, on_snooze, on_unshown
         self._topics: dict[tuple[str, str], tuple[_Topic, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._desktop: DesktopNotifier | None = None
+        self._service: NotificationService | None = None
         self._sending = asyncio.Lock()
 
     def post(self, notification: Notification) -> None:
@@ -80,7 +76,7 @@ class Notifier:
         self.withdraw()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=1)
-        self._disconnect()
+        await self._disconnect()
 
     async def _follow(self, key: tuple[str, str], topic: _Topic) -> None:
         shown, pause_s = None, FIRST_PAUSE_S
@@ -99,53 +95,44 @@ class Notifier:
             await self._clear(shown)
             raise
 
-    async def _show(self, key: tuple[str, str], topic: _Topic) -> str | None:
+    async def _show(self, key: tuple[str, str], topic: _Topic) -> Hashable | None:
         """Show a topic's latest notification. Returns its identifier, or None if the desktop shows none."""
-        from desktop_notifier import Button, DesktopNotifier, Icon
-
         latest, title = topic.latest, topic.latest.title
         if topic.count > 1 and latest.merged_title and key[1]:
             title = latest.merged_title.replace("{count}", str(topic.count))
         elif topic.count > 1:
             title = f"{title} (and {topic.count - 1} more)"
-        # Only a body on Linux is read as markup.
-        text = _printable(latest.text)
-        text = html.escape(text, quote=False) if sys.platform == "linux" else text
 
         def clicked() -> None:
             self.withdraw(*key)
             latest.on_click()
 
-        delivered = asyncio.Event()
         async with self._sending:
-            self._desktop = self._desktop or DesktopNotifier("ARP Desktop", Icon(path=self._icon))
-            with suppress(TimeoutError):
+            try:
+                self._service = self._service or notification_service(self._icon)
                 async with asyncio.timeout(_DAEMON_TIMEOUT_S):
-                    identifier = await self._desktop.send(
-                        _printable(title),
-                        text,
-                        buttons=[Button("Snooze for an hour", self._on_snooze)],
-                        on_clicked=clicked,
-                        on_dispatched=delivered.set,
+                    return await self._service.show(
+                        _printable(title), _printable(latest.text), clicked, self._on_snooze
                     )
-            if delivered.is_set():
-                return identifier
-            self._disconnect()
+            except Exception as error:  # Each system raises its own kinds.
+                log.warning("Notification failed (%s)", type(error).__name__)
+            await self._disconnect()
             self._on_unshown(replace(latest, title=title, on_click=clicked))
             return None
 
-    async def _clear(self, identifier: str | None) -> None:
-        if self._desktop and identifier in await self._desktop.get_current_notifications() and identifier:
+    async def _clear(self, identifier: Hashable | None) -> None:
+        if self._service and identifier:
             try:
-                await asyncio.wait_for(self._desktop.clear(identifier), _DAEMON_TIMEOUT_S)
-            except Exception as error:  # Each system raises its own kinds.
+                await asyncio.wait_for(self._service.clear(identifier), _DAEMON_TIMEOUT_S)
+            except Exception as error:
                 log.info("A notification could not be taken back (%s)", type(error).__name__)
 
-    def _disconnect(self) -> None:
-        # With no daemon, desktop-notifier opens a bus connection for each try and never closes it.
-        if self._desktop and (bus := getattr(self._desktop._backend, "bus", None)):
-            bus.disconnect()
-        self._desktop = None
+    async def _disconnect(self) -> None:
+        service, self._service = self._service, None
+        if service:
+            # A connection that broke raises its error once more.
+            with suppress(Exception):
+                await service.aclose()
 
 
 def _printable(text: str) -> str:

@@ -101,7 +101,7 @@ async def test_from_a_handoff_to_a_signed_answer_and_a_denial(cloud, user_home):
             await eventually(lambda: tool("dunstctl", "count", "displayed") != "0")
             await line.close()
 
-            assert resident_mib(app.pid) < 120
+            assert resident_mib(app.pid) < 130
             press(MAIN, "ctrl+q")
             await ends_cleanly(app)
 

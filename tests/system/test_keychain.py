@@ -38,7 +38,6 @@ def offer(monkeypatch):
     viable = []
     monkeypatch.delenv("PYTHON_KEYRING_BACKEND")
     monkeypatch.setattr(KeyringBackend, "get_viable_backends", lambda: viable)
-    monkeypatch.setattr("keyring.backend.get_all_keyring", list)
 
     def add(module="keyring.backends.Windows", **overrides):
         viable.append(type("Backend", (Vault,), {"__module__": module, "secrets": {}, **overrides}))

@@ -1,7 +1,5 @@
 """What reaches the system's notification service, which a recorder stands for here."""
 
-import sys
-
 import pytest
 from desktop_notifier.backends.dummy import DummyNotificationCenter
 
@@ -12,6 +10,7 @@ from arp_desktop.control.events import Notice
 from arp_desktop.control.messages import Ask
 from arp_desktop.control.notes import FollowFolder
 from arp_desktop.protocol.envelope import RESPONSE
+from arp_desktop.system.notification_service import NativeService
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, search
 from tests.support.vault import PASSWORD, vault, write
 from tests.support.waiting import eventually
@@ -54,6 +53,7 @@ def service(monkeypatch):
         async def _clear(self, identifier):
             del service.showing[identifier]
 
+    monkeypatch.setattr("arp_desktop.system.notifications.notification_service", NativeService)
     monkeypatch.setattr("desktop_notifier.main.get_backend_class", lambda: Recording)
     monkeypatch.setattr("arp_desktop.system.notifications.GATHER_S", 0.02)
     monkeypatch.setattr("arp_desktop.system.notifications.FIRST_PAUSE_S", 0.1)
@@ -117,10 +117,9 @@ async def test_many_strangers_share_a_few(service, app, stage):
     assert sum("denied" in each.title for each in service.showing.values()) == 5
 
 
-async def test_markup_is_escaped_where_it_would_be_read(service, app, stage):
+async def test_a_control_character_is_shown_as_a_space(service, app, stage):
     await stage.ask(search("<b>R&D</b>\x1b"))
-    expected = "&lt;b&gt;R&amp;D&lt;/b&gt; " if sys.platform == "linux" else "<b>R&D</b> "
-    assert expected in (await service.shows("Mythos was denied")).message
+    assert "<b>R&D</b> " in (await service.shows("Mythos was denied")).message
 
 
 async def test_snoozing_silences_until_it_is_undone(service, app, session, stage):
