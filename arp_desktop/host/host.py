@@ -77,7 +77,7 @@ class Host:
             await self.follow_files()
 
     async def release_memory_when_quiet(self, workspace: Workspace) -> None:
-        """Give memory back after each burst of events or of commands. Reading a folder frees several MiB."""
+        """Give memory back after each burst of events or commands. Reading a folder frees several MiB."""
         busy = self._busy
         unsubscribe = self.events.subscribe(lambda _: busy.set())
         try:

@@ -6,13 +6,16 @@ ONLY_LOOK = """
     CountByDay DescribeNotes DescribeSharing Diagnose ExportChain ForeseeEdit ForeseeImport ForeseeRetag
     ForeseeUndo GetAccount GetEntries GetOffer GetSettings GetStatus ListActivity ListApprovals
     ListConnections ListInvitations ListNotes ListPeerActions ListThreads NextImportProgress OpenWindow
-    CheckModel FindModels GetQuestion ListLeftOut ListMessages LookAtFolder
+    GetAnswer ListPeers ListSuggestions CheckModel FindModels GetQuestion ListLeftOut ListMessages LookAtFolder
     PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer ExplainSilence
 """
 ONLY_NARROW = (
     "TurnOffModel ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut UnfollowFolder"
 )
-CHANGE_NO_GRANT = "Ask CreateLocalAgent KeepGuest MarkMessagesRead Reconnect"
+CHANGE_NO_GRANT = """
+    Ask AskPeer CreateLocalAgent DismissSuggestion KeepGuest MarkMessagesRead ReadPeerNote Reconnect
+    RememberPrivately SetSemantic
+"""
 
 
 def test_only_these_commands_never_wait_for_a_click():
