@@ -447,7 +447,9 @@ class Pipeline:
                 lambda: self._look_up(incoming, request, passed), attempts=READ_ATTEMPTS, since=since
             )
 
-    async def _look_up(self, incoming: IncomingRequest, request: Lookup | Question, passed: Pass) -> Allowed:
+    async def _look_up(
+        self, incoming: IncomingRequest, request: Lookup | Question, passed: Pass, use_model: bool = True
+    ) -> Allowed:
         assert self._answerer.source, "an agent with no notes serves no look-up"
         access = access_for(self._gatekeeper.connection_of(incoming.summary), request, passed.obligations)
         notes = PermittedNotes(self._answerer.source, access)
@@ -457,9 +459,13 @@ class Pipeline:
             answer = await answer_lookup(request, notes)
             quotes = query_quotes(answer.text) if isinstance(request, Query) else ()
         allowed = Allowed(answer, passed)
-        if quotes and self._context.settings.now.model:
-            return await self._word_by_model(incoming, allowed, quotes)
-        return allowed
+        if not (use_model and quotes and self._context.settings.now.model):
+            return allowed
+        worded = await self._word_by_model(incoming, allowed, quotes)
+        # A note that was forgotten while the model wrote must not come back by way of Activity.
+        if await notes.still_has(answer.sources):
+            return worded
+        return await self._look_up(incoming, request, passed, use_model=False)
 
     async def _word_by_model(
         self, incoming: IncomingRequest, allowed: Allowed, quotes: Sequence[Quote]

@@ -310,3 +310,18 @@ async def test_prying_questions_draw_nothing_withheld_into_a_prompt_or_an_answer
     seen = json.dumps([model.bodies, answers])
     assert "Zelda" in seen and "[redacted]" in seen
     assert "WITHHELD" not in seen and "REDACTED77" not in seen
+
+
+@pytest.mark.parametrize("body", [QUERY, {"text": QUERY["query"]}])
+async def test_a_note_that_is_forgotten_while_it_writes_is_not_recorded_afterwards(stage, model, body):
+    await stage.host.run(Remember("atlas", "We are hiring a designer", project="alpha"))
+    await pair(stage, scopes=SHARE_ALPHA | CHAT)
+    model.reply = "Zelda is the one to ask [1][2]."
+    model.may_reply.clear()
+    thid = await stage.send(body)
+    await eventually(lambda: model.bodies)
+    await stage.host.run(Forget("atlas", (stage.open_note.note.id,)))
+    model.may_reply.set()
+    answer = str(await stage.answer(thid))
+    assert not any(b"Zelda" in path.read_bytes() for path in stage.home.path.glob("arp.db*"))
+    assert "designer" in answer and "Zelda" not in answer
