@@ -104,7 +104,7 @@ class Connections:
                 context.events.publish(StatusChanged())
 
     async def save_again(self) -> None:
-        """Writes what the disk had no room for."""
+        """Writes what is in memory alone, such as a change that the disk had no room for."""
         for connection_id in list(self._by_id):
             await self._store(self._by_id[connection_id])
 

@@ -17,6 +17,7 @@ from arp_desktop.control.events import Notice
 from arp_desktop.errors import Problem
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.transitions import (
+    ChatSet,
     ExpiryLearned,
     FoundExpired,
     FoundUnexpired,
@@ -109,8 +110,9 @@ class Listing:
                     await self._note_expiries()
                 raise
             listed = {row.connection_id for row in rows}
+            after_loss = self._is_first_since_record_was_lost()
             for row in rows:
-                await self._apply_row(row, listed)
+                await self._apply_row(row, listed, after_loss)
             for connection in self._connections.all():
                 if connection.listed and connection.id not in listed:
                     await self._connections.apply(connection.id, Unlisted())
@@ -178,9 +180,17 @@ class Listing:
             for each in self._connections.all()
         )
 
-    async def _apply_row(self, row: ListedConnection, listed: Collection[str]) -> None:
+    def _is_first_since_record_was_lost(self) -> bool:
+        """Whether no connection has been added since a database was lost or a backup restored."""
+        newest = max((each.created_at for each in self._connections.all()), default=0)
+        return newest < self._context.settings.now.record_begins
+
+    async def _apply_row(self, row: ListedConnection, listed: Collection[str], after_loss: bool) -> None:
         known = self._connections.get(row.connection_id)
         connection = known or self._connections.first_seen(row.connection_id, row.peer_did, listed)
+        if after_loss and not known:
+            # What was lost may have said that its chat is narrow.
+            connection = after(connection, ChatSet("narrow"))
         connection = await self._connections.apply(connection.id, Listed(row), if_new=connection)
         if connection.hold_reason and connection.is_paused and not (known and known.hold):
             title = f"The connection with {display_name(connection.peer)} is paused"

@@ -139,6 +139,9 @@ async def set_answerer(workspace: Workspace, command: SetAnswerer) -> AgentStatu
     async with workspace.changing_agents:
         root = workspace.agents.root_of(command.agent)
         await _finish_forgetting(workspace, root)
+        if agent := workspace.agents.at(root):
+            # That the notes agent's chat is narrow may be in memory alone, until its first listing.
+            await agent.bridge.connections.save_again()
         write_answerer(root, command.answerer)
         await workspace.agents.sync()
         return workspace.agents.status_of(root)

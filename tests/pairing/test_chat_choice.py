@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from arp_desktop.control.agents import SetAnswerer
 from arp_desktop.control.connections import SetWholeModel
 from arp_desktop.control.consent import Sharing
+from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.messages import Ask
 from arp_desktop.control.pairing import DescribeSharing, Invite
 from arp_desktop.errors import Problem
 from arp_desktop.notes.questions import NOTHING_ANSWERS
 from arp_desktop.policy.requests import Chat
 from arp_desktop.protocol.grant import ScopeSelection
+from arp_desktop.store import connections as stored
 from tests.support.hosts import CHAT, SHARE_ALPHA
 from tests.support.kyberbot import KyberBot
 from tests.support.town import notes_of
@@ -123,3 +125,35 @@ async def test_the_notes_agent_has_no_model_to_open(signed_in):
     assert (await signed_in.anna.view()).whole_model is None
     with pytest.raises(Problem, match="no model"):
         await signed_in.anna.run(SetWholeModel(connection_id=connection, opened=True))
+
+
+async def test_taking_the_tick_off_chat_alone_closes_before_the_peer_accepts(signed_in, bot):
+    anna, bob = signed_in.anna, signed_in.bob
+    await answer_with(anna, bot)
+    await anna.invite(bob, BARE_CHAT, replaces=await signed_in.pair(Sharing(chat=True)))
+    assert await chat(bob, anna) == NOTHING_ANSWERS and not bot.asked("chat")
+
+
+async def test_a_lost_database_does_not_open_chat_that_was_narrowed(signed_in, bot):
+    anna, bob = signed_in.anna, signed_in.bob
+    await answer_with(anna, bot)
+    await signed_in.pair(BARE_CHAT, replaces=await signed_in.pair(notes_of("alpha", questions=True)))
+    await anna.stop()
+    for file in anna.home.path.glob("arp.db*"):
+        file.unlink()
+    await anna.start("command")
+    await anna.run(ResumeSharing())
+    await anna.start()
+    await anna.poll()
+    assert await chat(bob, anna) == NOTHING_ANSWERS and not bot.asked("chat")
+
+
+async def test_an_upgraded_notes_agent_stays_narrow_if_its_answerer_changes_before_it_dials(signed_in, bot):
+    anna, bob = signed_in.anna, signed_in.bob
+    as_migrated = replace(anna.record(await signed_in.pair()), chat="whole_model")
+    await anna.start("command")
+    await anna.host.workspace.services.db.write(lambda sql: stored.save(sql, anna.agent.did, as_migrated))
+    await anna.start("command")
+    await anna.run(SetAnswerer(anna.agent.did, bot.answerer))
+    await anna.start()
+    assert await chat(bob, anna) != bot.reply and not bot.asked("chat")

@@ -28,7 +28,7 @@ from arp_desktop.pairing.commands.sharing import PreparedGrant, narrowing, peer_
 from arp_desktop.pairing.consent import NO_CHANGE, GrantWording
 from arp_desktop.policy.chat import reaches_model
 from arp_desktop.policy.connection import EXPIRES_SOON_S, Connection
-from arp_desktop.policy.transitions import InvitationCancelled, NarrowingUndone
+from arp_desktop.policy.transitions import ChatSet, InvitationCancelled, NarrowingUndone
 from arp_desktop.protocol.grant import Grant
 from arp_desktop.protocol.names import display_name, domain
 from arp_desktop.wording import DAY_S, expiry_words, one_line
@@ -59,6 +59,9 @@ async def invite(workspace: Workspace, command: Invite) -> Outcome:
         return await _issue_or_refer_to_browser(workspace, agent, _new_invitation(command, prepared, None))
     whole_model = prepared.draft.sharing.chat
     await agent.bridge.connections.apply(old.id, narrowing(old, prepared.grant, prepared.tiers, whole_model))
+    if prepared.chat == "narrow":
+        # Old terms of chat alone would reach the whole model for as long as the peer put off accepting.
+        await agent.bridge.connections.apply(old.id, ChatSet("narrow"))
     await tell_cloud(workspace, agent)
     if not prepared.grant.policies:
         summary = f"{display_name(old.peer)} can no longer ask {agent.name} anything on this connection."
