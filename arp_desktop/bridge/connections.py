@@ -13,7 +13,7 @@ import msgspec
 from arp_desktop.bridge.context import Context
 from arp_desktop.control.events import ConnectionChanged, StatusChanged
 from arp_desktop.policy.chat import has_narrow_chat
-from arp_desktop.policy.connection import ChatReach, Connection
+from arp_desktop.policy.connection import ChatReach, Connection, ConnectionState
 from arp_desktop.policy.transitions import ChatSet, Event, after, passed_to_rescopes
 from arp_desktop.store import connections as stored
 from arp_desktop.store.unsaved import Unsaved
@@ -37,6 +37,12 @@ class Connections:
 
     def all(self) -> list[Connection]:
         return sorted(self._by_id.values(), key=lambda connection: connection.created_at)
+
+    def active_with(self, peer: str) -> list[Connection]:
+        now = self._context.gateway.now()
+        return [
+            each for each in self.all() if each.peer == peer and each.state(now) is ConnectionState.ACTIVE
+        ]
 
     def latest(self, connection: Connection) -> Connection:
         """The connection as it is now, for a caller that has waited since it got its copy."""

@@ -67,6 +67,8 @@ class ConnectionView(msgspec.Struct, frozen=True, kw_only=True):
     can_resume: bool
     can_revoke: bool
     can_rescope: bool
+    # What pausing or revoking it leaves open, in a sentence. Empty when the peer has no other active one.
+    others: str = ""
     left_to_do: str = ""
     browser_url: str = ""
     # The connection is paused until this is confirmed.

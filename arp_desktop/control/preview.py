@@ -53,7 +53,7 @@ class PreviewConnection(Command[Preview], frozen=True, kw_only=True):
 
 
 class PreviewInvitation(Command[Preview], frozen=True, kw_only=True):
-    """What the peer would get from our half of a connection that does not exist yet. Stores nothing."""
+    """What the peer would get by a connection that is yet to be made, beside its others. Stores nothing."""
 
     agent: str
     peer: str
@@ -65,6 +65,8 @@ class PreviewInvitation(Command[Preview], frozen=True, kw_only=True):
     chat: Literal["whole_model", "narrow"] | None = None
     # For policies that name their connection.
     connection_id: str = ""
+    # The connection that it would take the place of.
+    replaces: str | None = None
     query: str = ""
     limit: Limit = 500
 

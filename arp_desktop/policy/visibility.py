@@ -10,9 +10,9 @@ from arp_desktop.policy.access import EffectiveLabels, Withheld, why_withheld
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.gate import AskOwner, Deny, HowReceived, Pass, Verdict, admit, why_closed
 from arp_desktop.policy.obligations import Aggregate, of_kind
-from arp_desktop.policy.permits import sample_lookups, scopes_permit
+from arp_desktop.policy.permits import sample_lookups, scopes_permit, shared_projects
 from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
-from arp_desktop.wording import joined
+from arp_desktop.wording import joined, only_words
 
 _WAYS = {Search.action: "searching", Read.action: "reading", Query.action: "querying"}
 
@@ -31,6 +31,10 @@ class NoteVisibility:
     why: str
 
 
+# Stands for one connection's "Only alpha is shared", which need not be true of the peer.
+_OTHER_PROJECT = NoteVisibility(Visibility.HELD_BACK, "Its project is not shared.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class PeerView:
     """What can be had through some connections. `of_note` and `of_chat` need at least one."""
@@ -39,13 +43,21 @@ class PeerView:
     served: Collection[str]
     now: float
     sharing_paused: bool
-    # Before a grant is compiled its scopes stand in for it, so what is outside them is denied, not asked.
-    scopes_are_terms: bool = False
+    # The id of one whose grant is not compiled yet. What is outside its scopes is denied, not asked.
+    uncompiled: str | None = None
 
     def of_note(self, labels: EffectiveLabels) -> NoteVisibility:
         """Returns the most that any of the connections allows for a note with these labels."""
-        visibilities = (self._of_note_on(connection, labels) for connection in self.connections)
-        return min(visibilities, key=lambda visibility: visibility.level)
+        # A closed connection gives the reason only where none is open.
+        connections = [each for each in self.connections if not self._why_closed(each)] or self.connections
+        visibilities = (self._of_note_on(connection, labels) for connection in connections)
+        best = min(visibilities, key=lambda visibility: (visibility.level, visibility is _OTHER_PROJECT))
+        if best is not _OTHER_PROJECT:
+            return best
+        if any(each.terms is None for each in connections):
+            return best
+        shared = dict.fromkeys(project for each in connections for project in shared_projects(each))
+        return NoteVisibility(Visibility.HELD_BACK, only_words(list(shared)))
 
     def of_chat(self) -> Visibility:
         return min(_visibility(self._verdict(connection, Chat("?"))) for connection in self.connections)
@@ -70,6 +82,8 @@ class PeerView:
             return NoteVisibility(Visibility.HELD_BACK, "The agent serves no searches.")
         best = min(verdicts.values(), key=_visibility)
         if isinstance(best, Deny):
+            if best.reason in (_OTHER_PROJECT.why, only_words(shared_projects(connection))):
+                return _OTHER_PROJECT
             return NoteVisibility(Visibility.HELD_BACK, best.reason)
         if withheld := why_withheld(labels, project, connection.tiers(project)):
             return _held(withheld)
@@ -80,11 +94,14 @@ class PeerView:
         only_counts = all(of_kind(verdict.obligations, Aggregate) for verdict in passed.values())
         return NoteVisibility(Visibility.VISIBLE, f"By {ways}{', as a count only' if only_counts else ''}.")
 
+    def _why_closed(self, connection: Connection) -> Deny | None:
+        return why_closed(connection, connection.peer, self.now, self.sharing_paused)
+
     def _verdict(self, connection: Connection, request: Request) -> Verdict:
-        if refusal := why_closed(connection, connection.peer, self.now, self.sharing_paused):
+        if refusal := self._why_closed(connection):
             return refusal
-        if self.scopes_are_terms and not scopes_permit(connection.listed_scopes, request):
-            return Deny("Its project is not shared.")
+        if connection.id == self.uncompiled and not scopes_permit(connection.listed_scopes, request):
+            return Deny(_OTHER_PROJECT.why)
         # A live request gets at least as far as a queued one.
         return admit(connection, request, HowReceived(connection.seen_obligations or ()), self.now)
 

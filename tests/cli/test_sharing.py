@@ -36,3 +36,12 @@ async def test_reconnect_takes_over(stage):
     await stage.shell.ok("reconnect")
     await stage.shell.online()
     assert "second bridge  This one holds" in await stage.shell.ok("doctor")
+
+
+async def test_closing_one_connection_says_what_stays_open(stage):
+    await stage.pair()
+    await stage.pair({"notes.search": {"collection_id": "beta"}}, "conn_beta")
+    for verb in ("pause", "revoke"):
+        said = await stage.shell.ok("connections", verb, "conn_test")
+        assert "Mythos still has 1 other active connection with Atlas, sharing beta." in said
+    assert "still has" not in await stage.shell.ok("connections", "revoke", "conn_beta")

@@ -181,3 +181,24 @@ class TestWithASearch:
         assert set(whys(searched.held_back)) == {secret, f"{secret}2", "The wifi is slow #private"}
         assert set(whys(everything.visible)) == {"Desks are free.", "Hi"}
         assert everything.summary == "mythos.agent can get 2 of your 4 notes."
+
+
+async def test_the_reasons_are_true_of_all_connections(stage):
+    await stage.pair()
+    await stage.pair({"notes.search": {"collection_id": "beta"}}, "conn_beta")
+    await stage.host.run(Remember("", "roses", project="gamma"))
+    held = whys((await preview(stage)).held_back)
+    assert (held["salary"], held["roses"]) == ("It is confidential.", "Only beta and alpha are shared.")
+    assert "this connection alone" in (await preview(stage, connection_id="conn_beta")).summary
+
+
+@pytest.mark.parametrize(("replaces", "visible"), [(None, {"open", "freeze"}), ("conn_test", {"freeze"})])
+async def test_an_invitation_counts_what_the_peer_keeps(stage, replaces, visible):
+    await stage.pair()
+    beta = grant({"notes.search": {"collection_id": "beta"}})
+    draft = PreviewInvitation(agent="", peer="mythos", scopes=beta.scopes, replaces=replaces)
+    assert set(whys((await stage.host.run(draft)).visible)) == visible
+    await stage.connections.add(
+        Connection(id="conn_new", peer=stage.mythos.did, terms=beta, replaces=replaces)
+    )
+    assert set(whys((await preview(stage, connection_id="conn_new")).visible)) == visible

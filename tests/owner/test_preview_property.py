@@ -146,7 +146,9 @@ async def check(dice, stage):
         drafts = await connect(dice, stage, connection_id := f"conn_{number}")
         preview = await stage.host.run(PreviewConnection(agent="", connection_id=connection_id))
         visible, on_asking = marks(preview.visible), marks(preview.asks_first)
-        assert all(marks(draft.visible) == visible for draft in drafts)
+        if drafts:
+            in_all = await stage.host.run(PreviewConnection(agent="", peer="mythos"))
+            assert all(marks(draft.visible) == marks(in_all.visible) for draft in drafts)
         for _ in range(REQUESTS):
             body = any_request(dice, notes)
             await check_source_and_gate_apart(stage.hosted.bridge.answerer.source, notes, read_request(body))

@@ -52,14 +52,21 @@ async def preview_connection(workspace: Workspace, command: PreviewConnection) -
     # A running host keeps the listing fresh.
     stale = [] if workspace.services.dials else await _refresh(agent)
     connections = _chosen(agent, command)
+    first, pending = connections[0], all(map(_is_pending, connections))
+    others = _active_besides(agent, first, first.replaces) if command.connection_id else []
+    if pending:
+        connections += others
     view = PeerView(
         connections=[replace(each, listed=True) if _is_pending(each) else each for each in connections],
         served=agent.bridge.answerer.actions,
         now=agent.gateway.now(),
         sharing_paused=workspace.services.settings.now.sharing_paused,
     )
-    pending = all(map(_is_pending, connections))
-    return await _preview(agent, view, command, "would get" if pending else "can get", stale)
+    preview = await _preview(agent, view, command, "would get" if pending else "can get", stale)
+    if pending or not others:
+        return preview
+    alone = f"That is by this connection alone: it has {counted(len(others), 'other active one')}."
+    return replace(preview, summary=f"{preview.summary} {alone}")
 
 
 @handler()
@@ -77,13 +84,18 @@ async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -
         granted_tiers={project: tuple(map(Tier, tiers)) for project, tiers in command.tiers.items()},
     )
     view = PeerView(
-        connections=[connection],
+        connections=[connection, *_active_besides(agent, connection, command.replaces)],
         served=agent.bridge.answerer.actions,
         now=agent.gateway.now(),
         sharing_paused=False,
-        scopes_are_terms=command.grant is None,
+        uncompiled=connection.id if command.grant is None else None,
     )
     return await _preview(agent, view, command, "would get", [])
+
+
+def _active_besides(agent: Agent, connection: Connection, replaced: str | None) -> list[Connection]:
+    active = agent.bridge.connections.active_with(connection.peer)
+    return [each for each in active if each.id not in (connection.id, replaced)]
 
 
 async def _refresh(agent: Agent) -> list[str]:
@@ -291,7 +303,7 @@ def _unknowns(agent: Agent, view: PeerView) -> Iterator[str]:
     if kyberbot:
         yield "A search may bring back the rest of a memory that KyberBot has cut short here."
     unseen = (each for each in view.connections if each.terms is None and each.known_to_gateway)
-    if not view.scopes_are_terms and any(unseen):
+    if any(each.id != view.uncompiled for each in unseen):
         yield (
             "This app has not seen the connection's signed terms, so it goes by what the gateway lists."
             " Sign in, or paste the invitation link, to make this exact."

@@ -24,7 +24,13 @@ from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_sync import catch_up, tell_cloud
 from arp_desktop.pairing.commands.lookup import find_connection
 from arp_desktop.pairing.commands.sharing import projects_of
-from arp_desktop.pairing.commands.views import left_to_do, peer_change, tier_projects, why_no_chat_choice
+from arp_desktop.pairing.commands.views import (
+    left_to_do,
+    others_words,
+    peer_change,
+    tier_projects,
+    why_no_chat_choice,
+)
 from arp_desktop.pairing.consent import CHAT_WARNING
 from arp_desktop.policy.access import Tier
 from arp_desktop.policy.connection import Connection, unconfirmed_problem
@@ -105,7 +111,8 @@ async def set_tiers(workspace: Workspace, command: SetTiers) -> Outcome:
     tiers = sorted(set(command.tiers))
     await agent.bridge.connections.apply(connection.id, TiersSet(project, tuple(map(Tier, tiers))))
     what = f"also gets the {tier_words(tiers)}" if tiers else "gets no confidential or personal"
-    summary = f"{display_name(connection.peer)} {what} notes in project {project}."
+    summary = f"{display_name(connection.peer)} {what} notes in project {project}"
+    summary += " by this connection." if others_words(agent, connection) else "."
     return Outcome(connection_id=connection.id, summary=summary)
 
 
@@ -205,9 +212,10 @@ async def _tell_cloud_and_report(
 ) -> Outcome:
     trouble = await tell_cloud(workspace, agent)
     left, url = left_to_do(workspace, agent, agent.bridge.connections.latest(connection), agent.gateway.now())
+    summary = f"{agent.name}'s connection with {domain(connection.peer)} {done}."
     return Outcome(
         connection_id=connection.id,
-        summary=f"{agent.name}'s connection with {domain(connection.peer)} {done}.",
+        summary=f"{summary} {others_words(agent, connection)}".strip(),
         left_to_do=f"{trouble.cause} {left}" if trouble and left else left,
         browser_url=url,
     )

@@ -146,7 +146,13 @@ def _review(
     preview = None
     if inviting and not refusal:
         terms, id_ = as_terms(proposal.grant), proposal.connection_id
-        preview = PreviewInvitation(agent=proposal.subject, peer=peer, grant=terms, connection_id=id_)
+        preview = PreviewInvitation(
+            agent=proposal.subject,
+            peer=peer,
+            grant=terms,
+            connection_id=id_,
+            replaces=proposal.replaces or None,
+        )
     return Review(
         link=long_link(accounts.console(agent) if agent else None, proposal),
         role="inviter" if inviting else "acceptor",

@@ -210,7 +210,9 @@ async def prepare_grant(
         direction = replace(direction, changes=(*changes, *lapsing))
     notes = tuple(_remarks(agent, direction, sharing, projects))
     tiers = dict.fromkeys(direction.projects, sharing.tiers)
-    preview = PreviewInvitation(agent=agent.did, peer=peer, grant=grant, tiers={**tiers}, chat=chat)
+    preview = PreviewInvitation(
+        agent=agent.did, peer=peer, grant=grant, tiers={**tiers}, chat=chat, replaces=replaces
+    )
     draft = Draft(
         agent=agent.did,
         peer=peer,

@@ -18,11 +18,11 @@ from arp_desktop.pairing.commands.sharing import describe_terms, projects_of
 from arp_desktop.pairing.consent import GrantWording, Tense, listed_words
 from arp_desktop.policy.chat import has_full_access, may_grant_chat, reaches_model
 from arp_desktop.policy.connection import Allowance, Connection, ConnectionState, change_words
-from arp_desktop.policy.permits import grant_permits, sample_lookups
+from arp_desktop.policy.permits import grant_permits, sample_lookups, shared_projects
 from arp_desktop.policy.scopes import describe
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import activity
-from arp_desktop.wording import ago_words, expiry_words, one_line, span_words, tier_words
+from arp_desktop.wording import abridged, ago_words, counted, expiry_words, one_line, span_words, tier_words
 
 # The public API has fewer states than a connection, so each also has a sentence.
 _SHOWN: dict[ConnectionState, tuple[ShownState, str]] = {
@@ -78,7 +78,10 @@ def left_to_do(workspace: Workspace, agent: Agent, connection: Connection, now: 
         return "To resume it, do so in the browser, or sign in here.", page
     if state in ("paused", "revoked") and connection.known_to_gateway:
         verb = "Pause" if state == "paused" else "Revoke"
-        return f"This computer denies its requests. {verb} it in the browser too, or sign in here.", page
+        return (
+            f"This computer denies requests on it. {verb} it in the browser too, or sign in here.",
+            page,
+        )
     if state == "ended":
         return "If you paused it in the cloud, resume it in the browser, or sign in here.", page
     if state == "revoked" and connection.unsent_change and connection.ever_listed:
@@ -86,6 +89,19 @@ def left_to_do(workspace: Workspace, agent: Agent, connection: Connection, now: 
     if state == "active" and connection.narrowed_to:
         return "The narrower scopes hold on this computer. Change them in the browser too.", page
     return "", ""
+
+
+def others_words(agent: Agent, connection: Connection) -> str:
+    """Says that the peer has other active connections, if it has."""
+    others = [
+        each for each in agent.bridge.connections.active_with(connection.peer) if each.id != connection.id
+    ]
+    if not others:
+        return ""
+    projects = sorted({project for each in others for project in shared_projects(each)})
+    sharing = f", sharing {abridged(projects)}" if projects else ""
+    how_many = counted(len(others), "other active connection")
+    return f"{display_name(connection.peer)} still has {how_many} with {agent.name}{sharing}."
 
 
 def tier_projects(
@@ -199,6 +215,7 @@ def _view(
         # After the peer's revocation the gateway lists our side until we revoke it too.
         can_revoke=state != "revoked" or (connection.listed and not connection.unsent_change),
         can_rescope=state in ("active", "paused", "expired") and connection.was_accepted,
+        others=others_words(agent, connection),
         left_to_do=left,
         browser_url=url,
         peer_change=peer_change(connection),

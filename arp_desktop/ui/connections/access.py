@@ -94,7 +94,7 @@ class AccessTab(QWidget):
             tick.setChecked(tier in self._view.tiers[project])
 
     def _preview(self) -> None:
-        command = PreviewConnection(agent=self._view.agent, connection_id=self._view.id)
+        command = PreviewConnection(agent=self._view.agent, peer=self._view.peer)
         self._session.start(show_preview(self._session, command), self)
 
     def _on_tick(self, project: str, tier: GuardedTier) -> None:

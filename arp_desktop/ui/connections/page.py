@@ -249,7 +249,9 @@ class ConnectionDetail(QWidget):
         self._view = view
         # The chip has said that much.
         why = "" if view.state_words == f"{view.state.capitalize()}." else view.state_words
-        self._header.show_entry(view, why, "" if view.state == "revoked" else view.expiry, view.last_activity)
+        expiry = "" if view.state == "revoked" else view.expiry
+        others = "" if view.state == "active" else view.others
+        self._header.show_entry(view, why, others, expiry, view.last_activity)
         self._pause.setText("Resume" if view.can_resume else "Pause")
         self._pause.setVisible(view.can_pause or view.can_resume)
         self._rescope.setVisible(view.can_rescope)
@@ -259,7 +261,9 @@ class ConnectionDetail(QWidget):
         self._left_to_do.setVisible(bool(view.left_to_do))
         self._browser.setVisible(bool(view.browser_url))
         if change := view.peer_change:
-            self._peer_change.say(change.words, "Nothing passes until you confirm the change.", Tone.WARNING)
+            self._peer_change.say(
+                change.words, "This connection is paused until you confirm it.", Tone.WARNING
+            )
         self._peer_change.setVisible(change is not None)
         self._access.show_view(view)
         self._ask.show_view(view)
@@ -279,7 +283,8 @@ class ConnectionDetail(QWidget):
 
     async def _confirm_revoke(self, view: ConnectionView) -> None:
         question = f"Revoke the connection with {domain(view.peer)}?"
-        text = "Nothing more passes either way, from this moment. To undo it, you would have to pair again."
+        text = "Nothing more passes on this connection. To undo it, you would have to pair again."
+        text = f"{text}\n\n{view.others}".strip()
         if await confirm(self.window(), question, text, "Revoke", danger=True):
             await self._run(RevokeConnection(agent=view.agent, connection_id=view.id))
 

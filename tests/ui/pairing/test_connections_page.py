@@ -185,3 +185,17 @@ async def test_a_changed_peer_is_reviewed_and_confirmed(paired, anna, bob, page)
     await click(review, "Confirm")
     await eventually(lambda: "new owner" not in words(page))
     assert await bob.search(anna, "alpha") == OPEN
+
+
+async def test_the_preview_and_revoking_count_the_peers_other_connection(paired, anna, bob, page):
+    await bob.accept(await anna.invite(bob, notes_of("orion")))
+    await anna.connections()
+    await eventually(lambda: page.listing.count() == 2)
+    page.listing.setCurrentRow(0)
+    await click(page, "What can they see?")
+    await click(await dialog("mythos.agent can get 1 of"), "Close")
+    await click(page, "Revoke…")
+    question = await dialog("Mythos still has 1 other active connection with Atlas, sharing alpha.")
+    await screenshot(question, "revoke-one-of-two")
+    await click(question, "Revoke")
+    await says(page, "still has 1 other active connection")
