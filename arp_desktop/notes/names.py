@@ -1,6 +1,5 @@
 """Projects' slugs and tags, from their names as people type them."""
 
-import difflib
 import unicodedata
 from collections.abc import Collection, Iterable
 
@@ -31,6 +30,8 @@ def similar_project(slug: str, existing: Collection[str]) -> str | None:
     """An existing project that a new slug may have been meant for."""
     if slug in existing:
         return None
+    import difflib
+
     spellings = {"-".join(_words(name)): name for name in sorted(existing)}
     close = difflib.get_close_matches(slug, spellings, n=1, cutoff=0.75) or [
         other for other in spellings if f"-{slug}-" in f"-{other}-" or f"-{other}-" in f"-{slug}-"

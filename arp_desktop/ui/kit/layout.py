@@ -79,6 +79,8 @@ class Scrolling(QScrollArea):
         super().__init__()
         self.setAccessibleName(name)
         self._content = boxed(layout)
+        # Given a plain QWidget that Qt made, PySide loads every class of widget to tell its type: 0.3 MiB.
+        self.setViewport(QWidget())
         for widget in (self._content, self.viewport()):
             widget.setProperty("kind", "scrolled")
         self.setWidgetResizable(True)

@@ -83,8 +83,9 @@ class OptionList(QListWidget):
                 # For a screen reader, and for jumping to a name by typing it.
                 item.setText(f"{option.name}, {option.about}")
                 item.setToolTip(tooltip(f"{option.name}\n{option.about}"))
+                # Its mark may have changed. `Scrolling` says why the viewport is not asked for.
+                self.update(self.indexFromItem(item))
             self.setCurrentRow(chosen)
-        self.viewport().update()
 
 
 class _OptionPainter(QStyledItemDelegate):
