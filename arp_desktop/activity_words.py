@@ -52,6 +52,9 @@ def sentence(entry: ActivityEntry) -> str:
     return f"{headline(entry)} {explanation(entry)}".strip()
 
 
+TRIMMED_WORDS = "A note that you forgot was taken out of this answer. The chain does not cover what remains."
+
+
 def answer_caption(row: ActivityRow) -> str:
     """The heading to show above an entry's `answer`."""
     if row.entry.direction == "out":

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from arp_desktop.activity_words import answer_caption, sentence
+from arp_desktop.activity_words import TRIMMED_WORDS, answer_caption, sentence
 from arp_desktop.cli.options import (
     LARGEST_NUMBER,
     add_as_and_json,
@@ -97,6 +97,8 @@ def _show(arguments: Namespace, session: Session) -> None:
     say(_line(detail.row, True), f"Peer: {entry.peer}", f"Connection: {entry.connection_id or 'none'}")
     if detail.content is None:
         return say("What was asked and answered has been erased.")
+    if detail.content.trimmed:
+        say(TRIMMED_WORDS)
     for caption, text in (
         ("Asked", detail.content.asked),
         (answer_caption(detail.row), detail.content.answer),

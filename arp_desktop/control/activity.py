@@ -60,6 +60,8 @@ class ActivityContent(msgspec.Struct, frozen=True):
     asked: str
     # Exactly what left; for our own request, the answer that came.
     answer: str
+    # A forgotten note was taken out: `answer` has at most the other notes' passages.
+    trimmed: bool = False
 
 
 class PeerMessage(msgspec.Struct, frozen=True):

@@ -17,7 +17,7 @@ from arp_desktop.control.activity import (
     EntryDetail,
     EntryKind,
 )
-from arp_desktop.store.audit import ENTRY_COLUMNS, entry_of
+from arp_desktop.store.audit import ENTRY_COLUMNS, TRIMMED, entry_of
 
 # An answer is chained before it is sent, so only the outbox and later entries tell whether it left.
 _OUTCOME = f"""CASE
@@ -65,12 +65,15 @@ def page(
 def details(sql: Sql, ids: Sequence[int]) -> list[EntryDetail]:
     """Newest first. An unknown id is left out."""
     rows = sql.execute(
-        f"SELECT {ENTRY_COLUMNS}, {_OUTCOME}, asked, answer FROM {_WITH_CONTENT}"
+        f"SELECT {ENTRY_COLUMNS}, {_OUTCOME}, asked, answer, salt FROM {_WITH_CONTENT}"
         " WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id DESC",
         (json.dumps(ids),),
     )
     return [
-        EntryDetail(_row(row[:-2]), None if row[-1] is None else ActivityContent(*row[-2:])) for row in rows
+        EntryDetail(
+            _row(tuple(row)), None if salt is None else ActivityContent(asked, answer, salt == TRIMMED)
+        )
+        for *row, asked, answer, salt in rows
     ]
 
 

@@ -21,6 +21,8 @@ _INSERT = f"INSERT INTO audit ({ENTRY_COLUMNS}, {_CHAIN_COLUMNS}, self_hash) VAL
 _recorded_fields = attrgetter(*ActivityEntry.__struct_fields__[4:])
 # Version 1 is that of 0.1.0, whose entries had no kind.
 _HASH_VERSION = 2
+# The salt of content that a forgotten note was taken out of. The chain counts it as erased.
+TRIMMED = ""
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -91,7 +93,7 @@ def chain(sql: Sql, agent: str) -> Iterator[Json]:
     for row in rows:
         msg_id, fired, obligations, content_digest, previous, version, claimed, *content = row[-11:]
         try:
-            found_digest = content_digest if content[0] is None else _digest(content)
+            found_digest = content_digest if content[0] in (None, TRIMMED) else _digest(content)
             official = _official(entry_of(row), msg_id, fired, obligations, found_digest, previous, version)
         except (ValueError, TypeError, OverflowError):
             official = {"seq": row[2], "prev_hash": previous}
@@ -109,8 +111,9 @@ def erase_content(
 ) -> int:
     """Erases what was asked and answered where any of these fits, and counts the entries.
 
-    `sources` are notes' source paths. Unsent answers, waiting prompts and the answers that peers gave us go
-    too. Follow it with `Database.scrub`.
+    `sources` are notes' source paths. An answer that also held other notes keeps those, and its question.
+    Unsent answers, waiting prompts and the answers that peers gave us go too. Follow it with
+    `Database.scrub`.
     """
     where = {"agent": agent, "connection_id": connection_id, "peer": peer, "before": before}
     where |= {"sources": _json(list(sources))}
@@ -118,15 +121,16 @@ def erase_content(
         "DELETE FROM audit_content WHERE entry_id IN ("
         " SELECT id FROM audit_content JOIN audit ON id = entry_id WHERE +agent = :agent AND ("
         "  connection_id = :connection_id OR peer = :peer OR at < :before"
-        "  OR id IN (SELECT entry_id FROM reworded JOIN json_each(:sources) ON value = source_path)"
-        "  OR (:sources != '[]' AND EXISTS (SELECT 1 FROM json_each(sources)"
-        "   WHERE value IN (SELECT value FROM json_each(:sources))))))",
+        "  OR id IN (SELECT entry_id FROM reworded JOIN json_each(:sources) ON value = source_path)))",
         where,
     ).rowcount
+    if sources:
+        erased += _take_out_notes(sql, agent, set(sources))
     sql.execute(
         "UPDATE outbox SET reply = NULL WHERE agent = :agent"
-        " AND NOT EXISTS (SELECT 1 FROM audit_content WHERE audit_content.entry_id = outbox.entry_id)",
-        where,
+        " AND NOT EXISTS (SELECT 1 FROM audit_content WHERE audit_content.entry_id = outbox.entry_id"
+        " AND salt != :trimmed)",
+        where | {"trimmed": TRIMMED},
     )
     sql.execute(
         "UPDATE inbox SET approval = NULL WHERE agent = :agent AND EXISTS ("
@@ -140,6 +144,37 @@ def erase_content(
         where,
     )
     return erased
+
+
+def _take_out_notes(sql: Sql, agent: str, paths: set[str]) -> int:
+    """Takes the notes out of every answer that held one, and counts those answers."""
+    holding = sql.execute(
+        "SELECT id FROM audit_content JOIN audit ON id = entry_id WHERE +agent = ? AND EXISTS ("
+        " SELECT 1 FROM json_each(sources) WHERE value IN (SELECT value FROM json_each(?)))",
+        (agent, _json(list(paths))),
+    ).fetchall()
+    for entry in holding:
+        query = "SELECT answer, sources FROM audit_content WHERE entry_id = ?"
+        answer, sources = sql.execute(query, entry).fetchone()
+        if others := [path for path in msgspec.json.decode(sources) if path not in paths]:
+            sql.execute(
+                "UPDATE audit_content SET salt = ?, answer = ?, sources = ? WHERE entry_id = ?",
+                (TRIMMED, _passages_of(others, answer), _json(others), *entry),
+            )
+        else:
+            sql.execute("DELETE FROM audit_content WHERE entry_id = ?", entry)
+    return len(holding)
+
+
+def _passages_of(paths: Collection[str], answer: str) -> str:
+    """What the answer has under these notes' paths. Running text may blend notes, so none of that stays."""
+    try:
+        fields = msgspec.json.decode(answer, type=dict[str, Any])
+        passages = msgspec.convert(fields.get("items") or fields.get("sources"), list[dict[str, Any]])
+    except (ValueError, RecursionError):
+        return ""
+    kept = [each for each in passages if each.get("source_path") in paths]
+    return _json({"ok": True, "items": kept}) if kept else ""
 
 
 def link_to_notes(sql: Sql, said: Mapping[str, str]) -> None:

@@ -4,7 +4,7 @@ import sqlite3
 
 import pytest
 
-from arp_desktop.control.activity import EraseContent
+from arp_desktop.control.activity import EraseContent, GetEntries, VerifyActivity
 from arp_desktop.control.agents import RemoveAgent, SetAnswerer
 from arp_desktop.control.answerers import HttpAnswerer
 from arp_desktop.control.backup import BackUp, Restore
@@ -17,7 +17,7 @@ from arp_desktop.store import audit
 from arp_desktop.store.database import Database
 from tests.support.backups import PASSPHRASE, cheap_passphrases
 from tests.support.disk import files_with
-from tests.support.hosts import CHAT, SHARE_ALPHA
+from tests.support.hosts import CHAT, SHARE_ALPHA, search
 from tests.support.notes import found, listed
 from tests.support.waiting import eventually
 
@@ -109,3 +109,33 @@ async def test_a_restore_finishes_what_the_backup_could_not(half_forgotten, tmp_
     assert not is_finished(stage)
     await stage.host.run(Restore(file, PASSPHRASE, replace=True))
     assert is_finished(stage) and not await listed(stage)
+
+
+@pytest.mark.parametrize(
+    ("body", "passage_stays"),
+    [
+        (search(), True),
+        ({"action": "knowledge.query", "kb_id": "alpha", "query": "hiring", "max_tokens": 4000}, True),
+        ({"text": "hiring"}, False),
+    ],
+    ids=["search", "query", "chat"],
+)
+async def test_the_other_notes_of_an_answer_stay_on_record(stage, body, passage_stays):
+    await stage.pair(SHARE_ALPHA | CHAT)
+    first, second = [
+        (await stage.host.run(Remember("", f"Hiring a {who}", project="alpha"))).note
+        for who in ("xylophonist", "quokka")
+    ]
+    assert "xylophonist" in str(await stage.ask(body))
+
+    async def after_forgetting(note):
+        await stage.host.run(Forget("", (note.id,)))
+        assert (await stage.host.run(VerifyActivity()))[0].intact
+        return (await stage.host.run(GetEntries((stage.activity[0].id,))))[0].content
+
+    content = await after_forgetting(first)
+    assert files_with(stage.home.path, "ylophon") == []
+    assert content.trimmed and "hiring" in content.asked
+    assert ("quokka" in content.answer) == passage_stays
+    assert await after_forgetting(second) is None
+    assert files_with(stage.home.path, "quokka") == []

@@ -38,7 +38,7 @@ async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation
         details += first_few([f"“{one_line(note.title or note.text, 120)}”" for note in notes])
         if any(note.followed for note in notes):
             details.append("A followed file stays where it is, and is left out from now on.")
-        lost = "the answers that held any of it"
+        lost = "what left of it"
     else:
         what = f"all that came from {domain(peer) if peer else f'the connection {command.connection_id}'}"
         lost = f"what it asked of {agent.name}, or what left"
@@ -80,7 +80,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
         )
     entries = await erase(workspace, erasure, {n.source_paths[0]: n.text for n in notes if n.source_did})
     count = len(erasure.notes)
-    activity = f"the content of {counted(entries, 'Activity entry', 'Activity entries')}"
+    activity = f"content in {counted(entries, 'Activity entry', 'Activity entries')}"
     if library is None or isinstance(library, Notebook):
         return Forgotten(count, f"Erased {counted(count, 'note')} and {activity}.")
     return Forgotten(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from arp_desktop.activity_words import answer_caption, explanation, headline
+from arp_desktop.activity_words import TRIMMED_WORDS, answer_caption, explanation, headline
 from arp_desktop.answer_words import notes_in, question_in
 from arp_desktop.control.activity import EntryDetail, GetEntries
 from arp_desktop.control.connections import ConnectionView, PauseConnection
@@ -72,6 +72,8 @@ class Detail(Card):
             why = "An answer or a denial is listed as an entry of its own."
         elif entry.direction == "in" and entry.allowed and entry.project and not entry.withheld:
             why = f"{why} No matching note was withheld.".strip()
+        if content and content.trimmed:
+            why = f"{why} {TRIMMED_WORDS}".strip()
         self._why.setText(why)
         self._why.setVisible(bool(why))
         asker = "They" if entry.direction == "in" else "You"
