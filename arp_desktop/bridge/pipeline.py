@@ -53,6 +53,7 @@ from arp_desktop.policy.gate import (
     Verdict,
     access_for,
     admit,
+    asking_first,
     over_limit,
     understand,
     unless_denied,
@@ -620,7 +621,9 @@ class Gatekeeper:
         verdict = unless_denied(decide(self.connection_of(summary)))
         if closed:
             raise Denied(closed)
-        return verdict
+        return (
+            asking_first(verdict) if context.settings.now.asks_first(context.did, summary.peer) else verdict
+        )
 
     async def recheck(self, summary: RequestSummary | ActivityEntry, why: WhyAllowed) -> Pass | AskOwner:
         """Judges a request again: during and after a prompt, at a chat's turn, and before each send.
@@ -686,6 +689,7 @@ class Gatekeeper:
             answer=reply,
             withheld=allowed.answer.withheld,
             sources=tuple(source.path for source in allowed.answer.sources),
+            revisions=tuple(source.revision for source in allowed.answer.sources),
             policies_fired=allowed.passed.fired,
             obligations=tuple(each.as_raw() for each in allowed.passed.obligations),
         )

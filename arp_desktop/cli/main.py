@@ -33,6 +33,7 @@ COMMANDS = {
     "login": ("login", "Sign in as an agent's owner."),
     "logout": ("login", "Sign out."),
     "pair": ("pairing", "Invite a peer, or accept an invitation."),
+    "people": ("people", "List who has what, what they have seen, or remove someone."),
     "connections": ("connections", "List, pause, change or revoke connections."),
     "contacts": ("contacts", "List or change your names for peers."),
     "peer-actions": ("peer_actions", "Show what each connection allows."),

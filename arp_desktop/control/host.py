@@ -23,6 +23,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     set_aside: str = ""
     # With none, the passages themselves are the answer.
     model: ModelChoice | None = None
+    # The DIDs of an agent and of a peer whose every request to it waits for the owner.
+    ask_first: tuple[tuple[str, str], ...] = ()
+
+    def asks_first(self, agent: str, peer: str) -> bool:
+        return (agent, peer) in self.ask_first
 
 
 class GetStatus(Command[HostStatus], frozen=True):

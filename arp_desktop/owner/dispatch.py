@@ -33,6 +33,8 @@ class _Route:
 
 
 _HANDLER_PACKAGES = ("arp_desktop.owner", "arp_desktop.notes.commands", "arp_desktop.pairing.commands")
+# The tray app does not load these until one of their commands is run.
+_RARELY_USED = ("arp_desktop.owner.people",)
 # Named apart, so that a host which is given no command does not load every handler.
 _JOB_MODULES = (
     "arp_desktop.owner.retention",
@@ -112,12 +114,15 @@ async def get_question(workspace: Workspace, command: GetQuestion) -> Question |
 
 def _route_for(name: str) -> _Route | None:
     if name not in _routes:
+        _import_handlers(leave_out=_RARELY_USED)
+    if name not in _routes:
         _import_handlers()
     return _routes.get(name)
 
 
 @cache
-def _import_handlers() -> None:
+def _import_handlers(leave_out: tuple[str, ...] = ()) -> None:
     for name in _HANDLER_PACKAGES:
         for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
-            importlib.import_module(module.name)
+            if module.name not in leave_out:
+                importlib.import_module(module.name)

@@ -226,6 +226,12 @@ def admit(connection: Connection, request: Request, how_received: HowReceived, n
     return AskOwner(doubt, ("deny", "once", "hour", "always"), passed) if doubt else passed
 
 
+def asking_first(verdict: Pass | AskOwner) -> AskOwner:
+    """The verdict for a peer whom the owner wants to be asked about. No yes is remembered."""
+    why = verdict.why if isinstance(verdict, AskOwner) else "You chose to be asked first about this person."
+    return AskOwner(why, ("deny", "once"), verdict.if_allowed)
+
+
 def access_for(connection: Connection, request: Request, obligations: tuple[Obligation, ...]) -> Access:
     """What an admitted request may reach: the projects that it names, in the tiers that the owner granted."""
     lookups = request.lookups if isinstance(request, Question) else [request]

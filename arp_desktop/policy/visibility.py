@@ -8,7 +8,16 @@ from msgspec.structs import replace
 
 from arp_desktop.policy.access import EffectiveLabels, Withheld, why_withheld
 from arp_desktop.policy.connection import Connection
-from arp_desktop.policy.gate import AskOwner, Deny, HowReceived, Pass, Verdict, admit, why_closed
+from arp_desktop.policy.gate import (
+    AskOwner,
+    Deny,
+    HowReceived,
+    Pass,
+    Verdict,
+    admit,
+    asking_first,
+    why_closed,
+)
 from arp_desktop.policy.obligations import Aggregate, of_kind
 from arp_desktop.policy.permits import sample_lookups, scopes_permit, shared_projects
 from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
@@ -43,6 +52,7 @@ class PeerView:
     served: Collection[str]
     now: float
     sharing_paused: bool
+    ask_first: bool = False
     # The id of one whose grant is not compiled yet. What is outside its scopes is denied, not asked.
     uncompiled: str | None = None
 
@@ -103,7 +113,8 @@ class PeerView:
         if connection.id == self.uncompiled and not scopes_permit(connection.listed_scopes, request):
             return Deny(_OTHER_PROJECT.why)
         # A live request gets at least as far as a queued one.
-        return admit(connection, request, HowReceived(connection.seen_obligations or ()), self.now)
+        verdict = admit(connection, request, HowReceived(connection.seen_obligations or ()), self.now)
+        return asking_first(verdict) if self.ask_first and not isinstance(verdict, Deny) else verdict
 
 
 def in_force(connection: Connection) -> Connection:

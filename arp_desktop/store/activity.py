@@ -3,10 +3,10 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from sqlite3 import Connection as Sql
-from typing import Any
+from typing import Any, NamedTuple
 
 from arp_desktop.control.activity import (
     Activity,
@@ -17,6 +17,7 @@ from arp_desktop.control.activity import (
     EntryDetail,
     EntryKind,
 )
+from arp_desktop.policy.requests import LOOKUP_ACTIONS
 from arp_desktop.store.audit import ENTRY_COLUMNS, TRIMMED, entry_of
 
 # An answer is chained before it is sent, so only the outbox and later entries tell whether it left.
@@ -75,6 +76,33 @@ def details(sql: Sql, ids: Sequence[int]) -> list[EntryDetail]:
         )
         for *row, asked, answer, salt in rows
     ]
+
+
+class SentAnswer(NamedTuple):
+    entry_id: int
+    at: float
+    asked: str
+    # Of each note in it, by source path. None where the entry does not say.
+    revisions: dict[str, str | None]
+    # In whole or in part.
+    erased: bool
+    # It came from a whole model or a tool, which names no notes.
+    is_free_text: bool
+
+
+def answers_to(sql: Sql, agent: str, peer: str) -> Iterator[SentAnswer]:
+    """The answers that have left for a peer, newest first."""
+    rows = sql.execute(
+        f"SELECT id, at, action, salt, asked, sources, revisions FROM {_WITH_CONTENT}"
+        f" WHERE +agent = ? AND peer = ? AND direction = 'in' AND {_OUTCOME} = 'answered' ORDER BY id DESC",
+        (agent, peer),
+    )
+    for entry_id, at, action, salt, asked, sources, revisions in rows:
+        known = json.loads(revisions or "{}")
+        notes = {path: known.get(path) for path in json.loads(sources or "[]")}
+        erased = salt in (None, TRIMMED)
+        is_free_text = not (erased or notes or action in LOOKUP_ACTIONS)
+        yield SentAnswer(entry_id, at, asked or "", notes, erased, is_free_text)
 
 
 def by_day(sql: Sql, agent: str, days: int) -> list[DayCount]:

@@ -43,6 +43,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     asked: str = ""
     answer: str = ""
     sources: tuple[str, ...] = ()
+    # One for each source. The chain does not cover them.
+    revisions: tuple[str, ...] = ()
 
     @property
     def allowed(self) -> bool:
@@ -66,7 +68,8 @@ def append(sql: Sql, agent: str, record: Record) -> ActivityEntry:
         _HASH_VERSION,
     )
     sql.execute(_INSERT, (*row, *chain, self_hash(_official(entry, *chain))))
-    sql.execute("INSERT INTO audit_content VALUES (?, ?, ?, ?, ?, 0)", (entry_id, *content))
+    revisions = _json(dict(zip(record.sources, record.revisions, strict=False)))
+    sql.execute("INSERT INTO audit_content VALUES (?, ?, ?, ?, ?, 0, ?)", (entry_id, *content, revisions))
     return entry
 
 
@@ -154,12 +157,14 @@ def _take_out_notes(sql: Sql, agent: str, paths: set[str]) -> int:
         (agent, _json(list(paths))),
     ).fetchall()
     for entry in holding:
-        query = "SELECT answer, sources FROM audit_content WHERE entry_id = ?"
-        answer, sources = sql.execute(query, entry).fetchone()
+        query = "SELECT answer, sources, revisions FROM audit_content WHERE entry_id = ?"
+        answer, sources, revisions = sql.execute(query, entry).fetchone()
         if others := [path for path in msgspec.json.decode(sources) if path not in paths]:
+            kept = {path: each for path, each in msgspec.json.decode(revisions).items() if path in others}
             sql.execute(
-                "UPDATE audit_content SET salt = ?, answer = ?, sources = ? WHERE entry_id = ?",
-                (TRIMMED, _passages_of(others, answer), _json(others), *entry),
+                "UPDATE audit_content SET salt = ?, answer = ?, sources = ?, revisions = ?"
+                " WHERE entry_id = ?",
+                (TRIMMED, _passages_of(others, answer), _json(others), _json(kept), *entry),
             )
         else:
             sql.execute("DELETE FROM audit_content WHERE entry_id = ?", entry)

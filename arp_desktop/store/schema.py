@@ -126,6 +126,8 @@ MIGRATIONS = [
         ))
     )
     """,
+    # Which version of each note left, by source path. Earlier entries do not say.
+    "ALTER TABLE audit_content ADD COLUMN revisions TEXT NOT NULL DEFAULT '{}'",
 ]
 
 

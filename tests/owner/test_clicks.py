@@ -6,10 +6,12 @@ ONLY_LOOK = """
     CountByDay DescribeNotes DescribeSharing Diagnose ExportChain ForeseeEdit ForeseeImport ForeseeRetag
     ForeseeUndo GetAccount GetEntries GetOffer GetSettings GetStatus ListActivity ListApprovals
     ListConnections ListInvitations ListNotes ListPeerActions ListThreads NextImportProgress OpenWindow
-    GetAnswer ListPeers ListSuggestions CheckModel FindModels GetQuestion ListLeftOut ListMessages LookAtFolder
+    GetAnswer ListPeers ListSuggestions CheckModel FindModels GetQuestion ListLeftOut ListMessages
     PreviewConnection PreviewInvitation ResolveNames ReviewLink VerifyActivity WaitForAnswer ExplainSilence
+    ListPeople ListSeen LookAtFolder
 """
 ONLY_NARROW = (
+    "RemovePerson "
     "TurnOffModel ForgetAllowance PauseConnection PauseSharing RevokeConnection SignOut UnfollowFolder"
 )
 CHANGE_NO_GRANT = """

@@ -61,6 +61,7 @@ async def preview_connection(workspace: Workspace, command: PreviewConnection) -
         served=agent.bridge.answerer.actions,
         now=agent.gateway.now(),
         sharing_paused=workspace.services.settings.now.sharing_paused,
+        ask_first=workspace.services.settings.now.asks_first(agent.did, first.peer),
     )
     preview = await _preview(agent, view, command, "would get" if pending else "can get", stale)
     if pending or not others:
@@ -88,6 +89,7 @@ async def preview_invitation(workspace: Workspace, command: PreviewInvitation) -
         served=agent.bridge.answerer.actions,
         now=agent.gateway.now(),
         sharing_paused=False,
+        ask_first=workspace.services.settings.now.asks_first(agent.did, connection.peer),
         uncompiled=connection.id if command.grant is None else None,
     )
     return await _preview(agent, view, command, "would get", [])

@@ -1,0 +1,198 @@
+"""A peer as one person: listing, what they have seen, asking first, and removing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from arp_desktop.answer_words import question_in
+from arp_desktop.control.command import Confirmation
+from arp_desktop.control.connections import ConnectionView, ListConnections
+from arp_desktop.control.notes import NoteFilter
+from arp_desktop.control.pairing import Outcome
+from arp_desktop.control.people import (
+    ListPeople,
+    ListSeen,
+    Occasion,
+    Person,
+    RemovePerson,
+    Seen,
+    SeenNote,
+    SetAskFirst,
+)
+from arp_desktop.errors import Problem
+from arp_desktop.notes.commands.agent_notes import EVERY_NOTE
+from arp_desktop.notes.model import Note
+from arp_desktop.owner.dispatch import handler
+from arp_desktop.owner.state.agent import Agent, find_peer, suggest_peer
+from arp_desktop.owner.state.workspace import Workspace
+from arp_desktop.pairing.commands.cloud_sync import catch_up, catch_up_unless_running, tell_cloud
+from arp_desktop.pairing.commands.views import left_to_do, list_connections
+from arp_desktop.policy.connection import Connection
+from arp_desktop.policy.requests import LOOKUP_ACTIONS
+from arp_desktop.policy.transitions import InvitationCancelled, Revoked
+from arp_desktop.policy.visibility import PeerView, Visibility, in_force
+from arp_desktop.protocol.names import display_name, domain
+from arp_desktop.store import activity
+from arp_desktop.wording import counted, one_line
+
+
+@handler()
+async def list_people(workspace: Workspace, command: ListPeople) -> tuple[Person, ...]:
+    views = await list_connections(workspace, ListConnections(command.agent))
+    agents = workspace.agents.one_or_all(command.agent)
+    return tuple(person for agent in agents for person in _people_of(workspace, agent, views))
+
+
+def _people_of(workspace: Workspace, agent: Agent, views: Sequence[ConnectionView]) -> Iterator[Person]:
+    now = agent.gateway.now()
+    views = [each for each in views if each.agent == agent.did and each.state != "revoked"]
+    invited = [c.peer for c in agent.bridge.connections.all() if c.is_open_invitation and not c.expired(now)]
+    for peer in sorted({*invited, *(each.peer for each in views)}):
+        theirs = tuple(each for each in views if each.peer == peer)
+        inbound = [each.inbound for each in theirs if each.state == "active"]
+        outbound = [each.outbound for each in theirs if each.state == "active"]
+        yield Person(
+            agent=agent.did,
+            peer=peer,
+            state=next((each.state for each in theirs if each.state != "revoked"), "invited"),
+            we_share=tuple(sorted({project for each in inbound for project in each.projects})),
+            they_share=tuple(sorted({project for each in outbound for project in each.projects})),
+            can_ask_us=tuple(dict.fromkeys(ability.words for each in inbound for ability in each.abilities)),
+            we_can_ask=tuple(dict.fromkeys(ability.words for each in outbound for ability in each.abilities)),
+            terms_known=all(each.known for each in (*inbound, *outbound)),
+            ask_first=workspace.services.settings.now.asks_first(agent.did, peer),
+            open_invitations=invited.count(peer),
+            last_activity_at=max(filter(None, (each.last_activity_at for each in theirs)), default=None),
+            connections=theirs,
+        )
+
+
+@handler()
+async def list_seen(workspace: Workspace, command: ListSeen) -> Seen:
+    agent, peer = await _find_person(workspace, command)
+    occasions: defaultdict[str, list[Occasion]] = defaultdict(list)
+    last_revision: dict[str, str | None] = {}
+    erased = unlisted = 0
+    for answer in activity.answers_to(workspace.services.db.reader, agent.did, peer):
+        erased += answer.erased
+        unlisted += answer.is_free_text
+        occasion = Occasion(answer.entry_id, answer.at, one_line(question_in(answer.asked)))
+        for path, revision in answer.revisions.items():
+            occasions[path].append(occasion)
+            last_revision.setdefault(path, revision)
+
+    library, source = agent.bridge.answerer.library, agent.bridge.answerer.source
+    notes = (await library.page(NoteFilter(), 0, EVERY_NOTE)).notes if library else ()
+    by_path = {path: note for note in notes for path in note.source_paths}
+    current = await source.current(list(occasions)) if source else {}
+    # A pause makes no note private.
+    connections = list(map(in_force, _connections_with(agent, peer)))
+    view = PeerView(
+        connections=connections, served=LOOKUP_ACTIONS, now=agent.gateway.now(), sharing_paused=False
+    )
+
+    def seen(path: str) -> SeenNote:
+        note, revision = by_path.get(path), last_revision[path]
+        return SeenNote(
+            source_path=path,
+            id=note.id if note else None,
+            title=one_line(note.title or note.text, 120) if note else "",
+            now=_standing(note, view),
+            changed=current[path][0].revision != revision if revision and path in current else None,
+            occasions=tuple(occasions[path]),
+        )
+
+    unknowns = (
+        erased and f"The content of {counted(erased, 'answer')} has been erased, in whole or in part.",
+        unlisted and f"{counted(unlisted, 'chat or tool answer')} named no notes. Activity has the text.",
+    )
+    return Seen(peer=peer, notes=tuple(map(seen, occasions)), unknowns=tuple(e for e in unknowns if e))
+
+
+def _standing(note: Note | None, view: PeerView) -> Literal["shared", "private", "not_shared", "gone"]:
+    if note is None:
+        return "gone"
+    if note.effective_labels.held or not note.effective_labels.project:
+        return "private"
+    return "not_shared" if view.of_note(note.effective_labels).level is Visibility.HELD_BACK else "shared"
+
+
+@handler()
+async def remove_person(workspace: Workspace, command: RemovePerson) -> tuple[Outcome, ...]:
+    agent, peer = await _find_person(workspace, command)
+    # What is known closes before the network is waited for. That may show one that was made in the browser.
+    closed = await _close_all(agent, peer)
+    await catch_up(workspace, [agent])
+    closed += await _close_all(agent, peer)
+    if not closed:
+        return (Outcome(summary=f"{agent.name} has no connection left with {domain(peer)}."),)
+    trouble = await tell_cloud(workspace, agent)
+    outcomes = []
+    for connection in map(agent.bridge.connections.latest, closed):
+        left, url = left_to_do(workspace, agent, connection, agent.gateway.now())
+        if connection.hold == "cancelled" and not workspace.accounts.is_signed_in(agent):
+            left, url = "Cancel it in the browser too.", workspace.accounts.page(agent, "/dashboard")
+        what = "invitation to" if connection.hold == "cancelled" else "connection with"
+        outcomes.append(
+            Outcome(
+                connection_id=connection.id,
+                summary=f"{agent.name}'s {what} {domain(peer)} is {connection.hold} ({connection.id}).",
+                left_to_do=f"{trouble.cause} {left}" if trouble and left else left,
+                browser_url=url,
+            )
+        )
+    return tuple(outcomes)
+
+
+async def _close_all(agent: Agent, peer: str) -> list[Connection]:
+    standing = [each for each in _connections_with(agent, peer) if not each.is_over]
+    for each in map(agent.bridge.connections.latest, standing):
+        if not each.is_over:
+            event = InvitationCancelled() if each.is_open_invitation else Revoked()
+            await agent.bridge.connections.apply(each.id, event)
+    return standing
+
+
+async def _no_longer_asking(workspace: Workspace, command: SetAskFirst) -> Confirmation | None:
+    if command.on:
+        return None
+    agent, peer = await _find_person(workspace, command)
+    return Confirmation(
+        f"Answer {domain(peer)} without asking you first?",
+        (f"It then gets all that its connections with {domain(agent.did)} allow, also what is waiting now.",),
+        "Stop asking",
+        replace(command, agent=agent.did, peer=peer),
+    )
+
+
+@handler(widening=_no_longer_asking)
+async def set_ask_first(workspace: Workspace, command: SetAskFirst) -> Outcome:
+    agent, peer = await _find_person(workspace, command)
+    settings, pair = workspace.services.settings, (agent.did, peer)
+    others = tuple(each for each in settings.now.ask_first if each != pair)
+    await settings.change(ask_first=(*others, pair) if command.on else others)
+    agent.bridge.context.changed.fire()
+    if command.on:
+        return Outcome(summary=f"Every request from {display_name(peer)} to {agent.name} now waits for you.")
+    return Outcome(summary=f"{display_name(peer)} is answered as its connections with {agent.name} allow.")
+
+
+async def _find_person(
+    workspace: Workspace, command: ListSeen | RemovePerson | SetAskFirst
+) -> tuple[Agent, str]:
+    """Finds a peer that has, or once had, a connection. Only an unknown one waits for the network."""
+    agent = workspace.agents.find(command.agent)
+    peer = find_peer(agent, command.peer)
+    if not _connections_with(agent, peer):
+        await catch_up_unless_running(workspace, [agent])
+    if not _connections_with(agent, peer):
+        cause = f"{agent.name} has no connection with {domain(peer)}."
+        remedy = suggest_peer(agent, command.peer)
+        raise Problem(cause, remedy, code="no_connection", terminal_hint="`arpc people` lists them.")
+    return agent, peer
+
+
+def _connections_with(agent: Agent, peer: str) -> list[Connection]:
+    return [each for each in agent.bridge.connections.all() if each.peer == peer]
