@@ -15,13 +15,16 @@ from arp_desktop.control.activity import (
 from arp_desktop.control.answerers import HttpAnswerer
 from arp_desktop.control.approvals import DecideApproval
 from arp_desktop.control.connections import SetTiers, SetWholeModel
+from arp_desktop.control.model import SetModel
 from arp_desktop.control.notes import Forget, ListNotes, Remember
 from arp_desktop.notes.questions import NOTHING_ANSWERS
 from arp_desktop.policy.scopes import FULL_ACCESS
+from arp_desktop.policy.transitions import RevokedInCloud
 from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import is_denial
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant
+from tests.support.model_server import ModelServer
 from tests.support.waiting import eventually
 
 HIRING = {"text": "What do you know about hiring?"}
@@ -237,3 +240,25 @@ async def test_a_message_that_the_model_got_is_unread_and_a_denied_one_is_not(st
     assert [(each.text, each.unread) for each in await stage.host.run(ListMessages())] == [
         (URGENT["text"], True)
     ]
+
+
+async def test_chat_alone_stays_narrow_when_the_revocation_of_what_it_replaced_is_read_first(stage, bot):
+    await stage.list_only(SHARE_ALPHA | CHAT)
+    await stage.connections.apply("conn_test", RevokedInCloud())
+    stage.gateway.unlist(stage.atlas)
+    await stage.list_only(CHAT, "conn_new")
+    assert await stage.ask(HIRING, connection_id="conn_new") == NOTHING_ANSWERS and not reached_model(bot)
+
+
+async def test_chat_alone_beside_a_narrow_connection_has_replaced_nothing(stage, bot):
+    await stage.list_only(SHARE_ALPHA | CHAT)
+    await stage.list_only(CHAT, "conn_new")
+    assert await stage.ask(HIRING, connection_id="conn_new") == bot.reply
+
+
+async def test_a_pattern_that_spans_title_and_passage_is_redacted_for_the_peer_and_the_model(notes):
+    async with ModelServer() as model:
+        await notes.host.run(SetModel(model.url, "tiny"))
+        await notes.pair(terms=terms_with("redact_regex", pattern="(?s)plan”.*Priya"))
+        answer = await notes.ask(HIRING)
+        assert "[redacted]" in answer and "Priya" not in answer and not model.bodies

@@ -157,3 +157,15 @@ async def test_an_upgraded_notes_agent_stays_narrow_if_its_answerer_changes_befo
     await anna.run(SetAnswerer(anna.agent.did, bot.answerer))
     await anna.start()
     assert await chat(bob, anna) != bot.reply and not bot.asked("chat")
+
+
+@pytest.mark.parametrize("before", [notes_of("alpha", questions=True), notes_of("alpha", chat=True)])
+async def test_a_narrowing_link_from_the_browser_leaves_both_connections_narrow(signed_in, bot, before):
+    anna, bob = signed_in.anna, signed_in.bob
+    await answer_with(anna, bot)
+    _, link = await signed_in.browser_invitation(CHAT, replaces=await signed_in.pair(before))
+    await anna.accept(link)
+    assert await chat(bob, anna) == NOTHING_ANSWERS
+    await bob.accept(link)
+    await anna.poll()
+    assert await chat(bob, anna) == NOTHING_ANSWERS and not bot.asked("chat")
