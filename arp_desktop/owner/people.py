@@ -78,7 +78,10 @@ async def list_seen(workspace: Workspace, command: ListSeen) -> Seen:
     for answer in activity.answers_to(workspace.services.db.reader, agent.did, peer):
         erased += answer.erased
         unlisted += answer.is_free_text
-        occasion = Occasion(answer.entry_id, answer.at, one_line(question_in(answer.asked)))
+        question = question_in(answer.asked)
+        # A read asks by the note's path, which tells the owner nothing.
+        words = "(read the whole note)" if question in answer.revisions else one_line(question)
+        occasion = Occasion(answer.entry_id, answer.at, words)
         for path, revision in answer.revisions.items():
             occasions[path].append(occasion)
             last_revision.setdefault(path, revision)

@@ -10,10 +10,10 @@ from arp_desktop.control.preview import PreviewConnection
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import dispatch
 from arp_desktop.policy.connection import Connection
-from tests.support.hosts import SHARE_ALPHA, grant, search
+from tests.support.hosts import CHAT, SHARE_ALPHA, grant, search
 from tests.support.waiting import eventually
 
-BETA = {"notes.search": {"collection_id": "beta"}}
+BETA = {"notes.search": {"collection_id": "beta"}, "notes.read": {"collection_id": "beta"}}
 
 
 async def remember(stage, text, project="alpha"):
@@ -51,7 +51,11 @@ async def test_seen_says_what_left_and_what_became_of_it(stage):
     same, edited, hidden, moved, forgotten = [await remember(stage, f"Hiring plan {n}") for n in range(5)]
     beta, _ = await remember(stage, "Freeze", "beta"), await remember(stage, "Roses")
     await stage.ask(search(), connection_id="conn_test")
-    await stage.ask(search("beta", "freeze"), connection_id="conn_beta")
+    (found,) = (await stage.ask(search("beta", "freeze"), connection_id="conn_beta"))["items"]
+    await stage.ask(
+        {"action": "notes.read", "collection_id": "beta", "source_path": found["source_path"]},
+        connection_id="conn_beta",
+    )
     await stage.ask(search(query="roses"), nova, connection_id="conn_nova")
     await eventually(
         lambda: not stage.host.workspace.services.db.reader.execute("SELECT 1 FROM outbox").fetchall()
@@ -67,7 +71,7 @@ async def test_seen_says_what_left_and_what_became_of_it(stage):
         edited.id: ("shared", True, "hiring"),
         hidden.id: ("private", False, "hiring"),
         moved.id: ("not_shared", False, "hiring"),
-        beta.id: ("shared", False, "freeze"),
+        beta.id: ("shared", False, "(read the whole note)"),
     }
     said = await shell.ok("people", "seen", "mythos")
     assert "[made private since]" in said and "[changed since]" in said and "1 answer has been erased" in said
@@ -94,6 +98,15 @@ async def test_ask_first_holds_on_later_connections_and_after_a_restart(stage):
 
     await stage.shell.ok("people", "ask-first", "mythos", "off", "--yes")
     assert (await stage.ask(search("beta"), connection_id="conn_beta"))["items"]
+
+
+async def test_ask_first_holds_for_chat(stage):
+    await remember(stage, "Hiring freeze")
+    await stage.pair(SHARE_ALPHA | CHAT)
+    await stage.host.run(SetAskFirst(peer="mythos", on=True))
+    thid = await stage.send({"text": "hiring?"})
+    await stage.host.run(DecideApproval((await stage.approval()).id, "once"))
+    assert "Hiring freeze" in await stage.answer(thid)
 
 
 async def test_only_turning_ask_first_off_needs_the_click(stage):

@@ -92,6 +92,8 @@ class Detail(Card):
         self._pause.setVisible(bool(connection and connection.can_pause))
         self._actions.setVisible(bool(connection and (connection.can_rescope or connection.can_pause)))
         remarks = [connection.state_words] if connection and connection.state != "active" else []
+        if connection and remarks and connection.others:
+            remarks.append(connection.others)
         if detail.content is None:
             remarks.append("What was asked and answered has been erased.")
         self._remark.setText("\n".join(remarks))
