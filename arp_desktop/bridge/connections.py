@@ -60,7 +60,7 @@ class Connections:
     def first_seen(self, connection_id: str, peer: str, still_listed: Collection[str] = ()) -> Connection:
         """A connection that was made elsewhere. It may have replaced any other that is not `still_listed`."""
         follows_narrow_chat = any(
-            each.was_accepted and (each.listed or not each.is_over) and has_narrow_chat(each)
+            _could_just_have_been_replaced(each) and has_narrow_chat(each)
             for each in self._by_id.values()
             if each.peer == peer and each.id not in still_listed
         )
@@ -146,6 +146,16 @@ class Connections:
 
     def _subject(self, connection_id: str) -> str:
         return f"{self._context.did} {connection_id}"
+
+
+def _could_just_have_been_replaced(old: Connection) -> bool:
+    """A replacement revokes it, and we may hear of that first.
+
+    Such a one is then still listed, unless it had left the listing by a pause or by expiry.
+    """
+    return old.was_accepted and (
+        not old.is_over or old.listed or old.why_unlisted == "paused" or old.found_expired_at > 0
+    )
 
 
 def _change(before: Connection | None, after: Connection) -> Literal["paired", "ended", "updated"]:

@@ -262,3 +262,13 @@ async def test_a_pattern_that_spans_title_and_passage_is_redacted_for_the_peer_a
         await notes.pair(terms=terms_with("redact_regex", pattern="(?s)plan”.*Priya"))
         answer = await notes.ask(HIRING)
         assert "[redacted]" in answer and "Priya" not in answer and not model.bodies
+
+
+@pytest.mark.parametrize("expired", [True, False])
+async def test_chat_alone_may_renew_an_expired_connection_but_not_a_revoked_one(stage, bot, expired):
+    await stage.list_only(SHARE_ALPHA | CHAT, expires_at=f"{2001 if expired else 2099}-01-01T00:00:00.000Z")
+    await stage.connections.apply("conn_test", RevokedInCloud())
+    stage.gateway.unlist(stage.atlas)
+    await stage.refresh()
+    await stage.list_only(CHAT, "conn_new")
+    assert await stage.ask(HIRING, connection_id="conn_new") == (NOTHING_ANSWERS if expired else bot.reply)

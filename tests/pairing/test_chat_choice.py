@@ -6,14 +6,16 @@ import pytest
 from msgspec.structs import replace
 
 from arp_desktop.control.agents import SetAnswerer
-from arp_desktop.control.connections import SetWholeModel
+from arp_desktop.control.connections import PauseConnection, SetWholeModel
 from arp_desktop.control.consent import Sharing
 from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.messages import Ask
 from arp_desktop.control.pairing import DescribeSharing, Invite
 from arp_desktop.errors import Problem
 from arp_desktop.notes.questions import NOTHING_ANSWERS
+from arp_desktop.policy.chat import reaches_model
 from arp_desktop.policy.requests import Chat
+from arp_desktop.policy.transitions import RevokedInCloud
 from arp_desktop.protocol.grant import ScopeSelection
 from arp_desktop.store import connections as stored
 from tests.support.hosts import CHAT, SHARE_ALPHA
@@ -169,3 +171,17 @@ async def test_a_narrowing_link_from_the_browser_leaves_both_connections_narrow(
     await bob.accept(link)
     await anna.poll()
     assert await chat(bob, anna) == NOTHING_ANSWERS and not bot.asked("chat")
+
+
+async def test_narrowing_a_paused_connection_in_the_browser_does_not_reach_the_model(signed_in, bot):
+    anna, bob = signed_in.anna, signed_in.bob
+    await answer_with(anna, bot)
+    first = await signed_in.pair(notes_of("alpha", questions=True))
+    await anna.run(PauseConnection(connection_id=first))
+    await anna.poll()
+    proposal, _ = await signed_in.browser_invitation(CHAT, replaces=first)
+    await bob.browser.accept(proposal, await bob.browser.amendment(proposal, CHAT))
+    # The account can tell of the old one's end before the gateway lists the new one.
+    await anna.hosted.bridge.connections.apply(first, RevokedInCloud())
+    await anna.poll()
+    assert not reaches_model(anna.record(proposal.connection_id))
