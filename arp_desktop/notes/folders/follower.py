@@ -22,7 +22,7 @@ from arp_desktop.notes.storage import Storage
 log = logging.getLogger(__name__)
 
 # No system tells of a drive that was unplugged, nor of what another computer changed on a network drive.
-_CHECK_DRIVE_S = 2
+_CHECK_DRIVE_S = 10
 _LOOK_ANYWAY_S = 600
 # Without a watch it looks this often, or less often where looking would take over a tenth of the time.
 _POLL_S = 1
