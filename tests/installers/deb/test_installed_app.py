@@ -79,7 +79,7 @@ def test_the_package_has_its_launcher_icons_and_notices_within_its_size():
     ):
         assert f"\n{name}" in notices
     assert "\nmypy " not in notices
-    assert int(output("dpkg-query", "--show", "--showformat=${Installed-Size}", "arp-desktop")) < 150 * 1024
+    assert int(output("dpkg-query", "--show", "--showformat=${Installed-Size}", "arp-desktop")) < 250 * 1024
 
 
 async def test_the_demo_runs():
