@@ -25,6 +25,8 @@ class Answer(msgspec.Struct, frozen=True):
     # Set when the question was not answered.
     refusal: str = ""
     denied: bool = False
+    # The action that a refusal says would be allowed.
+    instead: str = ""
 
     @property
     def own_words(self) -> str:
@@ -38,6 +40,7 @@ class _Typed(msgspec.Struct):
     error: str = ""
     count: int | None = None
     reason: str = ""
+    instead: str = ""
     answer: str | None = None
     item: Passage | None = None
     items: tuple[Passage, ...] | None = None
@@ -69,7 +72,9 @@ def read_answer(text: str) -> Answer | None:
     if not typed.ok:
         denied = typed.error == "denied_by_arp"
         opening = "Denied." if denied else "No answer."
-        return Answer(refusal=f"{opening} {typed.reason or typed.error}", denied=denied)
+        return Answer(
+            refusal=f"{opening} {typed.reason or typed.error}", denied=denied, instead=typed.instead
+        )
     notes = (typed.item,) if typed.item else typed.sources if typed.items is None else typed.items
     return None if notes is None and typed.answer is None else Answer(notes or (), typed.answer or "")
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arp_desktop.answer_words import allowed_words, question_in, replies_in, reply_in
+from arp_desktop.answer_words import allowed_words, question_in, read_answer, replies_in, reply_in
 from arp_desktop.config.contacts import read_contacts
 from arp_desktop.control.connections import ConnectionView, ListConnections
 from arp_desktop.control.messages import Ask, Thread
@@ -222,16 +222,18 @@ class _Question:
         return self._deadline - time.monotonic()
 
     async def _settle(self, thid: str) -> None:
-        """Waits for one reply, and searches where a KyberBot on the official bridge gave nothing.
-
-        Without ChromaDB it answers every query with nothing, and its search fails on a sentence.
-        """
+        """Waits for one reply, and tries a search once where that may still give an answer."""
         thread = await self._offer.agent.bridge.threads.wait(thid, self._left_s())
-        if not (thread and thread.from_official_bridge and thread.action in (Query.action, Search.action)):
+        if not (thread and thread.action in (Query.action, Search.action)):
             return
-        tries = sum(each.project == thread.project for each in self.threads())
-        if tries == 1 and not reply_in(thread).has_answer:
-            words = question_words(question_in(thread.asked))
+        if sum(each.project == thread.project for each in self.threads()) > 1:
+            return
+        question, answer = question_in(thread.asked), read_answer(thread.answer or "")
+        if answer and answer.instead == Search.action:
+            await self.send(question, thread.project, Search.action)
+        elif thread.from_official_bridge and not reply_in(thread).has_answer:
+            # Without ChromaDB a KyberBot answers every query with nothing. Its search fails on a sentence.
+            words = question_words(question)
             # Every note in it is about the project, whether or not it says so.
             if words := [word for word in words if word != thread.project] or words:
                 await self.send(quoted(words, "OR"), thread.project, Search.action)

@@ -22,6 +22,12 @@ def reaches_model(connection: Connection) -> bool:
     return connection.chat != "narrow" and _grants_only_chat(connection)
 
 
+def opens_model_on_listing_alone(connection: Connection) -> bool:
+    """Whether all that opens the whole model is a listing of chat alone, which may not be our grant."""
+    known = connection.terms is not None or connection.listing_is_our_grant or connection.chat is not None
+    return not known and _grants_only_chat(connection)
+
+
 def may_grant_chat(connection: Connection) -> bool:
     """Terms that this app has not seen may grant anything."""
     terms = connection.terms
@@ -88,9 +94,10 @@ def _grants_only_chat(connection: Connection) -> bool:
         return False
     if connection.terms is not None:
         return True
-    # The listing may be the peer's grant to us. Then only its obligations show what else ours has.
-    ours = connection.listing_is_our_grant or _traces_of_scopes(connection) <= {Chat.action}
-    return ours and _listed(connection) == {Chat.action}
+    # The listing may be the peer's grant to us, and then nothing shows all that ours has. Chat alone is one
+    # policy, so the first live request tells whose it is. The gate asks about a queued one before that.
+    in_return = connection.passed_by_other_policy or not _traces_of_scopes(connection) <= {Chat.action}
+    return (connection.listing_is_our_grant or not in_return) and _listed(connection) == {Chat.action}
 
 
 def _listed(connection: Connection) -> set[str]:

@@ -98,6 +98,8 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     listed_scopes: tuple[ScopeSelection, ...] = ()
     # The listed scopes are the inviter's. The gateway has let the peer in by one of them, so we invited.
     listing_is_our_grant: bool = False
+    # It has let the peer in by a later policy, which may be one of those that we granted in return.
+    passed_by_other_policy: bool = False
     seen_obligations: tuple[RawObligation, ...] | None = None
     # The peer has our owner. The gateway then lists the connection for only one of the two agents.
     same_owner: bool = False

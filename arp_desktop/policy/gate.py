@@ -9,7 +9,7 @@ import msgspec
 from arp_desktop.control.activity import EntryKind
 from arp_desktop.control.approvals import Choice
 from arp_desktop.policy.access import Access
-from arp_desktop.policy.chat import has_full_access, reaches_model, shares
+from arp_desktop.policy.chat import has_full_access, opens_model_on_listing_alone, reaches_model, shares
 from arp_desktop.policy.connection import Allowance, Connection, ConnectionState
 from arp_desktop.policy.obligations import (
     Confirm,
@@ -37,6 +37,7 @@ from arp_desktop.policy.requests import (
     Query,
     Question,
     Request,
+    Search,
     UseTool,
     action_of,
     read_request,
@@ -67,6 +68,8 @@ class Deny:
     temporary: bool = False
     # The connection does not share the project that was asked about.
     other_project: bool = False
+    # An action by which the peer may ask the same thing.
+    instead: str = ""
 
     @property
     def kind(self) -> EntryKind:
@@ -74,9 +77,8 @@ class Deny:
         return EntryKind.FAILED if self.error in FAILURE_ERRORS else EntryKind.DENIED
 
     def reply(self) -> str:
-        return msgspec.json.encode(
-            {"ok": False, "error": self.error, "reason": self.told or self.reason}
-        ).decode()
+        refusal = {"ok": False, "error": self.error, "reason": self.told or self.reason}
+        return msgspec.json.encode(refusal | ({"instead": self.instead} if self.instead else {})).decode()
 
 
 class Denied(Exception):
@@ -204,7 +206,7 @@ def admit(connection: Connection, request: Request, how_received: HowReceived, n
     for grant in filter(None, (connection.narrowed_to, connection.terms)):
         decision = grant_permits(grant, connection.peer, connection.id, request)
         if not decision.allowed:
-            return _outside_terms(connection, request)
+            return _outside_terms(connection, request, now)
         fired = decision.fired
     if isinstance(request, Chat) and not reaches_model(connection):
         return _NARROW
@@ -362,6 +364,8 @@ def _why_ask_without_terms(connection: Connection, request: Request, how_receive
             return "It is from another agent of yours, and this app has not seen the connection's terms."
     elif not scopes_permit(connection.listed_scopes, request):
         return "The gateway does not show it as shared. You may have granted it in return."
+    elif not how_received.live and isinstance(request, Chat) and opens_model_on_listing_alone(connection):
+        return "It was queued, and this app has not seen what you granted. It would reach the whole model."
     elif not how_received.live and connection.seen_obligations is None:
         return "It was queued, and this app has not yet seen the connection's conditions."
     return None
@@ -387,12 +391,15 @@ def _obligations(
     return tuple(dict.fromkeys(obligations))
 
 
-def _outside_terms(connection: Connection, request: Request) -> Deny:
+def _outside_terms(connection: Connection, request: Request, now: float) -> Deny:
     if request.project is None:
         return Deny("Chat is not shared.", NOT_SHARED)
     shared = shared_projects(connection)
     if request.project in shared:
-        return Deny(f"The terms for project {request.project} do not allow that.", NOT_SHARED)
+        # The peer goes by the old terms until it accepts a narrowing.
+        may_search = isinstance(request, Query) and shares(connection, Search(request.project, "…"), now)
+        reason = f"The terms for project {request.project} do not allow that."
+        return Deny(reason, NOT_SHARED, instead=Search.action if may_search else "")
     return Deny(only_words(shared), NOT_SHARED, other_project=True)
 
 

@@ -424,8 +424,11 @@ def after(old: Connection, event: Event) -> Connection:
             # For a connection that is never listed, this may be the only sign that a pause has ended.
             why_unlisted = old.why_unlisted if old.ever_listed else None
             new = replace(old, seen_obligations=obligations, why_unlisted=why_unlisted)
-            invited = old.listing_is_our_grant or (old.terms is None and _is_listed_policy(old, fired))
-            return _if_different(old, replace(new, listing_is_our_grant=invited))
+            if old.terms is None and _is_listed_policy(old, fired):
+                new = replace(new, listing_is_our_grant=True)
+            elif old.terms is None and old.listed_scopes and fired:
+                new = replace(new, passed_by_other_policy=True)
+            return _if_different(old, new)
         case PeerShown(identity, replaced):
             return _if_different(old, _with_identity(old, identity, replaced))
         case PausedInCloud():

@@ -19,7 +19,7 @@ from arp_desktop.control.model import SetModel
 from arp_desktop.control.notes import Forget, ListNotes, Remember
 from arp_desktop.notes.questions import NOTHING_ANSWERS
 from arp_desktop.policy.scopes import FULL_ACCESS
-from arp_desktop.policy.transitions import Revoked, RevokedInCloud
+from arp_desktop.policy.transitions import RequestRelayed, Revoked, RevokedInCloud
 from arp_desktop.protocol.envelope import read_envelope
 from arp_desktop.protocol.grant import RawObligation
 from tests.support.answers import is_denial
@@ -116,6 +116,14 @@ async def test_a_listing_that_is_the_peers_grant_opens_nothing_of_ours(stage, bo
     for connection_id in ("conn_project", "conn_chat", "conn_all"):
         assert await ask_by_our_policy(connection_id, SCHEDULING) == NOTHING_ANSWERS
     assert not reached_model(bot)
+
+
+@pytest.mark.parametrize("seen_by_release_1", [(), (RequestRelayed(grant(CHAT).obligations),)])
+async def test_a_queued_chat_shows_nobodys_grant_so_the_owner_is_asked(stage, bot, seen_by_release_1):
+    await stage.list_only(CHAT)
+    await stage.connections.apply("conn_test", *seen_by_release_1)
+    await stage.send(HIRING, live=False)
+    assert "whole model" in (await stage.approval()).why and not reached_model(bot)
 
 
 async def test_a_narrowing_in_the_browser_does_not_leave_chat_open(stage, bot):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from arp_desktop.control.approvals import DecideApproval, ListApprovals
 from arp_desktop.control.events import MessageArrived
 from arp_desktop.notes.questions import NOTHING_ANSWERS
 from arp_desktop.protocol.envelope import RESPONSE
@@ -66,6 +67,22 @@ async def test_a_message_that_no_note_fits_is_left_for_the_owner(town):
     assert chats() == []
     assert NOTHING_ANSWERS in await town.shell.ok("ask", "atlas", "call me, it is urgent")
     assert len(chats()) == 1
+
+
+async def test_a_narrowing_to_search_is_asked_by_search_before_it_is_accepted(town):
+    anna = Shell(town.anna.home.path, town.anna.home)
+    only_search = ("--scope", "notes.search", "--project", "alpha", "--yes")
+    await anna.ok("connections", "rescope", (await town.anna.view()).id, *only_search)
+    assert "two engineers" in await town.shell.ok("ask", "atlas", "Who are we hiring?")
+
+
+async def test_an_owner_who_says_no_is_not_asked_again_another_way(town):
+    anna = Shell(town.anna.home.path, town.anna.home)
+    await anna.ok("people", "ask-first", "mythos", "on")
+    running = asyncio.create_task(town.shell.run("ask", "atlas", "hiring"))
+    (approval,) = await eventually(lambda: town.anna.run(ListApprovals()))
+    await town.anna.run(DecideApproval(approval.id, "deny"))
+    assert (await running).code == 3 and len(await town.shell.json("inbox")) == 1
 
 
 async def test_a_denial_says_what_is_allowed_and_sends_nothing(town):

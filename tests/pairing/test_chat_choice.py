@@ -23,6 +23,7 @@ from tests.support.kyberbot import KyberBot
 from tests.support.town import notes_of
 
 BARE_CHAT = Sharing(scopes=(ScopeSelection(Chat.action),))
+TASKS = {"tasks.list": {"project_id": "alpha"}}
 
 
 @pytest.fixture
@@ -185,3 +186,29 @@ async def test_narrowing_a_paused_connection_in_the_browser_does_not_reach_the_m
     await anna.hosted.bridge.connections.apply(first, RevokedInCloud())
     await anna.poll()
     assert not reaches_model(anna.record(proposal.connection_id))
+
+
+@pytest.mark.parametrize(
+    "in_return", [CHAT | TASKS, TASKS | CHAT, CHAT | {"tools.invoke.read": {"tool_allowlist": ["weather"]}}]
+)
+async def test_a_listing_of_chat_alone_opens_the_model_only_of_the_one_who_invited(town, bot, in_return):
+    """Both sides are shown the inviter's scopes, and these others force no obligation of their own."""
+    anna, bob = town.anna, town.bob
+    proposal, _ = await town.browser_invitation(CHAT)
+    for person in (anna, bob):
+        await answer_with(person, bot)
+    await bob.browser.accept(proposal, await bob.browser.amendment(proposal, in_return))
+    assert await chat(anna, bob) == NOTHING_ANSWERS and not bot.asked("chat")
+    assert (await bob.view()).whole_model is False
+    assert await chat(bob, anna) == bot.reply
+
+
+async def test_signing_in_shows_that_chat_alone_was_granted_in_return(town, bot):
+    anna, bob = town.anna, town.bob
+    await answer_with(bob, bot)
+    proposal, _ = await town.browser_invitation(CHAT)
+    await bob.browser.accept(proposal, await bob.browser.amendment(proposal, CHAT))
+    assert await chat(anna, bob) == NOTHING_ANSWERS
+    await bob.sign_in()
+    await bob.poll()
+    assert await chat(anna, bob) == bot.reply
