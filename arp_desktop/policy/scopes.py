@@ -37,7 +37,14 @@ SERVED = {
         Scope(
             Read.action, "read", "Collection", "collection_id", "medium", "read a note in project {project}"
         ),
-        Scope(Query.action, "query", "KnowledgeBase", "kb_id", "medium", "query project {project}"),
+        Scope(
+            Query.action,
+            "query",
+            "KnowledgeBase",
+            "kb_id",
+            "medium",
+            "look up an answer in project {project}",
+        ),
         # The catalog calls this low, but chat opens all that the agent's model can reach.
         Scope(Chat.action, "relay_to_principal", "Principal", None, "high", "chat"),
     )

@@ -23,7 +23,7 @@ from arp_desktop.policy.permits import sample_lookups, scopes_permit, shared_pro
 from arp_desktop.policy.requests import Chat, Query, Read, Request, Search
 from arp_desktop.wording import joined, only_words
 
-_WAYS = {Search.action: "searching", Read.action: "reading", Query.action: "querying"}
+_WAYS = {Search.action: "searching", Read.action: "reading", Query.action: "asking"}
 
 
 class Visibility(IntEnum):

@@ -70,7 +70,7 @@ class Guide(QFrame):
 
     async def _see_if_paired(self) -> None:
         if await self._story.is_paired() and self._step < 3:
-            text = "Mythos may search, read and query project alpha, and nothing else."
+            text = "Mythos may search, read and ask about project alpha, and nothing else."
             self._say(3, "They are paired.", text, "Ask about alpha", self._ask_about_alpha)
             self._button.setFocus()
 

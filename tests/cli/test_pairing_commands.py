@@ -38,7 +38,7 @@ async def test_two_owners_sign_in_pair_and_manage_the_connection(town):
     )
     unasked = await bob.shell.run(*accept)
     assert (unasked.code, await bob.agent.listed()) == (2, [])
-    assert "query project beta, up to 500 tokens" in await bob.shell.ok(*accept, "--yes")
+    assert "look up an answer in project beta, up to 500 tokens" in await bob.shell.ok(*accept, "--yes")
 
     (view,) = await anna.shell.json("connections")
     assert (view["state"], view["outbound"]["projects"]) == ("active", ["beta"])

@@ -99,7 +99,7 @@ async def test_share_a_folder(readers):
     *sharing, removing = steps("docs/share-a-folder.md")
     await readers.follow(sharing)
     anna, bob = readers.shells["anna"], readers.shells["bob"]
-    assert "Mythos asked to query project alpha" in await anna.ok("audit")
+    assert "Mythos asked to look up an answer in project alpha" in await anna.ok("audit")
     assert "can get 1 of your 2 notes" in await anna.ok("preview", "mythos")
     assert (await bob.run("request", "atlas", "notes.search", "--param", "collection_id=beta")).code == 3
     assert "We are hiring an ML lead" in await bob.ok("send", "atlas", "Who is hiring?")

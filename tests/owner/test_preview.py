@@ -42,7 +42,7 @@ async def test_each_note_is_listed_once_with_its_reason(stage):
     await stage.pair(granted_tiers={"alpha": (Tier.CONFIDENTIAL,)})
     seen = await preview(stage)
     assert seen.summary == "mythos.agent can get 2 of your 5 notes."
-    assert whys(seen.visible) == dict.fromkeys(("open", "salary"), "By searching, reading or querying.")
+    assert whys(seen.visible) == dict.fromkeys(("open", "salary"), "By searching, reading or asking.")
     assert whys(seen.held_back) == {
         "address": "It is marked personal.",
         "freeze": "Only alpha is shared.",
