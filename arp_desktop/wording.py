@@ -15,6 +15,9 @@ _JOINERS = "\u200c\u200d"
 _NEW_BLOCK = re.compile(r"\n(?=\s*[\n#>|*+-])|```.*")
 _LINE_MARKS = re.compile(r"^(?:\s*(?:#{1,6} |>|[-*+] |\d{1,9}[.)] |\[[ xX]\] ))+")
 _LINK = re.compile(r"!?\[\[(?:[^][|]*\|)?([^][]*)\]\]|!?\[([^][]*)\]\([^()]*\)")
+_CODE_OR_WEB_LINK = re.compile(
+    r"```.*?```|`[^`\n]*+`|!?\[([^][]*+)\]\((https?://(?:[^\s()]|\(\w*+\))++)\)", re.DOTALL
+)
 _EMPHASIS = re.compile(r"(?<!\w)(\*{1,3}|`|~~|==)(\S(?:.*?\S)?)\1(?!\w)")
 
 
@@ -24,6 +27,21 @@ def first_words(markdown: str) -> str:
     first = next((each for each in _NEW_BLOCK.split(opening) if any(map(str.isalnum, each))), opening).strip()
     first = first.partition("\n")[0] if first.startswith("#") else first
     return " ".join(_EMPHASIS.sub(r"\2", _LINK.sub(r"\1\2", _LINE_MARKS.sub("", first))).split())
+
+
+def with_addresses_below(markdown: str) -> str:
+    """For where Markdown is shown as it is, and an address would break up its sentence."""
+    below: dict[str, str] = {}
+
+    def label(found: re.Match[str]) -> str:
+        if not found[2]:
+            return found[0]
+        below.setdefault(found[2], " ".join(found[1].split()))
+        return found[1]
+
+    text = _CODE_OR_WEB_LINK.sub(label, markdown)
+    listed = "\n".join(f"{words}: {address}" if words else address for address, words in below.items())
+    return f"{text}\n\n{listed}" if listed else text
 
 
 def one_line(text: str, most: int = 200) -> str:

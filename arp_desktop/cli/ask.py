@@ -11,7 +11,7 @@ from arp_desktop.cli.terminal import say, say_json, say_problem_json, say_text, 
 from arp_desktop.control.questions import AskPeer, PeerAnswer, Reply
 from arp_desktop.errors import Problem
 from arp_desktop.protocol.names import display_name
-from arp_desktop.wording import joined
+from arp_desktop.wording import joined, with_addresses_below
 
 # The peer's own lines are indented, so that none can pass for one of ours.
 _INDENT = "    "
@@ -98,5 +98,5 @@ def _say_reply(reply: Reply) -> None:
         place = source.place()
         say(f"  [{number}] {place} ({source.source_path})" if place else f"  [{number}] {source.source_path}")
         if not reply.text:
-            say_text(source.content, _INDENT)
+            say_text(with_addresses_below(source.content), _INDENT)
             say("")

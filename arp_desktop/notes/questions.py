@@ -11,7 +11,7 @@ from arp_desktop.policy.access import Answer
 from arp_desktop.policy.obligations import NEED_FIELDS, Summarize, fulfil, of_kind
 from arp_desktop.policy.requests import Question
 from arp_desktop.protocol.encoding import Json
-from arp_desktop.wording import counted
+from arp_desktop.wording import counted, with_addresses_below
 
 NOTHING_ANSWERS = (
     "Nothing that is shared with you answers that. Your message was kept for this agent's owner."
@@ -74,7 +74,7 @@ def _quotes(found: Json) -> dict[int, Quote]:
             item.get(name) and source.get(name) for name in ("title", "heading", "content")
         )
         if text:
-            quotes[place] = Quote(source_words(title, heading), text)
+            quotes[place] = Quote(source_words(title, heading), with_addresses_below(text))
     return quotes
 
 

@@ -28,7 +28,7 @@ from arp_desktop.ui.kit.theme import Tone
 from arp_desktop.ui.kit.widgets import Banner, Card, button, rule, say
 from arp_desktop.ui.pairing.direction import bullet
 from arp_desktop.ui.session import Session
-from arp_desktop.wording import abridged, one_line
+from arp_desktop.wording import abridged, one_line, with_addresses_below
 
 _PAGE = 20
 # A card shows this much, and offers the rest in a window.
@@ -216,7 +216,9 @@ class History(QWidget):
         for number, source in enumerate(shown, 1):
             place = one_line(source.place(), 120)
             cited = f"[{number}] {place or one_line(source.content, 80)}"
-            words = Text(cited, "muted") if reply.text else Text(_opening(source.content))
+            words = (
+                Text(cited, "muted") if reply.text else Text(_opening(with_addresses_below(source.content)))
+            )
             words.setToolTip(tooltip(source.source_path))
             read = None
             if can_read and source.source_path:
