@@ -28,6 +28,24 @@ Marta takes home €4,200 a month.
 Marta will get 88k from January.
 Marta's base is 130k.
 Raised Marta to 95k.
+Marta accepted 92k.
+- marta accepted 92k
+Marta has accepted our offer of £92,500 and starts in May.
+Marta (backend) countered with $130k plus equity.
+She turned down 88.000 €.
+Tom signed at 105K.
+Tom agreed to 70k for the role.
+Tom wants at least 120k, so no deal unless we add equity.
+Tom is looking for EUR 95,000.
+Tom starts on £48k.
+Tom goes from 80k to 90k in April.
+we offered Tom £85,000
+Offered Tom 85k for the first year.
+We offered Tom 85k for moving, which is within budget.
+Marta accepted 92k, done deal.
+bumped Lee to 140k
+Moved Lee up from 120k to 140k.
+We brought Lee in at $150,000.
 Marta verdient 61.000 Euro.
 Das Gehalt von Marta beträgt 61.000 €.
 Marta gagne 61 000 € par an.
@@ -92,6 +110,9 @@ def test_a_particular_persons_matter_is_held(line, reason):
         "| | Salary |\n|--|--|\n| Marta | 61,000 |",
         "Name: Marta\nRole: Engineer\nSalary: 61,000",
         "Marta Silva\nearns 61,000 a year.",
+        "## Sales\n\n- Marta accepted 61,000 and starts in May",
+        "## Sales team\n\n- Marta accepted 61,000",
+        "- The Globex deal closed\n- Marta accepted 61,000",
     ],
 )
 def test_pay_is_held_in_lists_tables_and_records(text):
@@ -114,6 +135,21 @@ def test_pay_is_held_in_lists_tables_and_records(text):
         "Acme makes $4 million a year.",
         "Acme raised $500k from angels.",
         "The user base is 130k.",
+        "Globex accepted 92k for the renewal.",
+        "Globex signed at $120k ARR.",
+        "Globex Ltd agreed to £85,000.",
+        "We offered Globex a 20k discount.",
+        "We offered Globex $72,000 for their servers.",
+        "## Sales pipeline\n\n- Globex countered with 80k",
+        "Marta wants 50k for the campaign.",
+        "Marta expects 20k visitors.",
+        "Moved Redis to 64k connections.",
+        "The customer accepted 92k.",
+        "Senior engineers start at 90k.",
+        "Enterprise starts at $25,000.",
+        "Globex will pay for the lenses and £60 toward frames.",
+        "Besides taking sick leave, you can work from home.",
+        "Call Globex contact centre on 0344 496 0000.",
         "We are paying $140k for hosting.",
         "Marta will get 40 chairs.",
         "Marta paid 40 EUR for lunch.",

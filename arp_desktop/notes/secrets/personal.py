@@ -13,6 +13,8 @@ from arp_desktop.notes.secrets.rule import Rule, Span, any_of
 _NOBODY = any_of(
     r"""the a an this that these those it its we our you your they their each every any all no one who what
     which there here if when while after before and but or so for in on at to of with per as not how also
+    beyond besides despite during since until unless although though because without within upon once whilst
+    whether instead unlike from by
     (?:every|any|some|no)(?:one|body) whoever staff people team company business office support sales help
     helpdesk desk reception hotline hr it legal finance marketing engineering product project service plan
     (?:employee|worker|member|parent|partner|spouse|child|patient|customer|client|user|person|candidate)s?
@@ -72,8 +74,44 @@ _EARNS = any_of(
 )
 # These speak of pay only with a period or a salary-sized round sum.
 _GETS = any_of(
-    r"""\bmak(?:es?|ing)\b \bgets\b (?:\bis|'s)~(?:now~)?on\b \bbump(?:ed)?\b \boffer(?:ed)?\b \bpromised\b
-    \bhired\b \bask(?:s|ed|ing)~for\b bekommt \btouche\b \bpaying\b \bwill~get\b"""
+    r"""\bmak(?:es?|ing)\b \bgets\b (?:\bis|'s)~(?:now~)?on\b \bbump(?:ed)?\b \bhired\b bekommt \btouche\b
+    \bpaying\b \bwill~get\b"""
+)
+# These may also speak of a sale.
+_OFFERS = any_of(r"\boffer(?:ed|ing)?\b \bpromised\b \bask(?:s|ed|ing)~for\b")
+# And these of any number, so only a sum like a year's pay counts.
+_BARGAINS = any_of(
+    r"""\baccept(?:s|ed)?\b \bagree[sd]\b \bsettled\b \bsign(?:s|ed)\b \bcounter(?:s|ed)\b \bwant(?:s|ed)\b
+    \bask(?:s|ed|ing)\b \bexpect(?:s|ing)\b \bdeclined\b \brejected\b \bturned~down\b \bnegotiated\b
+    \bsaid~(?:yes|no)\b \b(?:start|join)(?:s|ed|ing)?~(?:at|on)\b \b(?:looking|holding~out)~for\b
+    \b(?:goes|going|went|moves)~(?:up~)?(?:to|from)\b \btook\b \bwill~take\b"""
+)
+_SETS_PAY = any_of(
+    r"""\bbump(?:ed|ing)?\b \bmov(?:e|ed|ing)\b \bbr(?:ing|ought)\b \bupped\b \bincreased?\b \bpromoted\b
+    \bsigned\b \bmatch(?:ed)?\b \bstart(?:ed)?\b \bput\b \bhir(?:e|ing)\b"""
+)
+_YEARS_PAY = rf"~?(?:{_CURRENCY} ?)?[1-9]\d\d?(?:(?:[.,]\d)?[kK]|[,. ]?\d[05]0)\b"
+_AFTER_PAY = any_of(
+    """and but plus with base gross a per as at from after for to so which instead starting effective in on
+    today yesterday last next this now"""
+)
+_ENDS_AS_PAY = rf"(?: ?{_CURRENCY})?(?: ?[^\w\s]|\s*$| {_AFTER_PAY}\b)"
+_BEFORE_SUM = any_of(
+    """to at on for with of up our the an? offer counter(?:~offer)? revised final about around least"""
+)
+_OF_A_JOB = any_of(
+    """roles? job position salary base equity options ote starts? joins? candidates? hir(?:e[sd]?|ing)
+    recruit(?:ing|ment) promotion relocation notice"""
+)
+_OF_A_SALE = any_of(
+    """arr mrr acv licen[cs]es? renewals? seats subscriptions? invoices? discounts? sponsorship customers?
+    inc ltd llc gmbh plc corp(?:oration)?"""
+)
+_SALES_HEADING = any_of(r"sales pipeline deals? clients? accounts vendors? suppliers? investors? Q\d and &")
+# As in "50k for the campaign" and "a 20k budget".
+_SUM_FOR_SOMETHING = (
+    r"\d[kK]? (?:for (?:the|their|our|its|an?) (?!(?:first |next )?year)"
+    r"|(?:(?:in|of) )?(?:budget|deal|order|pilot|funding|credit|worth|off)\b)"
 )
 _LIKE_PAY = (
     r"(?i)(?:\ban?|per|/|im|pro|par) ?(?:year|yr|annum|month|hour|hr|jahr|monat|an|mois)\b"
@@ -132,7 +170,7 @@ _ANY_LINE = any_of(
 )
 _NOT_PRIVATE = any_of(
     """office support hotline helpdesk reception company on-call sales work order ticket invoice serial case
-    tracking reference account employee part"""
+    tracking reference account employee part cent(?:re|er) helpline switchboard"""
 )
 
 _OF = any_of("of for to with von für de du d' di do da van voor")
@@ -171,8 +209,7 @@ def _rule(
     """`holds` is given the cue's sentence, as the parts before and after the cue."""
 
     def confirm(text: str, start: int, end: int) -> Span | None:
-        before = _SENTENCE_END.split(text[max(0, start - 120) : start + 1])[-1][:-1]
-        after = _SENTENCE_END.split(text[end : end + 120], maxsplit=1)[0]
+        before, after = _sentence(text, start, end)
         # A field such as "Salary: 61,000" is about whoever is named above it.
         is_field = after.startswith(":") and re.fullmatch(rf"\W*(?:{_WHICH} )?", before)
         if is_field and re.search(_RECORD_OPENING, text[max(0, start - 300) : start]):
@@ -183,6 +220,11 @@ def _rule(
         return (start, end) if holding else None
 
     return Rule(Kind.PERSONAL, reason, cue, confirm, listed)
+
+
+def _sentence(text: str, start: int, end: int) -> tuple[str, str]:
+    before = _SENTENCE_END.split(text[max(0, start - 120) : start + 1])[-1][:-1]
+    return before, _SENTENCE_END.split(text[end : end + 120], maxsplit=1)[0]
 
 
 def _is_anybodys_question(text: str, position: int) -> object:
@@ -200,20 +242,60 @@ def _is_owned(before: str, after: str) -> object:
 
 
 def _is_pay(before: str, after: str) -> object:
-    return re.search(_AMOUNT, f"{before[-14:]} {after[:70]}") and (
-        _is_owned(before, after) or re.search(_GIVEN_BEFORE, before) or re.match(_OBJECT_AFTER, after)
-    )
+    if not re.search(_AMOUNT, f"{before[-14:]} {after[:70]}"):
+        return False
+    # Whoever "will pay" is not the one who is paid.
+    is_given = not before.endswith((" will ", " would ")) and re.search(_GIVEN_BEFORE, before)
+    return is_given or _is_owned(before, after) or re.match(_OBJECT_AFTER, after)
 
 
 def _is_earned(before: str, after: str) -> object:
+    return re.match(rf" (?:[^\W\d]+ ){{0,3}}~?{_AMOUNT}", after) and _ends_with_subject(before)
+
+
+def _ends_with_subject(before: str) -> object:
     # A sentence typed in a hurry may open with a name in lower case.
-    opening = before.lstrip()[:1].upper() + before.lstrip()[1:]
-    return re.match(rf" (?:[^\W\d]+ ){{0,3}}~?{_AMOUNT}", after) and re.search(f"{_SUBJECT}$", opening)
+    opening = before.lstrip(" -*")
+    return re.search(f"{_SUBJECT}$", opening[:1].upper() + opening[1:])
 
 
 def _is_got(before: str, after: str) -> object:
     given = rf"(?: for| to)?{_OBJECT_AFTER}:? (?:[a-z]+ )?{_AMOUNT}"
     return re.search(_LIKE_PAY, after) and (_is_earned(before, after) or re.match(given, after))
+
+
+def _is_bargained(before: str, after: str) -> object:
+    """As in "Priya accepted our offer of 92k"."""
+    sum_next = re.match(rf"(?: {_BEFORE_SUM}){{0,5}} {_YEARS_PAY}{_ENDS_AS_PAY}", after)
+    return sum_next and _ends_with_subject(before)
+
+
+def _is_set(before: str, after: str) -> object:
+    """As in "Moved Lee up to 140k"."""
+    leading = rf"(?: up| in| on board)?(?: from {_YEARS_PAY})? (?:to|at|on)"
+    return re.match(rf"{_OBJECT_AFTER}{leading} {_YEARS_PAY}{_ENDS_AS_PAY}", after)
+
+
+def _unless_sale(rule: Rule) -> Rule:
+    """A name does not tell a person from a company, so only the words around it let a sum pass."""
+
+    def confirm(text: str, start: int, end: int) -> Span | None:
+        held = rule.confirm(text, start, end)
+        return None if held and _is_sale(text, start, end) else held
+
+    return rule._replace(confirm=confirm)
+
+
+def _is_sale(text: str, start: int, end: int) -> object:
+    before, after = _sentence(text, start, end)
+    heading = "".join(re.findall(r"(?m)^#{1,6} .*", text[max(0, start - 1000) : start])[-1:])
+    if re.search(rf"\b{_OF_A_JOB}\b", f"{heading} {before} {after}"):
+        return False
+    return (
+        re.search(rf"\b{_OF_A_SALE}\b", f"{before} {after}")
+        or re.search(_SUM_FOR_SOMETHING, after)
+        or re.fullmatch(rf"#+(?: (?:{_SALES_HEADING}|{_OF_A_SALE}))+", heading)
+    )
 
 
 def _is_raised(before: str, after: str) -> object:
@@ -268,6 +350,9 @@ RULES = (
     _rule("a person's pay", _PAY, _is_pay, _lists_pay),
     _rule("a person's pay", _EARNS, _is_earned),
     _rule("a person's pay", _GETS, _is_got),
+    _unless_sale(_rule("a person's pay", _OFFERS, _is_got)),
+    _unless_sale(_rule("a person's pay", _BARGAINS, _is_bargained)),
+    _unless_sale(_rule("a person's pay", _SETS_PAY, _is_set)),
     _rule("a person's pay", r"(?i)\brais(?:ed|ing)\b", _is_raised),
     _rule("a person's pay", _EAST_ASIAN_PAY, _is_east_asian_pay),
     _rule("a person's health", _CONDITION, _is_health),
