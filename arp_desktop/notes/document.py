@@ -1,12 +1,14 @@
 """What a reader makes of a file or a typed note: its text, and the findings that hold parts of it back."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 
 import msgspec
 
 from arp_desktop.control.notes import Part
+from arp_desktop.notes import outline
 from arp_desktop.policy.access import OPEN_TIERS, Tier
 
 
@@ -59,11 +61,29 @@ def without_held(visible: str, findings: Iterable[Finding]) -> str:
     if not spans:
         return visible
     kept, position = [], 0
+    fences = deque(outline.fences(visible))
     for start, end in spans:
         kept.append(visible[position:start])
+        # A block of code that lost one of its fences would turn the rest of the note inside out.
+        while fences and fences[0].start() < end:
+            if (fence := fences.popleft()).start() >= start:
+                kept.append(fence[0])
         position = max(position, end)
     kept.append(visible[position:])
-    return "\n\n".join(part.strip("\n") for part in kept if part.strip())
+    return _joined(_around_empty_code(_joined(kept)))
+
+
+def _around_empty_code(text: str) -> Iterator[str]:
+    fences, position = outline.fences(text), 0
+    for opening, closing in zip(fences[::2], fences[1::2], strict=False):
+        if not text[opening.end() : closing.start()].partition("\n")[2].strip():
+            yield text[position : opening.start()]
+            position = closing.end()
+    yield text[position:]
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return "\n\n".join(part.strip("\n") for part in parts if part.strip())
 
 
 def in_parts(visible: str, findings: Iterable[Finding]) -> list[Part]:

@@ -7,18 +7,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from arp_desktop.notes import outline
 from arp_desktop.notes.words import UNSPACED, is_english, question_terms, terms
 
 # The limit that most grants set. A word is whatever stands between spaces, as it is for that limit.
 MAX_WORDS = 100
 MAX_CHARACTERS = 750
 
-# A longer line is text, whatever it starts with. Outliners put a bullet before a heading.
-_HEADING_OR_FENCE = re.compile(
-    r"^(?:(?: {0,3}|[ \t]*- )(?P<level>#{1,6})[ \t](?P<heading>.{1,200})$"
-    r"|[ \t]*(?:- )?(?P<fence>`{3,}(?=[^`\n]*$)|~{3,}))",
-    re.MULTILINE,
-)
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n")
 # Neither after a line that introduces what follows, nor within a list's item.
 _SUBJECT_END = re.compile(r"(?<!:)\n[^\S\n]*\n(?=\S)")
@@ -94,7 +89,7 @@ def _sections(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
     """A heading with nothing under it is its own text, so that it can be found."""
     above: dict[int, str] = {}
     start = level = 0
-    for line in (*_headings(text), None):
+    for line in (*outline.headings(text), None):
         following = len(line["level"]) if line else 0
         if body := text[start : line.start() if line else None].strip():
             yield tuple(above.values()), body
@@ -105,19 +100,6 @@ def _sections(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
             above = {outer: heading for outer, heading in above.items() if outer < level}
             heading = re.sub(r" #+$", "", line["heading"].strip()).rstrip()
             above[level] = stressed[2] if (stressed := _STRESSED.fullmatch(heading)) else heading
-
-
-def _headings(text: str) -> Iterator[re.Match[str]]:
-    """Not the comments in a block of code."""
-    fence = ""
-    for line in _HEADING_OR_FENCE.finditer(text):
-        if not line["fence"]:
-            if not fence:
-                yield line
-        elif not fence:
-            fence = line["fence"]
-        elif line["fence"].startswith(fence):
-            fence = ""
 
 
 def _packed(text: str) -> Iterator[str]:

@@ -22,6 +22,14 @@ from arp_desktop.notes.record import Details, File, Record, Screened, origin_of
 from arp_desktop.notes.semantic import vectors
 from arp_desktop.policy.access import Tier
 
+# A followed file is read again once its stamp differs. The stamp keeps its inode, which tells a rename.
+# Any other note is left to `upgrade`.
+_READ_AGAIN = """
+    UPDATE files SET stamp = '0' || stamp, digest = ''
+        WHERE note NOT NULL AND left_out IS NULL AND stamp != '';
+    INSERT OR IGNORE INTO outdated SELECT id FROM notes WHERE folder IS NULL AND details NOT NULL
+"""
+
 MIGRATIONS = [
     """
     CREATE TABLE notes (
@@ -92,6 +100,8 @@ MIGRATIONS = [
     CREATE INDEX notes_to_look_at ON notes (id) WHERE has_holds AND NOT kept_held;
     CREATE INDEX notes_kept_held ON notes (id) WHERE kept_held
     """,
+    # The rules for what may leave have changed.
+    f"CREATE TABLE outdated (note INTEGER PRIMARY KEY); {_READ_AGAIN}",
 ]
 
 
@@ -258,6 +268,14 @@ def imported_from(db: sqlite3.Connection, folder: str) -> dict[str, int]:
 
 def unscreened(db: sqlite3.Connection, limit: int) -> list[Record]:
     return _where(db, "details IS NULL LIMIT ?", limit)
+
+
+def outdated(db: sqlite3.Connection, limit: int) -> list[int]:
+    return [note for (note,) in db.execute("SELECT note FROM outdated LIMIT ?", (limit,))]
+
+
+def mark_up_to_date(db: sqlite3.Connection, numbers: Sequence[int]) -> None:
+    db.execute(f"DELETE FROM outdated WHERE note {_IN}", (json.dumps(numbers),))
 
 
 def projects(db: sqlite3.Connection) -> dict[str, int]:

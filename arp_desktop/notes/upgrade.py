@@ -1,4 +1,4 @@
-"""Reading the notes that version 1 stored, which cannot leave until that is done."""
+"""Reading the notes that an earlier version stored. Those of version 1 cannot leave until that is done."""
 
 import asyncio
 import os
@@ -13,6 +13,7 @@ from arp_desktop.notes import store
 from arp_desktop.notes.document import Finding, on_note
 from arp_desktop.notes.folders import leaving_out
 from arp_desktop.notes.marks import marks_in_folders
+from arp_desktop.notes.readers import read_stored
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import File, Record
 from arp_desktop.notes.storage import STEP, Storage
@@ -21,6 +22,27 @@ from arp_desktop.policy.access import OPEN_TIERS, strictest
 
 async def upgrade(storage: Storage) -> None:
     """A step at a time, so a start that is cut off goes on where it stopped."""
+    await _screen_version_1(storage)
+    while outdated := await storage.database.scan(partial(store.outdated, limit=STEP)):
+        async with storage.changing:
+            notes = await storage.load(outdated)
+            await storage.save(await asyncio.to_thread(list, map(_by_todays_rules, notes)))
+            await storage.database.write(partial(store.mark_up_to_date, numbers=outdated))
+        storage.announce()
+
+
+def _by_todays_rules(note: Record) -> Record:
+    """What holds the whole note stays, since it may come from a file that is no longer there."""
+    file = note.details.file
+    document = read_stored(note.text, note.visible, Path(file.path).name if file else "")
+    findings = (
+        *(each for each in note.details.findings if not each.span),
+        *(each for each in document.findings if each.span),
+    )
+    return replace(note, visible=document.visible).with_details(findings=findings)
+
+
+async def _screen_version_1(storage: Storage) -> None:
     while True:
         async with storage.changing:
             if not (notes := await storage.database.scan(partial(store.unscreened, limit=STEP))):

@@ -33,6 +33,10 @@ def html_table(*rows):
         ("index.md", "Hello.", "index"),
         ("Trips.md", "# Overview", "Trips"),
         ("dont-fly-at-night.md", "# Don't Fly At Night", "Don't Fly At Night"),
+        ("linux_av.md", "# Antivirus on Linux", "Antivirus on Linux"),
+        ("policy.md", "# Travel policy", "Travel policy"),
+        ("acme-pricing.md", "# Pricing", "acme-pricing"),
+        ("trips-2024.md", "# Trips", "trips-2024"),
         ("2024-05-01-trips.md", "# Trips", "2024-05-01-trips"),
     ],
 )
@@ -72,6 +76,11 @@ def test_a_table_of_contents_is_not_found_in_place_of_the_answer():
     assert split(shareable(text)) == [((), "- Ask early"), (("When is it due?",), "In July.")]
 
 
+def test_links_that_finish_a_sentence_are_no_table_of_contents():
+    text = "You can use two rooms:\n- [Attic](#attic)\n- [Hall](#hall)\n\n## Attic\n\n## Hall"
+    assert split(shareable(text))[0].text == "You can use two rooms:\n- Attic\n- Hall"
+
+
 def test_each_part_of_a_long_table_names_its_columns():
     rows = [f"| Room {number} | {number} seats |" for number in range(60)]
     text = "\n".join(["| Room | Size |", "| --- | --- |", *rows, "", FILLER * 16])
@@ -108,6 +117,9 @@ def test_the_address_behind_a_link_is_no_part_of_the_wording():
         "**Q: Is my medication covered?**",
         "#### Q. I'm pregnant, what leave can I take?",
         "- Book a therapy session",
+        "Get it from 1Password and open wiki.test:8443",
+        "# Password and 2FA/MFA policy\n\n## SSO/2FA",
+        "Set a password for the admin user:\n\n```bash\nsudo passwd admin\n```",
         "- General mental health: use the app",
     ],
 )
@@ -122,12 +134,75 @@ def test_a_handbooks_pointers_and_frequent_questions_are_shared(text):
         "Q: How is Priya's chemo going?",
         "Q: Any news? A: I'm pregnant.",
         "Marie a un cancer.",
+        "Password for the admin user:\n\n```bash\npurple horse battery\n```",
         "Q: My salary is 84,000 a year, is that fair?",
         "Did I tell you about my diagnosis?",
     ],
 )
 def test_their_lookalikes_are_held(text):
     assert shareable(text) == ""
+
+
+@pytest.mark.parametrize(
+    ("code", "left"),
+    [
+        ("```sh\n{secret}\n\nmake\n```", "```\n\nmake\n```\n\n"),
+        ("~~~~\nmake\n\n{secret}\n~~~~", "~~~~\nmake\n\n~~~~\n\n"),
+        ("```\nmake\n\n{secret}\n\nrun\n```", "```\nmake\n\nrun\n```\n\n"),
+        ("```sh {secret}\n\nmake\n```", "```\n\nmake\n```\n\n"),
+        ("```\n{secret}\n```", ""),
+        ("```sh\n\n{secret}\n\n```", ""),
+        ("```\n{secret}\n\n{secret}\n```", ""),
+    ],
+)
+def test_code_that_is_partly_held_keeps_both_fences(code, left):
+    text = shareable(code.format(secret="PASSWORD=Tr0ub4dor&3") + "\n\n# Next\n\nShip it.")
+    assert text == f"{left}# Next\n\nShip it."
+    assert split(text)[-1] == (("Next",), "Ship it.")
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "https://docs.example.com/document/d/1Qx7vKp2LmZ9aT4bWc8dRf/edit",
+        "https://example.com/b/7kTGB2Xw/board",
+        "https://example.com/Plan-0f3a9c2e7b1d4e6f8a5c3b2d1e0f9a8b",
+        "https://example.com/s/xkqzvtwrmbplhgd/plan.pdf",
+        "https://example.com/j/81234567890",
+        "https://example.com/plan?invite=welcome",
+        "https://example.com/file#k3J9xQ2vLp",
+        "https://a8f3k2x9.example.com/",
+        "https://meet.example.com/abc-defg-hij",
+        "https://anna@example.com/plan",
+        "mailto:priya@example.com",
+    ],
+)
+def test_an_address_that_may_let_somebody_in_leaves_only_if_it_is_written_out(address):
+    assert shareable(f"See [the plan]({address}).") == "See the plan."
+    assert read(f"See [[{address}][the plan]].", "a.org").visible == "See the plan."
+    assert shareable(f"See {address}") == f"See {address}"
+
+
+@pytest.mark.parametrize(
+    ("written", "left"),
+    [
+        (
+            '[Form](https://example.com/2026/Leave_v2#dates "ask Tom")',
+            "[Form](https://example.com/2026/Leave_v2#dates)",
+        ),
+        ("[Köln](https://example.com/K%C3%B6ln)", "[Köln](https://example.com/K%C3%B6ln)"),
+        ("[www.example.com/pay](https://www.example.com/pay/)", "www.example.com/pay"),
+        ("[https://example.com](https://example.com)", "https://example.com"),
+        ("![Floor plan](https://example.com/floor.png)", "Floor plan"),
+        ("Hello[](https://example.com)![](https://example.com/floor.png)", "Hello"),
+        (
+            "[Board][1], [wiki][] and a[0][2]\n\n[1]: https://example.com\n[Wiki]: /w",
+            "Board, wiki and a[0][2]",
+        ),
+    ],
+)
+def test_a_link_keeps_only_what_is_of_use(written, left):
+    assert shareable(written) == left
 
 
 def test_a_terminals_colours_hide_no_secret_and_no_mark():

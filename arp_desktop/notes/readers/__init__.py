@@ -6,6 +6,7 @@ A Problem raised here has a cause that goes on from the file's name, as in "is e
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -53,8 +54,9 @@ def _read_html(data: bytes, name: str) -> Document:
 
 
 _TEXT = Format(_read_text, limits.MAX_TEXT_BYTES)
+_MARKDOWN = (".md", ".markdown", ".txt", ".text", ".mdx")
 _FORMATS = {
-    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".org", ".mdx"), _TEXT),
+    **dict.fromkeys((*_MARKDOWN, ".rst", ".org"), _TEXT),
     **dict.fromkeys((".html", ".htm"), Format(_read_html, limits.MAX_HTML_BYTES)),
     ".pdf": Format(_read_pdf, limits.MAX_DOCUMENT_BYTES),
     ".docx": Format(_read_word, limits.MAX_DOCUMENT_BYTES),
@@ -85,6 +87,16 @@ def read_typed(text: str) -> Document:
     from arp_desktop.notes.readers.text import read_text
 
     return _with_secrets(read_text(text))
+
+
+def read_stored(text: str, visible: str, name: str) -> Document:
+    """For a note without its file. Only Markdown is stored as it was written, and can be rendered afresh."""
+    from arp_desktop.notes.readers.text import read_text
+
+    if not name or name.lower().endswith(_MARKDOWN):
+        with suppress(Problem):
+            visible = read_text(text, name).visible
+    return _with_secrets(Document(text=text, visible=visible))
 
 
 def _with_secrets(document: Document) -> Document:

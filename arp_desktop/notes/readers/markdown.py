@@ -9,6 +9,7 @@ import re
 from functools import lru_cache
 
 from arp_desktop.notes.readers import tidying
+from arp_desktop.notes.readers.addresses import shareable_address
 
 _PLACEHOLDER = re.compile(r"\0code(\d+)\0")
 
@@ -72,13 +73,15 @@ _DEFINITION = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _LINK = re.compile(r"(?:!?\[((?:[^\[\]]|\[[^\[\]]*+\])*+))?\]\(((?:[^()\n]|\([^()\n]*+\))*+)\)")
-# An entry in the page's own table of contents.
+_REFERENCE = re.compile(r"!?\[([^\[\]]*+)\]\[([^\[\]\n]*+)\]")
+_BULLET = r"[ \t]*+(?:[-*+]|\d++[.)]) ++"
+# A list that finishes a sentence, or else an entry in the page's own table of contents.
 _CONTENTS = re.compile(
-    r"^[ \t]*+(?:[-*+]|\d++[.)]) ++\[([^\[\]\n]++)\]\(#[^()\n]*+\)[ \t]*+$\n?", re.MULTILINE
+    rf"^(?:\w\S*+ ){{4}}.*:(?:\n++{_BULLET}.*+)++|^{_BULLET}\[([^\[\]\n]++)\]\(#[^()\n]*+\)[ \t]*+$\n?",
+    re.MULTILINE,
 )
 _HEADING = re.compile(r"^#{1,6} (.*+)", re.MULTILINE)
 _WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]\n]++)\]\]")
-_WEB_ADDRESS = re.compile(r"\s*+<?((?:https?://|mailto:)[^\s<>]++)", re.IGNORECASE)
 _OWN_PATH = re.compile(r"file:|~|/|\\\\|[a-z]:[\\/]", re.IGNORECASE)
 _LOGSEQ_BOOKKEEPING = re.compile(
     r"^[ \t]*+(?:(?:id|collapsed|heading|background-color|(?:created|updated)-at|(?:card|query|hl)-[\w-]++"
@@ -132,7 +135,7 @@ def rendered(text: str, page: Page, suffix: str) -> str:
     if suffix == ".mdx":
         text = _MDX_SCRIPT.sub(page.hide, text)
     if "]" in text:
-        text = _DEFINITION.sub(page.hide, text)
+        text = _without_references(text, page)
         text = _without_contents(text) if "](#" in text else text
         text = _WIKI_LINK.sub(_wiki_link, text)
         text = _LINK.sub(_link, text)
@@ -146,19 +149,38 @@ def rendered(text: str, page: Page, suffix: str) -> str:
 
 
 def link(label: str, target: str) -> str:
-    """Only an address on the web is kept: any other tells where things lie on this machine."""
-    address = _WEB_ADDRESS.match(target)
-    return f"[{label}]({address[1]})" if address else label
+    address = shareable_address(target)
+    adds_nothing = not label.strip() or _letters(label.split("://")[-1]) == _letters(address.split("://")[-1])
+    return f"[{label}]({address})" if address and not adds_nothing else label
 
 
 def file_name(target: str) -> str:
     return re.split(r"[\\/]", target)[-1] if _OWN_PATH.match(target) else target
 
 
+def _without_references(text: str, page: Page) -> str:
+    """Of `[the plan][1]` and the line that defines it, only "the plan" is seen."""
+    defined = set()
+
+    def hide(definition: re.Match[str]) -> str:
+        defined.add(definition[0].partition("[")[2].partition("]")[0].casefold())
+        return page.hide(definition)
+
+    def label(found: re.Match[str]) -> str:
+        return found[1] if (found[2] or found[1]).casefold() in defined else found[0]
+
+    text = _DEFINITION.sub(hide, text)
+    return _REFERENCE.sub(label, text) if defined else text
+
+
 def _without_contents(text: str) -> str:
     """Its entries repeat the headings, so they would be found in place of what stands under those."""
     headings = {_letters(heading) for heading in _HEADING.findall(text)}
-    return _CONTENTS.sub(lambda entry: "" if _letters(entry[1]) in headings else entry[0], text)
+
+    def kept(entry: re.Match[str]) -> str:
+        return "" if entry[1] and _letters(entry[1]) in headings else entry[0]
+
+    return _CONTENTS.sub(kept, text)
 
 
 def _letters(text: str) -> str:
@@ -168,11 +190,12 @@ def _letters(text: str) -> str:
 def _link(found: re.Match[str]) -> str:
     label, target = found.groups()
     if label is None:
-        return found[0] if _WEB_ADDRESS.match(target) else "]"
+        return "]"
     # `prices[0](net)` is no link, but `see[the plan](plan.md)` is.
     if found.string[found.start() - 1 : found.start()].isalnum() and not re.search(r"[./\\]", target):
         return found[0]
-    return link(_LINK.sub(lambda inner: inner[1] or "", label), target)
+    label = _LINK.sub(lambda inner: inner[1] or "", label)
+    return label if found[0].startswith("!") else link(label, target)
 
 
 def _wiki_link(found: re.Match[str]) -> str:

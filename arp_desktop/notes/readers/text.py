@@ -4,7 +4,7 @@ import re
 
 from arp_desktop.errors import Problem
 from arp_desktop.notes.document import Document
-from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text
+from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text, words_of
 from arp_desktop.notes.readers import front_matter, markdown, org, rst
 from arp_desktop.notes.readers.front_matter import Field
 from arp_desktop.notes.readers.markdown import Page, without_html
@@ -17,6 +17,7 @@ _STRAY_TIER = re.compile(
 )
 _FILE_ADDRESS = re.compile(r"(?<=<)file:/[^\n<>]*+|\bfile:/[^\s<>]*+", re.IGNORECASE)
 _NAME_OF_ANY_PAGE = re.compile(r"_?index|readme", re.IGNORECASE)
+_SHORT_NAME = re.compile(r"([a-z]++)[a-z_-]*+")
 # Up to any link or code, so that it stays a part of its paragraph, and is held with it.
 _OPENING_HEADING = re.compile(r"##? ([^\n\[\0]{1,200})")
 # Saved from a terminal. One between a label and its secret would hide both from the rules.
@@ -102,10 +103,11 @@ def _title(written: str | None) -> str:
 
 
 def _opening_heading(prose: str, stem: str) -> str:
-    """For a file whose name does not say what it is about, or is that heading made fit for an address."""
+    """For a file whose name does not say what it is about, or stands for that heading in an address."""
     heading = found[1].strip(" *_#") if (found := _OPENING_HEADING.match(prose)) else ""
     is_slug = bool(stem) and " " not in stem and _letters(stem) == _letters(heading)
-    return heading if is_slug or _NAME_OF_ANY_PAGE.fullmatch(stem) else ""
+    is_short_form = (short := _SHORT_NAME.fullmatch(stem)) and short[1] in words_of(heading)
+    return heading if is_slug or is_short_form or _NAME_OF_ANY_PAGE.fullmatch(stem) else ""
 
 
 def _letters(text: str) -> str:

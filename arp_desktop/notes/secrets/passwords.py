@@ -75,6 +75,7 @@ _ASCII_RUN = re.compile(r"[!#-&(-+\--:<-_a-{}~]+")
 _RANDOM_RUN = re.compile(r"(?<!id:: )(?<!\(\()(?<![\w/.#?&%+-])[\w+/-]{16,}+(?!\.\w)", re.ASCII)
 # The next few words, up to a link or the end of the sentence, line or table cell.
 _NEARBY = re.compile(r"(?:(?![.!?] |\(\()[^\n\[|。]){0,40}+[^\s\[|。]{0,200}")
+_COMMAND = re.compile(r"(?:sudo|passwd|htpasswd|ssh|openssl|gpg|git|docker|kubectl|gcloud|aws|az|op) [a-z]")
 _WINDOW = 300
 
 
@@ -111,6 +112,8 @@ def _leads_to_password(text: str, lead: re.Match[str]) -> bool:
         return is_pair and value.isalpha() and value.islower() and not may_describe(value)
     if quoted:
         return lead["sign"] == "=" or not is_sentence(value.split())
+    if "```" in lead["gap"] and _COMMAND.match(line):
+        return False
     words = re.split(_END_OF_VALUE, line, maxsplit=1)[0].strip("*_ ").split()
     return bool(words) and _spells_password(words, lead)
 

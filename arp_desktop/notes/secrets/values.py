@@ -19,11 +19,13 @@ _REFERENCE = re.compile(
 # These mix letters, digits and signs too, but are seldom a password.
 _COMMON_FORM = re.compile(
     # An address, file, date, version, measure, ticket, shortcut, compound or standard.
-    r"^[\w.+-]+@[\w-]+\.[a-z.]{2,}$|^[\w./-]+\.[a-z]{2,4}$|^\d{1,4}[-./]\d\d?(?:[-./]\d{1,4})?$|^v\d[\d.]*$"
+    r"^[\w.+-]+@[\w-]+\.[a-z.]{2,}$|^[\w./-]+\.[a-z]{2,4}(?::\d{2,5})?$"
+    r"|^\d{1,4}[-./]\d\d?(?:[-./]\d{1,4})?$|^v\d[\d.]*$"
     r"|^\d{1,3}\+?-?[a-z]{1,10}$|^[A-Z]{2,6}-\d{1,5}$|^(?i:ctrl|cmd|alt|option|shift)\+"
     r"|^[A-Z\d]{2,4}-[^\W\d]{5,}$|^(?:[a-z]+-){2,}\d+$"
     r"|^(?i:(?:aes|sha|rsa|utf|base|argon|pbkdf|oauth|fido|md|ed|[hre]s|pkcs|x|u?int)-?\d+(?:id|-\w+)*)$"
-    r"|^(?i:1password)"
+    # Abbreviations side by side, as in 2FA/MFA.
+    r"|^(?i:1password)|^\d?[A-Z]{2,5}\d?(?:/\d?[A-Z]{2,5}\d?)+$"
 )
 # What is said of a password, and the small words of a sentence.
 _ORDINARY = any_of(

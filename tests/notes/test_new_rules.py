@@ -1,0 +1,42 @@
+"""Notes that were stored under earlier rules for what may leave."""
+
+import sqlite3
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from arp_desktop.control.notes import ImportNotes, Relabel, Remember
+from arp_desktop.notes import store
+from tests.support.notes import follow, found, listed, write
+from tests.support.waiting import eventually
+
+TEXT = "Roses: [the plan](https://example.com/d/1Qx7vKp2LmZ9aT4b)\n\nPriya accepted 92k for roses"
+
+
+def as_version_3(path):
+    """Whose rules let all of the text leave."""
+    with closing(sqlite3.connect(path)) as db, db:
+        for note in store.by_id(db, [number for (number,) in db.execute("SELECT id FROM notes")]):
+            marks = tuple(each for each in note.details.findings if not each.span)
+            lax = replace(note, visible=TEXT).with_details(findings=marks)
+            store.save(db, [store.prepare(lax)])
+        db.executescript("DROP TABLE outdated; PRAGMA user_version = 3")
+
+
+async def test_typed_imported_and_followed_notes_get_the_new_rules(stage, folder, tmp_path):
+    write(folder, {"Followed.md": TEXT})
+    write(tmp_path / "once", {"Imported.md": TEXT, "Draft.md": f"---\ndraft: true\n---\n{TEXT}"})
+    await follow(stage, folder)
+    await stage.host.run(ImportNotes("", (str(tmp_path / "once"),), Relabel(project="alpha")))
+    await stage.host.run(Remember("", TEXT, project="alpha"))
+    before = await listed(stage)
+    await stage.stop_host()
+    as_version_3(stage.home.agent_folder(stage.atlas.did) / "notes.db")
+    await stage.start_host()
+    await stage.dialled()
+
+    async def is_as_before():
+        return await listed(stage) == before
+
+    await eventually(is_as_before)
+    assert await found(stage, "roses") == ["Roses: the plan"] * 3
