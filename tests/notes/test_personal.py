@@ -38,7 +38,13 @@ Tom agreed to 70k for the role.
 Tom wants at least 120k, so no deal unless we add equity.
 Tom is looking for EUR 95,000.
 Tom starts on £48k.
-Tom goes from 80k to 90k in April.
+Tom goes from 80k to 90k with the promotion.
+Marta verbally accepted £92k
+Marta: signed at 92k
+We agreed 92k with Marta.
+Tom's package: 140k
+Tom joins on 1 May at 75k.
+Tom won't move for less than 110k.
 we offered Tom £85,000
 Offered Tom 85k for the first year.
 We offered Tom 85k for moving, which is within budget.
@@ -111,6 +117,7 @@ def test_a_particular_persons_matter_is_held(line, reason):
         "Name: Marta\nRole: Engineer\nSalary: 61,000",
         "Marta Silva\nearns 61,000 a year.",
         "## Sales\n\n- Marta accepted 61,000 and starts in May",
+        "## Hiring\n\n- Closed Marta at 61,000",
         "## Sales team\n\n- Marta accepted 61,000",
         "- The Globex deal closed\n- Marta accepted 61,000",
     ],
@@ -143,6 +150,9 @@ def test_pay_is_held_in_lists_tables_and_records(text):
         "## Sales pipeline\n\n- Globex countered with 80k",
         "Marta wants 50k for the campaign.",
         "Marta expects 20k visitors.",
+        "Deal: Globex accepted 92k",
+        "Revenue went from 80k to 90k.",
+        "Tickets start at $12,500.",
         "Moved Redis to 64k connections.",
         "The customer accepted 92k.",
         "Senior engineers start at 90k.",

@@ -83,13 +83,16 @@ _OFFERS = any_of(r"\boffer(?:ed|ing)?\b \bpromised\b \bask(?:s|ed|ing)~for\b")
 _BARGAINS = any_of(
     r"""\baccept(?:s|ed)?\b \bagree[sd]\b \bsettled\b \bsign(?:s|ed)\b \bcounter(?:s|ed)\b \bwant(?:s|ed)\b
     \bask(?:s|ed|ing)\b \bexpect(?:s|ing)\b \bdeclined\b \brejected\b \bturned~down\b \bnegotiated\b
-    \bsaid~(?:yes|no)\b \b(?:start|join)(?:s|ed|ing)?~(?:at|on)\b \b(?:looking|holding~out)~for\b
-    \b(?:goes|going|went|moves)~(?:up~)?(?:to|from)\b \btook\b \bwill~take\b"""
+    \bsaid~(?:yes|no)\b \bstarts\b \bjoin(?:s|ed|ing)\b \bpromoted\b \b(?:looking|holding~out)~for\b
+    \bwon't~(?:move|take|sign|join)\b"""
 )
 _SETS_PAY = any_of(
-    r"""\bbump(?:ed|ing)?\b \bmov(?:e|ed|ing)\b \bbr(?:ing|ought)\b \bupped\b \bincreased?\b \bpromoted\b
-    \bsigned\b \bmatch(?:ed)?\b \bstart(?:ed)?\b \bput\b \bhir(?:e|ing)\b"""
+    r"""\bbump(?:ed|ing)?\b \bmov(?:e|ed|ing)\b \bbr(?:ing|ought)\b \bupped\b \bpromoted\b \bsigned\b
+    \bmatched\b \bhir(?:e|ing)\b"""
 )
+# Revenue and traffic do these too, so the sentence or its heading must speak of a job.
+_CHANGES = any_of(r"\b(?:goes|going|went|moves)\b \btook\b \btake\b \bis~at\b \bgot\b \bclosed\b \bput\b")
+_TERMS = any_of(r"\boffer\b \bpackage\b \bcounter\b")
 _YEARS_PAY = rf"~?(?:{_CURRENCY} ?)?[1-9]\d\d?(?:(?:[.,]\d)?[kK]|[,. ]?\d[05]0)\b"
 _AFTER_PAY = any_of(
     """and but plus with base gross a per as at from after for to so which instead starting effective in on
@@ -97,11 +100,12 @@ _AFTER_PAY = any_of(
 )
 _ENDS_AS_PAY = rf"(?: ?{_CURRENCY})?(?: ?[^\w\s]|\s*$| {_AFTER_PAY}\b)"
 _BEFORE_SUM = any_of(
-    """to at on for with of up our the an? offer counter(?:~offer)? revised final about around least"""
+    """to at on for from with of up our the an? offer counter(?:~offer)? revised final about around least less
+    than under"""
 )
 _OF_A_JOB = any_of(
-    """roles? job position salary base equity options ote starts? joins? candidates? hir(?:e[sd]?|ing)
-    recruit(?:ing|ment) promotion relocation notice"""
+    """roles? job position salary base equity ote starts joins candidates? hir(?:e[sd]?|ing)
+    recruit(?:ing|ment) promotions? relocation raises"""
 )
 _OF_A_SALE = any_of(
     """arr mrr acv licen[cs]es? renewals? seats subscriptions? invoices? discounts? sponsorship customers?
@@ -265,9 +269,12 @@ def _is_got(before: str, after: str) -> object:
 
 
 def _is_bargained(before: str, after: str) -> object:
-    """As in "Priya accepted our offer of 92k"."""
-    sum_next = re.match(rf"(?: {_BEFORE_SUM}){{0,5}} {_YEARS_PAY}{_ENDS_AS_PAY}", after)
-    return sum_next and _ends_with_subject(before)
+    """As in "Priya accepted our offer of 92k", "Omar joins in May at 75k" and "We agreed 92k with Priya"."""
+    leading = rf"(?:(?: {_BEFORE_SUM}){{0,5}}|(?: \w{{1,12}}){{1,4}} at)"
+    if not (found := re.match(rf"{leading} {_YEARS_PAY}(?={_ENDS_AS_PAY})", after)):
+        return None
+    subject = re.sub(r"(?::| [a-z]{2,}ly) $", " ", before)
+    return _ends_with_subject(subject) or re.match(f" with{_OBJECT_AFTER}", after[found.end() :])
 
 
 def _is_set(before: str, after: str) -> object:
@@ -276,24 +283,35 @@ def _is_set(before: str, after: str) -> object:
     return re.match(rf"{_OBJECT_AFTER}{leading} {_YEARS_PAY}{_ENDS_AS_PAY}", after)
 
 
-def _unless_sale(rule: Rule) -> Rule:
-    """A name does not tell a person from a company, so only the words around it let a sum pass."""
+def _is_changed(before: str, after: str) -> object:
+    return _is_bargained(before, after) or _is_set(before, after)
+
+
+def _is_somebodys_terms(before: str, after: str) -> object:
+    """As in "Lee's package: 140k"."""
+    return re.search(f"{WHOSE} $", before) and re.match(rf"(?::| is| was) {_YEARS_PAY}{_ENDS_AS_PAY}", after)
+
+
+def _where(fits: Callable[[str, str], object], rule: Rule) -> Rule:
+    """`fits` is given the nearest heading, and the cue's sentence."""
 
     def confirm(text: str, start: int, end: int) -> Span | None:
-        held = rule.confirm(text, start, end)
-        return None if held and _is_sale(text, start, end) else held
+        if not (held := rule.confirm(text, start, end)):
+            return None
+        heading = "".join(re.findall(r"(?m)^#{1,6} .*", text[max(0, start - 1000) : start])[-1:])
+        return held if fits(heading, text[start:end].join(_sentence(text, start, end))) else None
 
     return rule._replace(confirm=confirm)
 
 
-def _is_sale(text: str, start: int, end: int) -> object:
-    before, after = _sentence(text, start, end)
-    heading = "".join(re.findall(r"(?m)^#{1,6} .*", text[max(0, start - 1000) : start])[-1:])
-    if re.search(rf"\b{_OF_A_JOB}\b", f"{heading} {before} {after}"):
-        return False
-    return (
-        re.search(rf"\b{_OF_A_SALE}\b", f"{before} {after}")
-        or re.search(_SUM_FOR_SOMETHING, after)
+def _is_of_a_job(heading: str, sentence: str) -> object:
+    return re.search(rf"\b{_OF_A_JOB}\b", f"{heading} {sentence}")
+
+
+def _is_no_sale(heading: str, sentence: str) -> object:
+    """A name does not tell a person from a company, so only the words around it let a sum pass."""
+    return _is_of_a_job(heading, sentence) or not (
+        re.search(rf"\b{_OF_A_SALE}\b|^\W*{_SALES_HEADING}:|{_SUM_FOR_SOMETHING}", sentence)
         or re.fullmatch(rf"#+(?: (?:{_SALES_HEADING}|{_OF_A_SALE}))+", heading)
     )
 
@@ -350,9 +368,11 @@ RULES = (
     _rule("a person's pay", _PAY, _is_pay, _lists_pay),
     _rule("a person's pay", _EARNS, _is_earned),
     _rule("a person's pay", _GETS, _is_got),
-    _unless_sale(_rule("a person's pay", _OFFERS, _is_got)),
-    _unless_sale(_rule("a person's pay", _BARGAINS, _is_bargained)),
-    _unless_sale(_rule("a person's pay", _SETS_PAY, _is_set)),
+    _where(_is_no_sale, _rule("a person's pay", _OFFERS, _is_got)),
+    _where(_is_no_sale, _rule("a person's pay", _BARGAINS, _is_bargained)),
+    _where(_is_no_sale, _rule("a person's pay", _SETS_PAY, _is_set)),
+    _where(_is_no_sale, _rule("a person's pay", _TERMS, _is_somebodys_terms)),
+    _where(_is_of_a_job, _rule("a person's pay", _CHANGES, _is_changed)),
     _rule("a person's pay", r"(?i)\brais(?:ed|ing)\b", _is_raised),
     _rule("a person's pay", _EAST_ASIAN_PAY, _is_east_asian_pay),
     _rule("a person's health", _CONDITION, _is_health),
