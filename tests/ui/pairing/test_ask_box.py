@@ -66,6 +66,14 @@ async def test_a_source_can_be_read_and_the_newest_answer_is_first(bob, box):
     assert top["Who starts in May?"] < top["budget"]
 
 
+async def test_an_address_is_shown_below_its_sentence(bob, box):
+    await bob.remember("Send claims to [the portal](https://example.com/claims) in time.", "orion")
+    ask(box, "claims")
+    await says(box, "Send claims to the portal in time.")
+    await says(box, "the portal: https://example.com/claims")
+    await screenshot(box, "ask-link")
+
+
 async def test_a_question_that_is_not_sent_stays_in_the_field(box):
     ask(box, "why " * 600)
     await says(box, "more than 2,000 characters")
