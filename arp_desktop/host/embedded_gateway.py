@@ -12,9 +12,10 @@ from arp_desktop.control.gateway import JOIN_LINK_DAYS, Member, NewJoinLink
 from arp_desktop.errors import Problem
 from arp_desktop.owner.state.agent_list import AgentList
 from arp_desktop.owner.state.services import Services
-from arp_desktop.policy.transitions import LostByGateway
+from arp_desktop.policy.transitions import GATEWAY_LOST, LostByGateway
 from arp_desktop.protocol.handoff import Identity
 from arp_desktop.protocol.names import display_name
+from arp_desktop.store.carrying import carry
 from arp_desktop.store.damage import set_aside_if_damaged
 from arp_desktop.system.home import Home
 
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from arp_desktop.local_gateway.server import LocalGateway
 
 log = logging.getLogger(__name__)
-
-_LOST = "The local gateway's database was damaged or missing, and has been made anew. Pair again."
 
 
 class EmbeddedGateway:
@@ -81,11 +80,13 @@ class EmbeddedGateway:
 
         return await (await self._started()).write(cancel_join_links)
 
-    async def cancel_join_links_in(self, unpacked: Home) -> None:
-        from arp_desktop.local_gateway.members import cancel_join_links
+    async def prepare_restored(self, unpacked: Home) -> None:
+        from arp_desktop.local_gateway.members import cancel_join_links, carry_over
+        from arp_desktop.local_gateway.records import MIGRATIONS
         from arp_desktop.local_gateway.server import open_database
 
         for path in filter(Path.exists, (unpacked.gateway_database, unpacked.standalone_gateway_database)):
+            await carry(self._home.path / path.name, path, MIGRATIONS, carry_over)
             database = open_database(path)
             try:
                 await database.write(cancel_join_links)
@@ -139,10 +140,10 @@ class EmbeddedGateway:
 
     async def _end_connections(self, did: str) -> None:
         """Only the gateway had the signed invitations, so it cannot be given the connections back."""
-        log.error("%s: %s", did, _LOST)
+        log.error("%s: %s", did, GATEWAY_LOST)
         if not (agent := self._agents.get(did)):
             return
         connections = agent.bridge.connections
         for connection in connections.all():
-            await connections.apply(connection.id, LostByGateway(_LOST))
-        self._services.events.publish(Notice(did, f"{agent.name} has lost its connections", _LOST))
+            await connections.apply(connection.id, LostByGateway(GATEWAY_LOST))
+        self._services.events.publish(Notice(did, f"{agent.name} has lost its connections", GATEWAY_LOST))

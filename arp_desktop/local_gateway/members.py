@@ -185,3 +185,20 @@ def remove_member(sql: Sql, did: str) -> None:
         sql.execute("DELETE FROM invitations WHERE owner_did = ?", owner)
         sql.execute("DELETE FROM sessions WHERE owner_did = ?", owner)
         sql.execute("DELETE FROM owners WHERE did = ?", owner)
+
+
+def carry_over(restored: Sql, here: Sql) -> None:
+    """Repeats in a backup's database each removal, revocation and pause of the one that it replaces."""
+    for did, key in here.execute("SELECT agent_did, public_key FROM removed"):
+        if (agent := find_agent(restored, did)) is None:
+            restored.execute("INSERT OR IGNORE INTO removed VALUES (?, ?)", (did, key))
+        elif agent.public_key == key:  # Else the backup is of another gateway, and this is somebody else.
+            remove_member(restored, did)
+    restored.executemany(
+        "UPDATE connections SET status = ?, revoke_reason = ?, revoked_at = ?"
+        " WHERE owner_did = ? AND id = ? AND status != 'revoked'",
+        here.execute(
+            "SELECT status, revoke_reason, revoked_at, owner_did, id FROM connections"
+            " WHERE status != 'active'"
+        ),
+    )

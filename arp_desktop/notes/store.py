@@ -180,9 +180,9 @@ def save(db: sqlite3.Connection, notes: Sequence[Prepared]) -> list[int]:
 
 
 def remove(db: sqlite3.Connection, records: Sequence[Record], *, forgotten: bool) -> None:
-    """Of a note with a file, enough stays to know the file again."""
+    """Enough stays to know a note's file again, and a forgotten note in a backup."""
     for record in records:
-        if record.id and (file := record.details.file):
+        if record.id and (forgotten or record.details.file):
             details = record.details
             kept = Details(
                 labelling=details.labelling,
@@ -190,17 +190,31 @@ def remove(db: sqlite3.Connection, records: Sequence[Record], *, forgotten: bool
                 released=details.released,
                 kept_held=details.kept_held,
             )
-            kept_json = msgspec.json.encode(Details() if forgotten else kept).decode()
-            db.execute(
-                "INSERT OR REPLACE INTO former_notes VALUES (?, ?, ?, ?, ?)",
-                (record.id, record.source_path, record.created_at, kept_json, forgotten),
-            )
+            put_former(db, Former(msgspec.structs.replace(record, details=kept), forgotten))
+        if record.id and (file := record.details.file):
             wording = traces.wording_of(record.text) if forgotten else _telling_wording(record)
             traces.leave(db, record.id, file, wording)
     ids = [record.id for record in records if record.id]
     db.execute(f"DELETE FROM notes WHERE id {_IN}", (json.dumps(ids),))
     vectors.remove(db, ids)
     search.remove(db, ids)
+
+
+def put_former(db: sqlite3.Connection, note: Former) -> None:
+    record = note.record
+    details = msgspec.json.encode(Details() if note.forgotten else record.details).decode()
+    db.execute(
+        "INSERT OR REPLACE INTO former_notes VALUES (?, ?, ?, ?, ?)",
+        (record.id, record.source_path, record.created_at, details, note.forgotten),
+    )
+
+
+def reserve_id(db: sqlite3.Connection) -> int:
+    """An id that no note has had, or will be given."""
+    insert = "INSERT INTO notes (source_path, tier, tags, created_at, text) VALUES ('', '', '', 0, '')"
+    number = db.execute(insert).lastrowid or 0
+    db.execute("DELETE FROM notes WHERE id = ?", (number,))
+    return number
 
 
 def former(db: sqlite3.Connection, number: int) -> Former | None:

@@ -38,6 +38,13 @@ def leave(db: sqlite3.Connection, note: int, file: File, wording: Collection[int
     db.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", [(*row, note) for row in rows])
 
 
+def copy(source: sqlite3.Connection, note: int, target: sqlite3.Connection, as_note: int) -> None:
+    rows = source.execute("SELECT sign, hash, ? FROM traces WHERE note = ?", (as_note, note)).fetchall()
+    if any(sign == Sign.WORDING for sign, _, _ in rows):
+        target.execute("DELETE FROM traces WHERE note = ? AND sign = ?", (as_note, Sign.WORDING))
+    target.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", rows)
+
+
 def wipe(db: sqlite3.Connection, note: int) -> None:
     db.execute("DELETE FROM traces WHERE note = ?", (note,))
 

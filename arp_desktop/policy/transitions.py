@@ -333,6 +333,7 @@ _TOO_LATE_ONCE_OVER = (
     *(RevokedInCloud, RevokedByPeer, Replaced, LostByGateway),
 )
 
+GATEWAY_LOST = "The local gateway's database was damaged or missing, and has been made anew. Pair again."
 _SUSPECT_PARAMETER = (
     "One of its scope parameters has a quote or a backslash in it. "
     "The cloud pastes those into the policy, so the connection may allow more than it shows."

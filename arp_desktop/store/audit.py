@@ -153,6 +153,25 @@ def erase_content(
     return erased
 
 
+def erase_as_in(sql: Sql, other: Sql) -> None:
+    """Erases the content of each entry that another copy of the database has erased, wholly or in part."""
+    entries = "FROM audit LEFT JOIN audit_content ON id = entry_id"
+    theirs = f"SELECT salt, answer {entries} WHERE agent = ? AND seq = ? AND self_hash = ?"
+    erased = [
+        (number, agent, thid)
+        for number, thid, answer, agent, *entry in sql.execute(
+            f"SELECT id, thid, answer, agent, seq, self_hash {entries} WHERE salt NOT NULL"
+        )
+        if (row := other.execute(theirs, (agent, *entry)).fetchone())
+        and row[0] in (None, TRIMMED)
+        and row[1] != answer
+    ]
+    for number, agent, thid in erased:
+        sql.execute("DELETE FROM audit_content WHERE entry_id = ?", (number,))
+        sql.execute("UPDATE outbox SET reply = NULL WHERE entry_id = ?", (number,))
+        sql.execute("DELETE FROM threads WHERE thid = ? AND agent = ?", (thid, agent))
+
+
 def _take_out_notes(sql: Sql, agent: str, paths: set[str]) -> int:
     """Takes the notes out of every answer that held one, and counts those answers."""
     holding = sql.execute(

@@ -6,6 +6,7 @@ from pathlib import Path
 from arp_desktop.protocol.names import domain
 
 REPLACED_PREFIX = "replaced-"
+BACKUP_OF_REPLACED = "before.arpbackup"
 
 
 class Home:
@@ -44,9 +45,19 @@ class Home:
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def replaced_folders(self) -> list[Path]:
-        """Where restores have kept what they took the place of."""
-        return sorted(self.path.glob(f"{REPLACED_PREFIX}*"))
+    def replaced_copies(self, did: str) -> list[Path]:
+        """The files in which restores have kept this agent's notes and Activity."""
+        return [
+            file
+            for replaced in map(Home, sorted(self.path.glob(f"{REPLACED_PREFIX}*")))
+            if (folder := replaced.agent_folder(did)).exists()
+            for file in (
+                *replaced.path.glob(BACKUP_OF_REPLACED),
+                *replaced.path.glob("arp.db*"),
+                *folder.glob("*.db*"),
+                *folder.glob("*.backup*"),
+            )
+        ]
 
     def agent_folder(self, did: str) -> Path:
         """The folder of an agent's notes, and of its config unless the owner added a folder of their own."""

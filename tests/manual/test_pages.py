@@ -89,7 +89,7 @@ def test_the_changelog_begins_with_this_version():
     [
         ("`arp.db`", len(schema.MIGRATIONS)),
         ("notes.db`", len(store.MIGRATIONS)),
-        ("kyberbot.db`", len(overrides._MIGRATIONS)),
+        ("kyberbot.db`", len(overrides.MIGRATIONS)),
         ("`gateway.db`", len(records.MIGRATIONS)),
         ("Keychain entries", keys.FORMAT_VERSION),
         ("A backup", encryption.FORMAT_VERSION),

@@ -179,10 +179,28 @@ async def test_a_damaged_database_that_was_set_aside_is_deleted(stage):
     assert files_with(stage.home.path, "ylophon") == []
 
 
-async def test_what_a_restore_replaced_is_kept_and_named(stage, tmp_path, cheap_passphrases):
+async def test_what_a_restore_kept_goes_too_but_not_its_keys(stage, tmp_path, cheap_passphrases):
     note = (await stage.host.run(Remember("", "Hiring a xylophonist", project="alpha"))).note
     await stage.host.run(BackUp(str(tmp_path / "backup"), PASSPHRASE))
     await stage.host.run(Restore(str(tmp_path / "backup"), PASSPHRASE, replace=True))
     (replaced,) = stage.home.path.glob("replaced-*")
-    assert str(replaced) in (await stage.host.run(Forget("", (note.id,)))).report
-    assert (replaced / "before.arpbackup").exists()
+    backup = replaced / "before.arpbackup"
+    asked = await stage.host.run(GetQuestion.about(Forget("", (note.id,))))
+    assert any(str(backup) in line for line in asked.details) and backup.exists()
+    assert str(backup) in (await stage.host.run(Forget("", (note.id,)))).report
+    assert not backup.exists() and (replaced / "agents" / "atlas.agent" / "arp-handoff.json").exists()
+
+
+async def test_so_does_a_damaged_home_that_a_restore_kept_as_it_was(stage, tmp_path, cheap_passphrases):
+    await stage.pair()
+    note = (await stage.host.run(Remember("", "Hiring a xylophonist", project="alpha"))).note
+    await stage.ask(search())
+    await stage.host.run(BackUp(str(tmp_path / "backup"), PASSPHRASE))
+    await stage.stop_host()
+    damage_table(stage.home.agent_folder(stage.atlas.did) / "notes.db", "folders")
+    await stage.start_host()
+    await stage.host.run(Restore(str(tmp_path / "backup"), PASSPHRASE, replace=True))
+    (replaced,) = stage.home.path.glob("replaced-*")
+    assert files_with(replaced, "ylophon")
+    await stage.host.run(Forget("", (note.id,)))
+    assert files_with(stage.home.path, "ylophon") == []

@@ -186,7 +186,7 @@ async def test_a_backup_has_the_keys_and_members_of_both_gateways(anna, http, tm
     restore = Restore(str(tmp_path / "backup"), PASSPHRASE)
     with gateway_lock(anna.home), pytest.raises(Problem, match="Stop it first"):
         await anna.run(restore)
-    assert "whoever you removed" in " ".join((await anna.run(restore)).remarks)
+    assert "Check the gateway's members" in " ".join((await anna.run(restore)).remarks)
     with pytest.raises(ConnectionError):
         await served_pin(anna.url)
     await anna.run(OpenGateway((await anna.run(GetGateway())).url))

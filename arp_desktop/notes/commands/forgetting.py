@@ -56,6 +56,10 @@ async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation
         )
     if damaged := set_aside_from(workspace.services.home.database):
         details.append(f"It also deletes the damaged database {damaged[0].name}, which may hold a copy.")
+    details += (
+        f"It also deletes {file}, which a restore kept and may hold a copy. To keep that, move it first."
+        for file in workspace.services.home.replaced_copies(agent.did)
+    )
     details.append(f"You will no longer see in Activity {lost}. There is no undo.")
     return Confirmation(f"Forget {what}?", tuple(details), "Forget")
 
@@ -88,9 +92,11 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
         )
     # Erasing also takes away the record of who got them.
     sent = already_sent(await recipients_of(agent, notes), len(notes))
-    # No single entry can be taken out of a damaged database, and the app never reads one again.
-    for damaged in set_aside_from(workspace.services.home.database):
-        damaged.unlink(missing_ok=True)
+    # No single entry can be taken out of a damaged database, or of a backup without its passphrase.
+    home = workspace.services.home
+    replaced = home.replaced_copies(agent.did)
+    for copy in (*set_aside_from(home.database), *replaced):
+        copy.unlink(missing_ok=True)
     entries = await erase(workspace, erasure, {n.source_paths[0]: n.text for n in notes if n.source_did})
     count = len(erasure.notes)
     activity = f"content in {counted(entries, 'Activity entry', 'Activity entries')}"
@@ -101,11 +107,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
             f"Hid {counted(count, 'memory', 'memories')} and erased {activity}. "
             "KyberBot keeps a hidden memory, and its model can still reach it."
         )
-    # Left to the owner, since such a folder may have the only copy of other notes and of keys.
-    copies = (
-        f"A copy may remain in {folder}, which a restore kept. Delete that folder if you no longer need it."
-        for folder in workspace.services.home.replaced_folders()
-    )
+    copies = (f"Deleted {file}, which a restore had kept." for file in replaced)
     return Forgotten(count, " ".join(filter(None, (done, sent, *copies))))
 
 

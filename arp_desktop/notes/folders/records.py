@@ -70,6 +70,12 @@ def put_folder(
     return Folder(number, path, project, subfolders, identity)
 
 
+def set_projects(db: sqlite3.Connection, folder: Folder) -> None:
+    values = (folder.project, json.dumps(dict(folder.subfolders)), folder.id)
+    db.execute("UPDATE folders SET project = ?, subfolders = ? WHERE id = ?", values)
+    read_all_again(db, folder.id)
+
+
 def set_identity(db: sqlite3.Connection, folder: int, identity: str) -> None:
     db.execute("UPDATE folders SET identity = ? WHERE id = ?", (identity, folder))
 

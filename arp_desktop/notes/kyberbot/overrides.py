@@ -16,7 +16,7 @@ from arp_desktop.notes.kyberbot.rows import Row
 from arp_desktop.policy.access import EffectiveLabels, Tier, strictest
 from arp_desktop.store.database import Database
 
-_MIGRATIONS = [
+MIGRATIONS = [
     "CREATE TABLE overrides (conversation TEXT PRIMARY KEY, override BLOB NOT NULL) WITHOUT ROWID",
     """
     CREATE TABLE releases (conversation TEXT, key TEXT, PRIMARY KEY (conversation, key)) WITHOUT ROWID;
@@ -71,20 +71,11 @@ class Kept(NamedTuple):
 
 class Overrides:
     def __init__(self, data_folder: Path) -> None:
-        self.database = Database(data_folder / "kyberbot.db", _MIGRATIONS)
+        self.database = Database(data_folder / "kyberbot.db", MIGRATIONS)
 
     async def save(self, overrides: Mapping[str, Override]) -> None:
         """Store overrides by conversation. Hiding one also deletes our copy of its words."""
-
-        def write(db: sqlite3.Connection) -> None:
-            for conversation, override in overrides.items():
-                db.execute(
-                    "REPLACE INTO overrides VALUES (?, ?)", (conversation, msgspec.json.encode(override))
-                )
-                if override.hidden:
-                    db.execute("DELETE FROM originals WHERE conversation = ?", (conversation,))
-
-        await self.database.write(write)
+        await self.database.write(lambda db: _put(db, overrides))
 
     async def copied(self) -> dict[str, str]:
         """The conversation of each event whose words we keep, by the event's path."""
@@ -115,6 +106,32 @@ class Overrides:
 
         if originals:
             await self.database.write_off_loop(write)
+
+
+def _put(db: sqlite3.Connection, overrides: Mapping[str, Override]) -> None:
+    for conversation, override in overrides.items():
+        db.execute("REPLACE INTO overrides VALUES (?, ?)", (conversation, msgspec.json.encode(override)))
+        if override.hidden:
+            db.execute("DELETE FROM originals WHERE conversation = ?", (conversation,))
+
+
+def carry_over(restored: sqlite3.Connection, here: sqlite3.Connection) -> int:
+    """Gives a backup's kyberbot.db the stricter of its overrides and this computer's. Counts the changed."""
+    conversations = [each for (each,) in here.execute("SELECT conversation FROM overrides")]
+    saved, now = kept_of(restored, conversations), kept_of(here, conversations)
+    stricter = {each: _stricter(saved[each].override, now[each].override) for each in conversations}
+    changed = {each: override for each, override in stricter.items() if override != saved[each].override}
+    _put(restored, changed)
+    return len(changed)
+
+
+def _stricter(saved: Override, now: Override) -> Override:
+    if saved.tier != now.tier:
+        # In place of the lowest tier, so that KyberBot's own counts too.
+        tier = strictest(filter(None, (saved.tier, now.tier)))
+        saved = msgspec.structs.replace(saved, tier=tier, instead_of=Tier.PUBLIC)
+    private = saved.private or now.private or saved.project != now.project
+    return msgspec.structs.replace(saved, private=private, hidden=saved.hidden or now.hidden)
 
 
 def _same(one: Original, other: Original) -> bool:

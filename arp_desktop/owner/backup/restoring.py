@@ -33,6 +33,7 @@ from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.backup.contents import Contents, SavedAgent, unpack
 from arp_desktop.owner.backup.encryption import check_is_backup
 from arp_desktop.owner.backup.saving import databases_of, write_backup
+from arp_desktop.owner.backup.withdrawals import keep_withdrawals
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.retention import finish_cut_off
 from arp_desktop.owner.state import keys
@@ -47,11 +48,10 @@ from arp_desktop.store.damage import move_database
 from arp_desktop.store.schema import open_database
 from arp_desktop.system.files import write_text
 from arp_desktop.system.gateway_lock import gateway_lock
-from arp_desktop.system.home import REPLACED_PREFIX, Home
+from arp_desktop.system.home import BACKUP_OF_REPLACED, REPLACED_PREFIX, Home
 from arp_desktop.system.keychain import NoKeychain
 from arp_desktop.system.tasks import to_the_end
 
-_BACKUP_OF_REPLACED = "before.arpbackup"
 _CUT_OFF = Trouble(
     "A restore was cut off, so sharing is paused.", "Restore the backup again.", "database_damaged"
 )
@@ -62,6 +62,7 @@ async def _confirm_restore(workspace: Workspace, command: Restore) -> Confirmati
     details = [f"Its agents, keys, notes and connections come from {command.path}. Sharing starts paused."]
     if names := _names_here(workspace):
         details.append(f"It takes the place of what this computer has for {names}.")
+        details.append("What you revoked, paused, made private or forgot here stays so.")
     return Confirmation("Restore a backup?", tuple(details), "Restore")
 
 
@@ -80,8 +81,10 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
             unpacked.create()
             contents = await asyncio.to_thread(unpack, Path(command.path), command.passphrase, unpacked.path)
             restored = await _pause_unpacked(services, unpacked, contents)
-            # They may have been used or cancelled since the backup.
-            await workspace.local_cloud.cancel_join_links_in(unpacked)
+            dids = [parse_handoff(agent.handoff).identity.did for agent in contents.agents]
+            await services.db.settle()
+            remarks = await keep_withdrawals(services.home, unpacked, dids)
+            await workspace.local_cloud.prepare_restored(unpacked)
             has_keychain = await _store_keys(services, contents, restored.model)
             _write_files(services.home, unpacked, contents, has_keychain)
             with gateway_lock(services.home):
@@ -95,7 +98,8 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
         # Those of an agent that could not be opened when the backup was made.
         await finish_cut_off(workspace)
         await _announce(workspace)
-    remarks = [_where_kept(kept_in)] if kept_in else []
+    if kept_in:
+        remarks.insert(0, _where_kept(kept_in))
     names = (display_name(parse_handoff(each.handoff).identity.did) for each in contents.agents if each.root)
     return BackupReport(
         made_at=contents.made_at, agents=tuple(names), remarks=(*remarks, *await _left_to_do(workspace))
@@ -103,8 +107,11 @@ async def _restore(workspace: Workspace, command: Restore) -> BackupReport:
 
 
 def _where_kept(path: Path) -> str:
-    how = "with the same passphrase" if path.is_file() else "unencrypted, and out of the reach of `forget`"
-    return f"What this computer had before is in {path}, {how}. Delete it once all is well."
+    how = "with the same passphrase" if path.is_file() else "unencrypted"
+    return (
+        f"What this computer had before is in {path}, {how}. "
+        "To keep it, move it elsewhere: it is deleted when you next forget something."
+    )
 
 
 def _check(workspace: Workspace, command: Restore) -> None:
@@ -138,7 +145,7 @@ async def _pause_unpacked(services: Services, unpacked: Home, contents: Contents
     why = paused_until_checked(
         services.home,
         f"The backup of {day} was restored. Sharing is paused, "
-        "since it lacks what you paused, revoked or forgot after that.",
+        "since you may have paused, revoked or forgotten more than this computer knows.",
         "Check each agent's connections and notes",
         "restored",
     )
@@ -248,9 +255,9 @@ async def _swap(workspace: Workspace, unpacked: Home, passphrase: str) -> Path |
     services.events.publish(StatusChanged())
     prefix = f"{REPLACED_PREFIX}{time.strftime('%Y%m%d')}-"
     replaced = Home(Path(tempfile.mkdtemp(prefix=prefix, dir=home.path)))
-    backup = replaced.path / _BACKUP_OF_REPLACED
+    backup = replaced.path / BACKUP_OF_REPLACED
     if in_use:
-        # `forget` cannot reach what is set aside, so that is encrypted. A damaged home is kept as it is.
+        # A damaged home cannot be backed up, and is kept as it is.
         with suppress(Problem):
             await write_backup(workspace, backup, passphrase)
     replaced.database.touch(mode=0o600)
@@ -311,7 +318,7 @@ async def _left_to_do(workspace: Workspace) -> list[str]:
         remarks.append("Other computers cannot reach this one until you turn that on again in Settings.")
     if read_gateway_file(home).public_url or home.standalone_gateway_database.exists():
         remarks.append(
-            "Check the gateway's members: whoever you removed after the backup is back. "
+            "Check the gateway's members, if you removed any on another computer after the backup. "
             "Its unused join links are cancelled."
         )
     if (model := workspace.services.settings.now.model) and not model.on_this_computer:

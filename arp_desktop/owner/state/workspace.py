@@ -37,8 +37,11 @@ class LocalCloud(Protocol):
 
     async def cancel_join_links(self) -> int: ...
 
-    async def cancel_join_links_in(self, unpacked: Home) -> None:
-        """Does the same for both gateways of a backup that is about to be restored."""
+    async def prepare_restored(self, unpacked: Home) -> None:
+        """Gives both gateways of a backup this computer's removals and revocations.
+
+        Their join links are cancelled, since those may have been used or cancelled after the backup.
+        """
 
     async def members(self) -> list[Member]:
         """Its agents, without this computer's own."""
