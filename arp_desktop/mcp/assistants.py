@@ -49,9 +49,17 @@ def _claude_desktop_file() -> Path:
     return _app_settings() / name
 
 
+def _claude_code_file() -> Path:
+    # Early versions kept their settings here, and while the file is there Claude Code reads no other.
+    older = _folder("CLAUDE_CONFIG_DIR", ".claude") / ".config.json"
+    if older.is_file() and older.stat().st_size:
+        return older
+    return _folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+
+
 ASSISTANTS = {
     "claude-desktop": Assistant("Claude Desktop", _claude_desktop_file, wants_type=False),
-    "claude-code": Assistant("Claude Code", lambda: _folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"),
+    "claude-code": Assistant("Claude Code", _claude_code_file),
     "cursor": Assistant("Cursor", lambda: Path.home() / ".cursor/mcp.json", reads_comments=True),
     "vscode": Assistant(
         "VS Code", lambda: _app_settings() / "Code/User/mcp.json", "servers", reads_comments=True

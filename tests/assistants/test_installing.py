@@ -61,6 +61,14 @@ def test_a_packaged_claude_desktop_and_a_moved_claude_code_are_followed(user_hom
     assert "arp-atlas" in copy.read_text() and "arp-atlas" in (user_home / "work/.claude.json").read_text()
 
 
+@pytest.mark.parametrize(("saved", "used"), [("{}", ".claude/.config.json"), ("", ".claude.json")])
+def test_claude_codes_older_file_is_used_unless_it_is_empty(user_home, saved, used):
+    (user_home / ".claude").mkdir()
+    (user_home / ".claude/.config.json").write_text(saved)
+    install("claude-code")
+    assert "arp-atlas" in (user_home / used).read_text()
+
+
 def test_the_frozen_app_names_the_arpc_beside_it(tmp_path, monkeypatch):
     arpc = tmp_path / ("arpc.exe" if sys.platform == "win32" else "arpc")
     arpc.touch()
