@@ -241,6 +241,11 @@ def test_a_private_key_is_held_whole(gap, ending):
     assert shared(f"Before it.\n\n{key}\n\nAfter it.") == "Before it.\n\nAfter it."
 
 
+@pytest.mark.parametrize("line", ["PIN: ~~4821~~ 9912", f"Password: ~~{PASSWORD}~~", f"~~Old~~{TOKENS[1]}"])
+def test_striking_through_does_not_hide_a_secret_from_the_rules(line):
+    assert shared(f"Before it.\n\n{line}") == "Before it."
+
+
 def test_a_list_loses_only_the_item_with_what_is_under_it():
     text = f"- Host: db\n- Password: {PASSWORD}\n  or the old one\n  - with a 2 after it\n- Port: 5432"
     assert shared(text) == "- Host: db\n\n- Port: 5432"

@@ -23,6 +23,7 @@ _GROUPS: tuple[tuple[Rule, ...], ...] = (
 )
 _UNSEEN = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
 _DASH = re.compile(r"[\u2010-\u2015\u2212]")
+_STRUCK = re.compile(r"~~([^~\n]++)~~")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 # Normalizing is quadratic in a run of accents, so it is done in pieces.
 _PIECE = re.compile(r"(?s).{1,500}\S{0,30}")
@@ -50,6 +51,7 @@ def _plain(text: str) -> str:
         text = "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
         text = _DASH.sub("-", _UNSEEN.sub("", text)).replace("’", "'")
         text = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
+    text = _STRUCK.sub(r" \1 ", text)
     return text.replace("\\_", "_").replace("\\-", "-").replace("&nbsp;", " ").replace("**", "")
 
 
