@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from arp_desktop.errors import Problem
+from arp_desktop.notes.document import without_held
 from arp_desktop.notes.readers import limits, read_document
 from tests.support.documents import pdf_file, pdf_lines, pdf_text
 
@@ -46,6 +47,83 @@ def test_lines_become_headings_paragraphs_lists_and_tables():
     ]
     assert (document.title, document.names, document.findings) == ("Travel policy", ("Plan",), ())
     assert document.created_at == datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp()
+
+
+def cells(*placed):
+    return "".join(pdf_text(text, x=72 + 140 * column, y=y) for text, column, y in placed)
+
+
+HEADER = cells(("System", 0, 700), ("User", 1, 700), ("Password", 2, 700))
+LAST_ROW = cells(("Door", 0, 640), ("anna", 1, 640), ("none", 2, 640))
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        pytest.param(
+            cells(("Printer on the", 0, 680), ("Top floor", 0, 666), ("root", 1, 680), ("?", 2, 680)),
+            "| Printer on the Top floor | root | ? |",
+            id="first cell wraps",
+        ),
+        pytest.param(
+            cells(("Printer", 0, 680), ("root or", 1, 680), ("Admin", 1, 666), ("?", 2, 680)),
+            "| Printer | root or Admin | ? |",
+            id="middle cell wraps",
+        ),
+        pytest.param(
+            cells(("Printer on the", 0, 680), ("Top floor", 0, 668), ("root", 1, 674), ("?", 2, 674)),
+            "| Printer on the Top floor | root | ? |",
+            id="centred",
+        ),
+        pytest.param(cells(("Printer", 0, 680), ("?", 2, 680)), "| Printer |  | ? |", id="empty cell"),
+        pytest.param(
+            cells(("1", 0, 680), ("root", 1, 680), ("?", 2, 680)), "| 1 | root | ? |", id="numbered"
+        ),
+        pytest.param(
+            cells(("Offices", 0, 684), ("Printer", 0, 668), ("root", 1, 668), ("?", 2, 668)),
+            "| Offices |  |  |\n| Printer | root | ? |",
+            id="under a group's name",
+        ),
+        pytest.param(
+            cells(("Printer", 0, 680), ("root or the one who set it up", 1, 680), ("?", 2.02, 680))
+            + "349 676 0.5 16 re f ",
+            "| Printer | root or the one who set it up | ? |",
+            id="parted only by a rule",
+        ),
+    ],
+)
+def test_a_tables_cells_stay_under_their_columns_names(row, expected):
+    password = "Gl4cier" + "!moss"
+    document = read(HEADER + row.replace("?", password) + LAST_ROW)
+    assert document.visible == (
+        f"| System | User | Password |\n| --- | --- | --- |\n{expected}\n| Door | anna | none |"
+    ).replace("?", password)
+    assert password not in without_held(document.visible, document.findings)
+
+
+def test_two_columns_of_text_are_no_table():
+    page = cells(("We ship in", 0, 700), ("early May.", 0, 686), ("Then we", 2, 700), ("rest.", 2, 686))
+    assert read(page).visible == "We ship in early May.\n\nThen we rest."
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 800 0 cm", "-1 0 0 -1 612 792 cm"])
+def test_a_page_that_is_turned_reads_in_order(rotation, turn):
+    lines = pdf_lines("The launch is in May and", "all of the team will", "be there for it.")
+    document = read(f"{turn} {lines}", page_entries=f"/Rotate {rotation}")
+    assert document.visible == "The launch is in May and all of the team will be there for it."
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        pytest.param("104 703 m 133 703 l S", "Due in ~~May 2~~ June", id="through words"),
+        pytest.param("104 698 m 133 698 l S", "Due in May 2 June", id="under them"),
+        pytest.param("50 703 m 550 703 l S", "Due in May 2 June", id="across the page"),
+    ],
+)
+def test_words_that_are_struck_through_are_marked_so(rule, expected):
+    assert read(pdf_text("Due in ", x=70) + pdf_text("May 2 June", x=104) + rule).visible == expected
 
 
 def test_running_footers_go_but_each_pages_own_figures_stay():
@@ -161,6 +239,7 @@ XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><r:RDF xmlns:r="http://www.w3.org/1
         ("", {"properties": {"/Keywords": "launch, confidential"}}),
         ("", {"properties": {"/MSIP_Label_1_Name": "Highly Confidential"}}),
         ("", {"xmp": XMP}),
+        ("", {"xmp": XMP, "password": ""}),
         ("", {"page_entries": "/Annots [<< /Subtype /Stamp /Name /SBConfidential /Rect [0 0 9 9] >>]"}),
     ],
 )

@@ -15,7 +15,8 @@ from pypdf import PdfReader
 
 from arp_desktop.notes.document import Document, Finding, on_note
 from arp_desktop.notes.marks import marks_in_text
-from arp_desktop.notes.readers import limits, pdf_layout, rendered
+from arp_desktop.notes.readers import limits, pdf_layout, pdf_tables, rendered
+from arp_desktop.notes.readers.pdf_rules import mark_by_rules
 from arp_desktop.notes.readers.pdf_sight import Box, characters_of
 
 _LOCKED = (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY)
@@ -25,6 +26,7 @@ def read_pdf(data: bytes, name: str) -> Document:
     try:
         with closing(pypdfium2.PdfDocument(data)) as pdf:
             pages, watermarks, comments = _read_pages(pdf)
+            unlocked = _unlocked(pdf) or data
     except pypdfium2.PdfiumError as error:
         raise limits.refusal(
             "is encrypted" if error.err_code in _LOCKED else "is broken, or is not a PDF"
@@ -32,15 +34,16 @@ def read_pdf(data: bytes, name: str) -> Document:
     if not any(pages):
         raise limits.refusal("is a scan, or has no text that a reader can see")
     bodies, edges = pdf_layout.without_margins(pages)
+    lines = list(pdf_tables.with_whole_rows([line for body in bodies for line in body]))
 
     findings: list[Finding] = [mark for comment in comments for mark in marks_in_text(comment)]
     try:
-        properties, created_at = _properties(PdfReader(BytesIO(data)))
+        properties, created_at = _properties(PdfReader(BytesIO(unlocked)))
     except Exception:  # pypdf raises anything at a broken file.
         properties, created_at = [], None
         findings.append(on_note("has properties that cannot be read, and may mark it private"))
     return rendered.document_of(
-        rendered.join(pdf_layout.blocks_of(bodies)),
+        rendered.join(pdf_layout.blocks_of(lines)),
         name,
         properties=properties,
         margins=[*watermarks, *(edge for edge in edges if not edge.endswith("."))],
@@ -57,12 +60,21 @@ def _read_pages(pdf: Any) -> tuple[list[list[pdf_layout.Line]], list[str], list[
         with closing(page):
             redactions, said = _annotations(page)
             characters = characters_of(page, redactions)
+            mark_by_rules(page, characters)
         limits.check_characters(count := count + len(characters))
         comments += said
         slanted = filter(pdf_layout.is_slanted, characters)
         watermarks.append("".join(" " * each.follows_space + each.text for each in slanted))
         pages.append(pdf_layout.lines_of([each for each in characters if not pdf_layout.is_slanted(each)]))
     return pages, watermarks, comments
+
+
+def _unlocked(pdf: Any) -> bytes | None:
+    """A copy of a file that is locked against changes. pypdf would decrypt even what was left readable."""
+    if pdfium.FPDF_GetSecurityHandlerRevision(pdf) < 0:
+        return None
+    pdf.save(copy := BytesIO(), flags=pdfium.FPDF_REMOVE_SECURITY)
+    return copy.getvalue()
 
 
 def _annotations(page: Any) -> tuple[list[Box], list[str]]:

@@ -28,6 +28,8 @@ class Line(NamedTuple):
     baseline: float
     points: float
     is_bold: bool
+    # The left, right and baseline of each part between tabs.
+    places: tuple[tuple[float, float, float], ...]
 
 
 def is_slanted(character: Character) -> bool:
@@ -59,30 +61,42 @@ def _is_raised(character: Character, last: Character) -> bool:
 def _line(characters: list[Character]) -> Line:
     extents = list(map(_extent, characters))
     text, last = "", characters[0]
+    parts: list[list[tuple[float, float, float]]] = [[]]
     for each, (start, end), (last_start, last_end) in zip(
         characters, extents, [extents[0], *extents], strict=False
     ):
-        if max(start - last_end, last_start - end) > 1.5 * each.run.points and each.is_seen:
+        is_apart = max(start - last_end, last_start - end) > 1.5 * each.run.points
+        if each.is_seen and (is_apart or (each.opens_cell and start > last_end)):
             text += "\t"
+            parts.append([])
         elif each.follows_space:
             text += " "
         if each.is_seen and text[-1:].isdigit() and _is_raised(each, last):
             text += rendered.raised(each.text)
+        elif each.is_seen and each.is_struck:
+            text += f"~~{each.text}~~"
         else:
             text += each.text if each.is_seen else "\0"
+        parts[-1].append((start, end, each.baseline))
         last = each
+    if any(each.is_struck for each in characters):
+        text = text.replace("~~~~", "").replace("~~ ~~", " ")
     # What is left of a half-covered word or number must not pass for the whole.
     text = re.sub(r"(?<!\S)\0+(?!\S) ?", "", text)
     text = re.sub("\0+", "…", text).strip()
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    if marker := _BULLET.match(text) or _NUMBERING.match(text):
+    # In a table's row, a number is the first cell.
+    if marker := _BULLET.match(text) or (text.count("\t") < 2 and _NUMBERING.match(text)):
         text = ("- " if marker.re is _BULLET else f"{marker[0].strip()} ") + text[marker.end() :].lstrip()
     seen = sorted((each for each in characters if each.is_seen), key=lambda each: each.run.points)
     typical = seen[len(seen) // 2]
     left, right = min(extents)[0], max(extents)[1]
     is_bold = all(each.run.is_bold for each in seen)
-    return Line(text, left, right, typical.baseline, round(typical.run.points, 1), is_bold)
+    # The tab after a bullet, or after unseen text that opened the line, is gone.
+    kept = parts[-text.count("\t") - 1 :]
+    places = tuple((min(part)[0], max(part)[1], part[len(part) // 2][2]) for part in kept)
+    return Line(text, left, right, typical.baseline, round(typical.run.points, 1), is_bold, places)
 
 
 def without_margins(pages: list[list[Line]]) -> tuple[list[list[Line]], list[str]]:
@@ -120,8 +134,7 @@ def _edges(page: list[Line]) -> list[Line]:
     return found
 
 
-def blocks_of(pages: list[list[Line]]) -> Iterator[str]:
-    lines = [line for page in pages for line in page]
+def blocks_of(lines: list[Line]) -> Iterator[str]:
     if not lines:
         return
     sizes: Counter[float] = Counter()
@@ -129,10 +142,10 @@ def blocks_of(pages: list[list[Line]]) -> Iterator[str]:
         sizes[line.points] += len(line.text)
     body = sizes.most_common(1)[0][0]
     larger = sorted((size for size in sizes if size > 1.12 * body), reverse=True)
-    words = set(re.findall(r"\w+(?:-\w+)*", " ".join(line.text for line in lines).lower()))
+    words = words_in(lines)
 
     for is_table, group in groupby(_paragraphs(lines), key=lambda each: "\t" in each[0].text):
-        texts = [(_rejoined(each, words), each[0]) for each in group]
+        texts = [(rejoined(each, words), each[0]) for each in group]
         if is_table and len(texts) > 1:
             yield rendered.table(text.split("\t") for text, _ in texts)
             continue
@@ -189,7 +202,11 @@ def _continues(last: Line, line: Line, spacing: float, right: float) -> bool:
     return last.right + (line.right - line.left) * first_word / max(len(line.text), 1) > right
 
 
-def _rejoined(lines: list[Line], words: set[str]) -> str:
+def words_in(lines: list[Line]) -> set[str]:
+    return set(re.findall(r"\w+(?:-\w+)*", " ".join(line.text for line in lines).lower()))
+
+
+def rejoined(lines: list[Line], words: set[str]) -> str:
     """`words` are the document's own, which tell a split word from one with a hyphen."""
     pieces = [lines[0].text]
     for last, line in pairwise(lines):

@@ -6,7 +6,7 @@ we draw the page with and without it: a character is seen if that changes the pi
 
 import ctypes
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import sub
@@ -52,6 +52,8 @@ class Character:
     baseline: float
     follows_space: bool
     is_seen: bool = False
+    is_struck: bool = False
+    opens_cell: bool = False
 
 
 def characters_of(page: Any, redactions: list[Box]) -> list[Character]:
@@ -59,7 +61,7 @@ def characters_of(page: Any, redactions: list[Box]) -> list[Character]:
     text_objects = list(page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT]))
     for each_object in text_objects:
         _drop_actual_words(each_object.raw)
-    characters, runs = _extract(page.get_textpage())
+    characters, runs = _extract_upright(page)
     if not characters:
         return []
     # Some programs embolden text by drawing it again. PDFium extracts it once, and the copies would mask it.
@@ -92,6 +94,16 @@ def _drop_actual_words(text_object: Any) -> None:
             has_words = len(text) > _LONGEST_LIGATURE and min(text) < _END_OF_ALPHABETS
             if has_words or size.value > ctypes.sizeof(buffer):
                 pdfium.FPDFPageObjMark_RemoveParam(text_object, mark, b"ActualText")
+
+
+def _extract_upright(page: Any) -> tuple[list[Character], dict[int, Run]]:
+    """PDFium orders text as the page is shown, and so shuffles the lines of one that is sideways."""
+    characters, runs = _extract(page.get_textpage())
+    turns = Counter(round(math.atan2(each.run.sin, each.run.cos) / (math.pi / 2)) % 4 for each in characters)
+    if turns and (upright := 90 * turns.most_common(1)[0][0]) != page.get_rotation():
+        page.set_rotation(upright)
+        return _extract(page.get_textpage())
+    return characters, runs
 
 
 def _extract(text_page: Any) -> tuple[list[Character], dict[int, Run]]:
