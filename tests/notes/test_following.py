@@ -102,7 +102,7 @@ async def test_all_that_is_left_out_is_named_with_its_reason(stage, folder):
         "~$Plan.docx": "is a backup or a copy",
         "node_modules/": "holds other people's or generated files",
         ".Away.md.icloud": "is in iCloud, and not downloaded to this computer",
-        "Slides.key": "is not Markdown, text, PDF, Word or HTML",
+        "Slides.key": "is not Markdown, text, PDF, HTML or Word (.docx)",
         "Journal/": "is listed in .arpignore",
         "notes/salaries.MD": "is listed in .arpignore",
     }

@@ -102,16 +102,18 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="looks in /proc, o
 async def test_each_file_has_its_outcome_in_order(make_reader, note, tmp_path):
     tea, same = note("Tea.md", "Green tea."), note("same.md", "As before.")
     latin, large = note("latin.txt", b"caf\xe9 au lait"), note("large.md", b"x" * (limits.MAX_TEXT_BYTES + 1))
+    rich = note("rich.txt", rb"{\rtf1\ansi Green {\v hidden} tea.}")
     gone = (str(tmp_path.resolve() / "gone.md"), "")
     known = (same[0], hashlib.sha256(b"As before.").hexdigest())
 
-    read, *others = await make_reader().read([tea, known, latin, large, gone])
+    read, *others = await make_reader().read([tea, known, latin, rich, large, gone])
 
     assert (read.document.title, read.document.visible) == ("Tea", "Green tea.")
     assert (read.digest, read.stamp) == (hashlib.sha256(b"Green tea.").hexdigest(), stamp_of(tea))
     assert others == [
         Unchanged(stamp_of(same)),
         Unreadable("is not UTF-8 or UTF-16 text, or is cut short", stamp_of(latin)),
+        Unreadable("is rich text (RTF): save it as plain text or .docx", stamp_of(rich)),
         Unreadable("is larger than 8 MiB", stamp_of(large)),
         Unreadable("cannot be read: No such file or directory", None),
     ]

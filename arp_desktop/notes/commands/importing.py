@@ -30,7 +30,7 @@ from arp_desktop.notes.intake import FORGOTTEN, IncomingFile, Intake, StaysForgo
 from arp_desktop.notes.labels import hint_for, relabelled
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.notebook import Notebook
-from arp_desktop.notes.readers import SUFFIXES
+from arp_desktop.notes.readers import KINDS, SUFFIXES
 from arp_desktop.notes.readers.process import FileRead, Outcome, Unreadable
 from arp_desktop.notes.record import Record, Screened, origin_of
 from arp_desktop.notes.storage import MANY_FILES
@@ -41,7 +41,6 @@ from arp_desktop.wording import storable
 
 _CANNOT = "import files into it"
 _LONGEST_WAIT_S = 0.25
-_KINDS = "Markdown, text, PDF, Word or HTML"
 _FOLLOWED = "is in a followed folder, and so a note already"
 
 
@@ -221,7 +220,7 @@ def _kept_private(note: Record) -> Record:
 
 def _nothing_to_import(found: _Files) -> Problem:
     reasons = (storable(f"{path} {why}.") for path, why in (found.unreadable | found.left_out).items())
-    return Problem(f"There are no {_KINDS} files to import there.", next(reasons, ""), code="bad_note")
+    return Problem(f"There are no {KINDS} files to import there.", next(reasons, ""), code="bad_note")
 
 
 @handler()
@@ -269,7 +268,7 @@ def _add_one(chosen: _Files, typed: Path) -> None:
     elif path.suffix.lower() in SUFFIXES:
         chosen.files[str(path)] = ()
     else:
-        raise Problem(f"{typed} is not a {_KINDS} file.", "Check the ending of its name.", code="bad_note")
+        raise Problem(f"{typed} is not a {KINDS} file.", "Check the ending of its name.", code="bad_note")
 
 
 def _add_several(chosen: _Files, paths: Sequence[Path]) -> None:

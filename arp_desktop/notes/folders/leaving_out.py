@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
-from arp_desktop.notes.readers import SUFFIXES
+from arp_desktop.notes.readers import KINDS, SUFFIXES
 
 HIDDEN = "is hidden"
 LINK = "is a link"
@@ -61,7 +61,7 @@ def why_no_note(name: str, beside: Collection[str]) -> str | None:
     if _BACKUP_START.match(lowered) or _BACKUP_END.search(lowered):
         return _BACKUP
     if dot + ending not in SUFFIXES:
-        return "is not Markdown, text, PDF, Word or HTML"
+        return f"is not {KINDS}"
     if _CONFLICT_NAME.search(stem):
         return _CONFLICT
     if _MAY_BE_COPY.search(stem):

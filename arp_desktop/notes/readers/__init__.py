@@ -31,6 +31,9 @@ def _read_text(data: bytes, name: str) -> Document:
         raise limits.refusal("is not UTF-8 or UTF-16 text, or is cut short") from None
     if "\0" in text:
         raise limits.refusal("is not plain text")
+    # TextEdit and WordPad save it under any name, and its markup holds comments and deleted text.
+    if text.startswith("{\\rtf"):
+        raise limits.refusal("is rich text (RTF): save it as plain text or .docx")
     limits.check_characters(len(text))
     return read_text(text, name)
 
@@ -62,6 +65,7 @@ _FORMATS = {
     ".docx": Format(_read_word, limits.MAX_DOCUMENT_BYTES),
 }
 SUFFIXES = frozenset(_FORMATS)
+KINDS = "Markdown, text, PDF, HTML or Word (.docx)"
 _QUICK_BYTES = 256 * 1024
 
 
@@ -69,7 +73,7 @@ def format_of(name: str) -> Format:
     try:
         return _FORMATS[os.path.splitext(name)[1].lower()]  # noqa: PTH122
     except KeyError:
-        raise Problem("is not Markdown, text, PDF, Word or HTML", code="bad_note") from None
+        raise Problem(f"is not {KINDS}", code="bad_note") from None
 
 
 def may_take_long(name: str, size: int) -> bool:

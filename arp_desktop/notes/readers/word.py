@@ -74,6 +74,8 @@ def is_on(switch: Element | None) -> bool:
 
 
 _HEX = re.compile(r"[0-9a-fA-F]{6}")
+# In half points, unless it has a unit.
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)(pt)?")
 _HIGHLIGHTS = {
     "black": "000000",
     "white": "FFFFFF",
@@ -144,7 +146,8 @@ def is_seen(look: dict[str, Element], ground: Colour) -> bool:
     if is_on(look.get("vanish")) or "del" in look or "moveFrom" in look:
         return False
     values = {tag: look[tag].get("val", "") for tag in ("sz", "color", "highlight") if tag in look}
-    if values.get("sz", "").isdecimal() and int(values["sz"]) / 2 < MIN_POINTS:
+    size = _SIZE.fullmatch(values.get("sz", ""))
+    if size and float(size[1]) / (1 if size[2] else 2) < MIN_POINTS:
         return False
     ink = colour_of(values.get("color"))
     if cover := colour_of(_HIGHLIGHTS.get(values.get("highlight", ""))) or _fill(look.get("shd")):
@@ -226,8 +229,11 @@ def _properties(parts: Parts) -> Iterator[tuple[str, str]]:
     for part in parts.related("", *_PROPERTY_PARTS):
         for each in part:
             key = each.get("name") or each.tag.replace("contentStatus", "status")
+            value = "".join(each.itertext()).strip()
+            if key == "keywords" and not re.search("[,;]", value):  # LibreOffice parts them with spaces.
+                yield from ((key, word) for word in value.split())
             if key != "ShareDoc":  # LibreOffice copies this here. It is about editing together.
-                yield key, "".join(each.itertext()).strip()
+                yield key, value
 
 
 def _has_unnamed_label(parts: Parts, properties: list[tuple[str, str]]) -> bool:
