@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes import store, traces
+from arp_desktop.notes import gaps, store, traces
 from arp_desktop.notes.document import Document, Finding, Kind, digest, on_note
 from arp_desktop.notes.files import has_digest
 from arp_desktop.notes.folders.leaving_out import numbered_original
@@ -103,7 +103,10 @@ class Intake:
         if not certain:
             record = record.with_details(labelling=record.details.labelling.only_narrowing(), released=())
         self._claimed |= {record.source_path, record.id or 0}
-        if doubts := _doubts(db, record, _newly_resembled(db, incoming, earlier, signs)):
+        others = _newly_resembled(db, incoming, earlier, signs)
+        if not earlier:
+            others |= gaps.that_may_be(db, incoming.path, incoming.read.stamp.modified_ns / 1e9)
+        if doubts := _doubts(db, record, others):
             record = record.with_details(doubts=tuple(dict.fromkeys((*record.details.doubts, *doubts))))
         return Taken(before, record)
 

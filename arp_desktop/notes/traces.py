@@ -5,6 +5,7 @@ The owner's retags and forgettings belong to a note, and a file carries nothing 
 
 import heapq
 import json
+import os
 import re
 import sqlite3
 import zlib
@@ -12,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from enum import IntEnum
 from hashlib import blake2s
+from pathlib import Path
 
 from arp_desktop.notes.record import File
 
@@ -29,6 +31,8 @@ class Sign(IntEnum):
     PATH = 1
     BYTES = 2
     WORDING = 3
+    # It is somewhere below the same folder: see gaps.py.
+    FOLDER = 4
 
 
 def leave(db: sqlite3.Connection, note: int, file: File, wording: Collection[int]) -> None:
@@ -36,6 +40,19 @@ def leave(db: sqlite3.Connection, note: int, file: File, wording: Collection[int
     db.execute("DELETE FROM traces WHERE note = ? AND sign = ?", (note, Sign.WORDING))
     rows = [*_exact(file), *((Sign.WORDING, each) for each in wording)]
     db.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", [(*row, note) for row in rows])
+
+
+def leave_folders(db: sqlite3.Connection, note: int, folders: Collection[str]) -> None:
+    rows = [(Sign.FOLDER, _hashed(os.fsencode(folder)), note) for folder in folders]
+    db.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", rows)
+
+
+def in_folders_above(db: sqlite3.Connection, path: str) -> list[int]:
+    if not db.execute("SELECT 1 FROM traces WHERE sign = ? LIMIT 1", (Sign.FOLDER,)).fetchone():
+        return []
+    hashes = json.dumps([_hashed(os.fsencode(folder)) for folder in Path(path).parents])
+    query = "SELECT note FROM json_each(?) CROSS JOIN traces ON sign = ? AND hash = value"
+    return [note for (note,) in db.execute(query, (hashes, Sign.FOLDER))]
 
 
 def copy(source: sqlite3.Connection, note: int, target: sqlite3.Connection, as_note: int) -> None:
@@ -102,4 +119,8 @@ def _phrases(text: str) -> set[int]:
 
 def _exact(file: File) -> list[tuple[Sign, int]]:
     values = ((Sign.PATH, file.raw_path), (Sign.BYTES, file.digest.encode()))
-    return [(sign, int.from_bytes(blake2s(value, digest_size=7).digest())) for sign, value in values if value]
+    return [(sign, _hashed(value)) for sign, value in values if value]
+
+
+def _hashed(value: bytes) -> int:
+    return int.from_bytes(blake2s(value, digest_size=7).digest())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from arp_desktop.notes import store
+from arp_desktop.notes import gaps, store
 from arp_desktop.notes.document import Finding, on_note
 from arp_desktop.notes.folders import leaving_out
 from arp_desktop.notes.marks import marks_in_folders
@@ -43,6 +43,8 @@ def _by_todays_rules(note: Record) -> Record:
 
 
 async def _screen_version_1(storage: Storage) -> None:
+    if await storage.database.scan(partial(store.unscreened, limit=1)):
+        await storage.database.write_off_loop(gaps.record_gaps)
     while True:
         async with storage.changing:
             if not (notes := await storage.database.scan(partial(store.unscreened, limit=STEP))):

@@ -1,13 +1,18 @@
 """A home that release 0.1.0 wrote."""
 
 import json
+import os
+import time
 from contextlib import asynccontextmanager
 
 import msgspec
 import pytest
 
-from arp_desktop.control.notes import Forget, ImportNotes, ListNotes, Relabel
+from arp_desktop.control.notes import Forget, ImportNotes, ListNotes, NoteFilter, Relabel
+from arp_desktop.notes.notebook import Notebook
+from arp_desktop.notes.store import MIGRATIONS
 from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.store.database import Database
 from tests.support.disk import files_with
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage
 from tests.support.notes import follow, found, listed, write
@@ -19,6 +24,7 @@ FILES = {
     "gone.md": "Roses have gone %% with a comment %%",
     "setup.md": "Roses have a xylophone\n\nPassword: tr0ub4dor&3-quince",
     "retagged.md": "Roses were made private",
+    "forgotten.md": "Roses were forgotten",
     "guarded.md": "Roses were made confidential",
     "Private/diary.md": "Roses are in a private folder",
     "node_modules/a/README.md": "Roses are vendored",
@@ -42,6 +48,7 @@ async def main(place, folder):
         ids = {note.text: note.id for note in (await run(ListNotes(""))).notes}
         await run(Retag("", (ids["Roses were made private"],), Relabel(private=True)))
         await run(Retag("", (ids["Roses were made confidential"],), Relabel(tier="confidential")))
+        await run(Forget("", (ids["Roses were forgotten"],)))
         await run(Remember("", "Roses are typed", project="alpha", tags=("Zoë",), tier="public"))
         await stage.ask({"text": "Roses, says a peer"})
         assert "quince" in str(await stage.ask(search(query="roses", limit=50)))
@@ -97,11 +104,46 @@ async def test_it_opens_whole_and_its_notes_are_held_like_new_ones(tmp_path, old
 
 
 @pytest.mark.parametrize("again", ["import", "follow"])
-async def test_its_retags_survive_and_no_note_is_doubled(tmp_path, folder, old, again):
+async def test_its_retags_survive_and_what_it_forgot_is_held(tmp_path, folder, old, again):
     async with upgraded(tmp_path, old) as stage:
+        await listed(stage)
+        write(folder, {"later.md": "Roses are written later"})
+        os.utime(folder / "later.md", (time.time() + 1,) * 2)
         if again == "follow":
             await follow(stage, folder)
         else:
             await stage.host.run(ImportNotes("", (str(folder),), Relabel(project="alpha")))
-        assert sorted(await found(stage, "roses", limit=50)) == SHARED[:-1]
-        assert (await stage.host.run(ListNotes(""))).total == len(old["notes"])
+        shared = sorted([*SHARED[:-1], "Roses are written later"])
+        assert sorted(await found(stage, "roses", limit=50)) == shared
+        assert (await stage.host.run(ListNotes(""))).total == len(old["notes"]) + 2
+        assert "forgot" in (await listed(stage, held=True))["forgotten"].held[0].reason
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "held"),
+    [
+        ((), set()),
+        (("a/1.md",), {"1"}),
+        (("b/3.md", "b/4.md"), {"3", "4", "unimported"}),
+        (("c/6.md",), {"6"}),
+    ],
+)
+async def test_only_files_near_a_forgotten_one_are_held(tmp_path, folder, forgotten, held):
+    imported = ["a/1.md", "a/2.md", "b/3.md", "b/4.md", "c/5.md", "c/6.md"]
+    write(folder, {name: f"Roses in {name}" for name in (*imported, "d/unimported.md")})
+    database = Database(tmp_path / "notes.db", MIGRATIONS[:1])
+    insert = """INSERT INTO notes (source_path, project, tier, tags, created_at, origin, text)
+        VALUES (?1, 'alpha', 'internal', '[]', 0, ?2, 'Roses in ' || ?1)"""
+    await database.write(
+        lambda db: db.executemany(insert, [(name, (folder / name).as_uri()) for name in imported]).close()
+    )
+    await database.write(
+        lambda db: db.executemany("DELETE FROM notes WHERE source_path = ?", zip(forgotten)).close()
+    )
+    await database.close()
+    notebook = Notebook(tmp_path)
+    try:
+        await (await notebook.follow(str(folder), "alpha", {})).first_look()
+        assert {note.title for note in (await notebook.page(NoteFilter(held=True), 0, 10)).notes} == held
+    finally:
+        await notebook.close()
