@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import time
-from io import BufferedReader
+from io import BufferedReader, FileIO
 from typing import NamedTuple
 
 import msgspec
@@ -41,7 +41,10 @@ class Content(NamedTuple):
 def read_content(path: str, max_bytes: int) -> Content:
     """Raises a Problem whose cause goes on from the file's name, as in "cannot be read: …"."""
     try:
-        with _open_without_links(path) as file:
+        # `path` is resolved, so a link anywhere in it was put there later, and may lead out of its folder.
+        if os.path.realpath(path) != path:
+            raise OSError(0, "a link has taken its place")
+        with _open_ordinary(path) as file:
             stamp = Stamp.of(os.fstat(file.fileno()))
             data = file.read(max_bytes + 1) if stamp.size <= max_bytes else b""
     except OSError as error:
@@ -53,7 +56,7 @@ def read_content(path: str, max_bytes: int) -> Content:
 
 def has_digest(path: str, size: int, digest: str) -> bool:
     try:
-        with _open_without_links(path) as file:
+        with _open_ordinary(path) as file:
             return hashlib.sha256(file.read(size + 1)).hexdigest() == digest
     except OSError:
         return False
@@ -76,12 +79,9 @@ def was_just_written(path: str) -> bool:
     return any(0 <= time.time() - written < REST_S for written in (status.st_mtime, status.st_ctime))
 
 
-def _open_without_links(path: str) -> BufferedReader:
-    """`path` is resolved, so a link anywhere in it was put there later, and may lead out of its folder."""
-    if os.path.realpath(path) != path:
-        raise OSError(0, "a link has taken its place")
+def _open_ordinary(path: str) -> BufferedReader:
     descriptor = os.open(path, _OPEN_FLAGS)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(0, "it is not an ordinary file")
-    return os.fdopen(descriptor, "rb")
+    return BufferedReader(FileIO(descriptor))

@@ -47,7 +47,7 @@ class NotebookSource:
     async def current(self, paths: Collection[str]) -> Mapping[str, tuple[NoteRef, EffectiveLabels]]:
         notes = store.by_source_path(self._database.reader, paths)
         if any(note.folder for note in notes):
-            fresh = await asyncio.to_thread(list, filter(self._is_fresh, notes))
+            fresh = await asyncio.to_thread(self._fresh, notes)
             vouched = {note.id: note.details.file for note in fresh}
             # Read once more, for a retag that was made while the files were checked.
             notes = store.by_source_path(self._database.reader, paths)
@@ -65,7 +65,7 @@ class NotebookSource:
                 for n in store.by_source_path(db, [request.source_path])
                 if n.labels.project == request.project
             ]
-            fresh = [self._notebook.screened(note) for note in notes if self._is_ready(note)]
+            fresh = [self._notebook.screened(note) for note in self._ready(notes)]
             passages = [_passage(each, access, each.shareable) for each in fresh]
             return _Look(Found(passages, len(notes) - len(fresh)), [] if fresh else notes)
         tags, limit = tags_and_limit(request)
@@ -76,7 +76,7 @@ class NotebookSource:
         matches = search.best_passages(db, asked, limit=limit, reorder=reorder, unredacted=unredacted)
         withheld = search.count_withheld(db, asked)
         notes = store.by_id(db, dict.fromkeys(match.note for match in matches))
-        screened = {note.id: self._notebook.screened(note) for note in notes if self._is_ready(note)}
+        screened = {note.id: self._notebook.screened(note) for note in self._ready(notes)}
         passages = [
             _passage(note, access, match.text, match.heading, match.position)
             for match in matches
@@ -85,14 +85,13 @@ class NotebookSource:
         stale = [note for note in notes if note.id not in screened]
         return _Look(Found(passages, withheld + len(stale)), stale)
 
-    def _is_ready(self, note: Record) -> bool:
-        return self._is_fresh(note) and not _was_just_written(note)
+    def _ready(self, notes: Sequence[Record]) -> list[Record]:
+        return [note for note in self._fresh(notes) if not _was_just_written(note)]
 
-    def _is_fresh(self, note: Record) -> bool:
-        if note.folder is None:
-            return True
-        follower = self._notebook.followers.get(note.folder)
-        return follower is not None and follower.vouches_for(note)
+    def _fresh(self, notes: Sequence[Record]) -> list[Record]:
+        followers = list(self._notebook.followers.values())
+        followed = [note for follower in followers for note in follower.unchanged(notes)]
+        return [note for note in notes if note.folder is None] + followed
 
     async def _read_again(self, stale: Sequence[Record]) -> None:
         followers = [

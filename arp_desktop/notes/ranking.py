@@ -82,9 +82,10 @@ class Rows:
     def has(self, rowid: int, condition: str) -> bool:
         return bool(self._rowids(condition, f"WHERE rowid = {rowid}"))
 
-    def count(self, condition: str, most: int = -1) -> int:
-        query = f"SELECT count(*) FROM (SELECT 1 FROM {self._index.table}(?) LIMIT ?)"
-        return int(self._db.execute(query, (self._narrowed(condition), most)).fetchone()[0])
+    def count(self, condition: str, most: int | None = None) -> int:
+        rows = f"{self._index.table}(?)"
+        query = f"SELECT count(*) FROM {rows if most is None else f'(SELECT 1 FROM {rows} LIMIT {most})'}"
+        return int(self._db.execute(query, (self._narrowed(condition),)).fetchone()[0])
 
     def _words(self, question: Sequence[Sequence[str]]) -> list[_Word]:
         """Those that some row has, the rarest first."""

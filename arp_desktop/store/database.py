@@ -101,7 +101,7 @@ class Database:
                 self._scanner.executescript("PRAGMA shrink_memory")  # It also ends the transaction.
                 self._scanning.release()
 
-        scan = asyncio.ensure_future(asyncio.to_thread(run))
+        scan = asyncio.get_running_loop().run_in_executor(None, run)
         self._scans.add(scan)
         scan.add_done_callback(self._scans.discard)
         try:

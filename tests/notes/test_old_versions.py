@@ -113,21 +113,31 @@ async def test_a_waiting_answer_leaves_only_on_the_terms_it_was_made_under(stage
     assert is_denial(await stage.answer(thid)) == (change != "nothing")
 
 
-@pytest.mark.parametrize("change", ["a mark at its end", "ignored", "a link", "its folder's project"])
+IGNORING = {
+    "ignored": {".arpignore": "a.md"},
+    "ignored beside it": {"sub/deep/.arpignore": "/a.md"},
+    "a folder above it ignored": {".arpignore": "sub/", "sub/deep/.arpignore": "!a.md"},
+    "a list that cannot be used": {"sub/.arpignore": "x" * 300_000},
+}
+LINKED = {"the file a link": "sub/deep/a.md", "a subfolder a link": "sub", "the folder a link": ""}
+
+
+@pytest.mark.parametrize("change", ["a mark at its end", *IGNORING, *LINKED, "its folder's project"])
 async def test_a_waiting_answer_is_dropped_although_its_text_is_still_there(stage, folder, tmp_path, change):
-    write(folder, {"sub/a.md": OLD})
+    write(folder, {"sub/deep/a.md": OLD})
     await follow(stage, folder)
     await stage.pair()
     thid = await stuck(stage, search())
     match change:
         case "a mark at its end":
-            write(folder, {"sub/a.md": f"{OLD}\n\n#private"})
-        case "ignored":
-            write(folder, {".arpignore": "a.md"})
-        case "a link":
+            write(folder, {"sub/deep/a.md": f"{OLD}\n\n#private"})
+        case _ if change in IGNORING:
+            write(folder, IGNORING[change])
+        case _ if change in LINKED:
             if os.name != "posix":
                 pytest.skip("links need a privilege on Windows")
-            (folder / "sub").symlink_to((folder / "sub").rename(tmp_path / "outside"))
+            moved = folder / LINKED[change]
+            moved.symlink_to(moved.rename(tmp_path / "outside"))
         case "its folder's project":
             # As between following it anew and reading its files.
             (follower,) = stage.hosted.bridge.answerer.library.followers.values()

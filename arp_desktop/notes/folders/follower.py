@@ -7,7 +7,7 @@ import sqlite3
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Collection, Coroutine, Iterable
 from functools import partial
 
 from arp_desktop.errors import Problem
@@ -15,7 +15,7 @@ from arp_desktop.notes.files import has_digest
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.records import Folder
 from arp_desktop.notes.folders.updating import Changes, Progress, Update, changes_in
-from arp_desktop.notes.folders.walk import is_ignored, on_disk, parent_of
+from arp_desktop.notes.folders.walk import Paths, on_disk, parent_of
 from arp_desktop.notes.record import Record
 from arp_desktop.notes.storage import Storage
 
@@ -81,16 +81,19 @@ class Follower:
         if awaited := {task for path, task in self._slow.items() if path in paths or path not in earlier}:
             await asyncio.wait(awaited)
 
-    def vouches_for(self, note: Record) -> bool:
-        """Whether its file, read now, is the one that the note was made from. It blocks."""
-        file = note.details.file
-        if not file or not (path := self.folder.below(file.path)):
-            return False
-        return (
-            note.details.labelling.given.project in (None, self.folder.project_of(path))
+    def unchanged(self, notes: Iterable[Record]) -> list[Record]:
+        """Those of its notes whose file, read now, is the one that they were made from. It blocks."""
+        folder, paths = self.folder, Paths(self.folder.path)
+        return [
+            note
+            for note in notes
+            if note.folder == folder.id
+            and (file := note.details.file)
+            and (path := folder.below(file.path))
+            and note.details.labelling.given.project in (None, folder.project_of(path))
+            and paths.admit(path)
             and has_digest(file.path, file.size, file.digest)
-            and not is_ignored(self.folder.path, path)
-        )
+        ]
 
     async def _follow(self) -> None:
         self._entered = {

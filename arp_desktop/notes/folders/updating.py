@@ -15,7 +15,7 @@ from arp_desktop.notes import store
 from arp_desktop.notes.files import Stamp, has_changed
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.records import Folder, Seen
-from arp_desktop.notes.folders.walk import IGNORE_FILE, Listing, is_ignored, on_disk, parent_of, walk
+from arp_desktop.notes.folders.walk import IGNORE_FILE, Listing, Paths, on_disk, parent_of, walk
 from arp_desktop.notes.intake import FORGOTTEN, IncomingFile, Intake, StaysForgotten, reading_order
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.readers import may_take_long
@@ -150,7 +150,7 @@ class Update:
         """False if the file has moved on while it was read."""
         root = self._folder.path
         if await asyncio.to_thread(
-            lambda: has_changed(on_disk(root, path), outcome.stamp) or is_ignored(root, path)
+            lambda: has_changed(on_disk(root, path), outcome.stamp) or not Paths(root).admit(path)
         ):
             return False
         await self._take_read([path], [outcome])

@@ -6,7 +6,8 @@ import stat
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from itertools import accumulate
+from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from arp_desktop.errors import Problem
@@ -58,12 +59,25 @@ def walk(root: str, only: Collection[str] | None = None, *, start: str = "") -> 
     return listing
 
 
-def is_ignored(root: str, path: str) -> bool:
-    """By the .arpignore files as they are now. One that cannot be read may list it."""
-    try:
-        return any(ignores(each) for ignores in _ignores_above(root, path) for each in (*_above(path), path))
-    except (OSError, Problem):
-        return True
+class Paths:
+    """Checks several files at one moment. Each subfolder and its .arpignore is looked at only once."""
+
+    def __init__(self, root: str) -> None:
+        self._is_in_place = cache(lambda: os.path.realpath(root) == root)
+        self._is_link = cache(lambda path: _is_link(on_disk(root, path.rstrip("/"))))
+        self._ignores_in = cache(lambda prefix: _ignores_in(root, prefix))
+
+    def admit(self, path: str) -> bool:
+        """Whether no link is on the way to it, and no .arpignore lists it. One that cannot be read may."""
+        ignores: list[_Ignores] = []
+        try:
+            for parent, step in pairwise(("", *_above(path), path)):
+                ignores += self._ignores_in(parent)
+                if self._is_link(step) or any(listed(step) for listed in ignores):
+                    return False
+        except (OSError, Problem):
+            return False
+        return self._is_in_place()
 
 
 def on_disk(root: str, path: str) -> str:
@@ -131,7 +145,19 @@ def _why_by_status(status: os.stat_result) -> str | None:
 
 def _ignores_above(root: str, path: str) -> list[_Ignores]:
     folders = ["", *_above(path)] if path else []
-    return [_read_ignores(root, each) for each in folders if os.path.lexists(f"{root}/{each}{IGNORE_FILE}")]
+    return [ignores for prefix in folders for ignores in _ignores_in(root, prefix)]
+
+
+def _ignores_in(root: str, prefix: str) -> list[_Ignores]:
+    return [_read_ignores(root, prefix)] if os.path.lexists(f"{root}/{prefix}{IGNORE_FILE}") else []
+
+
+def _is_link(path: str) -> bool:
+    """Windows's junctions count too."""
+    try:
+        return bool(os.readlink(path))  # noqa: PTH115
+    except (OSError, ValueError):
+        return False
 
 
 def _above(path: str) -> list[str]:
