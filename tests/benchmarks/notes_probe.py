@@ -1,4 +1,7 @@
-"""Measures a real host on a folder, for `notes_search`. It runs on 0.1.0's source as well as on ours."""
+"""Measures a real host on a folder, for `notes_search`. It runs on 0.1.0's source as well as on ours.
+
+It prints a line of JSON once the folder is in, one for each line of questions that it reads, and a last one.
+"""
 
 import asyncio
 import json
@@ -38,24 +41,20 @@ async def take_in(stage, folder, how):
         await stage.host.run(notes.ImportNotes("", (str(each),), labels))
 
 
-async def searches(stage, questions):
-    async def peer(project, question):
-        assert (await stage.ask(search(project, question), connection_id=f"conn_{project}"))["ok"]
+async def searches(stage, project, questions):
+    """By the peer who has that project or, with none, by the owner."""
+    times = []
+    for question in questions:
+        with timed(times):
+            if project:
+                assert (await stage.ask(search(project, question), connection_id=f"conn_{project}"))["ok"]
+            else:
+                await stage.host.run(notes.ListNotes("", notes.NoteFilter(query=question)))
+    return times
 
-    askers = {
-        "peer, large project": lambda question: peer("alpha", question),
-        "peer, small project": lambda question: peer("small", question),
-        "owner": lambda question: stage.host.run(notes.ListNotes("", notes.NoteFilter(query=question))),
-    }
-    figures = {}
-    for who, ask in askers.items():
-        for kind, some in questions.items():
-            times = []
-            for question in some:
-                with timed(times):
-                    await ask(question)
-            figures[f"{who}: {kind}"] = medians(times)
-    return figures
+
+def say(value):
+    print(json.dumps(value), flush=True)
 
 
 async def idle():
@@ -75,7 +74,7 @@ async def starts(stage):
     return medians(times)
 
 
-async def main(folder, how, questions, scratch):
+async def main(folder, how, scratch):
     async with Stage(scratch) as stage:
         for project in PROJECTS:
             await stage.pair({"notes.search": {"collection_id": project}}, f"conn_{project}")
@@ -83,16 +82,14 @@ async def main(folder, how, questions, scratch):
         with timed(times):
             await take_in(stage, folder, how)
         total = (await stage.host.run(notes.ListNotes("", limit=1))).total
-        figures = {"first index": medians(times)}
         # A new folder gets a second look, once its subfolders are watched.
         await idle()
-        figures |= {"idle": await idle(), **await searches(stage, questions)}
-        if how == "follow":
-            figures["unchanged start"] = await starts(stage)
-    return {"notes": total, "figures": figures}
+        say([total, {"first index": medians(times), "idle": await idle()}])
+        while line := await asyncio.to_thread(sys.stdin.readline):
+            say(await searches(stage, *json.loads(line)))
+        say({"unchanged start": await starts(stage)} if how == "follow" else {})
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        report = asyncio.run(main(Path(sys.argv[1]), sys.argv[2], json.load(sys.stdin), Path(temporary)))
-    print(json.dumps(report))
+        asyncio.run(main(Path(sys.argv[1]), sys.argv[2], Path(temporary)))

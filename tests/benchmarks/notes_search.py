@@ -4,24 +4,31 @@ Run `python -m tests.benchmarks.notes_search SOURCE_OF_0.1.0`.
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
 import sqlite3
+import statistics
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tests.benchmarks import notes_probe
 from tests.benchmarks.made_up_notes import COMMON, WORDS, made_up_notes
 from tests.benchmarks.notes_probe import medians, timed
 
-RUNS = 40
+RUNS = 120
+# The two hosts take turns, so that a change in the machine's speed falls on both.
+RUNS_EACH_TURN = 5
+# Who searches, and in which project.
+ASKERS = {"peer, large project": "alpha", "peer, small project": "small", "owner": None}
 FILES_EACH_FOLDER = 100
-# The most that each may take, as a multiple of what it is compared with. The rest is 0.1.0's time.
-ALLOWED = {"first index": 3, "unchanged start": 3}
+# The most that each may take, as a multiple of 0.1.0's time or else of the bare one. An asker's is the mean
+# over the kinds of question. The small project has a hundredth of the notes, and is shown without a target.
+ALLOWED = {"first index": 3, "unchanged start": 3, "peer, large project": 1, "owner": 1}
 # What watching may add to an idle host, in percent of a core.
 IDLE_PERCENT = 0.1
 # How much more a file may cost in the largest folder than in the smallest.
@@ -47,15 +54,38 @@ def make_questions():
     return {kind: [question() for _ in range(RUNS)] for kind, question in kinds.items()}
 
 
-def on_host(source, folder, how, questions, count):
-    output = subprocess.check_output(
+@contextmanager
+def running_host(source, folder, how, count):
+    """Gives its figures, which are complete once it has ended, and a function that times searches."""
+    with subprocess.Popen(
         [sys.executable, "-P", notes_probe.__file__, folder, how],
-        input=json.dumps(questions).encode(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
         env=os.environ | {"PYTHONPATH": str(source)},
-    )
-    report = json.loads(output)
-    assert report["notes"] == count, f"{source} took in {report['notes']} of {count} notes"
-    return report["figures"]
+    ) as probe:
+
+        def ask(project, questions):
+            print(json.dumps([project, questions]), file=probe.stdin, flush=True)
+            return json.loads(probe.stdout.readline())
+
+        taken_in, figures = json.loads(probe.stdout.readline())
+        assert taken_in == count, f"{source} took in {taken_in} of {count} notes"
+        yield figures, ask
+        figures |= json.loads(probe.communicate()[0])
+
+
+def search_in_turns(hosts, questions):
+    for (who, project), (kind, some) in itertools.product(ASKERS.items(), questions.items()):
+        times = [[] for _ in hosts]
+        for start in range(0, RUNS, RUNS_EACH_TURN):
+            for its_times, (_, ask) in zip(times, hosts, strict=True):
+                its_times += ask(project, some[start : start + RUNS_EACH_TURN])
+        for its_times, (figures, _) in zip(times, hosts, strict=True):
+            figures[f"{who}: {kind}"] = medians(its_times)
+    for who, (figures, _) in itertools.product(ASKERS, hosts):
+        by_kind = (figures[f"{who}: {kind}"] for kind in questions)
+        figures[who] = [statistics.mean(column) for column in zip(*by_kind, strict=True)]
 
 
 def walk(folder):
@@ -91,11 +121,12 @@ def measure(release, count):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve() / "notes"
         write_folder(folder, count)
-        return (
-            on_host(Path(__file__).parents[2], folder, "follow", questions, count),
-            on_host(release, folder, "import", questions, count),
-            bare(folder, questions),
-        )
+        with (
+            running_host(Path(__file__).parents[2], folder, "follow", count) as ours,
+            running_host(release, folder, "import", count) as old,
+        ):
+            search_in_turns([ours, old], questions)
+        return ours[0], old[0], bare(folder, questions)
 
 
 def show(count, *columns):
@@ -116,13 +147,11 @@ def cost(figures, name):
 
 
 def misses(ours, old, least):
-    for name, (seconds, cpu) in ours.items():
-        if name == "idle":
-            if (percent := 100 * (cpu - old[name][1]) / seconds) > IDLE_PERCENT:
-                yield f"watching takes {percent:.2f}% of a core"
-            continue
-        ratio = cost(ours, name) / cost(old if name in old else least, name)
-        if ratio > (allowed := ALLOWED.get(name, 1)):
+    seconds, cpu = ours["idle"]
+    if (percent := 100 * (cpu - old["idle"][1]) / seconds) > IDLE_PERCENT:
+        yield f"watching takes {percent:.2f}% of a core"
+    for name, allowed in ALLOWED.items():
+        if (ratio := cost(ours, name) / cost(old if name in old else least, name)) > allowed:
             yield f"{name} takes {ratio:.2f} times as long, where {allowed} is allowed"
 
 
