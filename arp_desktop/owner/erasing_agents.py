@@ -23,6 +23,7 @@ async def _confirm(workspace: Workspace, command: EraseAgent) -> Confirmation:
     details = (
         f"Its notes, connections and Activity are deleted for good, with {folder}.",
         "The files of a followed folder stay. If you may want it back, make a backup first.",
+        *retention.deleting_replaced_words(workspace, old.did),
     )
     question = (
         f"Erase the earlier {display_name(old.did)}, which lived on {gateway_name(old.gateway_ws_url)}?"
@@ -37,6 +38,8 @@ async def erase_agent(workspace: Workspace, command: EraseAgent) -> None:
         did = old.did
         # The name stays held until last, so that an erasure that is cut off frees nothing.
         await record_holder(services, old)
+        for copy in services.home.replaced_copies(did):
+            copy.unlink(missing_ok=True)
         if (folder := services.home.agent_folder(did)).exists():
             try:
                 shutil.rmtree(folder)

@@ -80,6 +80,14 @@ async def offline_if_slow(workspace: Workspace) -> AsyncIterator[None]:
         yield
 
 
+def deleting_replaced_words(workspace: Workspace, did: str) -> list[str]:
+    """For the confirmation of a command that deletes what restores have kept of this agent."""
+    return [
+        f"It also deletes {file}, which a restore kept and may hold a copy. To keep that, move it first."
+        for file in workspace.services.home.replaced_copies(did)
+    ]
+
+
 async def erase(workspace: Workspace, erasure: Erasure, peer_texts: Mapping[str, str]) -> int:
     """Records the erasure and carries it out. Returns how many Activity entries lost their content.
 

@@ -6,14 +6,15 @@ from functools import partial
 import pytest
 
 from arp_desktop.control.activity import EraseContent, VerifyActivity
-from arp_desktop.control.agents import CreateLocalAgent
+from arp_desktop.control.agents import CreateLocalAgent, EraseAgent, RemoveAgent
 from arp_desktop.control.approvals import ListApprovals
 from arp_desktop.control.backup import BackUp, Restore
+from arp_desktop.control.confirming import GetQuestion
 from arp_desktop.control.connections import PauseConnection, RevokeConnection, SetTiers, SetWholeModel
 from arp_desktop.control.folders import UnfollowFolder
 from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.notes import Forget, ListNotes, Relabel, Remember, Retag
-from arp_desktop.control.people import SetAskFirst
+from arp_desktop.control.people import ListPeople, SetAskFirst
 from arp_desktop.host.host import open_host
 from arp_desktop.local_gateway import members
 from arp_desktop.local_gateway.records import add_agents
@@ -182,6 +183,27 @@ async def test_a_backup_still_mends_the_connections_that_a_lost_gateway_ended(tm
         await host.run(Restore(file, PASSPHRASE, replace=True))
         await host.run(ResumeSharing())
         assert "engineers" in json.dumps(await ask_atlas(host))
+
+
+async def test_questions_stay_encrypted(tmp_path):
+    async with Town(tmp_path) as town:
+        anna, bob, file = town.anna, town.bob, str(tmp_path / "backup")
+        await town.sign_in()
+        await town.pair()
+        await bob.run(BackUp(file, PASSPHRASE))
+        await bob.search(anna)
+        await bob.run(Restore(file, PASSPHRASE, replace=True))
+        assert [person.encryption for person in await bob.run(ListPeople(bob.agent.did))] == ["on"]
+
+
+async def test_erasing_an_agent_takes_the_copy_that_a_restore_kept(stage):
+    await back_up(stage)
+    await restore(stage)
+    (kept,) = stage.home.path.glob("replaced-*/before.arpbackup")
+    await stage.host.run(RemoveAgent("atlas", delete_key=True))
+    asked = await stage.host.run(GetQuestion.about(EraseAgent("atlas")))
+    await stage.host.run(EraseAgent("atlas"))
+    assert str(kept) in " ".join(asked.details) and not kept.exists()
 
 
 async def test_a_gateway_keeps_its_removals_and_what_its_members_revoked(stage, tmp_path):

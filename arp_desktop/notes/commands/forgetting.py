@@ -20,7 +20,7 @@ from arp_desktop.notes.readers.limits import MAX_DOCUMENT_BYTES
 from arp_desktop.notes.record import File
 from arp_desktop.notes.wording import already_sent
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.retention import erase
+from arp_desktop.owner.retention import deleting_replaced_words, erase
 from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
@@ -56,10 +56,7 @@ async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation
         )
     if damaged := set_aside_from(workspace.services.home.database):
         details.append(f"It also deletes the damaged database {damaged[0].name}, which may hold a copy.")
-    details += (
-        f"It also deletes {file}, which a restore kept and may hold a copy. To keep that, move it first."
-        for file in workspace.services.home.replaced_copies(agent.did)
-    )
+    details += deleting_replaced_words(workspace, agent.did)
     details.append(f"You will no longer see in Activity {lost}. There is no undo.")
     return Confirmation(f"Forget {what}?", tuple(details), "Forget")
 

@@ -13,7 +13,7 @@ from arp_desktop.notes.kyberbot import overrides
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.transitions import GATEWAY_LOST
 from arp_desktop.protocol.names import display_name
-from arp_desktop.store import audit, connections, erasures, settings
+from arp_desktop.store import audit, connections, erasures, peer_keys, settings
 from arp_desktop.store.carrying import carry
 from arp_desktop.store.erasures import Erasure
 from arp_desktop.store.schema import MIGRATIONS
@@ -44,6 +44,8 @@ async def keep_withdrawals(home: Home, unpacked: Home, agents: Collection[str]) 
             erasures.add(restored, erasure)
         audit.erase_as_in(restored, here)
         _keep_asking_first(restored, here)
+        for did in agents:
+            _keep_encrypting(restored, here, did)
         return [peer for did in agents for peer in _narrow_connections(restored, here, did)]
 
     peers = await carry(home.database, unpacked.database, MIGRATIONS, carry_over) or ()
@@ -55,6 +57,14 @@ def _keep_asking_first(restored: sqlite3.Connection, here: sqlite3.Connection) -
     saved, now = (settings.get(sql, "settings", Settings) or Settings() for sql in (restored, here))
     both = tuple(dict.fromkeys((*saved.ask_first, *now.ask_first)))
     settings.put(restored, "settings", replace(saved, ask_first=both))
+
+
+def _keep_encrypting(restored: sqlite3.Connection, here: sqlite3.Connection, agent: str) -> None:
+    """A question to a peer whose key is not known would be readable by the gateway."""
+    saved = peer_keys.load_all(restored, agent)
+    for peer, shown in peer_keys.load_all(here, agent).items():
+        if peer not in saved or saved[peer].at < shown.at:
+            peer_keys.save(restored, agent, peer, shown)
 
 
 def _narrow_connections(restored: sqlite3.Connection, here: sqlite3.Connection, agent: str) -> list[str]:
