@@ -241,6 +241,11 @@ def test_a_private_key_is_held_whole(gap, ending):
     assert shared(f"Before it.\n\n{key}\n\nAfter it.") == "Before it.\n\nAfter it."
 
 
+def test_a_private_key_is_held_when_its_borders_are_wrapped():
+    key = "\n\n".join([BEGIN.replace(" ", "\n"), jumble(64), jumble(63), END.replace(" ", "\n")])
+    assert shared(f"Before it.\n\n{key}\n\nAfter it.") == "Before it.\n\nAfter it."
+
+
 @pytest.mark.parametrize("line", ["PIN: ~~4821~~ 9912", f"Password: ~~{PASSWORD}~~", f"~~Old~~{TOKENS[1]}"])
 def test_striking_through_does_not_hide_a_secret_from_the_rules(line):
     assert shared(f"Before it.\n\n{line}") == "Before it."

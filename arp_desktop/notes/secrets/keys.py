@@ -31,9 +31,9 @@ _TOKEN = "|".join(
 _ONE_LINE_KEY = (
     r"\b(?:AGE-SECRET-KEY-1|[xyzt]prv|nsec1|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVk|BQUklW|SSVZB))\w{40,}"
 )
-_KEY_OPENING = r"BEGIN [A-Z0-9 ]{0,30}(?:PRIVATE KEY|Static key)|PuTTY-User-Key-File|Private-Lines:"
+_KEY_OPENING = r"BEGIN\s[A-Z0-9\s]{0,30}(?:PRIVATE\sKEY|Static key)|PuTTY-User-Key-File|Private-Lines:"
 _KEY_BORDER = re.compile(
-    rf"{_KEY_OPENING}|(?P<end>END [A-Z0-9 ]{{0,30}}(?:PRIVATE KEY|Static key)|Private-MAC)"
+    rf"{_KEY_OPENING}|(?P<end>END\s[A-Z0-9\s]{{0,30}}(?:PRIVATE\sKEY|Static key)|Private-MAC)"
 )
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{16}")
 # The lines of a key whose last line is missing, also where they are quoted or spaced out.
