@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -246,6 +247,14 @@ XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><r:RDF xmlns:r="http://www.w3.org/1
 def test_a_mark_holds_the_note(content, parts):
     findings = read(SEEN + content, **parts).findings
     assert findings and all("confidential" in each.reason.lower() and not each.span for each in findings)
+
+
+def test_properties_are_read_where_a_locked_file_leaves_them_unencrypted():
+    # SEEN and XMP, locked by `qpdf --encrypt "" owner 256 --cleartext-metadata`. pypdf cannot write that.
+    locked = Path(__file__).with_name("readable-properties.pdf").read_bytes()
+    assert [each.reason for each in read_document(locked, "Plan.pdf").findings] == [
+        "marked sensitivity: confidential"
+    ]
 
 
 def test_a_title_that_the_page_does_not_show_is_not_used():

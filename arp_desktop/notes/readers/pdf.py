@@ -26,7 +26,6 @@ def read_pdf(data: bytes, name: str) -> Document:
     try:
         with closing(pypdfium2.PdfDocument(data)) as pdf:
             pages, watermarks, comments = _read_pages(pdf)
-            unlocked = _unlocked(pdf) or data
     except pypdfium2.PdfiumError as error:
         raise limits.refusal(
             "is encrypted" if error.err_code in _LOCKED else "is broken, or is not a PDF"
@@ -38,7 +37,7 @@ def read_pdf(data: bytes, name: str) -> Document:
 
     findings: list[Finding] = [mark for comment in comments for mark in marks_in_text(comment)]
     try:
-        properties, created_at = _properties(PdfReader(BytesIO(unlocked)))
+        properties, created_at = _properties(PdfReader(BytesIO(data)))
     except Exception:  # pypdf raises anything at a broken file.
         properties, created_at = [], None
         findings.append(on_note("has properties that cannot be read, and may mark it private"))
@@ -67,14 +66,6 @@ def _read_pages(pdf: Any) -> tuple[list[list[pdf_layout.Line]], list[str], list[
         watermarks.append("".join(" " * each.follows_space + each.text for each in slanted))
         pages.append(pdf_layout.lines_of([each for each in characters if not pdf_layout.is_slanted(each)]))
     return pages, watermarks, comments
-
-
-def _unlocked(pdf: Any) -> bytes | None:
-    """A copy of a file that is locked against changes. pypdf would decrypt even what was left readable."""
-    if pdfium.FPDF_GetSecurityHandlerRevision(pdf) < 0:
-        return None
-    pdf.save(copy := BytesIO(), flags=pdfium.FPDF_REMOVE_SECURITY)
-    return copy.getvalue()
 
 
 def _annotations(page: Any) -> tuple[list[Box], list[str]]:
@@ -106,9 +97,17 @@ def _properties(pdf: PdfReader) -> tuple[list[tuple[str, str]], float | None]:
         properties += [(key.lstrip("/"), _text_of(info[key])) for key in info]
         with suppress(ValueError, OverflowError, OSError):
             created_at = info.creation_date.timestamp() if info.creation_date else None
-    if xmp := pdf.root_object.get("/Metadata"):
-        properties += _xmp_properties(fromstring(xmp.get_object().get_data().strip(b"\0 \r\n")))
+    if (xmp := _xmp(pdf)) is not None:
+        properties += _xmp_properties(fromstring(xmp.strip(b"\0 \r\n")))
     return properties, created_at
+
+
+def _xmp(pdf: PdfReader) -> bytes | None:
+    # A locked file may leave it unencrypted, which only `xmp_metadata` knows. But that refuses padding.
+    if pdf.is_encrypted and (parsed := pdf.xmp_metadata):
+        return parsed.stream.get_data()
+    stream = pdf.root_object.get("/Metadata")
+    return bytes(stream.get_object().get_data()) if stream else None
 
 
 def _text_of(value: Any) -> str:
