@@ -51,7 +51,8 @@ def walk(root: str, only: Collection[str] | None = None, *, start: str = "") -> 
         except OSError as error:
             listing.unreadable[folder] = f"cannot be read: {error.strerror}"
         except Problem as problem:
-            listing.unreadable[folder] = f"has an {IGNORE_FILE} that cannot be used: {problem.cause}"
+            cause = problem.cause.removesuffix(".")
+            listing.unreadable[folder] = f"has an {IGNORE_FILE} that cannot be used: {cause}"
         else:
             waiting += [(each, ignores) for each in below if only is None]
         if len(listing.files) > MAX_FILES:
