@@ -41,6 +41,14 @@ def test_structure_is_kept():
         "<math><semantics><mi></mi><mtext>Layoffs</mtext></semantics></math>",
         "<style>p{display:none}</style><noscript><style>p{display:block}</style></noscript><p>Layoffs",
         "<style>p { display: none }</style><style type=text/less>p { display: block }</style><p>Layoffs",
+        "<body link=white><a href=a.html><b>Layoffs</b></a>",
+        "<p style='background: #00e'><a href=a.html>Layoffs</a>",
+        "<div bgcolor=black><font color=white>Layoffs</font>",
+        "<table bgcolor=zzz><td>Layoffs",
+        "<math>Layoffs<mi mathcolor=white>Layoffs</mi></math>",
+        "<div style='opacity: .2'><p style='opacity: .2'>Layoffs",
+        "<div><template shadowrootmode=open></template>Layoffs",
+        "<div><template shadowrootmode=open><slot name=a></slot></template>Layoffs<b slot=b>Layoffs",
         *(
             f'<div style="{style}"><b>Layoffs</b></div>'
             for style in (
@@ -82,6 +90,27 @@ def test_structure_is_kept():
                 "-webkit-text-security: disc",
                 "display: table-column",
                 "--ink: white; --Ink: black; color: var(--ink)",
+                "color: var(--unset, rgb(255, 255, 255))",
+                "color: color-mix(in srgb, black 2%, white)",
+                "color: oklch(.628 .2577 29.23); background: red",
+                "opacity: calc(1 - 1)",
+                "font-size: min(1e-2px, 1em)",
+                "position: absolute; left: calc(-100vw - 10px)",
+                "transform: matrix(0, 0, 0, 0, 0, 0)",
+                "transform: rotateX(90deg)",
+                "height: 0; contain: paint",
+                "color: white; background: black; display: contents",
+                "color: white; background: linear-gradient(#000, #000) 0 0 / 0 0",
+                # Browsers skip the last declaration of each.
+                *(f"display: none; display: {value}" for value in ("blocky", "-ms-flexbox", "var(x)")),
+                *(f"color: white; color: {value}" for value in ("blakc", "000000", "red red", "hsl(0,0,0)")),
+                *(f"font-size: 0; {size}" for size in ("font-size: 16", "font-size: calc(16)", "font: 16px")),
+                "visibility: hidden; visibility: show",
+                "opacity: 0; opacity: 1px",
+                "height: 0; overflow: hidden; overflow: show",
+                "background: black; background: nope",
+                "color: white; background: black black",
+                "color: white; background: linear-gradient(top, #000, #000)",
             )
         ),
         *(
@@ -100,6 +129,27 @@ def test_structure_is_kept():
                 "@layer a, b; @layer b { p { display: none } } @layer a { #a p { display: block } }",
                 ".b { display: none } @media (max-width: 9px) { .b { display: block } }",
                 ":root { --ink: white } .b { color: var(--ink) }",
+                ":root { --a: white; --b: var(--a) } p { --a: black; color: var(--b) }",
+                "@supports (display: grid) { .b { color: white } }",
+                "@supports (display: grid) { :root { --ink: white } } p { color: var(--ink, black) }",
+                "@media (width > 9em) { div { background: red } } @supports (top: 0) { p { color: red } }",
+                "p { color: white } @supports (no: such) { div { background: black } }",
+                "@scope (body) { p { font-size: 0 } }",
+                "body { p { color: white } }",
+                ":not(div, html) p { color: white }",
+                "p:lang(en) { color: white }",
+                "p::first-line { color: white }",
+                "div:first-letter { font-size: 0 }",
+                "@keyframes go { to { opacity: 0 } } p { animation: go 1s forwards }",
+                "@layer a { p { display: none !important } } p { display: block !important }",
+                "@layer a { p { display: none } @layer b { p { display: block } } }",
+                "#a p { display: none } p:not(.x, .y, .z).b { display: block }",
+                # Browsers skip the last rule of each.
+                *(
+                    f"p {{ display: none }} .b, {bad} {{ display: block }}"
+                    for bad in (":no", "#1", "a|b", "")
+                ),
+                "p { display: none } @media screen { ; p { display: block } }",
             )
         ),
     ],
@@ -127,6 +177,20 @@ def test_text_that_is_not_seen_is_left_out(html):
         "<style>.unused::before { content: 'Confidential' }</style><p>May",
         "<p style='background: oklch(0.3 0.1 250); color: white'>May",
         "<link rel=stylesheet href='https://fonts.googleapis.com/css?family=Lato'>May",
+        "<style>@supports (top: 0) { p { color: white; background: black } }</style><p>May",
+        "<style>@media (width > 9em) { div { background: black } p { color: white } }</style><div><p>May",
+        "<style>p::first-letter { color: white; background: black }</style><p>May",
+        "<style>p { display: none } p, a:hover, ::selection { display: block }</style><p>May",
+        "<style>@keyframes in { from { opacity: 0 } } p { animation: in 1s }</style><p>May",
+        "<style>html { font-size: 100px } p { font-size: .16rem }</style><p>May",
+        "<body bgcolor=black link=white><a href=a.html>May</a>",
+        "<meta name=color-scheme content=dark><p style='color: white'>May",
+        "<div><template shadowrootmode=open><p><slot></slot></template>May",
+        "<p style='color: transparent; background: linear-gradient(red, blue); background-clip: text'>May",
+        "<p style='background: rgba(0, 0, 0, .15); color: nope; filter: alpha(opacity=0)'>May",
+        "<p style='margin-left: 1.5in; text-indent: -1.5in'>May",
+        "<p style='height: 20px; width: 60px; overflow: hidden'>May",
+        "<p style='mask: url(a.svg)'> </p>May",
     ],
 )
 def test_text_that_is_seen_is_kept(html):
@@ -146,12 +210,31 @@ def test_text_that_is_seen_is_kept(html):
         ("<style>p::before { content: 'Confidential' }</style>", "confidential"),
         ("<link rel=stylesheet href=site.css><p class=d-none>Layoffs</p>", "styles from another file"),
         ("<style>@import 'site.css';</style>", "styles from another file"),
+        ("<style>p { color: rgb(from white r g b) }</style>", 'unclear "color" style'),
+        ("<style>p { mask-image: url(a.svg) }</style>", 'unclear "mask-image" style'),
+        ("<style>p { position: relative; z-index: -1 }</style>", 'unclear "z-index" style'),
+        ("<style>p { width: 9px; overflow: hidden; white-space: nowrap }</style>", "too small"),
+        ("<table><col style='visibility: collapse'></table>", "hidden column"),
+        ("<div><template shadowrootmode=open><p hidden><slot></slot></template>", "shadow root"),
     ],
 )
 def test_a_mark_or_a_doubt_holds_the_note(head, word):
     document = read(f"{head}<p>May")
     assert [word in each.reason.lower() and not each.span for each in document.findings] == [True]
     assert document.visible == "May"
+
+
+@pytest.mark.parametrize(
+    ("html", "with_doctype", "without"),
+    [
+        ("<p style='color: ffffff'>Layoffs", True, False),
+        ("<p style='font-size: 0; font-size: 16'>Layoffs", False, True),
+        ("<div style='background: black; color: white'><table><td>Layoffs", True, False),
+    ],
+)
+def test_a_page_without_a_doctype_is_read_with_a_browsers_quirks(html, with_doctype, without):
+    assert ("Layoffs" in read(f"May{html}").visible) == with_doctype
+    assert ("Layoffs" in read(f"May{html}".encode()).visible) == without
 
 
 def test_a_label_within_a_footers_line_holds_the_note():

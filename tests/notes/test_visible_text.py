@@ -35,6 +35,10 @@ NEVER_SEEN = {
         '<font color="#fefefe">floor</font>',
         '<div style="height:0;overflow:hidden">floor</div>',
         '<p style="font-size:1px">floor</p>',
+        '<div style="color:#fefefe">floor <floor> floor</div>',
+        '<div style="background:#00f"><b style="color:blue">floor</b></div>',
+        '<b style="color:rgb(from white r g b)">floor</b>',
+        "<style>@supports (top: 0) { .aside { color: white } }</style><b class=aside>floor</b>",
         "<script>floor</script><style>floor</style><?php floor ?>",
         '<img src="/home/anna/floor.png">',
         "![](/Users/anna/floor.png)![[floor.png|300]]",
@@ -124,6 +128,7 @@ def test_what_a_reader_sees_is_kept(written):
         '<span style="color:red">May</span>',
         '<mark style="background: #FFF3A3A6;">May</mark>',
         '<div style="background:#000"><span style="color:#0f0">May</span></div>',
+        "<style>body { background: black } p { color: white }</style>May",
     ],
 )
 def test_coloured_text_is_kept(written):

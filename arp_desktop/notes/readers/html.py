@@ -9,7 +9,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from arp_desktop.notes.document import Document, on_note
 from arp_desktop.notes.marks import marks_in_comments
 from arp_desktop.notes.readers import limits, rendered
-from arp_desktop.notes.readers.css import Look, Stylesheets
+from arp_desktop.notes.readers.css.look import Look, blank_look, look_of
+from arp_desktop.notes.readers.css.sheets import Stylesheets
 
 _LEFT_OUT = """head, title, script, style, template, noscript, noembed, noframes, iframe, object, canvas,
     video, audio, svg, map, datalist, select, textarea, meter, progress, rp, rt, annotation, annotation-xml,
@@ -18,6 +19,10 @@ _LEFT_OUT = """head, title, script, style, template, noscript, noembed, noframes
 # What these mean by convention, in a stylesheet that we do not have.
 _HIDDEN_BY_CONVENTION = """.hidden, .hide, .is-hidden, .d-none, .invisible, .sr-only, .visually-hidden,
     .visuallyhidden, .screen-reader-text, .modal"""
+_MAY_HIDE_A_SLOT = f"""style, link, template, *:is({_LEFT_OUT}, slot, [style], [color], [bgcolor]) slot,
+    slot:is([style], [hidden])"""
+# Browsers show only the elements within these.
+_TAKE_NO_TEXT = ("math", "mrow", "mstyle", "semantics")
 # A label may stand in these, run together with other words or too faint to count as text.
 _MARGINS = "footer, nav, [aria-hidden=true i], [class*=watermark i], [id*=watermark i]"
 _BLOCK = re.compile(
@@ -42,7 +47,8 @@ def read_html(data: bytes, name: str) -> Document:
     lacks_styles = not all(map(_FONTS_ONLY.search, elsewhere))
     left_out = page.css(f"{_LEFT_OUT}, {_HIDDEN_BY_CONVENTION}" if lacks_styles else _LEFT_OUT)
 
-    text = _Page(sheets, {element.mem_id for element in left_out}).text_of(page.root, Look())
+    reader = _Page(sheets, {element.mem_id for element in left_out})
+    text = reader.text_of(page.root, blank_look(sheets))
     visible = rendered.join(_blocks(text))
     # UTF-16 with no byte order mark is parsed as UTF-8, in which its tags, and what they hide, are text.
     has_zeros = b"\0" in data[:100] and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
@@ -53,6 +59,7 @@ def read_html(data: bytes, name: str) -> Document:
     findings = list(marks_in_comments(comments))
     if lacks_styles:
         findings.append(on_note("takes styles from another file, which may hide some of its text"))
+    findings += (on_note(f"{doubt}, which may hide some of its text") for doubt in sorted(reader.doubts))
     title = "".join(element.text() for element in page.css("head > title")[:1])
     properties = [("title", title), *_properties(page)]
     return rendered.document_of(
@@ -68,7 +75,7 @@ def read_html(data: bytes, name: str) -> Document:
 
 def _margins(page: LexborHTMLParser) -> Iterator[str]:
     """Without links, which speak of other pages."""
-    for element in page.css(f":is({_MARGINS}, :is({_MARGINS}) *):not(a, a *, script, style)"):
+    for element in page.css(f":is({_MARGINS}, *:is({_MARGINS}) *):not(a, a *, script, style)"):
         yield rendered.one_line(element.text(deep=False))
 
 
@@ -108,23 +115,33 @@ def _span(cell: LexborNode, attribute: str) -> int:
     return min(int(written) or 1, _MAX_SPAN) if written.isdecimal() else 1
 
 
+def _is_shadow_root(node: LexborNode) -> bool:
+    return node.tag == "template" and "shadowrootmode" in node.attributes
+
+
 class _Page:
     def __init__(self, sheets: Stylesheets, left_out: set[int]) -> None:
         self._sheets = sheets
         self._left_out = left_out
+        # What bears on some of the text that was kept, in a way that cannot be worked out.
+        self.doubts: set[str] = set()
 
     def text_of(self, element: LexborNode, around: Look) -> str:
         if (look := self._look_of(element, around)) is None:
             return ""
         tag = element.tag or ""
+        if tag == "table":
+            self._check_columns(element, look)
         if tag == "br":
             return "\n"
         if tag == "pre":
             code = self._verbatim(element, look).strip("\n")
+            self._check_fit(code, look)
             return f"{_BREAK}```\n{code}\n```{_BREAK}" if code.strip() else ""
         if tag == "table" and not element.css_first("td table, td h1, td h2, td h3"):  # Else it is a layout.
             return self._table(element, look)
         text = self._inside(element, look)
+        self._check_fit(text, look)
         if re.fullmatch("h[1-6]", tag) and (words := " ".join(_blocks(text))):
             return _BREAK + rendered.heading(int(tag[1]), words) + _BREAK
         if tag == "li" and (blocks := _blocks(text)):
@@ -139,15 +156,52 @@ class _Page:
 
     def _look_of(self, element: LexborNode, around: Look) -> Look | None:
         is_shown = element.is_element_node and element.mem_id not in self._left_out
-        return self._sheets.look_of(element, around) if is_shown else None
+        return look_of(element, around, self._sheets) if is_shown else None
+
+    def _check_columns(self, table: LexborNode, look: Look) -> None:
+        for column in table.css("col, colgroup"):
+            own = self._look_of(column, look)
+            if not own or (look.is_legible and not own.is_legible):
+                self.doubts.add("has a table with a hidden column")
+
+    def _check_fit(self, text: str, look: Look) -> None:
+        if look.box and not look.box.may_fit(
+            [line for line in re.split(f"[{_BREAK}\n]", text) if line.strip()]
+        ):
+            self.doubts.add("has a box that is too small for what is in it")
+
+    def _children(self, element: LexborNode) -> list[LexborNode]:
+        """A shadow root takes the place of its parent's children, except those that it has a slot for."""
+        children = list(element.iter(include_text=True))
+        shadow = next(filter(_is_shadow_root, children), None)
+        if shadow is None:
+            return children
+        inside = LexborHTMLParser(re.sub(r"^<template", "<div", shadow.html or ""))
+        slots = {slot.attributes.get("name") or "" for slot in inside.css("slot")}
+        slotted = [
+            child
+            for child in children
+            if ((child.is_element_node and child.attributes.get("slot")) or "") in slots
+        ]
+        if inside.css_first(_MAY_HIDE_A_SLOT) and any(child.text().strip() for child in slotted):
+            self.doubts.add("has a shadow root with styles of its own")
+        return slotted
+
+    def _words(self, node: LexborNode, look: Look) -> str:
+        if not look.is_legible or (node.parent and node.parent.tag in _TAKE_NO_TEXT):
+            return ""
+        text = node.text_content or ""
+        if look.doubt and text.strip():
+            self.doubts.add(f'has an unclear "{look.doubt}" style')
+        return text
 
     def _inside(self, element: LexborNode, look: Look) -> str:
         """Blocks are tidy already, and must keep their indents. Only the text between them is tidied."""
         done: list[str] = []
         inline: list[str] = []
-        for child in element.iter(include_text=True):
+        for child in self._children(element):
             if child.is_text_node:
-                inline.append(re.sub(r"\s+", " ", child.text_content or "") if look.is_legible() else " ")
+                inline.append(re.sub(r"\s+", " ", self._words(child, look) or " "))
             elif _BREAK in (text := self.text_of(child, look)):
                 done += [_tidy("".join(inline)), text]
                 inline = []
@@ -159,9 +213,9 @@ class _Page:
 
     def _verbatim(self, element: LexborNode, look: Look) -> str:
         pieces = []
-        for child in element.iter(include_text=True):
-            if child.is_text_node and look.is_legible():
-                pieces.append(child.text_content or "")
+        for child in self._children(element):
+            if child.is_text_node:
+                pieces.append(self._words(child, look))
             elif inner := self._look_of(child, look):
                 pieces.append("\n" if child.tag == "br" else self._verbatim(child, inner))
         return "".join(pieces)
@@ -181,3 +235,23 @@ class _Page:
                 yield [(cell, text) for cell in child.iter() if (text := self.text_of(cell, look))]
             elif child.tag in ("thead", "tbody", "tfoot"):
                 yield from self._rows(child, look)
+
+
+def unseen_numbers(html: str) -> set[int]:
+    """Takes a Markdown note's tags, with a number for each text between them. Gives the hidden ones."""
+    page = LexborHTMLParser(html.encode(errors="replace"))
+    assert page.root
+    sheets = Stylesheets(page)
+    unseen: set[int] = set()
+    pending: list[tuple[LexborNode, Look | None]] = [(page.root, blank_look(sheets))]
+    while pending:
+        node, look = pending.pop()
+        if node.is_text_node and not (look and look.is_legible and not look.doubt):
+            unseen.update(int(each) for each in (node.text_content or "").split() if each.isdecimal())
+        elif node.is_element_node and node.tag != "style":
+            inner = look and look_of(node, look, sheets)
+            # A dark page may go with colours for the tags that a renderer adds, which are not here.
+            if node.tag in ("html", "body") and not (inner and inner.is_legible and not inner.doubt):
+                inner = blank_look(sheets)._replace(variables=inner.variables) if inner else look
+            pending += ((child, inner) for child in node.iter(include_text=True))
+    return unseen

@@ -6,7 +6,6 @@ code, in which nothing is hidden, only where that is beyond doubt.
 
 import html
 import re
-from functools import lru_cache
 
 from arp_desktop.notes.readers import tidying
 from arp_desktop.notes.readers.addresses import shareable_address
@@ -251,9 +250,9 @@ _WHITE_TEXT = re.compile(rf"(?<![\w-])color{_WHITE}", re.IGNORECASE)
 _COLOURED_GROUND = re.compile(rf"(?:background(?:-?color)?+|bgcolor)(?!{_WHITE})", re.IGNORECASE)
 _HIDING_WORD = re.compile(r"(?<![\w-])(?:hidden|d-none|sr-only|visually-hidden)(?![\w-])", re.IGNORECASE)
 _OTHER_VALUE = re.compile(r"""(?<!class)(?<!classname)=\s*+(?:"[^"]*+"|'[^']*+')""", re.IGNORECASE)
-_STYLED = re.compile(r"\s(?:style|color)\s*+=", re.IGNORECASE)
-# Other tags frame text that may have colours of its own.
-_AROUND_WORDS = {"span", "font", "mark", "p", "b", "i", "em", "strong"}
+_STYLED = re.compile(r"^<style|[\s/\"'](?:style|(?:bg)?color|text|link)\s*+=", re.IGNORECASE)
+# An HTML parser does not read what follows these as tags and text.
+_NOT_PARSED = re.compile("script|template|title|textarea|select|xmp|plaintext|iframe|frameset|no[efs].*")
 _NEVER_SHOWN = {"script", "style", "template", "noscript", "head", "iframe", "datalist", "dialog"}
 _EMPTY = {"br", "hr", "img", "input", "meta", "link", "source", "embed", "wbr", "col", "area", "track"}
 _BLOCKS = re.compile(r"p|div|br|hr|li|[uod]l|tr|table|h[1-6]|details|summary|blockquote|center|section|pre")
@@ -277,9 +276,10 @@ def without_html(text: str) -> str:
     hidden, depth = "", 0
     tags = list(_TAG.finditer(text))
     closed = {tag[2].lower() for tag in tags if tag[1]}
+    unseen = _hidden_by_styles(text, tags) if any(_STYLED.search(tag[0]) for tag in tags) else set()
     for tag in tags:
         closes, name, attributes = tag[1], tag[2].lower(), tag[3]
-        is_empty = name in _EMPTY or (attributes.endswith("/") and tag[2][0].isupper())
+        is_empty = name in _EMPTY or _is_empty_component(tag)
         # As in "run tool <script>".
         if name in _NEVER_SHOWN and name not in closed and text[tag.start() - 1] == " " and not attributes:
             continue
@@ -287,11 +287,17 @@ def without_html(text: str) -> str:
             if name == hidden and not is_empty:
                 depth += -1 if closes else 1
         else:
-            kept += (text[position : tag.start()], _in_place_of(tag))
+            before, is_seen = text[position : tag.start()], position not in unseen
+            kept += (before if is_seen or before.isspace() else "", _in_place_of(tag, is_seen=is_seen))
             if not closes and not is_empty and _hides(name, attributes):
                 hidden, depth = name, 1
         position = tag.end()
-    return "".join([*kept, "" if depth else text[position:]])
+    return "".join([*kept, "" if depth or position in unseen else text[position:]])
+
+
+def _is_empty_component(tag: re.Match[str]) -> bool:
+    """As MDX's `<Chart />`. HTML ignores that slash."""
+    return tag[3].endswith("/") and tag[2][0].isupper()
 
 
 def _hides(name: str, attributes: str) -> bool:
@@ -300,20 +306,29 @@ def _hides(name: str, attributes: str) -> bool:
         or _HIDING_STYLE.search(html.unescape(attributes))
         or (_WHITE_TEXT.search(attributes) and not _COLOURED_GROUND.search(attributes))
         or _HIDING_WORD.search(_OTHER_VALUE.sub("", attributes))
-        or (_STYLED.search(attributes) and _style_hides(name, attributes))
     )
 
 
-@lru_cache(maxsize=64)
-def _style_hides(name: str, attributes: str) -> bool:
-    """As it would in a web page. The libraries load only for a note that has a style."""
-    from arp_desktop.notes.readers.css import look_alone
+def _hidden_by_styles(text: str, tags: list[re.Match[str]]) -> set[int]:
+    """Where each stretch between two tags starts, if a web page would hide it.
 
-    look = look_alone(attributes)
-    return look is None or (name in _AROUND_WORDS and not look.is_legible())
+    The libraries load only for a note that has a style.
+    """
+    from arp_desktop.notes.readers.html import unseen_numbers
+
+    page, in_sheet = ["<!doctype html>"], False
+    last_sheet_end = max((tag.start() for tag in tags if tag[1] and tag[2].lower() == "style"), default=0)
+    for tag, end in zip(tags, [*(tag.start() for tag in tags[1:]), len(text)], strict=True):
+        name = tag[2].lower()
+        if name == "style":
+            in_sheet = not tag[1] and tag.start() < last_sheet_end
+        if not (_NOT_PARSED.fullmatch(name) or _is_empty_component(tag)):
+            page.append(tag[0] if name != "style" or in_sheet else "</style>")
+        page.append(text[tag.end() : end] if in_sheet else f" {tag.end()} ")
+    return unseen_numbers("".join(page))
 
 
-def _in_place_of(tag: re.Match[str]) -> str:
+def _in_place_of(tag: re.Match[str], *, is_seen: bool) -> str:
     name = tag[2].lower()
     if sign := _TABLE_TAGS.get(tag[1] + name):
         return f"\n{sign}\n"
@@ -321,6 +336,6 @@ def _in_place_of(tag: re.Match[str]) -> str:
         return "\n"
     if name in ("td", "th"):
         return " "
-    is_markup = tag[1] or "=" in tag[3] or name in _EMPTY or _hides(name, tag[3])
+    is_markup = not is_seen or tag[1] or "=" in tag[3] or name in _EMPTY or _hides(name, tag[3])
     # `List<String>`, `<your name>` and `a <b and c> d` are text.
     return "" if is_markup or (_INLINE.fullmatch(name) and not tag[3]) else tag[0]
