@@ -19,9 +19,8 @@ from arp_desktop.notes.names import checked_tags, project_slug
 from arp_desktop.notes.passages import split
 from arp_desktop.notes.readers import read_typed
 from arp_desktop.notes.record import Details, Record, Screened
-from arp_desktop.notes.secrets import find_secrets
 from arp_desktop.notes.source import Found, Passage, redacted_within
-from arp_desktop.notes.words import is_english, words_found
+from arp_desktop.notes.words import folded, is_english, words_found
 from arp_desktop.policy.access import Access, EffectiveLabels, NoteRef, Tier, strictest
 from arp_desktop.policy.requests import Lookup, Read, Search
 from arp_desktop.wording import storable
@@ -29,6 +28,8 @@ from arp_desktop.wording import storable
 SEARCH_WITHIN_S = 60
 MOST_RESULTS = 100
 _MOST_REMEMBERED = 10_000
+# Front matter with only these tells nothing that a peer may not know.
+_LABEL_NAMES = "title project tier classification tags"
 
 
 class _Question(NamedTuple):
@@ -102,7 +103,7 @@ def _screened(result: SearchResult, asked_project: str) -> Screened:
     note = Screened(record)
     # Made from what may leave alone, so that the path tells a peer nothing more.
     path = f"note://{digest(project or '', tier, note.title, note.shareable)}"
-    return Screened(replace(record, source_path=path))
+    return Screened(replace(record, source_path=path, text=f"{result.title or ''}\n{result.text}"))
 
 
 def _read(result: SearchResult, project: str | None) -> Document:
@@ -124,7 +125,7 @@ def _read(result: SearchResult, project: str | None) -> Document:
 def _best_passages(notes: list[Screened], query: str, access: Access) -> list[Passage]:
     passages = {}
     for note in notes:
-        if (parts := split(note.shareable)) and not _may_match_by_a_secret(note, query):
+        if (parts := split(note.shareable)) and not _may_match_by_withheld_text(note, query):
             best = max(parts, key=lambda part: _score(part.headings, part.text, query))
             passages[note.ref] = _passage(note, access, best.text, best.headings[-1] if best.headings else "")
     return list(passages.values())
@@ -134,11 +135,12 @@ def _score(headings: tuple[str, ...], text: str, query: str) -> int:
     return 2 * sum(_words_found(" ".join(headings), query)) + sum(_words_found(text, query))
 
 
-def _may_match_by_a_secret(note: Screened, query: str) -> bool:
-    """The bot searches whole notes, so whether one comes back could confirm a guess at its secret."""
-    if not (note.findings or find_secrets(note.record.text)):
-        return False
-    return not all(_words_found(f"{note.title}\n{note.shareable}", query) or [False])
+def _may_match_by_withheld_text(note: Screened, query: str) -> bool:
+    """The bot searches whole notes, so whether one comes back could confirm a guess at what it hides."""
+    leaving, labels = f"{note.title}\n{note.shareable}", note.labels
+    known = " ".join((leaving, labels.project or "", labels.tier, *labels.tags, _LABEL_NAMES))
+    withholds_words = not set(folded(note.record.text).split()) <= set(folded(known).split())
+    return withholds_words and not all(_words_found(leaving, query) or [False])
 
 
 def _words_found(text: str, query: str) -> list[bool]:

@@ -96,14 +96,29 @@ async def test_a_project_that_is_not_shared_never_reaches_the_bot(scene):
     assert asked == [("launch", "alpha")]
 
 
-@pytest.mark.parametrize("text", [f"The launch.\n\n{SECRET}", f"The launch. <!-- {SECRET} -->"])
-async def test_a_right_guess_at_a_secret_looks_like_a_wrong_one(scene, text):
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"The launch.\n\n{SECRET}",
+        f"The launch. <!-- {SECRET} -->",
+        "The launch. %% Tr0uble ahead %%",
+        "---\nstatus: Tr0uble\n---\nThe launch.",
+        "The [launch](https://docs.example.com/d/Tr0ub4dor3x9QkLm2?key=1).",
+    ],
+)
+async def test_a_right_guess_at_withheld_text_looks_like_a_wrong_one(scene, text):
     def having_all_words(query, project):
         return [SearchResult(text, "alpha")] if all(word in text for word in query.split()) else []
 
     await serve(scene, having_all_words)
     assert len((await scene.ask(search("launch")))["items"]) == 1
     assert await scene.ask(search("launch Tr0ub")) == await scene.ask(search("launch Wr0ng"))
+
+
+@pytest.mark.parametrize("front_matter", ["", "---\ntitle: Plan\nproject: alpha\ntags: [q2]\n---\n"])
+async def test_a_note_that_withholds_nothing_needs_no_word_of_the_query(scene, front_matter):
+    await serve(scene, [SearchResult(f"{front_matter}# Plan\n\nWe ship on **15 March**.", "alpha")])
+    assert len((await scene.ask(search("When is the release?")))["items"]) == 1
 
 
 async def test_obligations_are_met_and_a_long_note_is_cut_to_the_match(scene):
