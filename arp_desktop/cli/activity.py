@@ -131,6 +131,7 @@ def _erase(arguments: Namespace, session: Session) -> None:
         peer=arguments.of_peer,
         connection_id=arguments.connection,
         older_than_days=arguments.older_than,
+        delete_replaced=arguments.yes,
     )
     command = session.confirmed(command, yes=arguments.yes)
     erased = session.run(command)

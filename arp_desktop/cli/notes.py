@@ -14,6 +14,7 @@ from arp_desktop.cli.options import (
     LARGEST_NUMBER,
     add_as_and_json,
     add_yes,
+    at_terminal,
     chosen_agent,
     count,
     filled,
@@ -25,6 +26,7 @@ from arp_desktop.cli.options import (
 from arp_desktop.cli.session import Session
 from arp_desktop.cli.suggestions import define_suggestion_commands
 from arp_desktop.cli.terminal import ask, draw_progress, redraw_line, say, say_json, say_text, warn
+from arp_desktop.control.confirming import GetQuestion
 from arp_desktop.control.folders import (
     FolderContents,
     FollowedFolder,
@@ -114,6 +116,7 @@ def define_forget(parser: ArgumentParser) -> None:
     parser.add_argument("ids", metavar="ID", nargs="*", type=filled)
     parser.add_argument("--connection", metavar="ID", type=filled, help="all that was said under it")
     parser.add_argument("--from", dest="peer", type=filled, help="all that this peer said")
+    parser.add_argument("-y", "--yes", action="store_true", help="delete what a restore kept, without asking")
     add_as_and_json(parser)
 
 
@@ -210,7 +213,12 @@ def _retag(arguments: Namespace, session: Session) -> None:
 
 
 def _forget(arguments: Namespace, session: Session) -> None:
-    command = Forget(chosen_agent(arguments), tuple(arguments.ids), arguments.connection, arguments.peer)
+    agent, ids = chosen_agent(arguments), tuple(arguments.ids)
+    command = Forget(agent, ids, arguments.connection, arguments.peer, delete_replaced=arguments.yes)
+    # It asks only if more would go than was typed.
+    asked = at_terminal() and session.run(GetQuestion.about(command))
+    if asked and asked.agreed_to(command).delete_replaced:
+        command = session.confirmed(command, yes=arguments.yes)
     forgotten = session.run(command)
     if arguments.json:
         say_json(forgotten)

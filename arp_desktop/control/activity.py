@@ -175,10 +175,12 @@ class ExportChain(Command[str], frozen=True):
 class EraseContent(Command[int], frozen=True, kw_only=True):
     """Erases what was asked and answered, and counts the entries. The entries and their chain stay.
 
-    Give at most one of the three. With none, all of the agent's content goes.
+    Give at most one of a peer, a connection and an age. With none, all of the agent's content goes.
     """
 
     agent: str
     peer: str | None = None
     connection_id: str | None = None
     older_than_days: Annotated[int, msgspec.Meta(ge=0, le=2**31)] | None = None
+    # As in `Forget`.
+    delete_replaced: bool = False

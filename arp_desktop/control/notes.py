@@ -258,6 +258,8 @@ class Forget(Command[Forgotten], frozen=True):
     ids: tuple[str, ...] = ()
     connection_id: str | None = None
     peer: str | None = None
+    # Also delete what restores have kept, which may be the only copy of other notes. A confirmation sets it.
+    delete_replaced: bool = False
 
 
 class NotesImported(msgspec.Struct, frozen=True, kw_only=True):

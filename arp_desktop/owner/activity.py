@@ -27,7 +27,7 @@ from arp_desktop.control.activity import (
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.retention import erase
+from arp_desktop.owner.retention import delete_replaced, deleting_replaced_words, erase
 from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
@@ -106,8 +106,14 @@ async def _confirm_erase(workspace: Workspace, command: EraseContent) -> Confirm
         which = f"entries older than {counted(command.older_than_days, 'day')}"
     else:
         which = "every entry"
-    details = (f"You will no longer see what was asked of {agent.name}, or what left.", WHAT_ERASING_KEEPS)
-    return Confirmation(f"Erase the content of {which} in Activity?", details, "Erase")
+    replaced = deleting_replaced_words(workspace, agent.did)
+    lost = f"You will no longer see what was asked of {agent.name}, or what left."
+    return Confirmation(
+        f"Erase the content of {which} in Activity?",
+        (lost, WHAT_ERASING_KEEPS, *replaced),
+        "Erase",
+        msgspec.structs.replace(command, delete_replaced=bool(replaced)),
+    )
 
 
 @handler(widening=_confirm_erase)
@@ -122,6 +128,8 @@ async def erase_content(workspace: Workspace, command: EraseContent) -> int:
         await catch_up_unless_running(workspace, [agent])
         before = min(time.time(), agent.gateway.now()) - command.older_than_days * DAY_S
     erasure = Erasure(agent=agent.did, peer=peer, connection_id=command.connection_id, before=before)
+    if command.delete_replaced:
+        delete_replaced(workspace, agent.did)
     return await to_the_end(erase(workspace, erasure, {}))
 
 

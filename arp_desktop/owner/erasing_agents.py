@@ -38,8 +38,7 @@ async def erase_agent(workspace: Workspace, command: EraseAgent) -> None:
         did = old.did
         # The name stays held until last, so that an erasure that is cut off frees nothing.
         await record_holder(services, old)
-        for copy in services.home.replaced_copies(did):
-            copy.unlink(missing_ok=True)
+        retention.delete_replaced(workspace, did)
         if (folder := services.home.agent_folder(did)).exists():
             try:
                 shutil.rmtree(folder)

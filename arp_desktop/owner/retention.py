@@ -83,9 +83,16 @@ async def offline_if_slow(workspace: Workspace) -> AsyncIterator[None]:
 def deleting_replaced_words(workspace: Workspace, did: str) -> list[str]:
     """For the confirmation of a command that deletes what restores have kept of this agent."""
     return [
-        f"It also deletes {file}, which a restore kept and may hold a copy. To keep that, move it first."
+        f"It also deletes {file}, which may be the only copy of what a restore replaced. "
+        "To keep that, move it first."
         for file in workspace.services.home.replaced_copies(did)
     ]
+
+
+def delete_replaced(workspace: Workspace, did: str) -> None:
+    """Whole files, since nothing can be taken out of a backup without its passphrase."""
+    for file in workspace.services.home.replaced_copies(did):
+        file.unlink(missing_ok=True)
 
 
 async def erase(workspace: Workspace, erasure: Erasure, peer_texts: Mapping[str, str]) -> int:

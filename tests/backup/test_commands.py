@@ -5,6 +5,8 @@ import os
 
 import pytest
 
+from arp_desktop.control.backup import BackUp, Restore
+from arp_desktop.control.notes import Remember
 from tests.support.backups import PASSPHRASE, cheap_passphrases
 from tests.support.hosts import Stage
 from tests.support.scripted_gateway import ScriptedGateway
@@ -72,3 +74,37 @@ async def test_at_a_terminal_the_passphrase_is_hidden_and_asked_twice(tmp_path, 
         for each in (keyboard, terminal):
             os.close(each)
     assert file.exists() == (process.returncode == 0) == (second == PASSPHRASE)
+
+
+@pytest.fixture
+async def restored(tmp_path, cheap_passphrases):
+    """A terminal at a home with two notes, and the backup that a restore kept there."""
+    async with Stage(tmp_path) as stage:
+        for text in ("one", "two"):
+            await stage.host.run(Remember("atlas", text))
+        await stage.host.run(BackUp(file := str(tmp_path / "backup"), PASSPHRASE))
+        await stage.host.run(Restore(file, PASSPHRASE, replace=True))
+        yield Shell(tmp_path / "anna", stage.home), next(stage.home.path.glob("replaced-*/before.arpbackup"))
+
+
+@pytest.mark.parametrize("command", [("forget", "2"), ("audit", "erase", "--all")])
+async def test_what_a_restore_kept_is_deleted_only_after_a_yes(restored, command):
+    shell, kept = restored
+    assert f"may remain in {kept}" in await shell.ok("forget", "1")
+    assert kept.exists()
+    await shell.ok(*command, "--yes")
+    assert not kept.exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("command", [("forget", "2"), ("audit", "erase", "--all")])
+async def test_at_a_terminal_it_is_named_first(restored, command):
+    (shell, kept), (keyboard, terminal) = restored, os.openpty()
+    async with shell.started(*command, stdin=terminal) as process:
+        asked = await asyncio.wait_for(process.stderr.readuntil(b"[y/N]"), 30)
+        assert str(kept) in asked.decode() and kept.exists()
+        os.write(keyboard, b"y\n")
+        assert await process.wait() == 0
+    for each in (keyboard, terminal):
+        os.close(each)
+    assert not kept.exists()

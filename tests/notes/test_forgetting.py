@@ -187,7 +187,7 @@ async def test_what_a_restore_kept_goes_too_but_not_its_keys(stage, tmp_path, ch
     backup = replaced / "before.arpbackup"
     asked = await stage.host.run(GetQuestion.about(Forget("", (note.id,))))
     assert any(str(backup) in line for line in asked.details) and backup.exists()
-    assert str(backup) in (await stage.host.run(Forget("", (note.id,)))).report
+    assert str(backup) in (await stage.host.run(asked.agreed_to(Forget("")))).report
     assert not backup.exists() and (replaced / "agents" / "atlas.agent" / "arp-handoff.json").exists()
 
 
@@ -202,5 +202,5 @@ async def test_so_does_a_damaged_home_that_a_restore_kept_as_it_was(stage, tmp_p
     await stage.host.run(Restore(str(tmp_path / "backup"), PASSPHRASE, replace=True))
     (replaced,) = stage.home.path.glob("replaced-*")
     assert files_with(replaced, "ylophon")
-    await stage.host.run(Forget("", (note.id,)))
+    await stage.host.run(Forget("", (note.id,), delete_replaced=True))
     assert files_with(stage.home.path, "ylophon") == []

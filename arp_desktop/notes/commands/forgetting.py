@@ -6,6 +6,8 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, Unforget
 from arp_desktop.errors import Problem
@@ -20,7 +22,7 @@ from arp_desktop.notes.readers.limits import MAX_DOCUMENT_BYTES
 from arp_desktop.notes.record import File
 from arp_desktop.notes.wording import already_sent
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.retention import deleting_replaced_words, erase
+from arp_desktop.owner.retention import delete_replaced, deleting_replaced_words, erase
 from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
@@ -56,9 +58,10 @@ async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation
         )
     if damaged := set_aside_from(workspace.services.home.database):
         details.append(f"It also deletes the damaged database {damaged[0].name}, which may hold a copy.")
-    details += deleting_replaced_words(workspace, agent.did)
+    details += (replaced := deleting_replaced_words(workspace, agent.did))
     details.append(f"You will no longer see in Activity {lost}. There is no undo.")
-    return Confirmation(f"Forget {what}?", tuple(details), "Forget")
+    settled = replace(command, delete_replaced=bool(replaced))
+    return Confirmation(f"Forget {what}?", tuple(details), "Forget", settled)
 
 
 @handler(widening=_confirm_forget)
@@ -72,7 +75,9 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     # An agent with no notes still has Activity to erase.
     library = notes_of(workspace, command.agent).library if command.ids else agent.bridge.answerer.library
     notes: Sequence[Note] = ()
-    if not (erasure := _unfinished_erasure(workspace, agent, command)):
+    if erasure := _unfinished_erasure(workspace, agent, command):
+        command = replace(command, delete_replaced=False)  # Nobody is asked about a second try.
+    else:
         wanted = NoteFilter(peer=peer, connection_id=command.connection_id or None)
         if library:
             notes = (
@@ -89,11 +94,12 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
         )
     # Erasing also takes away the record of who got them.
     sent = already_sent(await recipients_of(agent, notes), len(notes))
-    # No single entry can be taken out of a damaged database, or of a backup without its passphrase.
-    home = workspace.services.home
-    replaced = home.replaced_copies(agent.did)
-    for copy in (*set_aside_from(home.database), *replaced):
-        copy.unlink(missing_ok=True)
+    # No single entry can be taken out of a damaged database, and the app never reads one again.
+    for damaged in set_aside_from(workspace.services.home.database):
+        damaged.unlink(missing_ok=True)
+    replaced = workspace.services.home.replaced_copies(agent.did)
+    if command.delete_replaced:
+        delete_replaced(workspace, agent.did)
     entries = await erase(workspace, erasure, {n.source_paths[0]: n.text for n in notes if n.source_did})
     count = len(erasure.notes)
     activity = f"content in {counted(entries, 'Activity entry', 'Activity entries')}"
@@ -104,7 +110,8 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
             f"Hid {counted(count, 'memory', 'memories')} and erased {activity}. "
             "KyberBot keeps a hidden memory, and its model can still reach it."
         )
-    copies = (f"Deleted {file}, which a restore had kept." for file in replaced)
+    fate = "Deleted" if command.delete_replaced else "A copy may remain in"
+    copies = (f"{fate} {file}, which a restore kept." for file in replaced)
     return Forgotten(count, " ".join(filter(None, (done, sent, *copies))))
 
 

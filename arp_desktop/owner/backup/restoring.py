@@ -110,7 +110,7 @@ def _where_kept(path: Path) -> str:
     how = "with the same passphrase" if path.is_file() else "unencrypted"
     return (
         f"What this computer had before is in {path}, {how}. "
-        "To keep it, move it elsewhere: it is deleted when you next forget something."
+        "To keep it, move it elsewhere: forgetting a note or erasing Activity deletes it."
     )
 
 
