@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from arp_desktop.policy.transitions import GATEWAY_LOST, LostByGateway
 from arp_desktop.protocol.handoff import Identity
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store.carrying import carry
-from arp_desktop.store.damage import set_aside_if_damaged
+from arp_desktop.store.damage import Damaged, set_aside_if_damaged
 from arp_desktop.system.home import Home
 
 if TYPE_CHECKING:
@@ -86,7 +87,8 @@ class EmbeddedGateway:
         from arp_desktop.local_gateway.server import open_database
 
         for path in filter(Path.exists, (unpacked.gateway_database, unpacked.standalone_gateway_database)):
-            await carry(self._home.path / path.name, path, MIGRATIONS, carry_over)
+            with suppress(Damaged):
+                await carry(self._home.path / path.name, path, MIGRATIONS, carry_over)
             database = open_database(path)
             try:
                 await database.write(cancel_join_links)

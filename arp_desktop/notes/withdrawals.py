@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from arp_desktop.notes import store, traces
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.records import Folder
+from arp_desktop.notes.intake import FORGOTTEN
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Labels
 from arp_desktop.notes.record import Details, Record
@@ -20,8 +21,8 @@ from arp_desktop.policy.access import OPEN_TIERS, strictest
 
 
 class Carried(NamedTuple):
-    # They are still there, for an erasure to remove along with their copies in Activity.
-    to_forget: list[Record]
+    # Their copies in Activity are still to be erased.
+    forgotten: list[Record]
     narrowed_notes: int
     narrowed_folders: list[str]
 
@@ -50,6 +51,9 @@ def carry_over(restored: sqlite3.Connection, here: sqlite3.Connection) -> Carrie
             continue
         assert record.id
         traces.copy(here, record.id, restored, number)
+    # Now and not by the erasure, or a restore that is cut off and done again would find them unforgotten.
+    store.remove(restored, to_forget, forgotten=True)
+    records.leave_out(restored, [note.id for note in to_forget if note.id], FORGOTTEN)
     return Carried(to_forget, narrowed, list(_narrow_folders(restored, here)))
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from sqlite3 import Connection as Sql
 from typing import TypeVar
 
-from arp_desktop.store.damage import is_blank, is_damaged
+import msgspec
+
+from arp_desktop.store.damage import Damaged, is_blank, is_damaged
 from arp_desktop.store.database import Database
 
 T = TypeVar("T")
@@ -16,10 +18,15 @@ T = TypeVar("T")
 async def carry(
     here: Path, restored: Path, migrations: Sequence[str], work: Callable[[Sql, Sql], T]
 ) -> T | None:
-    """Runs `work(restored, here)` as one write. Returns None if either is missing, or `here` is damaged."""
-    if is_blank(here) or is_blank(restored) or await asyncio.to_thread(is_damaged, here):
+    """Runs `work(restored, here)` as one write. Returns None if either is missing. Raises Damaged."""
+    if is_blank(here) or is_blank(restored):
         return None
+    if await asyncio.to_thread(is_damaged, here):
+        raise Damaged(here)
     async with AsyncExitStack() as stack:
         stack.push_async_callback((old := Database(here, migrations)).close)
         stack.push_async_callback((new := Database(restored, migrations)).close)
-        return await new.write_off_loop(lambda sql: work(sql, old.reader))
+        try:
+            return await new.write_off_loop(lambda sql: work(sql, old.reader))
+        except msgspec.DecodeError:  # SQLite does not check what a row holds.
+            raise Damaged(here) from None

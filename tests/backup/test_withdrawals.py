@@ -1,6 +1,8 @@
 """What the owner took away after a backup stays away when that backup is restored over the same home."""
 
 import json
+import sqlite3
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -15,16 +17,19 @@ from arp_desktop.control.folders import UnfollowFolder
 from arp_desktop.control.host import ResumeSharing
 from arp_desktop.control.notes import Forget, ListNotes, Relabel, Remember, Retag
 from arp_desktop.control.people import ListPeople, SetAskFirst
+from arp_desktop.errors import Problem
 from arp_desktop.host.host import open_host
 from arp_desktop.local_gateway import members
 from arp_desktop.local_gateway.records import add_agents
 from arp_desktop.local_gateway.server import LocalGateway
 from arp_desktop.policy.transitions import Narrowed
 from arp_desktop.protocol.handoff import Identity
+from arp_desktop.store.database import Database
 from arp_desktop.system.home import Home
 from arp_desktop.system.keychain import MemoryKeychain
 from tests.support.answers import is_denial
 from tests.support.backups import PASSPHRASE, cheap_passphrases
+from tests.support.damage import damage_table
 from tests.support.disk import files_with
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search
 from tests.support.kyberbot import KyberBot
@@ -230,3 +235,40 @@ async def test_a_gateway_keeps_its_removals_and_what_its_members_revoked(stage, 
             lambda sql: dict(sql.execute("SELECT agent_did, status FROM connections"))
         )
         assert statuses == {town.anna.agent.did: "revoked", town.bob.agent.did: "active"}
+
+
+async def forget_after_a_backup(stage):
+    note = (await stage.host.run(Remember("", "hiring a xylophonist", project="alpha"))).note
+    await found(stage, "hiring")
+    await back_up(stage)
+    await stage.host.run(Forget("", (note.id,)))
+
+
+async def test_a_note_stays_forgotten_when_a_restore_is_cut_off_and_done_again(stage):
+    async def disk_full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    await forget_after_a_backup(stage)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Problem, match="full"):
+        patch.setattr(Database, "replace_with", disk_full)
+        await restore(stage)
+    await stage.restart()
+    await restore(stage)
+    assert await found(stage, "hiring") == ["hiring two engineers"]
+    assert files_with(stage.home.path, "ylophon") == []
+
+
+async def test_and_when_arp_db_is_damaged_which_is_said(stage):
+    await forget_after_a_backup(stage)
+    damage_table(stage.home.database, "audit_content")
+    assert "arp.db was damaged" in await restore(stage)
+    assert await found(stage, "hiring") == ["hiring two engineers"]
+    assert files_with(stage.home.path, "ylophon") == []
+
+
+async def test_a_backup_mends_damage_that_sqlite_does_not_notice(stage):
+    await back_up(stage)
+    with closing(sqlite3.connect(stage.home.agent_folder(stage.atlas.did) / "notes.db")) as sql, sql:
+        sql.execute("UPDATE notes SET details = '{\"label'")
+    assert "notes.db was damaged" in await restore(stage)
+    assert await found(stage, "hiring") == ["hiring two engineers"]

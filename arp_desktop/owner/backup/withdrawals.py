@@ -1,7 +1,9 @@
 """Keeping what the owner took away on this computer when a backup takes its place: the stricter wins."""
 
-import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from sqlite3 import Connection as Sql
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,56 +12,77 @@ from arp_desktop.control.host import Settings
 from arp_desktop.notes import store as notes_store
 from arp_desktop.notes import withdrawals as note_withdrawals
 from arp_desktop.notes.kyberbot import overrides
+from arp_desktop.notes.record import Record
 from arp_desktop.policy.connection import Connection
 from arp_desktop.policy.transitions import GATEWAY_LOST
 from arp_desktop.protocol.names import display_name
 from arp_desktop.store import audit, connections, erasures, peer_keys, settings
 from arp_desktop.store.carrying import carry
+from arp_desktop.store.damage import Damaged
 from arp_desktop.store.erasures import Erasure
-from arp_desktop.store.schema import MIGRATIONS
+from arp_desktop.store.schema import MIGRATIONS, open_database
 from arp_desktop.system.home import Home
 from arp_desktop.wording import counted, joined
 
+T = TypeVar("T")
+
 
 async def keep_withdrawals(home: Home, unpacked: Home, agents: Collection[str]) -> list[str]:
-    """Changes the unpacked databases of these agents. Returns the remark that says so, if any is due."""
+    """Changes the unpacked databases of these agents. Returns remarks on what was kept, or could not be."""
     kept: list[str] = []
-    to_erase: list[Erasure] = []
+    remarks: list[str] = []
+
+    async def carried(here: Path, migrations: Sequence[str], work: Callable[[Sql, Sql], T]) -> T | None:
+        try:
+            return await carry(here, unpacked.path / here.relative_to(home.path), migrations, work)
+        except Damaged:
+            remarks.append(f"{here} was damaged, so what you took away after the backup may be back.")
+            return None
+
     for did in agents:
-        here, restored = (each.agent_folder(did) / DATABASES["notes"] for each in (home, unpacked))
-        if notes := await carry(here, restored, notes_store.MIGRATIONS, note_withdrawals.carry_over):
-            if gone := notes.to_forget:
-                ids, paths = (str(note.id) for note in gone), (note.source_path for note in gone)
-                to_erase.append(Erasure(agent=did, notes=tuple(ids), sources=tuple(paths)))
-                kept.append(counted(len(gone), "forgotten note"))
+        notes_db, kyberbot_db = (home.agent_folder(did) / DATABASES[each] for each in ("notes", "kyberbot"))
+        if notes := await carried(notes_db, notes_store.MIGRATIONS, note_withdrawals.carry_over):
+            if notes.forgotten:
+                await _erase_later(unpacked, did, notes.forgotten)
+                kept.append(counted(len(notes.forgotten), "forgotten note"))
             if notes.narrowed_notes:
                 kept.append(f"the labels of {counted(notes.narrowed_notes, 'note')}")
             kept += (f"the projects of {path}" for path in notes.narrowed_folders)
-        here, restored = (each.agent_folder(did) / DATABASES["kyberbot"] for each in (home, unpacked))
-        if memories := await carry(here, restored, overrides.MIGRATIONS, overrides.carry_over):
+        if memories := await carried(kyberbot_db, overrides.MIGRATIONS, overrides.carry_over):
             kept.append(f"the labels of {counted(memories, 'memory', 'memories')}")
 
-    def carry_over(restored: sqlite3.Connection, here: sqlite3.Connection) -> list[str]:
-        for erasure in to_erase:
-            erasures.add(restored, erasure)
+    def carry_over(restored: Sql, here: Sql) -> list[str]:
         audit.erase_as_in(restored, here)
         _keep_asking_first(restored, here)
         for did in agents:
             _keep_encrypting(restored, here, did)
         return [peer for did in agents for peer in _narrow_connections(restored, here, did)]
 
-    peers = await carry(home.database, unpacked.database, MIGRATIONS, carry_over) or ()
+    peers = await carried(home.database, MIGRATIONS, carry_over) or ()
     kept += (f"the access of {display_name(peer)}" for peer in dict.fromkeys(peers))
-    return [f"Where this computer was stricter than the backup, that stays: {joined(kept)}."] if kept else []
+    if kept:
+        remarks.append(f"Where this computer was stricter than the backup, that stays: {joined(kept)}.")
+    return remarks
 
 
-def _keep_asking_first(restored: sqlite3.Connection, here: sqlite3.Connection) -> None:
+async def _erase_later(unpacked: Home, agent: str, notes: Sequence[Record]) -> None:
+    """Has the restored home erase their copies in Activity, and scrub its files."""
+    ids, paths = (str(note.id) for note in notes), (note.source_path for note in notes)
+    erasure = Erasure(agent=agent, notes=tuple(ids), sources=tuple(paths))
+    db = open_database(unpacked.database)
+    try:
+        await db.write(lambda sql: erasures.add(sql, erasure))
+    finally:
+        await db.close()
+
+
+def _keep_asking_first(restored: Sql, here: Sql) -> None:
     saved, now = (settings.get(sql, "settings", Settings) or Settings() for sql in (restored, here))
     both = tuple(dict.fromkeys((*saved.ask_first, *now.ask_first)))
     settings.put(restored, "settings", replace(saved, ask_first=both))
 
 
-def _keep_encrypting(restored: sqlite3.Connection, here: sqlite3.Connection, agent: str) -> None:
+def _keep_encrypting(restored: Sql, here: Sql, agent: str) -> None:
     """A question to a peer whose key is not known would be readable by the gateway."""
     saved = peer_keys.load_all(restored, agent)
     for peer, shown in peer_keys.load_all(here, agent).items():
@@ -67,7 +90,7 @@ def _keep_encrypting(restored: sqlite3.Connection, here: sqlite3.Connection, age
             peer_keys.save(restored, agent, peer, shown)
 
 
-def _narrow_connections(restored: sqlite3.Connection, here: sqlite3.Connection, agent: str) -> list[str]:
+def _narrow_connections(restored: Sql, here: Sql, agent: str) -> list[str]:
     """Returns the peers whose connections changed."""
     peers = []
     for now in connections.load_all(here, agent):
