@@ -5,7 +5,6 @@ So the file was near those of the notes on each side of the gap, and any old fil
 
 import os
 import sqlite3
-from contextlib import suppress
 from pathlib import Path
 
 from arp_desktop.notes import store, traces
@@ -27,16 +26,24 @@ def record_gaps(db: sqlite3.Connection) -> None:
     for before, after in db.execute(_GAPS).fetchall():
         files = (note.details.file for note in store.by_id(db, (before, after)) if not note.screened)
         if folders := {str(Path(file.path).parent) for file in files if file}:
-            # A whole subfolder may have been between them. Two drives have no folder in common.
-            with suppress(ValueError):
-                folders.add(os.path.commonpath(list(folders)))
+            folders |= _imported_together(folders)
             store.put_former(db, Former(Record(id=before + 1), forgotten=True))
             traces.leave_folders(db, before + 1, folders)
 
 
+def _imported_together(folders: set[str]) -> set[str]:
+    """The folder that holds them both, since a whole subfolder of it may have been between them."""
+    try:
+        common = os.path.commonpath(list(folders))
+    except ValueError:  # They are on two drives.
+        return set()
+    # They came from two imports, and everything that the owner has would be in doubt.
+    return set() if Path.home().resolve().is_relative_to(common) else {common}
+
+
 def that_may_be(db: sqlite3.Connection, path: str, modified_at: float) -> set[int]:
-    """The gaps whose note this file may have been."""
+    """Gaps whose note this file may have been. Of those in one folder, the first stands for all."""
     if not path.lower().endswith(_READ_BY_VERSION_1):
         return set()
-    gaps = ((note, store.former(db, note)) for note in traces.in_folders_above(db, path))
+    gaps = ((note, store.former(db, note)) for note in traces.first_in_folders_above(db, path))
     return {note for note, gap in gaps if gap and modified_at <= gap.record.created_at}

@@ -47,12 +47,12 @@ def leave_folders(db: sqlite3.Connection, note: int, folders: Collection[str]) -
     db.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", rows)
 
 
-def in_folders_above(db: sqlite3.Connection, path: str) -> list[int]:
+def first_in_folders_above(db: sqlite3.Connection, path: str) -> list[int]:
     if not db.execute("SELECT 1 FROM traces WHERE sign = ? LIMIT 1", (Sign.FOLDER,)).fetchone():
         return []
     hashes = json.dumps([_hashed(os.fsencode(folder)) for folder in Path(path).parents])
-    query = "SELECT note FROM json_each(?) CROSS JOIN traces ON sign = ? AND hash = value"
-    return [note for (note,) in db.execute(query, (hashes, Sign.FOLDER))]
+    query = "SELECT (SELECT min(note) FROM traces WHERE sign = ? AND hash = value) FROM json_each(?)"
+    return [note for (note,) in db.execute(query, (Sign.FOLDER, hashes)) if note]
 
 
 def copy(source: sqlite3.Connection, note: int, target: sqlite3.Connection, as_note: int) -> None:

@@ -120,15 +120,20 @@ async def test_its_retags_survive_and_what_it_forgot_is_held(tmp_path, folder, o
 
 
 @pytest.mark.parametrize(
-    ("forgotten", "held"),
+    ("forgotten", "is_users_home", "held"),
     [
-        ((), set()),
-        (("a/1.md",), {"1"}),
-        (("b/3.md", "b/4.md"), {"3", "4", "unimported"}),
-        (("c/6.md",), {"6"}),
+        ((), False, set()),
+        (("a/1.md",), False, {"1"}),
+        (("b/3.md", "b/4.md"), False, {"3", "4", "unimported"}),
+        (("c/6.md",), False, {"6"}),
+        (("a/2.md",), True, {"2"}),
     ],
 )
-async def test_only_files_near_a_forgotten_one_are_held(tmp_path, folder, forgotten, held):
+async def test_only_files_near_a_forgotten_one_are_held(
+    tmp_path, folder, monkeypatch, forgotten, is_users_home, held
+):
+    if is_users_home:
+        monkeypatch.setattr("pathlib.Path.home", lambda: folder)
     imported = ["a/1.md", "a/2.md", "b/3.md", "b/4.md", "c/5.md", "c/6.md"]
     write(folder, {name: f"Roses in {name}" for name in (*imported, "d/unimported.md")})
     database = Database(tmp_path / "notes.db", MIGRATIONS[:1])
