@@ -171,6 +171,7 @@ def test_code_that_is_partly_held_keeps_both_fences(code, left):
         "https://example.com/j/81234567890",
         "https://example.com/plan?invite=welcome",
         "https://example.com/file#k3J9xQ2vLp",
+        "https://example.com/file#invite=welcome",
         "https://a8f3k2x9.example.com/",
         "https://meet.example.com/abc-defg-hij",
         "https://anna@example.com/plan",

@@ -5,8 +5,8 @@ from urllib.parse import unquote
 
 _WEB_ADDRESS = re.compile(r"\s*+<?(https?://([^\s<>]++))", re.IGNORECASE)
 _LONGEST = 300
-# A query, a user's name, or a video call, whose code is made of short groups of letters.
-_MAY_LET_IN = re.compile(r"[?@]|^meet\.", re.IGNORECASE)
+# A query, also after a #, a user's name, or a video call, whose code is made of short groups of letters.
+_MAY_LET_IN = re.compile(r"[?=@]|^meet\.", re.IGNORECASE)
 _PART = re.compile(r"[^\W_]++")
 # As in "v2", "2024", "README", "1password" and "FirstBoot".
 _READABLE = re.compile(r".{1,4}|\d{5,6}|\d?(?:[A-Z]{2,12}+|(?:[A-Z]?[^\W\dA-Z]{3,24}+){1,4}+)\d{0,4}")
