@@ -206,11 +206,11 @@ def matches(db: sqlite3.Connection, rowids: Iterable[int]) -> list[Match]:
 
 
 def words_had(db: sqlite3.Connection, rowids: Iterable[int], words: Sequence[str]) -> list[list[str]]:
-    """For each passage, those of a question's words that it has in some form."""
-    forms = {word: question_terms(word) for word in words}
+    """For each passage, those of a question's words whose stem it has."""
+    stems = {word: [surest for surest, *_ in question_terms(word)] for word in words}
     query = "SELECT titles || ' ' || terms FROM passage_search WHERE rowid = ?"
     held = (set(db.execute(query, (rowid,)).fetchone()[0].split()) for rowid in rowids)
-    return [[word for word in words if all(map(its.intersection, forms[word]))] for its in held]
+    return [[word for word in words if its.issuperset(stems[word])] for its in held]
 
 
 def count_withheld(db: sqlite3.Connection, asked: Asked) -> int:

@@ -115,6 +115,20 @@ async def test_exact_words_come_first_and_another_subject_gets_nothing(stage, on
     assert await found(stage, "penguins eat") == await found(stage, "what do we eat?") == [LUNCH]
 
 
+async def test_a_word_is_found_beside_one_that_names_no_subject(stage, on):
+    assert await found(stage, "what is the gossip on march?") == [SHIP]
+    assert await found(stage, "where do penguins march?") == []
+    assert await found(stage, "where are penguins in March?") == [SHIP]
+
+
+async def test_a_general_subject_is_answered_only_from_what_the_peer_may_have(stage, on):
+    await remember(stage, "The birds eat at noon", "beta")
+    await remember(stage, "The penguins eat today", tier="confidential")
+    assert await found(stage, "what do penguins eat?") == []
+    await remember(stage, birds := "We eat birds")
+    assert (await found(stage, "what do penguins eat?"))[0] == birds
+
+
 async def test_another_language_is_left_to_its_words(stage, on):
     await remember(stage, german := "Der Launch verschiebt sich wahrscheinlich")
     assert await found(stage, RELEASE) == [SHIP]

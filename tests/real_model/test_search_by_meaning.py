@@ -65,6 +65,32 @@ async def test_a_name_is_found_beside_words_that_no_note_has(stage):
     assert await found(stage, "how deep is the floor of the ocean near volcanoes?") == []
 
 
+async def test_a_shared_word_counts_unless_the_question_is_on_a_general_subject(stage):
+    note = (
+        "Invoices are approved by the finance team before the end of each month. Late ones fall into the next"
+        " quarter, so keep receipts in one folder, and ask early if a supplier has changed its bank details."
+    )
+    for text in (note, *PARAPHRASES.values()):
+        await stage.host.run(Remember("", text, "", "alpha"))
+    await stage.host.run(SetSemantic("", on=True))
+    for question in ("what is the gossip on fall?", "who quarrelled about the folder?", "empire fall"):
+        assert note in await found(stage, question)
+    for question in ("when did the roman empire fall?", "how do bees keep their hive warm?"):
+        assert await found(stage, question) == []
+
+
+async def test_notes_on_a_general_subject_are_found_by_meaning(stage):
+    at_home = {
+        "what instrument is Mia learning?": "Mia has violin lessons on Thursdays.",
+        "which vegetables are we growing?": "Sowed carrots, leeks and beans in the raised bed.",
+        "when can we see the shooting stars?": "The Perseid meteors peak on 12 August.",
+    }
+    for text in at_home.values():
+        await stage.host.run(Remember("", text, "", "alpha"))
+    await stage.host.run(SetSemantic("", on=True))
+    assert [(await found(stage, question))[0] for question in at_home] == list(at_home.values())
+
+
 @pytest.mark.parametrize("language", ["en", "de"])
 async def test_nothing_is_lost_on_xquad(stage, tmp_path, language):
     async def answered():

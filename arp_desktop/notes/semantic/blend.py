@@ -7,29 +7,30 @@ import heapq
 import math
 import re
 import sqlite3
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
 from arp_desktop.notes import search
-from arp_desktop.notes.semantic import vectors
+from arp_desktop.notes.semantic import subjects, vectors
 from arp_desktop.notes.semantic.process import ModelProcess
-from arp_desktop.notes.words import question_words
+from arp_desktop.notes.words import PLAINLY_ENGLISH, question_words
 
 # How many of the best by words, and of the nearest by meaning, are blended.
 _BLENDED = 50
-# A question is on the notes' subject if its cosine with some passage reaches this. Among more passages one
-# comes nearer by chance, so each tenfold above a hundred asks for more.
-_ON_SUBJECT, _PER_TENFOLD = 0.25, 0.05
+# A question is on the notes' subject if its cosine with some passage reaches the sum of these: a base, a
+# step for each tenfold of passages, since among more one comes nearer by chance, and a share of its cosine
+# with the nearest general subject.
+_ON_SUBJECT, _PER_TENFOLD, _OF_GENERAL = 0.03, 0.07, 0.3
 # A passage with none of the words must be this near, and no further behind the nearest than this.
 _LEAST_NEAR, _MOST_BEHIND = 0.2, 0.15
-# What all of the question's words add to a cosine, and what being first by words adds to that.
-_FOR_WORDS, _FOR_RANK = 0.15, 0.2
+# What having all of the question's words adds to a cosine.
+_FOR_WORDS = 0.3
 # If the best match by words has more than this share of them, the first few by words keep their places.
-# Otherwise the best two by words are still among those few.
-_MOST_WORDS, _KEPT_AHEAD, _ALWAYS_KEPT = 0.7, 5, 2
-# By how much the words that no match has must be nearer to the question than the others.
-_CLEARLY_NEARER = 0.1
+# Otherwise two of them are still among those few.
+_MOST_WORDS, _FIRST_FEW, _ALWAYS_KEPT = 0.7, 5, 2
+# Keywords have none of these, nor has a question in another language.
+_IN_ENGLISH_SENTENCES = PLAINLY_ENGLISH | {"why", "are", "for", "my"}
 # A word with a capital, unless it begins a sentence.
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 # A search makes up to this many missing vectors for itself, so that a new note is found at once.
@@ -68,7 +69,8 @@ def measure(
         made = model.embed(list(map(vectors.for_model, search.matches(db, waiting))), only_english=True)
         compare([passage for passage, vector in zip(waiting, made, strict=True) if vector], b"".join(made))
     best = max(cosines.values(), default=0)
-    if best < _ON_SUBJECT + _PER_TENFOLD * math.log10(max(compared / 100, 1)):
+    general = max(subjects.cosines(model, asked))
+    if best < _ON_SUBJECT + _PER_TENFOLD * math.log10(compared or 1) + _OF_GENERAL * general:
         return Nearness(cosines, [])
     least = max(_LEAST_NEAR, best - _MOST_BEHIND)
     return Nearness(cosines, [passage for passage, cosine in cosines.items() if cosine >= least])
@@ -84,40 +86,44 @@ def blended(
         return nearest
     words = question_words(question)
     had = search.words_had(db, likely, words)
-    if likely[0] not in cosines or len(had[0]) > _MOST_WORDS * len(words):
-        # The model cannot judge the best match, or the question is in the notes' own words.
-        return _once_each(by_words[:_KEPT_AHEAD], nearest, by_words)
+    # The model knows only English. Rare words can make a sentence of it seem foreign.
+    can_judge = likely[0] in cosines and (
+        _is_english_sentence(question)
+        or all(model.embed([question[:_QUESTION_CHARACTERS]], only_english=True))
+    )
     if not nearest:
-        by_chance = _matches_by_chance(model, question, set(chain(*had)), max(cosines.values()))
-        return [] if by_chance else list(by_words)
+        return [] if can_judge and _match_by_chance(model, question, had[:_FIRST_FEW]) else list(by_words)
+    if not can_judge or len(had[0]) > _MOST_WORDS * len(words):
+        return _once_each(by_words[:_FIRST_FEW], nearest, by_words)
     scores = {passage: cosines[passage] for passage in nearest}
     cosine = 0.0
-    for rank, (passage, its_words) in enumerate(zip(likely, had, strict=True), 1):
+    for passage, its_words in zip(likely, had, strict=True):
         cosine = cosines.get(passage, cosine)  # One without a vector stays with the one before it.
-        scores[passage] = cosine + (len(its_words) / len(words)) ** 2 * (_FOR_WORDS + _FOR_RANK / rank)
+        scores[passage] = cosine + _FOR_WORDS * (len(its_words) / len(words)) ** 2
     best = sorted(scores, key=scores.__getitem__, reverse=True)
-    return _once_each(best[: _KEPT_AHEAD - _ALWAYS_KEPT], likely[:_ALWAYS_KEPT], best, by_words)
+    # The first to have each word come before others that only repeat a word.
+    with_new_word = [each for n, each in enumerate(likely[:_FIRST_FEW]) if set(had[n]).difference(*had[:n])]
+    kept = _once_each(with_new_word, likely)[:_ALWAYS_KEPT]
+    return _once_each(best[: _FIRST_FEW - _ALWAYS_KEPT], kept, best, by_words)
 
 
 def _once_each(*lists: Sequence[int]) -> list[int]:
     return list(dict.fromkeys(chain(*lists)))
 
 
-def _matches_by_chance(model: ModelProcess, question: str, had: Set[str], best_cosine: float) -> bool:
-    """Whether the words that no match has are the question's subject: "What do penguins eat?"
+def _is_english_sentence(question: str) -> bool:
+    return not _IN_ENGLISH_SENTENCES.isdisjoint(re.findall(r"\w+", question.lower()))
 
-    A list of keywords has no subject, and asks for any of them. A name or a term of art is no chance.
-    """
+
+def _match_by_chance(model: ModelProcess, question: str, had: Sequence[Sequence[str]]) -> bool:
+    """Whether each passage, given as the question's words that it has, lacks the question's subject."""
+    if not _is_english_sentence(question):
+        return False  # Keywords ask for any of them.
     words = question_words(question)
-    present, lacking = [word for word in words if word in had], [word for word in words if word not in had]
-    names = {word.lower() for word in _NAME.findall(question)}
-    if not lacking or len(question.split()) <= len(words) or names & had:
-        return False
-    (everyday,) = model.embed([" ".join(present)], only_english=True)
-    if not everyday:
-        return False
-    if best_cosine < _LEAST_NEAR:
-        return True
-    asked, missing = model.embed([question[:_QUESTION_CHARACTERS], " ".join(lacking)])
-    to_had, to_lacking = model.compare(asked, everyday + missing)
-    return to_lacking > to_had + _CLEARLY_NEARER
+    names = {name.lower() for name in _NAME.findall(question)}.intersection(words)
+    if any(set(its_words).issuperset(names or words) for its_words in had):
+        return False  # It is no chance to have every word, or every name.
+    if not all(model.embed([" ".join(its_words) for its_words in had if its_words], only_english=True)):
+        return False  # Nor to have a term of art, which the model does not know.
+    lacking = [" ".join(word for word in words if word not in its_words) for its_words in had]
+    return subjects.lies_in_each(model, question[:_QUESTION_CHARACTERS], lacking)

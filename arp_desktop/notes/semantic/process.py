@@ -50,6 +50,7 @@ class ModelProcess:
         self._turn = threading.RLock()
         self._child: subprocess.Popen[bytes] | None = None
         self._last_use = self._retry_at = 0.0
+        self._fixed: dict[tuple[str, ...], bytes] = {}
         # Why the last request failed. Empty if it did not.
         self.trouble = ""
 
@@ -58,6 +59,12 @@ class ModelProcess:
 
     def compare(self, vector: bytes, others: bytes) -> Sequence[float]:
         return array("f", self._ask(Compare(vector, others))[0])
+
+    def embed_fixed(self, texts: tuple[str, ...]) -> bytes:
+        """The vectors of texts that never change, in a row. They are made once, and outlast the child."""
+        if texts not in self._fixed:
+            self._fixed[texts] = b"".join(self.embed(texts))
+        return self._fixed[texts]
 
     def reset(self) -> None:
         """Ends the child, and lets the next request start another at once."""
