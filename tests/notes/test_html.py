@@ -190,6 +190,10 @@ def test_text_that_is_not_seen_is_left_out(html):
         "<p style='background: rgba(0, 0, 0, .15); color: nope; filter: alpha(opacity=0)'>May",
         "<p style='margin-left: 1.5in; text-indent: -1.5in'>May",
         "<p style='height: 20px; width: 60px; overflow: hidden'>May",
+        "<div style='position: absolute; inset: 0; background: white'>May",
+        "<div style='position: absolute; inset: 0; background: #0003'></div>May",
+        "<title>Plan</title><body style='position: absolute; inset: 0; background: white'>May",
+        "<p style='position: absolute; top: 1172.5px'>May",
         "<p style='mask: url(a.svg)'> </p>May",
     ],
 )
@@ -214,6 +218,11 @@ def test_text_that_is_seen_is_kept(html):
         ("<style>p { mask-image: url(a.svg) }</style>", 'unclear "mask-image" style'),
         ("<style>p { position: relative; z-index: -1 }</style>", 'unclear "z-index" style'),
         ("<style>p { width: 9px; overflow: hidden; white-space: nowrap }</style>", "too small"),
+        ("<div style='position: fixed; inset: 0; background: white'></div>", "lies over others"),
+        (
+            "<style>p::after { content: ''; position: absolute; inset: 0; background: #000 }</style>",
+            "::after",
+        ),
         ("<table><col style='visibility: collapse'></table>", "hidden column"),
         ("<div><template shadowrootmode=open><p hidden><slot></slot></template>", "shadow root"),
     ],

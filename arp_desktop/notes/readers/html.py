@@ -130,6 +130,8 @@ class _Page:
         if (look := self._look_of(element, around)) is None:
             return ""
         tag = element.tag or ""
+        if look.covers_others and self._has_text_beside(element):
+            self.doubts.add("has a box that lies over others")
         if tag == "table":
             self._check_columns(element, look)
         if tag == "br":
@@ -157,6 +159,14 @@ class _Page:
     def _look_of(self, element: LexborNode, around: Look) -> Look | None:
         is_shown = element.is_element_node and element.mem_id not in self._left_out
         return look_of(element, around, self._sheets) if is_shown else None
+
+    def _has_text_beside(self, element: LexborNode) -> bool:
+        siblings = element.parent.iter(include_text=True) if element.parent else ()
+        return any(
+            each.mem_id != element.mem_id and each.mem_id not in self._left_out and each.text().strip()
+            for each in siblings
+            if not each.is_comment_node
+        )
 
     def _check_columns(self, table: LexborNode, look: Look) -> None:
         for column in table.css("col, colgroup"):

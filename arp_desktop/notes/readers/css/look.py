@@ -1,6 +1,7 @@
 """How the text within an element looks, in every case that may arise."""
 
 import math
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,12 +13,14 @@ from arp_desktop.notes.readers.css.cascade import Cascade, Variables
 from arp_desktop.notes.readers.css.cases import ALWAYS, Possible, gathered, together
 from arp_desktop.notes.readers.css.colours import BLACK, CLEAR, DARK_PAPER, WHITE, Tint, colour, image_colour
 from arp_desktop.notes.readers.css.properties import Overflow
-from arp_desktop.notes.readers.css.sheets import PARTS, Declaration, Stylesheets
+from arp_desktop.notes.readers.css.sheets import ADDED_PARTS, PARTS, Declaration, Stylesheets
 from arp_desktop.notes.readers.css.values import Unclear, pixels
 from arp_desktop.notes.readers.rendered import MIN_CONTRAST, MIN_POINTS, stands_out
 
 _USUAL_PIXELS = 16
 _POINTS_PER_PIXEL = 0.75
+_OPAQUE = 0.9
+_AT_THE_EDGE = r"((0|-[\d.]+)[a-z%]* ?)+"
 # In ems.
 _NARROW_LETTER = 0.4
 
@@ -66,8 +69,9 @@ class Look(NamedTuple):
     is_legible: bool = True
     # A property that may hide the text, and whose value is unclear.
     doubt: str = ""
-    # Only on the element whose own box cuts off what does not fit.
+    # These two are not handed down. The box is there only if it cuts off what does not fit.
     box: Box | None = None
+    covers_others: bool = False
 
 
 def blank_look(sheets: Stylesheets) -> Look:
@@ -80,12 +84,23 @@ def look_of(element: LexborNode, around: Look, sheets: Stylesheets) -> Look | No
     if tag == "table" and sheets.has_quirks:
         paints = ((paint._replace(ink=paint.page_ink), case) for paint, case in around.paints.items())
         around = _judged(around._replace(paints=gathered(paints)))
-    look = _styled(around._replace(box=None) if around.box else around, sheets.declared_for(element), tag)
+    if around.box or around.covers_others:
+        around = around._replace(box=None, covers_others=False)
+    look = _styled(around, sheets.declared_for(element), tag)
+    for part in ADDED_PARTS:
+        declared = sheets.declared_for_part(element, part)
+        if look and any(each.style == "position" for each in declared):
+            added = _styled(look, declared, part)
+            look = look._replace(doubt=f"::{part}") if added and added.covers_others else look
     for part in PARTS:
         if look and (declared := sheets.declared_for_part(element, part)):
             inner = _styled(look, declared, part)
             # Browsers differ in whether the elements within can take their own colours back.
-            look = inner._replace(box=look.box) if inner and inner.is_legible else None
+            look = (
+                inner._replace(box=look.box, covers_others=look.covers_others)
+                if inner and inner.is_legible
+                else None
+            )
     return look
 
 
@@ -105,6 +120,7 @@ def _styled(around: Look, declared: list[Declaration], tag: str) -> Look | None:
         root_font_size=font_size if tag == "html" else around.root_font_size,
         scale=around.scale * _product(cascade, properties.SCALING),
         box=_box(cascade, font_size),
+        covers_others=opacity > _OPAQUE and _is_cover(cascade),
     )
     return _judged(look._replace(doubt=around.doubt or cascade.doubt))
 
@@ -140,6 +156,30 @@ def _box(cascade: Cascade, font_size: float) -> Box | None:
     )
     height = min(height, *cascade.amounts("-webkit-line-clamp", math.inf), sys.maxsize)
     return Box(width, height, wraps=not any(cascade.amounts("white-space", False)))
+
+
+def _is_cover(cascade: Cascade) -> bool:
+    """An opaque box that is laid over the whole of another, as one that blacks text out is."""
+
+    def has(style: str, pattern: str) -> bool:
+        return any(re.fullmatch(pattern, each.value) for each in cascade.styles.get(style, ()))
+
+    def is_stretched(size: str, *sides: str) -> bool:
+        return (
+            has(size, "100(%|v[wh])")
+            or has("inset", _AT_THE_EDGE)
+            or all(has(side, _AT_THE_EDGE) for side in sides)
+        )
+
+    return (
+        any(cascade.amounts("position", False))
+        and not has("z-index", "-.*")
+        and is_stretched("width", "left", "right")
+        and is_stretched("height", "top", "bottom")
+        and any(
+            token and colour(token).alpha > _OPAQUE for token in cascade.amounts("background-color", None)
+        )
+    )
 
 
 def _amounts(cascade: Cascade, styles: dict[str, Any], usual: Any) -> list[Any]:

@@ -34,6 +34,8 @@ Reader = Callable[[list[Token]], Any]
 RESETS = ("inherit", "initial", "unset", "revert", "revert-layer")
 # In pixels. Text that is moved this far back, or this far on, is off the page.
 FAR_BACK, _FAR_ON = -100, 1000
+# Pages made from PDFs place each line by itself, on a sheet up to this tall.
+_TALLEST_SHEET = 1700
 # The left margin in pixels, which a first line may hang into.
 ROOM = "room"
 # In pixels. A smaller box shows no text.
@@ -108,6 +110,10 @@ def _lengths(tokens: list[Token], most: int) -> list[float]:
 
 def _is_far(tokens: list[Token]) -> bool:
     return not FAR_BACK < _lengths(tokens, 1)[0] < _FAR_ON
+
+
+def _is_off_sheet(tokens: list[Token]) -> bool:
+    return not FAR_BACK < _lengths(tokens, 1)[0] < _TALLEST_SHEET
 
 
 def _any_is_far(tokens: list[Token]) -> bool:
@@ -408,8 +414,8 @@ HIDING = {
     **_each("text-decoration text-decoration-thickness", _line),
     "mix-blend-mode": _unless("normal multiply darken", _unclear),
     **_each("mask mask-image mask-box-image offset offset-path", _unless("none", _unclear)),
-    **_each("left right top bottom margin-left margin-top margin-inline-start margin-block-start", _is_far),
-    **_each("inset-inline-start inset-inline-end inset-block-start inset-block-end", _is_far),
+    **_each("left right margin-left margin-inline-start inset-inline-start inset-inline-end", _is_far),
+    **_each("top bottom margin-top margin-block-start inset-block-start inset-block-end", _is_off_sheet),
     **_each("inset inset-inline inset-block", lambda tokens: any(_is_far([each]) for each in tokens)),
     **_each("margin margin-inline margin-block margin-right", _any_is_far),
     # Word and Outlook act on these.
@@ -453,6 +459,7 @@ _READERS: dict[str, Reader] = {
     **PAINTING,
     "font-size": _font_size,
     "text-indent": _indent,
+    "position": _keywords("absolute|fixed", "static|relative|sticky"),
     "line-height": _unless("normal", _has_no_lines),
     "white-space": _keywords("nowrap|pre", "normal|pre-wrap|pre-line|break-spaces"),
     "-webkit-line-clamp": _unless("none", _line_count, math.inf),

@@ -19,6 +19,9 @@ from arp_desktop.notes.readers.css.values import Token, split, tokens_of, word
 # The pseudo-elements that hold some of the element's own text, from the outside in.
 PARTS = ("details-content", "first-line", "first-letter")
 
+# Those that add a box.
+ADDED_PARTS = ("before", "after")
+
 _BROWSERS_OWN = """a:any-link { color: linktext } mark { color: black; background: yellow }
     button, dialog { color: canvastext; background: canvas } small, sub, sup { font-size: smaller }"""
 _COLOUR_ATTRIBUTES = {"font": "color", "body": "text"} | dict.fromkeys(
@@ -183,13 +186,13 @@ class Stylesheets:
         for selector in selectors:
             if not _is_well_formed(selector.text) or not (elements := self._page.css(selector.text)):
                 continue
-            if selector.part in ("", *PARTS):
-                # Which words such a part holds is not known.
-                own = place.provided(selector.part) if selector.part else place
+            if selector.part in ("", *PARTS, *ADDED_PARTS):
+                # Which words a first line holds is not known.
+                own = place.provided(selector.part) if selector.part in PARTS else place
                 declared = list(self._declarations(content, own, selector.weight))
                 for element in {each.mem_id for each in elements}:
                     self._declared[element, selector.part] += declared
-            if selector.part in ("", "before", "after"):
+            if selector.part in ("", *ADDED_PARTS):
                 values = (token for each in content if each.lower_name == "content" for token in each.value)
                 self.written += (token.value for token in values if token.type == "string")
 
