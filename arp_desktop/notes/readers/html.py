@@ -262,6 +262,6 @@ def unseen_numbers(html: str) -> set[int]:
             inner = look and look_of(node, look, sheets)
             # A dark page may go with colours for the tags that a renderer adds, which are not here.
             if node.tag in ("html", "body") and not (inner and inner.is_legible and not inner.doubt):
-                inner = blank_look(sheets)._replace(variables=inner.variables) if inner else look
+                inner = Look(inner.variables) if inner else look
             pending += ((child, inner) for child in node.iter(include_text=True))
     return unseen

@@ -1,7 +1,7 @@
 """The values that each style of one element may end up with."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import tinycss2
@@ -91,7 +91,7 @@ class Variables:
 
 
 class Cascade:
-    def __init__(self, declared: list[Declaration], variables: Variables) -> None:
+    def __init__(self, declared: Iterable[Declaration], variables: Variables) -> None:
         # A property whose value is unclear.
         self.doubt = ""
         self.styles: dict[str, list[Declaration]] = defaultdict(list)
@@ -112,6 +112,13 @@ class Cascade:
     def amounts(self, style: str, usual: Any) -> list[Any]:
         """For a style that is not inherited, and does not depend on another."""
         return [usual if value is None or value in RESETS else value for value in self.values(style)]
+
+    def all_amounts(self, styles: Container[str], usual: Any) -> list[Any]:
+        """Those of any of these styles, and the usual one."""
+        return [
+            usual,
+            *(each for style in self.styles if style in styles for each in self.amounts(style, usual)),
+        ]
 
     def _values(self, style: str) -> Iterator[tuple[Any, Case]]:
         unmet: frozenset[Conditions] = frozenset()

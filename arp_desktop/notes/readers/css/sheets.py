@@ -80,6 +80,7 @@ class Stylesheets:
         self._declared: dict[tuple[int, str], list[Declaration]] = defaultdict(list)
         self._last_frames: dict[str, list[Declaration]] = defaultdict(list)
         self._layers: dict[tuple[tuple[int, ...], str], int] = {}
+        self._inline_styles: dict[str, list[Declaration]] = {}
         self._numbers = count()
 
         self._add_sheet(_BROWSERS_OWN, _Place(_BROWSER))
@@ -97,22 +98,27 @@ class Stylesheets:
             if on_screen := _on_screen(sheet.attributes.get("media") or "", place):
                 self._add_sheet(sheet.text(), on_screen)
 
-    def declared_for(self, element: LexborNode) -> list[Declaration]:
+    def declared_for(self, element: LexborNode) -> tuple[Declaration, ...]:
         """In the order in which they are written."""
         attributes = element.attributes
         declared = [*_old_style(element), *self._declared.get((element.mem_id, ""), ())]
         if inline := attributes.get("style"):
-            # Browsers differ in where they take up again after a stray brace.
-            place = _Place(_INLINE).provided("braces") if "{" in inline or "}" in inline else _Place(_INLINE)
-            declared += self._declarations(_parse(inline), place)
+            declared += self._inline(inline)
         if self._last_frames:
             animations = " ".join(each.value for each in declared if each.style == "animation")
             for name in dict.fromkeys(re.findall(r"[\w-]+", animations)):
                 declared += self._last_frames.get(name, ())
-        return declared
+        return tuple(declared)
 
-    def declared_for_part(self, element: LexborNode, part: str) -> list[Declaration]:
-        return self._declared.get((element.mem_id, part), [])
+    def declared_for_part(self, element: LexborNode, part: str) -> tuple[Declaration, ...]:
+        return tuple(self._declared.get((element.mem_id, part), ()))
+
+    def _inline(self, style: str) -> list[Declaration]:
+        if style not in self._inline_styles:
+            # Browsers differ in where they take up again after a stray brace.
+            place = _Place(_INLINE).provided("braces") if "{" in style or "}" in style else _Place(_INLINE)
+            self._inline_styles[style] = list(self._declarations(_parse(style), place))
+        return self._inline_styles[style]
 
     def _in_doubt(self, place: _Place) -> _Place:
         return place.provided(f"doubt {next(self._numbers)}")
