@@ -180,6 +180,8 @@ def test_code_that_is_partly_held_keeps_both_fences(code, left):
 )
 def test_an_address_that_may_let_somebody_in_leaves_only_if_it_is_written_out(address):
     assert shareable(f"See [the plan]({address}).") == "See the plan."
+    if address.startswith("https:"):
+        assert shareable(f'See [the plan](\n{address}\n"A long\ntitle").') == "See the plan."
     assert read(f"See [[{address}][the plan]].", "a.org").visible == "See the plan."
     assert shareable(f"See {address}") == f"See {address}"
 

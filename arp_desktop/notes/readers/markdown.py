@@ -71,7 +71,10 @@ _DEFINITION = re.compile(
       | \n?[ \t]*+(?:<[^<>\n]*+>|\S++)(?:\s?[ \t]*+{_TITLE})?[ \t]*+$ )\n?""",
     re.MULTILINE | re.VERBOSE,
 )
-_LINK = re.compile(r"(?:!?\[((?:[^\[\]]|\[[^\[\]]*+\])*+))?\]\(((?:[^()\n]|\([^()\n]*+\))*+)\)")
+_TARGET = r"(?:[^()\n]|\([^()\n]*+\))*+"
+# An editor that wraps lines may break one before the address, or in the title after it.
+_WRAPPED_TARGET = rf"\s*+<?https?://{_TARGET}(?:\n(?![ \t]*+\n){_TARGET}){{0,3}}+"
+_LINK = re.compile(rf"(?:!?\[((?:[^\[\]]|\[[^\[\]]*+\])*+))?\]\(({_TARGET}|{_WRAPPED_TARGET})\)")
 _REFERENCE = re.compile(r"!?\[([^\[\]]*+)\]\[([^\[\]\n]*+)\]")
 _BULLET = r"[ \t]*+(?:[-*+]|\d++[.)]) ++"
 # A list that finishes a sentence, or else an entry in the page's own table of contents.
