@@ -1,8 +1,10 @@
 """One of the built-in agent's notes as it is stored, and what of it may leave."""
 
 import os
+import re
 import time
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -91,10 +93,20 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
             self.details,
             title=document.title,
             names=document.names,
-            findings=(*document.findings, *findings),
+            findings=(*document.findings, *findings, *self.still_kept(document)),
             unreadable="",
         )
         return replace(self, text=document.text, visible=document.visible, details=details, screened=True)
+
+    def still_kept(self, document: Document) -> Iterator[Finding]:
+        """A paragraph that the owner keeps held stays so, even once the rules find nothing in it."""
+        lost = set(self.details.kept_held).difference(finding.key for finding in document.findings)
+        for finding in self.details.findings:
+            if finding.span and finding.key in lost:
+                lost.remove(finding.key)
+                paragraph = re.escape(self.visible[slice(*finding.span)].strip("\n"))
+                for found in re.finditer(f"^{paragraph}$", document.visible, re.MULTILINE):
+                    yield replace(finding, span=found.span())
 
     def with_text(self, text: str) -> "Record":
         """For text typed in the app. It has lost the marks of its file, so those are kept."""

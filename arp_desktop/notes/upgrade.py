@@ -38,6 +38,7 @@ def _by_todays_rules(note: Record) -> Record:
     findings = (
         *(each for each in note.details.findings if not each.span),
         *(each for each in document.findings if each.span),
+        *note.still_kept(document),
     )
     return replace(note, visible=document.visible).with_details(findings=findings)
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from arp_desktop.control.notes import ImportNotes, Relabel, Remember
 from arp_desktop.notes import store
+from arp_desktop.notes.document import Kind, on_paragraph
 from tests.support.notes import follow, found, listed, write
 from tests.support.waiting import eventually
 
@@ -40,3 +41,19 @@ async def test_typed_imported_and_followed_notes_get_the_new_rules(stage, folder
 
     await eventually(is_as_before)
     assert await found(stage, "roses") == ["Roses: the plan"] * 3
+
+
+async def test_a_paragraph_that_the_owner_keeps_held_outlasts_the_rule_that_found_it(stage, folder):
+    text = "Roses are red\n\nRoses by a rule that has gone\n\nThe end"
+    write(folder, {"Followed.md": text})
+    await follow(stage, folder)
+    await stage.host.run(Remember("", text, project="alpha"))
+    await stage.stop_host()
+    finding = on_paragraph(Kind.SECRET, "a password", text, 15, 44)
+    with closing(sqlite3.connect(stage.home.agent_folder(stage.atlas.did) / "notes.db")) as db, db:
+        for note in store.by_id(db, [1, 2]):
+            store.save(db, [store.prepare(note.with_details(findings=(finding,), kept_held=(finding.key,)))])
+        db.executescript("DROP TABLE outdated; PRAGMA user_version = 3")
+    await stage.start_host()
+    await stage.dialled()
+    assert await found(stage, "roses") == ["Roses are red\n\nThe end"] * 2
