@@ -179,6 +179,15 @@ def save(db: sqlite3.Connection, notes: Sequence[Prepared]) -> list[int]:
     return ids
 
 
+def relabel(db: sqlite3.Connection, record: Record, labels: Labels) -> None:
+    """A note of version 1 stays unscreened, so that `upgrade` still looks for marks in its file."""
+    if record.screened:
+        save(db, [prepare(record.retagged(labels))])
+    else:
+        values = (labels.project, labels.tier, json.dumps(labels.tags), record.id)
+        db.execute("UPDATE notes SET project = ?, tier = ?, tags = ? WHERE id = ?", values)
+
+
 def remove(db: sqlite3.Connection, records: Sequence[Record], *, forgotten: bool) -> None:
     """Enough stays to know a note's file again, and a forgotten note in a backup."""
     for record in records:

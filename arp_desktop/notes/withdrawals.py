@@ -37,7 +37,7 @@ def carry_over(restored: sqlite3.Connection, here: sqlite3.Connection) -> Carrie
             if forgotten:
                 to_forget.append(saved)
             elif (labels := _stricter(saved, record)) != saved.labels:
-                store.save(restored, [store.prepare(saved.retagged(labels))])
+                store.relabel(restored, saved, labels)
                 narrowed += 1
             else:
                 continue
@@ -45,7 +45,7 @@ def carry_over(restored: sqlite3.Connection, here: sqlite3.Connection) -> Carrie
             # The backup does not have its file as a note, and would read it as a new one.
             number = number or store.reserve_id(restored)
             if not ((former := store.former(restored, number)) and former.forgotten):
-                kept = Details(labelling=record.details.labelling.only_narrowing())
+                kept = Details(labelling=record.details.labelling)
                 store.put_former(restored, Former(replace(record, id=number, details=kept), forgotten))
         else:
             continue

@@ -15,7 +15,7 @@ from arp_desktop.control.confirming import GetQuestion
 from arp_desktop.control.connections import PauseConnection, RevokeConnection, SetTiers, SetWholeModel
 from arp_desktop.control.folders import UnfollowFolder
 from arp_desktop.control.host import ResumeSharing
-from arp_desktop.control.notes import Forget, ListNotes, Relabel, Remember, Retag
+from arp_desktop.control.notes import Forget, ImportNotes, ListNotes, Relabel, Remember, Retag
 from arp_desktop.control.people import ListPeople, SetAskFirst
 from arp_desktop.errors import Problem
 from arp_desktop.host.host import open_host
@@ -272,3 +272,14 @@ async def test_a_backup_mends_damage_that_sqlite_does_not_notice(stage):
         sql.execute("UPDATE notes SET details = '{\"label'")
     assert "notes.db was damaged" in await restore(stage)
     assert await found(stage, "hiring") == ["hiring two engineers"]
+
+
+async def test_going_back_returns_a_newer_note_in_the_project_that_it_was_given(stage, tmp_path):
+    await back_up(stage)
+    write(tmp_path / "once", {"New.md": "roses are new"})
+    await stage.host.run(ImportNotes("", (str(tmp_path / "once"),)))
+    await stage.host.run(Retag("", ("2",), Relabel(project="alpha")))
+    await restore(stage)
+    next(stage.home.path.glob("replaced-*/before.arpbackup")).replace(stage.folder / "backup")
+    assert "stricter" not in await restore(stage)
+    assert await found(stage, "roses") == ["roses are new"]

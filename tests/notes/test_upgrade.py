@@ -2,8 +2,9 @@
 
 import json
 import os
+import sqlite3
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 import msgspec
 import pytest
@@ -11,7 +12,9 @@ import pytest
 from arp_desktop.control.notes import Forget, ImportNotes, ListNotes, NoteFilter, Relabel
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.store import MIGRATIONS
+from arp_desktop.notes.withdrawals import carry_over
 from arp_desktop.protocol.keys import PrivateKey
+from arp_desktop.store.carrying import carry
 from arp_desktop.store.database import Database
 from tests.support.disk import files_with
 from tests.support.hosts import CHAT, SHARE_ALPHA, Stage
@@ -150,5 +153,22 @@ async def test_only_files_near_a_forgotten_one_are_held(
     try:
         await (await notebook.follow(str(folder), "alpha", {})).first_look()
         assert {note.title for note in (await notebook.page(NoteFilter(held=True), 0, 10)).notes} == held
+    finally:
+        await notebook.close()
+
+
+async def test_a_note_that_a_restore_narrows_is_still_checked_against_its_file(tmp_path, folder):
+    write(folder, {"draft.md": "---\ndraft: true\n---\nRoses"})
+    insert = """INSERT INTO notes (source_path, project, tier, tags, created_at, origin, text)
+        VALUES ('note://1', 'alpha', ?, '[]', 0, ?, 'Roses')"""
+    for name, tier in (("notes.db", "internal"), ("here.db", "confidential")):
+        await Database(tmp_path / name, MIGRATIONS[:1]).close()
+        with closing(sqlite3.connect(tmp_path / name)) as db, db:
+            db.execute(insert, (tier, (folder / "draft.md").as_uri()))
+    await carry(tmp_path / "here.db", tmp_path / "notes.db", MIGRATIONS, carry_over)
+    notebook = Notebook(tmp_path)
+    try:
+        (note,) = (await notebook.page(NoteFilter(), 0, 10)).notes
+        assert note.effective_labels.held and note.effective_labels.tier == "confidential"
     finally:
         await notebook.close()
