@@ -1,7 +1,7 @@
 import pytest
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.readers import read_document
+from arp_desktop.notes.readers import read_document, read_typed
 
 
 def read(html):
@@ -44,6 +44,11 @@ def test_structure_is_kept():
         "<body link=white><a href=a.html><b>Layoffs</b></a>",
         "<p style='background: #00e'><a href=a.html>Layoffs</a>",
         "<div bgcolor=black><font color=white>Layoffs</font>",
+        "<div style='background: black'> <p style='float: left; color: white'>Layoffs",
+        "<div style='background: black; color: white'><p style='position: absolute'>Layoffs",
+        "<p style='position: fixed; top: 100%'>Layoffs",
+        "<p style='position: fixed; inset: 0 auto 0 100.5%'>Layoffs",
+        "<marquee width=0>Layoffs",
         "<table bgcolor=zzz><td>Layoffs",
         "<math>Layoffs<mi mathcolor=white>Layoffs</mi></math>",
         "<div style='opacity: .2'><p style='opacity: .2'>Layoffs",
@@ -195,6 +200,11 @@ def test_text_that_is_not_seen_is_left_out(html):
         "<title>Plan</title><body style='position: absolute; inset: 0; background: white'>May",
         "<p style='position: absolute; top: 1172.5px'>May",
         "<p style='mask: url(a.svg)'> </p>May",
+        "<p style='position: fixed; top: 50%'>May",
+        "<marquee width=40>May",
+        "<div style='background: black; overflow: auto'><p style='float: left; color: white'>May",
+        "<style>div { background: black } div::after { content: ''; display: block; clear: both }</style>"
+        "<div><p style='float: left; color: white'>May",
     ],
 )
 def test_text_that_is_seen_is_kept(html):
@@ -271,3 +281,13 @@ def test_a_file_that_cannot_be_read_says_why(data, why):
     with pytest.raises(Problem) as raised:
         read(data)
     assert raised.value.cause == why
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"<style>{'a {' * 5000}</style> May", f"<b style='top: {'(' * 5000}'>May</b>"],
+    ids=["rules", "value"],
+)
+def test_a_typed_note_with_styles_nested_too_deeply_is_refused(text):
+    with pytest.raises(Problem, match="nested too deeply"):
+        read_typed(text)

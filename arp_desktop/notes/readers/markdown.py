@@ -7,7 +7,7 @@ code, in which nothing is hidden, only where that is beyond doubt.
 import html
 import re
 
-from arp_desktop.notes.readers import tidying
+from arp_desktop.notes.readers import limits, tidying
 from arp_desktop.notes.readers.addresses import shareable_address
 
 _PLACEHOLDER = re.compile(r"\0code(\d+)\0")
@@ -328,7 +328,10 @@ def _hidden_by_styles(text: str, tags: list[re.Match[str]]) -> set[int]:
         if not (_NOT_PARSED.fullmatch(name) or _is_empty_component(tag)):
             page.append(tag[0] if name != "style" or in_sheet else "</style>")
         page.append(text[tag.end() : end] if in_sheet else f" {tag.end()} ")
-    return unseen_numbers("".join(page))
+    try:
+        return unseen_numbers("".join(page))
+    except RecursionError:
+        raise limits.refusal("is nested too deeply") from None
 
 
 def _in_place_of(tag: re.Match[str], *, is_seen: bool) -> str:

@@ -3,15 +3,22 @@
 import math
 import re
 import sys
+from functools import partial
 from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
 
 from arp_desktop.notes.readers.css import properties
 from arp_desktop.notes.readers.css.cascade import Cascade
 from arp_desktop.notes.readers.css.colours import colour
 from arp_desktop.notes.readers.css.properties import Overflow
+from arp_desktop.notes.readers.css.sheets import Stylesheets
 
 _OPAQUE = 0.9
 _AT_THE_EDGE = r"((0|-[\d.]++)[a-z%]*+ ?)+"
+_A_WINDOW_AWAY = r"(?i)(.* )?[1-9]\d{2,}+(\.\d+)?(%|[sld]?v[wh])( .*)?"
+_HOLD_FLOATS = ("html", "body", "td", "th", "button", "fieldset")
+_MAY_GIVE_HEIGHT = {"display", "float", "inset", "bottom", *properties.HEIGHTS, *properties.OVERFLOWS}
 # In ems.
 _NARROW_LETTER = 0.4
 
@@ -33,6 +40,11 @@ class Box(NamedTuple):
 
 def is_hidden(cascade: Cascade) -> bool:
     if any(cascade.all_amounts(properties.HIDING, False)):
+        return True
+    # Scrolling does not move a fixed box.
+    if _has(cascade, "position", "(?i)fixed") and any(
+        _has(cascade, side, _A_WINDOW_AWAY) for side in ("top", "right", "bottom", "left", "inset")
+    ):
         return True
     if any(cascade.all_amounts(properties.OVERFLOWS, Overflow.SHOWS)):
         sizes = cascade.all_amounts(properties.WIDTHS | properties.HEIGHTS, math.inf)
@@ -60,8 +72,7 @@ def box_of(cascade: Cascade, font_size: float) -> Box | None:
 def is_cover(cascade: Cascade, opacity: float) -> bool:
     """An opaque box that is laid over the whole of another, as one that blacks text out is."""
 
-    def has(style: str, pattern: str) -> bool:
-        return any(re.fullmatch(pattern, each.value) for each in cascade.styles.get(style, ()))
+    has = partial(_has, cascade)
 
     def is_stretched(size: str, *sides: str) -> bool:
         return (
@@ -80,3 +91,30 @@ def is_cover(cascade: Cascade, opacity: float) -> bool:
             token and colour(token).alpha > _OPAQUE for token in cascade.amounts("background-color", None)
         )
     )
+
+
+def may_be_flat(element: LexborNode, sheets: Stylesheets) -> bool:
+    """Whether all in it floats or is placed apart, and nothing gives it a height for its background."""
+
+    def sets(node: LexborNode, style: str, pattern: str) -> bool:
+        return any(
+            each.style == style and re.match(pattern, each.value) for each in sheets.declared_for(node)
+        )
+
+    def takes_room(child: LexborNode) -> bool:
+        if child.is_element_node:
+            return not (
+                sets(child, "float", "(?i)left|right|inline") or sets(child, "position", "(?i)abs|fixed")
+            )
+        return child.is_text_node and bool(child.text().strip())
+
+    return not (
+        element.tag in _HOLD_FLOATS
+        or any(map(takes_room, element.iter(include_text=True)))
+        or any(each.style in _MAY_GIVE_HEIGHT for each in sheets.declared_for(element))
+        or sheets.declared_for_part(element, "after")
+    )
+
+
+def _has(cascade: Cascade, style: str, pattern: str) -> bool:
+    return any(re.fullmatch(pattern, each.value) for each in cascade.styles.get(style, ()))

@@ -8,9 +8,9 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from arp_desktop.notes.readers.css import properties
-from arp_desktop.notes.readers.css.boxes import Box, box_of, is_cover, is_hidden
+from arp_desktop.notes.readers.css.boxes import Box, box_of, is_cover, is_hidden, may_be_flat
 from arp_desktop.notes.readers.css.cascade import Cascade, Variables
-from arp_desktop.notes.readers.css.cases import ALWAYS, Possible, gathered
+from arp_desktop.notes.readers.css.cases import ALWAYS, Possible, gathered, together
 from arp_desktop.notes.readers.css.paint import Paint, paints_of
 from arp_desktop.notes.readers.css.sheets import ADDED_PARTS, PARTS, Declaration, Stylesheets
 from arp_desktop.notes.readers.css.values import Unclear, pixels
@@ -51,6 +51,8 @@ def look_of(element: LexborNode, around: Look, sheets: Stylesheets) -> Look | No
     if around.box or around.covers_others:
         around = replace(around, box=None, covers_others=False)
     look = _styled(around, sheets.declared_for(element), tag)
+    if look and look.paints is not around.paints and may_be_flat(element, sheets):
+        look = _on_either_ground(look, around)
     for part in ADDED_PARTS:
         declared = sheets.declared_for_part(element, part)
         if look and any(each.style == "position" for each in declared):
@@ -97,6 +99,15 @@ def _judged(look: Look) -> Look:
     return replace(
         look, is_legible=is_large_enough and all(paint.is_legible(look.opacity) for paint in look.paints)
     )
+
+
+def _on_either_ground(look: Look, around: Look) -> Look:
+    try:
+        pairs = together(look.paints, around.paints).items()
+        on_outer = ((own._replace(ground=outer.ground), case) for (own, outer), case in pairs)
+        return _judged(replace(look, paints=gathered((*look.paints.items(), *on_outer))))
+    except Unclear:
+        return replace(look, doubt="float")
 
 
 def _product(cascade: Cascade, styles: dict[str, Any]) -> float:

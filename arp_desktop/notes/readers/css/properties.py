@@ -460,6 +460,7 @@ _READERS: dict[str, Reader] = {
     "font-size": _font_size,
     "text-indent": _indent,
     "position": _keywords("absolute|fixed", "static|relative|sticky"),
+    "float": _keywords("left|right|inline-start|inline-end", "none"),
     "line-height": _unless("normal", _has_no_lines),
     "white-space": _keywords("nowrap|pre", "normal|pre-wrap|pre-line|break-spaces"),
     "-webkit-line-clamp": _unless("none", _line_count, math.inf),

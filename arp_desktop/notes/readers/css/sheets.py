@@ -23,7 +23,8 @@ PARTS = ("details-content", "first-line", "first-letter")
 ADDED_PARTS = ("before", "after")
 
 _BROWSERS_OWN = """a:any-link { color: linktext } mark { color: black; background: yellow }
-    button, dialog { color: canvastext; background: canvas } small, sub, sup { font-size: smaller }"""
+    button, dialog { color: canvastext; background: canvas } small, sub, sup { font-size: smaller }
+    marquee { overflow: scroll }"""
 _COLOUR_ATTRIBUTES = {"font": "color", "body": "text"} | dict.fromkeys(
     ("math", "mstyle", "mrow", "mi", "mn", "mo", "ms", "mtext"), "mathcolor"
 )
@@ -260,6 +261,9 @@ def _old_style(element: LexborNode) -> Iterator[Declaration]:
     for style, value in written.items():
         if value:
             yield Declaration((False, _ATTRIBUTE), style, style, from_attribute(value), frozenset())
+    for side in ("width", "height") if element.tag == "marquee" else ():
+        if size := re.match(r"\s*(\d+)", attributes.get(side) or ""):
+            yield Declaration((False, _ATTRIBUTE), side, side, f"{size[1]}px", frozenset())
 
 
 def _has_quirks(page: LexborHTMLParser) -> bool:
