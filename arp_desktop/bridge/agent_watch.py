@@ -53,7 +53,8 @@ class AgentWatch:
         while True:
             if not self.is_up:
                 try:
-                    await asyncio.wait_for(self._up.wait(), since + AGENT_PATIENCE_S - time.monotonic())
+                    async with asyncio.timeout(since + AGENT_PATIENCE_S - time.monotonic()):
+                        await self._up.wait()
                 except TimeoutError:
                     raise AgentDown(f"The agent was down for {AGENT_PATIENCE_S / 60:g} minutes.") from None
             try:

@@ -179,7 +179,8 @@ async def _refuse_if_running(identity: Identity) -> None:
     """Raises a Problem if the user's own host runs this agent, since dialling would displace it."""
     did, gateway = identity.did, _which_gateway(identity)
     try:
-        status = await asyncio.wait_for(host_of(did, Home()), _OTHER_HOST_WITHIN_S)
+        async with asyncio.timeout(_OTHER_HOST_WITHIN_S):
+            status = await host_of(did, Home())
     except TimeoutError:
         return
     if status and any((each.did, _which_gateway(each)) == (did, gateway) for each in status.agents):

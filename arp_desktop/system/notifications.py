@@ -89,7 +89,8 @@ class Notifier:
                 await asyncio.sleep(pause_s)
                 pause_s = min(pause_s * 3, LONGEST_PAUSE_S)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(topic.grew.wait(), LONGEST_PAUSE_S)
+                    async with asyncio.timeout(LONGEST_PAUSE_S):
+                        await topic.grew.wait()
             del self._topics[key]
         except asyncio.CancelledError:
             await self._clear(shown)
@@ -123,7 +124,8 @@ class Notifier:
     async def _clear(self, identifier: Hashable | None) -> None:
         if self._service and identifier:
             try:
-                await asyncio.wait_for(self._service.clear(identifier), _DAEMON_TIMEOUT_S)
+                async with asyncio.timeout(_DAEMON_TIMEOUT_S):
+                    await self._service.clear(identifier)
             except Exception as error:
                 log.info("A notification could not be taken back (%s)", type(error).__name__)
 

@@ -235,7 +235,8 @@ async def next_import_progress(workspace: Workspace, command: NextImportProgress
 
     unsubscribe = workspace.services.events.subscribe(on_event)
     try:
-        return await asyncio.wait_for(steps.get(), _LONGEST_WAIT_S)
+        async with asyncio.timeout(_LONGEST_WAIT_S):
+            return await steps.get()
     except TimeoutError:
         return None
     finally:

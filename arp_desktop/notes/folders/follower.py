@@ -124,7 +124,8 @@ class Follower:
                 continue
             self._woken.clear()
             try:
-                await asyncio.wait_for(self._woken.wait(), _CHECK_DRIVE_S)
+                async with asyncio.timeout(_CHECK_DRIVE_S):
+                    await self._woken.wait()
             except TimeoutError:
                 if await asyncio.to_thread(records.identity_of, self.folder.path) != self.folder.identity:
                     return

@@ -84,7 +84,8 @@ class SemanticIndex:
             except (ModelFailed, sqlite3.Error):
                 announce()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self.notes_changed.wait(), process.RETRY_AFTER_S)
+                    async with asyncio.timeout(process.RETRY_AFTER_S):
+                        await self.notes_changed.wait()
             else:
                 await self.notes_changed.wait()
 
