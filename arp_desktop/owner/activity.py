@@ -27,7 +27,13 @@ from arp_desktop.control.activity import (
 from arp_desktop.control.command import Confirmation
 from arp_desktop.errors import Problem
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.retention import delete_replaced, deleting_replaced_words, erase
+from arp_desktop.owner.retention import (
+    delete_damaged,
+    delete_replaced,
+    deleting_damaged_words,
+    deleting_replaced_words,
+    erase,
+)
 from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.pairing.commands.cloud_audit import MAX_CHAIN_ENTRIES, cloud_chains
@@ -110,7 +116,7 @@ async def _confirm_erase(workspace: Workspace, command: EraseContent) -> Confirm
     lost = f"You will no longer see what was asked of {agent.name}, or what left."
     return Confirmation(
         f"Erase the content of {which} in Activity?",
-        (lost, WHAT_ERASING_KEEPS, *replaced),
+        (lost, WHAT_ERASING_KEEPS, *deleting_damaged_words(workspace), *replaced),
         "Erase",
         msgspec.structs.replace(command, delete_replaced=bool(replaced)),
     )
@@ -128,6 +134,7 @@ async def erase_content(workspace: Workspace, command: EraseContent) -> int:
         await catch_up_unless_running(workspace, [agent])
         before = min(time.time(), agent.gateway.now()) - command.older_than_days * DAY_S
     erasure = Erasure(agent=agent.did, peer=peer, connection_id=command.connection_id, before=before)
+    delete_damaged(workspace)
     if command.delete_replaced:
         delete_replaced(workspace, agent.did)
     return await to_the_end(erase(workspace, erasure, {}))

@@ -19,6 +19,7 @@ from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import background_job
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.store import audit, awaited, connections, erasures, inbox
+from arp_desktop.store.damage import set_aside_from
 from arp_desktop.store.erasures import Erasure
 from arp_desktop.system.tasks import next_tick
 from arp_desktop.wording import DAY_S
@@ -78,6 +79,19 @@ async def offline_if_slow(workspace: Workspace) -> AsyncIterator[None]:
             for agent in workspace.agents.all():
                 await stack.enter_async_context(agent.bridge.link.offline())
         yield
+
+
+def deleting_damaged_words(workspace: Workspace) -> list[str]:
+    return [
+        f"It also deletes the damaged database {damaged.name}, which may hold a copy."
+        for damaged in set_aside_from(workspace.services.home.database)[:1]
+    ]
+
+
+def delete_damaged(workspace: Workspace) -> None:
+    """No single entry can be taken out of a damaged database, and the app never reads one again."""
+    for damaged in set_aside_from(workspace.services.home.database):
+        damaged.unlink(missing_ok=True)
 
 
 def deleting_replaced_words(workspace: Workspace, did: str) -> list[str]:

@@ -165,7 +165,8 @@ async def test_activity_is_erased_without_waiting_for_an_agent_that_cannot_start
     assert files_with(stage.home.path, "ylophon") == []
 
 
-async def test_a_damaged_database_that_was_set_aside_is_deleted(stage):
+@pytest.mark.parametrize("erasing", ["the note", "Activity"])
+async def test_a_damaged_database_that_was_set_aside_is_deleted(stage, erasing):
     note = (await stage.host.run(Remember("", "Hiring a xylophonist", project="alpha"))).note
     assert await found(stage, "hiring")
     await stage.stop_host()
@@ -173,10 +174,12 @@ async def test_a_damaged_database_that_was_set_aside_is_deleted(stage):
     await stage.restart()
     (aside,) = stage.home.path.glob("arp.db.damaged-*[0-9]")
     assert b"ylophon" in aside.read_bytes()
-    asked = await stage.host.run(GetQuestion.about(Forget("", (note.id,))))
+    command = Forget("", (note.id,)) if erasing == "the note" else EraseContent(agent="")
+    asked = await stage.host.run(GetQuestion.about(command))
     assert any(aside.name in line for line in asked.details)
-    await stage.host.run(Forget("", (note.id,)))
-    assert files_with(stage.home.path, "ylophon") == []
+    await stage.host.run(command)
+    left = {file.name.partition("-")[0] for file in files_with(stage.home.path, "ylophon")}
+    assert left == (set() if erasing == "the note" else {"notes.db"})
 
 
 async def test_what_a_restore_kept_goes_too_but_not_its_keys(stage, tmp_path, cheap_passphrases):

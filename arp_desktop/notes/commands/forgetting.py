@@ -22,11 +22,16 @@ from arp_desktop.notes.readers.limits import MAX_DOCUMENT_BYTES
 from arp_desktop.notes.record import File
 from arp_desktop.notes.wording import already_sent
 from arp_desktop.owner.dispatch import handler
-from arp_desktop.owner.retention import delete_replaced, deleting_replaced_words, erase
+from arp_desktop.owner.retention import (
+    delete_damaged,
+    delete_replaced,
+    deleting_damaged_words,
+    deleting_replaced_words,
+    erase,
+)
 from arp_desktop.owner.state.agent import Agent, find_peer
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
-from arp_desktop.store.damage import set_aside_from
 from arp_desktop.store.erasures import Erasure, unfinished
 from arp_desktop.system.tasks import to_the_end
 from arp_desktop.wording import counted, one_line, storable
@@ -56,8 +61,7 @@ async def _confirm_forget(workspace: Workspace, command: Forget) -> Confirmation
         details.append(
             "Forgetting only hides a memory from peers. KyberBot keeps it, and its model can reach it."
         )
-    if damaged := set_aside_from(workspace.services.home.database):
-        details.append(f"It also deletes the damaged database {damaged[0].name}, which may hold a copy.")
+    details += deleting_damaged_words(workspace)
     details += (replaced := deleting_replaced_words(workspace, agent.did))
     details.append(f"You will no longer see in Activity {lost}. There is no undo.")
     settled = replace(command, delete_replaced=bool(replaced))
@@ -94,9 +98,7 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
         )
     # Erasing also takes away the record of who got them.
     sent = already_sent(await recipients_of(agent, notes), len(notes))
-    # No single entry can be taken out of a damaged database, and the app never reads one again.
-    for damaged in set_aside_from(workspace.services.home.database):
-        damaged.unlink(missing_ok=True)
+    delete_damaged(workspace)
     replaced = workspace.services.home.replaced_copies(agent.did)
     if command.delete_replaced:
         delete_replaced(workspace, agent.did)
