@@ -55,6 +55,7 @@ from arp_desktop.system.tasks import to_the_end
 _CUT_OFF = Trouble(
     "A restore was cut off, so sharing is paused.", "Restore the backup again.", "database_damaged"
 )
+_WHAT_STAYS = "What you revoked, paused, made private or forgot here stays so."
 
 
 async def _confirm_restore(workspace: Workspace, command: Restore) -> Confirmation:
@@ -62,7 +63,7 @@ async def _confirm_restore(workspace: Workspace, command: Restore) -> Confirmati
     details = [f"Its agents, keys, notes and connections come from {command.path}. Sharing starts paused."]
     if names := _names_here(workspace):
         details.append(f"It takes the place of what this computer has for {names}.")
-        details.append("What you revoked, paused, made private or forgot here stays so.")
+        details.append(_WHAT_STAYS)
     return Confirmation("Restore a backup?", tuple(details), "Restore")
 
 
@@ -119,7 +120,7 @@ def _check(workspace: Workspace, command: Restore) -> None:
     workspace.agents.refuse_while_run_elsewhere()
     if (names := _names_here(workspace)) and not command.replace:
         raise Problem(
-            f"This computer already has {names}, and the backup would take the place of all of it.",
+            f"This computer already has {names}, and the backup would take its place. {_WHAT_STAYS}",
             "What is here now would be moved to a folder beside it. Nothing was changed.",
             code="would_replace",
         )
