@@ -45,7 +45,7 @@ async def chat(asker, asked):
 async def chat_words(person):
     abilities = (await person.view()).inbound.abilities
     return [
-        (a.words, bool(a.warning)) for a in abilities if not a.words.startswith(("search", "read", "query"))
+        (a.words, bool(a.warning)) for a in abilities if not a.words.startswith(("search", "read", "look"))
     ]
 
 

@@ -323,6 +323,7 @@ async def test_undoing_a_change_of_scopes_allows_again_what_it_took_away(anna, b
     assert await bob.search(anna, "alpha") == ["Hiring: a lead joined"]
     await anna.invite(bob, notes_of("q2-launch"), replaces=connection)
     assert await bob.search(anna, "alpha") is None
+    await says(page, "Last request")  # Until then it may be the first invitation that waits.
     await says(page, "waiting for Mythos")
     await open_tab(page, "Connections")
     await click(page, "Undo the change…")
