@@ -5,6 +5,7 @@ It prints a line of JSON once the folder is in, one for each line of questions t
 
 import asyncio
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from tests.support.hosts import Stage, search
 
 PROJECTS = ("alpha", "beta", "small")
 IDLE_S = 20
-STARTS = 5
+STARTS = 9
 
 
 @contextmanager
@@ -64,14 +65,21 @@ async def idle():
     return medians(times)
 
 
-async def starts(stage):
-    times = []
+def walk(folder):
+    return [os.lstat(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in names]
+
+
+async def starts(stage, folder):
+    """In turn with bare walks of the folder, so that a change in the machine's speed falls on both."""
+    times, walks = [], []
     for _ in range(STARTS):
         await stage.stop_host()
+        with timed(walks):
+            walk(folder)
         with timed(times):
             await stage.start_host()
             await stage.hosted.bridge.answerer.library.caught_up(600)
-    return medians(times)
+    return {"unchanged start": medians(times), "bare walk": medians(walks)}
 
 
 async def main(folder, how, scratch):
@@ -87,7 +95,7 @@ async def main(folder, how, scratch):
         say([total, {"first index": medians(times), "idle": await idle()}])
         while line := await asyncio.to_thread(sys.stdin.readline):
             say(await searches(stage, *json.loads(line)))
-        say({"unchanged start": await starts(stage)} if how == "follow" else {})
+        say(await starts(stage, folder) if how == "follow" else {})
 
 
 if __name__ == "__main__":

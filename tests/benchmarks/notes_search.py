@@ -88,12 +88,8 @@ def search_in_turns(hosts, questions):
         figures[who] = [statistics.mean(column) for column in zip(*by_kind, strict=True)]
 
 
-def walk(folder):
-    return [os.lstat(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in names]
-
-
 def bare(folder, questions):
-    """The least that the job takes: whole files in FTS5 with its own ranking, and a look at each file."""
+    """The least that the job takes: whole files in FTS5 with its own ranking."""
     figures = {}
     with closing(sqlite3.connect(folder.with_suffix(".db"))) as db:
         db.execute("CREATE VIRTUAL TABLE notes USING fts5(text, tokenize = porter)")
@@ -108,11 +104,7 @@ def bare(folder, questions):
                 with timed(times):
                     db.execute("SELECT * FROM notes(?) ORDER BY rank LIMIT 10", (match,)).fetchall()
             figures[f"owner: {kind}"] = medians(times)
-    times = []
-    for _ in range(notes_probe.STARTS):
-        with timed(times):
-            walk(folder)
-    return figures | {"unchanged start": medians(times)}
+    return figures
 
 
 def measure(release, count):
@@ -126,7 +118,8 @@ def measure(release, count):
             running_host(release, folder, "import", count) as old,
         ):
             search_in_turns([ours, old], questions)
-        return ours[0], old[0], bare(folder, questions)
+        least = bare(folder, questions) | {"unchanged start": ours[0].pop("bare walk")}
+        return ours[0], old[0], least
 
 
 def show(count, *columns):
