@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -84,7 +84,7 @@ def drop_folder(db: sqlite3.Connection, folder: int) -> None:
     db.execute("DELETE FROM folders WHERE id = ?", (folder,))
 
 
-def seen(db: sqlite3.Connection, folder: int, parents: Collection[str] | None) -> dict[str, Seen]:
+def seen(db: sqlite3.Connection, folder: int, parents: Collection[str] | None) -> Iterator[tuple[str, Seen]]:
     """All of it or, given `parents`, what lies directly in those."""
     query = "SELECT path, stamp, digest, note, left_out FROM files WHERE folder = ?"
     if parents is None:
@@ -92,7 +92,7 @@ def seen(db: sqlite3.Connection, folder: int, parents: Collection[str] | None) -
     else:
         query += " AND parent = ?"
         rows = [row for parent in parents for row in db.execute(query, (folder, os.fsencode(parent)))]
-    return {os.fsdecode(path): Seen(stamp, digest, note, why) for path, stamp, digest, note, why in rows}
+    return ((os.fsdecode(path), Seen(stamp, digest, note, why)) for path, stamp, digest, note, why in rows)
 
 
 def subfolders(db: sqlite3.Connection, folder: int) -> set[str]:

@@ -52,12 +52,12 @@ def changes_in(db: sqlite3.Connection, folder: Folder, touched: Collection[str],
         if listing.entered == parents and listing.files and same_subfolders:
             return changes
     identity = records.identity_of(folder.path)
-    listing, seen = walk(folder.path), records.seen(db, folder.id, None)
+    listing = walk(folder.path)
     if "" not in listing.entered:
         raise Problem(f"It {listing.unreadable.get('', 'is missing, or its drive is unplugged')}.")
-    if not listing.files and seen and identity != folder.identity:
+    if not listing.files and identity != folder.identity and list(records.seen(db, folder.id, None)):
         raise Problem("It is empty, as if its drive were unplugged.")
-    changes = _compare(listing, seen, touched)
+    changes = _compare(listing, records.seen(db, folder.id, None), touched)
     changes.entered, changes.identity = listing.entered, identity
     return changes
 
@@ -75,23 +75,28 @@ def _took_over_inode(path: str, gone: str) -> bool:
     return made_after(path, Stamp(*map(int, gone.split())).changed_ns)
 
 
-def _compare(listing: Listing, seen: dict[str, Seen], touched: Collection[str]) -> Changes:
+def _compare(listing: Listing, rows: Iterable[tuple[str, Seen]], touched: Collection[str]) -> Changes:
     """A file that was `touched` is read even if its stamp is the same, since clocks are coarse."""
     changes = Changes()
-    for path, stamp in listing.files.items():
-        last = seen.pop(path, None)
-        if last is None or last.stamp != written(stamp) or path in touched:
-            changes.to_read[path] = last or Seen()
-            if may_take_long(path, stamp.size):
-                changes.slow.add(path)
+    # Nearly all rows are of unchanged files, and are not kept.
+    differing, seen = dict(listing.files), {}
+    for path, last in rows:
+        if (stamp := differing.get(path)) and last.stamp == written(stamp) and path not in touched:
+            del differing[path]
+        else:
+            seen[path] = last
+    for path, stamp in differing.items():
+        changes.to_read[path] = seen.pop(path, Seen())
+        if may_take_long(path, stamp.size):
+            changes.slow.add(path)
     listed = {f"{path}/": Seen(str(inode)) for path, inode in listing.subfolders.items()}
     listed |= {path: Seen(left_out=why) for path, why in listing.left_out.items()}
     listed |= {f"{path}/": Seen(left_out=why) for path, why in listing.unreadable.items()}
     for path, now in listed.items():
-        if (last := seen.pop(path, None)) != now:
+        if (before := seen.pop(path, None)) != now:
             changes.listed[path] = now
-            if last and last.note:
-                changes.gone[path] = last
+            if before and before.note:
+                changes.gone[path] = before
     for path, last in seen.items():
         above = parent_of(path)
         while above and above not in listing.unreadable:
