@@ -26,9 +26,8 @@ RUNS_EACH_TURN = 5
 # Who searches, and in which project.
 ASKERS = {"peer, large project": "alpha", "peer, small project": "small", "owner": None}
 FILES_EACH_FOLDER = 100
-# The most that each may take, as a multiple of 0.1.0's time or else of the bare one. An asker's is the mean
-# over the kinds of question. The small project has a hundredth of the notes, and is shown without a target.
-ALLOWED = {"first index": 3, "unchanged start": 3, "peer, large project": 1, "owner": 1}
+# The most that each may take, as a multiple of what it is compared with. The rest is 0.1.0's time.
+ALLOWED = {"first index": 3, "unchanged start": 3}
 # What watching may add to an idle host, in percent of a core.
 IDLE_PERCENT = 0.1
 # How much more a file may cost in the largest folder than in the smallest.
@@ -140,11 +139,13 @@ def cost(figures, name):
 
 
 def misses(ours, old, least):
-    seconds, cpu = ours["idle"]
-    if (percent := 100 * (cpu - old["idle"][1]) / seconds) > IDLE_PERCENT:
-        yield f"watching takes {percent:.2f}% of a core"
-    for name, allowed in ALLOWED.items():
-        if (ratio := cost(ours, name) / cost(old if name in old else least, name)) > allowed:
+    for name, (seconds, cpu) in ours.items():
+        if name == "idle":
+            if (percent := 100 * (cpu - old[name][1]) / seconds) > IDLE_PERCENT:
+                yield f"watching takes {percent:.2f}% of a core"
+            continue
+        ratio = cost(ours, name) / cost(old if name in old else least, name)
+        if ratio > (allowed := ALLOWED.get(name, 1)):
             yield f"{name} takes {ratio:.2f} times as long, where {allowed} is allowed"
 
 
