@@ -1,6 +1,9 @@
 """What is held back of KyberBot's memories, through a real host."""
 
+import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -19,9 +22,12 @@ from arp_desktop.control.notes import (
     Retag,
 )
 from arp_desktop.errors import Problem
+from arp_desktop.notes.kyberbot.memory import TAGS_LOST
+from arp_desktop.notes.kyberbot.overrides import MIGRATIONS
 from arp_desktop.notes.kyberbot.source import Index
 from arp_desktop.policy.access import Tier
 from arp_desktop.protocol.grant import RawObligation
+from arp_desktop.store.database import Database
 from tests.answerers.asking import MYTHOS, leaving
 from tests.support.answers import contents
 from tests.support.connections import overwrite
@@ -30,6 +36,7 @@ from tests.support.hosts import CHAT, SHARE_ALPHA, Stage, grant, search
 from tests.support.notes import stuck
 from tests.support.waiting import eventually
 
+SUMMARY = "A summary that a model wrote"
 PASSWORD = "The wifi password is Tr0ub4dor"
 WEEKS = "\n\n".join(f"Week {n} went as planned, and nothing needed a decision." for n in range(50))
 
@@ -153,6 +160,116 @@ async def test_words_and_tags_outlast_the_sleep_cycle(stage, bot):
     assert await found(stage, "takeover") == ""
 
 
+async def test_memories_whose_tags_were_replaced_unseen_are_held_and_released_together(stage, bot):
+    for text, tags in (("The merger", ["private"]), ("The merger party", [])):
+        bot.sleep(bot.add(text, "alpha", tags=tags, facts=[]), None)
+    bot.add_sleep_fact(first := bot.add("The merger date", "alpha", facts=[]), "It is in May")
+    bot.sleep(first, SUMMARY)
+    assert await found(stage, "merger") == ""
+    await stage.hosted.bridge.answerer.check()
+    await stage.restart()
+    assert await held(stage) == {each: [(TAGS_LOST, "")] for each in ("m1", "m2", "m3")}
+    await stage.host.run(Release("", reason=TAGS_LOST))
+    assert (await found(stage, "merger")).count("merger") == 3
+
+
+@pytest.mark.parametrize(
+    ("tags", "facts", "replaced_by", "topics", "reasons"),
+    [
+        (["hiring"], ["A merger is planned"], ["misc"], "[]", []),
+        (["private"], ["A merger is planned"], ["misc"], "[]", ["tagged #private"]),
+        ([], [], None, "[]", []),
+        (["Hiring"], [], None, "[]", []),
+        (["hiring"], [], None, '["Mergers"]', []),
+        (["hiring"], [], ["misc", "mergers"], '["Mergers"]', [TAGS_LOST]),
+    ],
+)
+async def test_tags_that_kyberbot_still_has_leave_no_doubt(
+    stage, bot, tags, facts, replaced_by, topics, reasons
+):
+    bot.sleep(bot.add("The merger", "alpha", tags=tags, facts=facts), SUMMARY, replaced_by)
+    bot.sql("UPDATE timeline_events SET topics_json = ?", topics)
+    assert [reason for reason, _ in (await held(stage)).get("m1", ())] == reasons
+    assert bool(await found(stage, "merger")) == (not reasons)
+
+
+async def test_tags_are_copied_before_a_memory_joins_a_project_and_its_words_are_not(stage, bot):
+    marked = bot.add("The merger of xylophones", tags=["private", "zithers"], facts=[])
+    plain = bot.add("The merger party", facts=[])
+    await stage.hosted.bridge.answerer.check()
+    assert files_with(stage.home.path, "ylophones") == [] != files_with(stage.home.path, "zithers")
+    for memory in (marked, plain):
+        bot.sleep(memory, None)
+    await stage.host.run(Retag("", ("m1", "m2"), Relabel(project="alpha")))
+    assert await found(stage, "merger") == "The merger party"
+    assert await held(stage) == {"m1": [("tagged #private", "")]}
+    await stage.host.run(Forget("", ("m1",)))
+    await stage.hosted.bridge.answerer.check()
+    assert files_with(stage.home.path, "zithers") == []
+
+
+async def test_a_memory_that_was_remembered_here_has_its_tags_at_once(stage, bot):
+    await stage.host.run(Remember("", "The merger", project="alpha", tags=("deals",)))
+    bot.sql("UPDATE timeline_events SET tags_json = '[\"misc\"]', last_enriched = datetime('now')")
+    assert await found(stage, "deals") == "The merger"
+
+
+@pytest.mark.parametrize("edit", ["title = '[terminal] Our merger'", "tags_json = '[\"misc\"]'"])
+@pytest.mark.parametrize("tagged_late", [False, True])
+async def test_a_tag_that_restricts_outlasts_later_changes(stage, bot, edit, tagged_late):
+    memory = bot.add("The merger", "alpha", tags=[] if tagged_late else ["private"], facts=[])
+    await stage.hosted.bridge.answerer.check()
+    bot.sleep(memory, None, ["misc", "private"] if tagged_late else ["misc"])
+    await stage.hosted.bridge.answerer.check()
+    bot.sql(f"UPDATE timeline_events SET {edit}")
+    assert await held(stage) == {"m1": [("tagged #private", "")]}
+
+
+@pytest.mark.parametrize(
+    ("copied", "rewriting_seen", "edited"),
+    [(True, True, "Somebody joined the team in May."), (False, True, "Somebody joined the team in May."),
+     (True, False, ""), (True, False, "[removed]")],
+)  # fmt: skip
+async def test_an_edit_of_a_rewritten_summary_withdraws_the_words_before_it(
+    stage, bot, copied, rewriting_seen, edited
+):
+    check = stage.hosted.bridge.answerer.check
+    memory = bot.add("Who joined?", "alpha", response="Anna did.", facts=["Somebody joined"])
+    if copied:
+        await check()
+    bot.sleep(memory, "Anna joined the team in May.")
+    if rewriting_seen:
+        await check()
+    bot.sql("UPDATE timeline_events SET summary = ?", edited)
+    assert await found(stage, "joined Anna") == "Who joined?\n\nSomebody joined"
+    await check()
+    bot.sleep(memory, SUMMARY)
+    assert await found(stage, "joined Anna") == "Who joined?\n\nSomebody joined"
+
+
+async def test_the_copy_outlasts_one_rewriting_after_another(stage, bot):
+    memory = bot.add("Who joined?", "alpha", response="Anna did.", facts=[])
+    for summary in (None, SUMMARY, f"{SUMMARY} again"):
+        await stage.hosted.bridge.answerer.check()
+        bot.sleep(memory, summary)
+        assert await found(stage, "joined") == "Who joined?\n\nAnna did."
+
+
+async def test_tags_that_version_2_copied_still_count(bot, opened, tmp_path):
+    copies = {"marked": ("", ["private"]), "plain": ("", []), "recovered": (None, [])}
+    (tmp_path / "ours").mkdir()
+    await Database(tmp_path / "ours" / "kyberbot.db", MIGRATIONS[:2]).close()
+    with closing(sqlite3.connect(tmp_path / "ours" / "kyberbot.db")) as db, db:
+        for name, (response, tags) in copies.items():
+            bot.sleep(memory := bot.add(f"hiring {name}", "alpha", name=name, facts=[]), SUMMARY)
+            copy = json.dumps({"title": f"[terminal] hiring {name}", "response": response, "tags": tags})
+            db.execute("INSERT INTO originals VALUES (?, ?, ?)", (name, memory.conversation, copy.encode()))
+    agent = opened(bot.answerer)
+    assert await leaving(agent, "hiring") == ["hiring plain"]
+    notes = (await agent.library.page(NoteFilter(held=True), 0, 10)).notes
+    assert {note.id: note.holds[0].reason for note in notes} == {"m1": "tagged #private", "m3": TAGS_LOST}
+
+
 async def test_joining_a_project_does_not_share_a_rewritten_summary(stage, bot):
     memory = bot.add("Hiring Anna")
     bot.sleep(memory, "Anna was hired, as the confidential takeover requires.")
@@ -256,7 +373,7 @@ async def test_a_forgetting_also_erases_the_copy_of_a_memory_that_kyberbot_delet
     bot.add("hiring Bob", "alpha")
     stays = bot.add("Who joined?", "alpha", response="hiring Anna", facts=[])
     await kyberbot.check()
-    bot.sleep(stays, "A summary")
+    bot.sleep(stays, SUMMARY)
     bot.sql("DELETE FROM timeline_events WHERE source_path = ?", deleted.conversation)
     await kyberbot.check()
     assert files_with(tmp_path / "ours", "ylophon")

@@ -84,7 +84,7 @@ async def test_a_long_memory_answers_with_the_passage_that_matched(bot, kyberbot
 async def test_chromadb_gives_back_what_the_database_cut_off(bot, kyberbot, length):
     text = f"{WEEKS[: WEEKS.rindex('.', 0, length)]}.\n\n{END}"
     memory = bot.add(text, "alpha", facts=["Each week went well"])
-    bot.sleep(memory, "A summary")
+    bot.sleep(memory, "A summary that a model wrote")
     assert await leaving(kyberbot, "offsite") == []
     bot.semantic = True
     assert END in (await leaving(kyberbot, "offsite"))[0]

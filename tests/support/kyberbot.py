@@ -25,7 +25,7 @@ LONG_AGO = datetime(2026, 3, 1, tzinfo=UTC)
 _STAMPS = "project_id TEXT, classification TEXT, tags_json TEXT, connection_id TEXT, source_did TEXT"
 _SCHEMA = f"""
     CREATE TABLE timeline_events (id INTEGER PRIMARY KEY AUTOINCREMENT, type TEXT, timestamp TEXT, title TEXT,
-        summary TEXT, source_path TEXT UNIQUE, last_enriched TEXT, {_STAMPS});
+        summary TEXT, source_path TEXT UNIQUE, last_enriched TEXT, topics_json TEXT DEFAULT '[]', {_STAMPS});
     CREATE TABLE facts (id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT, source_path TEXT UNIQUE,
         source_conversation_id TEXT, timestamp TEXT, is_latest INTEGER DEFAULT 1, superseded_by INTEGER,
         expires_at TEXT, is_retracted INTEGER DEFAULT 0, {_STAMPS});
@@ -140,13 +140,14 @@ class KyberBot(_Listener):
         return fact["source_path"]
 
     def sleep(self, memory, summary, tags=("misc",)):
-        """The sleep cycle puts a model's summary and tags in place of the event's own."""
-        change = "summary = ?, tags_json = ?, last_enriched = datetime('now')"
+        """The sleep cycle puts a model's summary and tags in place of the event's own. None skips a step."""
+        change = """summary = coalesce(?, summary), tags_json = coalesce(?, tags_json),
+            last_enriched = datetime(coalesce(last_enriched, 'now'), '+3 hours')"""
         where = "source_path = ?"
         self.sql(
             f"UPDATE timeline_events SET {change} WHERE {where}",
             summary,
-            json.dumps(tags),
+            tags and json.dumps(tags),
             memory.conversation,
         )
 

@@ -16,6 +16,7 @@ from arp_desktop.notes.kyberbot.memory import Memory, seconds
 from arp_desktop.notes.kyberbot.originals import original_of
 from arp_desktop.notes.kyberbot.overrides import Override, Overrides
 from arp_desktop.notes.kyberbot.rows import MOST_SEGMENTS, TITLE_LENGTH, Row
+from arp_desktop.notes.kyberbot.tags import Tags
 from arp_desktop.notes.kyberbot.timeline import Snapshot, Timeline
 from arp_desktop.notes.model import Grouping, Labels, Note, Page, Survey, first_of_each, no_such_note
 from arp_desktop.notes.words import folded, project_named, question_words
@@ -112,6 +113,7 @@ class Memories:
         await self._refuse_repeat(text)
         event = await self._store(text, response, labels)
         whole = f"{text}\n\n{response}".strip()
+        await self._overrides.keep_tags({event: Tags(labels.tags)})
         await self._overrides.keep({event: replace(original_of(event, None), whole=whole)})
         self._listing = None
         return (await self.get([event.note_id]))[0]
@@ -143,7 +145,7 @@ class Memories:
         copied = await self._overrides.copied()
 
         def gone(snapshot: Snapshot) -> list[Memory]:
-            memories = (snapshot.memory(each) for path, each in copied.items() if not snapshot.row(path))
+            memories = (snapshot.memory(copied[path]) for path in snapshot.without_event(copied))
             return [memory for memory in memories if not memory.rows]
 
         return await self._read(gone)

@@ -15,6 +15,7 @@ from arp_desktop.notes.document import Document, Finding, in_force, in_parts, on
 from arp_desktop.notes.kyberbot.originals import Original, original_of
 from arp_desktop.notes.kyberbot.overrides import Kept, Override
 from arp_desktop.notes.kyberbot.rows import Row
+from arp_desktop.notes.kyberbot.tags import Tags, tags_of
 from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.notes.model import Hold, Note
 from arp_desktop.notes.readers import read_typed
@@ -22,6 +23,7 @@ from arp_desktop.policy.access import OPEN_TIERS, EffectiveLabels, Tier, stricte
 from arp_desktop.protocol.encoding import within_calendar
 
 COPIED_SUMMARY = "it was copied from a summary that KyberBot rewrote, which may quote other memories"
+TAGS_LOST = "KyberBot replaced its tags, and you may have tagged it private"
 
 _AFTER_SENTENCE = re.compile(r"(?<=[.!?]) ")
 _WORD = re.compile(r"[^\W_]+")
@@ -63,12 +65,22 @@ class Memory:
     @cached_property
     def tags(self) -> tuple[str, ...]:
         """The owner's tags, and any that restricts whoever wrote it, since the sleep cycle replaces tags."""
-        own = [tag for row in self.rows for tag in self.originals.get(row, row).tags]
-        anyones = dict.fromkeys((*own, *(tag for row in self.rows for tag in row.tags)))
+        own = [tag for each in self._tags for tag in each.own or ()]
+        anyones = dict.fromkeys((*own, *(tag for each in self._tags for tag in each.restricting)))
         restricting = [tag for tag in anyones if marks_in_tags([tag])]
         return tuple(
             dict.fromkeys((*(own if self.override.tags is None else self.override.tags), *restricting))
         )
+
+    @cached_property
+    def _tags(self) -> list[Tags]:
+        return [tags_of(row, self.kept.tags.get(row.path)) for row in self.rows]
+
+    @property
+    def _tags_are_lost(self) -> bool:
+        """A fact that was drawn while remembering got the same tags, and the sleep cycle leaves those."""
+        has_such_a_fact = any(row.path.startswith("realtime://") for row in self.rows)
+        return not has_such_a_fact and any(each.own is None for each in self._tags)
 
     @cached_property
     def stated_tier(self) -> Tier:
@@ -148,6 +160,7 @@ class Memory:
         found = [each for document in self._documents.values() for each in document.findings if not each.span]
         found += marks_in_tags(self.tags)
         found += [on_note(COPIED_SUMMARY)] if self.copies_a_summary else []
+        found += [on_note(TAGS_LOST)] if self._tags_are_lost else []
         return in_force(dict.fromkeys(found), self._tier, self.kept.released)
 
     @cached_property

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec.structs import replace
 
+from arp_desktop.notes.document import digest
 from arp_desktop.notes.kyberbot.rows import RESPONSE_LENGTH, TITLE_LENGTH, Row
 
 _CHANNEL = re.compile(r"^\[.*?\]\s*")
@@ -14,6 +15,8 @@ _ASCII_WORD = string.ascii_letters + string.digits + string.punctuation
 # Each segment in ChromaDB starts with the last 50 characters of the one before, less some white space.
 _OVERLAPS = range(50, 19, -1)
 _USER, _ASSISTANT = "User:", "Assistant:"
+# The sleep cycle throws away a shorter one.
+_SHORTEST_SUMMARY = 21
 
 
 class Original(msgspec.Struct, frozen=True):
@@ -22,11 +25,14 @@ class Original(msgspec.Struct, frozen=True):
     title: str
     # None when it was written over before we saw it.
     response: str | None
-    tags: tuple[str, ...]
     # All of its text, where that is known.
     whole: str = ""
     # The whole text came from ChromaDB, which turns a break after a sentence into a space.
     recovered: bool = False
+    # `Row.rewritten` and a digest of the summary, when we last looked.
+    last_seen: tuple[str, str] | None = None
+    # The owner has changed the summary since it was written over, so no earlier words may stand in for it.
+    edited: bool = False
 
     @property
     def opening(self) -> str:
@@ -48,12 +54,21 @@ class Original(msgspec.Struct, frozen=True):
 
 def original_of(event: Row, kept: Original | None) -> Original:
     """An event's original words: the copy that we kept, unless the event has been edited since."""
-    now = Original(event.title or "", None, ())
-    if event.rewritten:
-        return kept if kept and kept.title == now.title else now
-    if kept and (kept.title, kept.response) == (now.title, event.text):
-        return replace(kept, tags=event.tags)
-    return replace(now, response=event.text, tags=event.tags)
+    title = event.title or ""
+    if not event.rewritten:
+        is_same = kept and (kept.title, kept.response) == (title, event.text)
+        return kept if kept and is_same else Original(title, event.text)
+    seen = event.rewritten, digest(event.text)
+    if kept and (kept.edited or _was_edited(event, kept)):
+        return Original(title, None, last_seen=seen, edited=True)
+    return replace(kept if kept and kept.title == title else Original(title, None), last_seen=seen)
+
+
+def _was_edited(event: Row, kept: Original) -> bool:
+    """Whether the summary has changed in a way that the sleep cycle would not: unstamped, or very short."""
+    stamp, summary = kept.last_seen or (None, digest(kept.response or ""))
+    is_short = _units(event.text) < _SHORTEST_SUMMARY
+    return digest(event.text) != summary and (event.rewritten == stamp or is_short)
 
 
 def recovered(known: Original, pieces: Mapping[int | None, str]) -> Original:
@@ -63,7 +78,7 @@ def recovered(known: Original, pieces: Mapping[int | None, str]) -> Original:
     use: a piece may be the middle of a key or a comment, or lack the line that marks it as private.
     """
     text, _, response = (pieces.get(None) or _joined(pieces)).partition(_ASSISTANT)
-    if known.whole or not text.startswith(_USER):
+    if known.whole or known.edited or not text.startswith(_USER):
         return known
     text, response = text.removeprefix(_USER).strip(), response.strip()
     # This app repeats a long text in the response, since the database keeps more of that.

@@ -1,4 +1,4 @@
-"""kyberbot.db: what the owner decided about KyberBot's memories, and their original words.
+"""kyberbot.db: what the owner decided about KyberBot's memories, and their original words and tags.
 
 These are kept here, since we never write to KyberBot's own database.
 """
@@ -13,6 +13,7 @@ import msgspec
 
 from arp_desktop.notes.kyberbot.originals import Original
 from arp_desktop.notes.kyberbot.rows import Row
+from arp_desktop.notes.kyberbot.tags import Tags
 from arp_desktop.policy.access import EffectiveLabels, Tier, strictest
 from arp_desktop.store.database import Database
 
@@ -27,7 +28,16 @@ MIGRATIONS = [
     INSERT OR IGNORE INTO copies
         SELECT json_extract(CAST(override AS TEXT), '$.moved_to'), conversation FROM overrides
     """,
+    """
+    CREATE TABLE tags (
+        conversation TEXT, path TEXT, tags BLOB NOT NULL, PRIMARY KEY (conversation, path)) WITHOUT ROWID;
+    INSERT INTO tags
+        SELECT conversation, path, json_object('own', json_extract(CAST(original AS TEXT), '$.tags'))
+        FROM originals WHERE json_type(CAST(original AS TEXT), '$.response') = 'text'
+    """,
 ]
+
+_decode_tags = msgspec.json.Decoder(Tags).decode
 
 
 class Override(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -65,6 +75,7 @@ class Kept(NamedTuple):
     released: frozenset[str]
     # By the event's path.
     originals: Mapping[str, Original]
+    tags: Mapping[str, Tags]
     # The other end of `Override.moved_to`.
     copied_from: str | None
 
@@ -74,14 +85,13 @@ class Overrides:
         self.database = Database(data_folder / "kyberbot.db", MIGRATIONS)
 
     async def save(self, overrides: Mapping[str, Override]) -> None:
-        """Store overrides by conversation. Hiding one also deletes our copy of its words."""
+        """Store overrides by conversation. Hiding one also deletes our copy of its words and tags."""
         await self.database.write(lambda db: _put(db, overrides))
 
     async def copied(self) -> dict[str, str]:
-        """The conversation of each event whose words we keep, by the event's path."""
-        return await self.database.scan(
-            lambda db: dict(db.execute("SELECT path, conversation FROM originals"))
-        )
+        """The conversation of each event whose words or tags we keep, by the event's path."""
+        query = "SELECT path, conversation FROM originals UNION SELECT path, conversation FROM tags"
+        return await self.database.scan(lambda db: dict(db.execute(query)))
 
     async def keeps_any_held(self) -> bool:
         query = "SELECT 1 FROM overrides WHERE json_type(CAST(override AS TEXT), '$.kept_held') NOT NULL"
@@ -107,12 +117,22 @@ class Overrides:
         if originals:
             await self.database.write_off_loop(write)
 
+    async def keep_tags(self, tags: Mapping[Row, Tags]) -> None:
+        def write(db: sqlite3.Connection) -> None:
+            forgotten = set(hidden(db))
+            rows = ((event.conversation, event.path, msgspec.json.encode(tags[event])) for event in tags)
+            db.executemany("REPLACE INTO tags VALUES (?, ?, ?)", (r for r in rows if r[0] not in forgotten))
+
+        if tags:
+            await self.database.write_off_loop(write)
+
 
 def _put(db: sqlite3.Connection, overrides: Mapping[str, Override]) -> None:
     for conversation, override in overrides.items():
         db.execute("REPLACE INTO overrides VALUES (?, ?)", (conversation, msgspec.json.encode(override)))
         if override.hidden:
             db.execute("DELETE FROM originals WHERE conversation = ?", (conversation,))
+            db.execute("DELETE FROM tags WHERE conversation = ?", (conversation,))
 
 
 def carry_over(restored: sqlite3.Connection, here: sqlite3.Connection) -> int:
@@ -135,7 +155,7 @@ def _stricter(saved: Override, now: Override) -> Override:
 
 
 def _same(one: Original, other: Original) -> bool:
-    return (one.title, one.response, one.tags) == (other.title, other.response, other.tags)
+    return msgspec.structs.replace(one, whole=other.whole, recovered=other.recovered) == other
 
 
 def kept_of(ours: sqlite3.Connection, conversations: Collection[str]) -> dict[str, Kept]:
@@ -152,13 +172,30 @@ def kept_of(ours: sqlite3.Connection, conversations: Collection[str]) -> dict[st
     originals: defaultdict[str, dict[str, Original]] = defaultdict(dict)
     for each, path, original in rows("originals"):
         originals[each][path] = msgspec.json.decode(original, type=Original)
+    tags: defaultdict[str, dict[str, Tags]] = defaultdict(dict)
+    for each, path, encoded in rows("tags"):
+        tags[each][path] = _decode_tags(encoded)
     copies = dict(rows("copies"))
     return {
         each: Kept(
-            overrides.get(each, Override()), frozenset(released[each]), originals[each], copies.get(each)
+            overrides.get(each, Override()),
+            frozenset(released[each]),
+            originals[each],
+            tags[each],
+            copies.get(each),
         )
         for each in conversations
     }
+
+
+def kept_tags(ours: sqlite3.Connection) -> dict[str, Tags]:
+    """By the event's path."""
+    return {path: _decode_tags(tags) for path, tags in ours.execute("SELECT path, tags FROM tags")}
+
+
+def hidden(ours: sqlite3.Connection) -> list[str]:
+    query = "SELECT conversation FROM overrides WHERE json_extract(CAST(override AS TEXT), '$.hidden')"
+    return [conversation for (conversation,) in ours.execute(query)]
 
 
 def put_in_projects(ours: sqlite3.Connection) -> list[str]:

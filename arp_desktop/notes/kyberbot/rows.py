@@ -11,6 +11,8 @@ RESPONSE_LENGTH = 2000
 MOST_SEGMENTS = 101
 SEGMENT = re.compile(r"/seg_(100|[1-9]?[0-9])\Z")
 
+_decode_words = msgspec.json.Decoder(tuple[str, ...]).decode
+
 
 class Row(msgspec.Struct, frozen=True):
     """A timeline event or, with no title, a fact."""
@@ -25,9 +27,10 @@ class Row(msgspec.Struct, frozen=True):
     connection_id: str | None
     text: str
     title: str | None
-    # The sleep cycle has been over this event, so its text and tags may be a model's. That model is shown
-    # related memories of any project and tier.
-    rewritten: bool = False
+    # When the sleep cycle was last over this event, whose text and tags may since be a model's. That model
+    # is shown related memories of any project and tier.
+    rewritten: str | None = None
+    topics_json: str | None = None
     parent: str | None = None
     superseded_by: int | None = None
     outdated: bool = False
@@ -53,9 +56,11 @@ class Row(msgspec.Struct, frozen=True):
 
     @property
     def tags(self) -> tuple[str, ...]:
-        with suppress(ValueError):
-            return msgspec.json.decode(self.tags_json or "[]", type=tuple[str, ...])
-        return ()
+        return _words_in(self.tags_json)
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return _words_in(self.topics_json)
 
     @property
     def never_tagged(self) -> bool:
@@ -70,3 +75,9 @@ class Row(msgspec.Struct, frozen=True):
     @property
     def retired(self) -> bool:
         return bool(self.outdated or self.retracted or self.superseded_by is not None)
+
+
+def _words_in(listed: str | None) -> tuple[str, ...]:
+    with suppress(ValueError):
+        return _decode_words(listed or "[]")
+    return ()

@@ -18,6 +18,7 @@ from arp_desktop.notes.kyberbot.cache import NoteCache
 from arp_desktop.notes.kyberbot.originals import Original, is_within, recovered
 from arp_desktop.notes.kyberbot.overrides import Overrides
 from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
+from arp_desktop.notes.kyberbot.tags import Tags
 from arp_desktop.notes.kyberbot.timeline import Snapshot, Timeline
 from arp_desktop.notes.model import Note
 from arp_desktop.notes.redaction import unredacted_for
@@ -61,18 +62,19 @@ class MemorySource:
         return {path: (_ref(path, note), note.effective_labels) for path, note in notes.items() if note}
 
     async def keep_originals(self) -> None:
-        """Copies the words and tags of the memories in projects, before the sleep cycle writes over them."""
+        """Copies all tags, and the words of memories in projects, before the sleep cycle writes over them."""
 
-        def not_kept(snapshot: Snapshot) -> dict[Row, Original]:
-            return {
+        def not_kept(snapshot: Snapshot) -> tuple[dict[Row, Original], dict[Row, Tags]]:
+            originals = {
                 event: original
                 for memory in snapshot.memories_in_projects()
                 for event, original in memory.originals.items()
-                if not event.rewritten and original != memory.kept.originals.get(event.path)
+                if original != memory.kept.originals.get(event.path)
             }
+            return originals, snapshot.tags_not_kept()
 
         version = self._timeline.version()
-        if version != self._kept_at_version and await self._keep(await self._timeline.read(not_kept)):
+        if version != self._kept_at_version and await self._keep(*await self._timeline.read(not_kept)):
             self._kept_at_version = version
 
     async def close(self) -> None:
@@ -141,12 +143,13 @@ class MemorySource:
                 and (whole := recovered(known, pieces.get(event.path, {}))) != known
             }
 
-        if pieces and (originals := await self._timeline.read(completed)) and await self._keep(originals):
+        if pieces and (originals := await self._timeline.read(completed)) and await self._keep(originals, {}):
             await self._index.refresh()
 
-    async def _keep(self, originals: Mapping[Row, Original]) -> bool:
+    async def _keep(self, originals: Mapping[Row, Original], tags: Mapping[Row, Tags]) -> bool:
         """Save originals, and return whether that worked. Without them there is only less to answer from."""
         try:
+            await self._overrides.keep_tags(tags)
             await self._overrides.keep(originals)
         except sqlite3.Error as error:
             log.warning("The words of KyberBot's memories could not be kept: %r", error)

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from itertools import starmap
 from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
@@ -14,16 +15,18 @@ import msgspec
 
 from arp_desktop.cloud.agent_calls import AgentDown
 from arp_desktop.notes.kyberbot.memory import Memory
-from arp_desktop.notes.kyberbot.overrides import Overrides, kept_of, put_in_projects
+from arp_desktop.notes.kyberbot.overrides import Overrides, hidden, kept_of, kept_tags, put_in_projects
 from arp_desktop.notes.kyberbot.rows import SEGMENT, Row
+from arp_desktop.notes.kyberbot.tags import Tags, tags_of
 from arp_desktop.notes.model import Note
 from arp_desktop.policy.access import EffectiveLabels
 
 T = TypeVar("T")
 
 _SHARED = "id, source_path, timestamp, project_id, classification, tags_json, source_did, connection_id"
-_EVENTS = f"SELECT {_SHARED}, coalesce(summary, ''), title, last_enriched IS NOT NULL FROM timeline_events"
-_FACTS = f"""SELECT {_SHARED}, content, NULL, 0, source_conversation_id, superseded_by,
+_SLEPT = "CAST(last_enriched AS TEXT), topics_json"
+_EVENTS = f"SELECT {_SHARED}, coalesce(summary, ''), title, {_SLEPT} FROM timeline_events"
+_FACTS = f"""SELECT {_SHARED}, content, NULL, NULL, NULL, source_conversation_id, superseded_by,
     coalesce(is_latest, 1) != 1, coalesce(is_retracted, 0) != 0, expires_at IS NOT NULL FROM facts"""
 _LISTED = "(SELECT value FROM json_each(?))"
 # A conversation's row and its segments'. CROSS fixes the order, so that each path is one step into the index.
@@ -64,6 +67,23 @@ class Snapshot:
 
     def latest_events(self, count: int) -> list[Row]:
         return self._events("ORDER BY id DESC LIMIT ?", count)
+
+    def without_event(self, paths: Iterable[str]) -> list[str]:
+        query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT source_path FROM timeline_events)"
+        return [path for (path,) in self._theirs.execute(query, (_json(paths),))]
+
+    def tags_not_kept(self) -> dict[Row, Tags]:
+        """Of conversations in no project too, since they may join one. Their words are not read."""
+        kept, forgotten = kept_tags(self._ours), set(hidden(self._ours))
+        query = (
+            f"SELECT {_SHARED}, '', '', {_SLEPT} FROM timeline_events WHERE source_path GLOB 'channel://*'"
+        )
+        return {
+            event: tags
+            for event in starmap(Row, self._theirs.execute(query))
+            if (tags := tags_of(event, kept.get(event.path))) != kept.get(event.path, Tags(None))
+            and event.conversation not in forgotten
+        }
 
     def memories(self) -> list[Memory]:
         return self._assemble(_by_conversation(self._events("ORDER BY id") + self._facts("ORDER BY id")))
