@@ -104,8 +104,8 @@ class Intake:
             record = record.with_details(labelling=record.details.labelling.only_narrowing(), released=())
         self._claimed |= {record.source_path, record.id or 0}
         others = _newly_resembled(db, incoming, earlier, signs)
-        if not earlier:
-            others |= gaps.that_may_be(db, incoming.path, incoming.read.stamp.modified_ns / 1e9)
+        if not earlier and gaps.in_doubt(db, [incoming.path]):
+            record = record.with_details(doubts=(gaps.DOUBT,))
         if doubts := _doubts(db, record, others):
             record = record.with_details(doubts=tuple(dict.fromkeys((*record.details.doubts, *doubts))))
         return Taken(before, record)
@@ -224,17 +224,22 @@ def _doubts(db: sqlite3.Connection, record: Record, others: set[int]) -> list[Fi
     return [
         Finding(Kind.NOTE, _MAY_BE_KEPT_BACK, digest(_MAY_BE_KEPT_BACK, str(note)))
         for note in sorted(others - {record.id or 0})
-        if _was_kept_back(db, note, record.labels)
+        if _was_kept_back(db, note, record)
     ][:1]
 
 
-def _was_kept_back(db: sqlite3.Connection, note: int, than: Labels) -> bool:
+def _was_kept_back(db: sqlite3.Connection, note: int, than: Record) -> bool:
     former = store.former(db, note)
     if former and former.forgotten:
         return True
     for other in [former.record] if former else store.by_id(db, [note]):
         details = other.details
-        if any(doubt.key not in details.released for doubt in details.doubts):
+        # A doubt that holds them both is not passed on as a second, so that one release settles it.
+        if _open_doubts(other) - _open_doubts(than):
             return True
-        return details.labelling.retags.restrict and other.labels != than
+        return details.labelling.retags.restrict and other.labels != than.labels
     return False
+
+
+def _open_doubts(record: Record) -> set[str]:
+    return {doubt.key for doubt in record.details.doubts}.difference(record.details.released)

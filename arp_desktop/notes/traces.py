@@ -10,10 +10,9 @@ import re
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 from hashlib import blake2s
-from pathlib import Path
 
 from arp_desktop.notes.record import File
 
@@ -31,8 +30,27 @@ class Sign(IntEnum):
     PATH = 1
     BYTES = 2
     WORDING = 3
-    # It is somewhere below the same folder: see gaps.py.
+    # The rest are for gaps.py. What version 1 forgot may be below this folder, or anywhere.
     FOLDER = 4
+    ANYWHERE = 5
+    # Of no note: a folder that has been read since, a subfolder that was left out then, a file in doubt then.
+    LISTED = 6
+    NOT_LISTED = 7
+    IN_DOUBT = 8
+
+
+NO_NOTE = 0
+
+# Part of the migration from version 1, since only then does a missing id mean a forgotten note.
+GAPS_OF_VERSION_1 = f"""
+    WITH RECURSIVE given (id) AS (
+        SELECT seq FROM sqlite_sequence WHERE name = 'notes' UNION ALL SELECT id - 1 FROM given WHERE id > 1
+    )
+    INSERT INTO former_notes
+        SELECT id, 'note://' || lower(hex(randomblob(16))), (julianday() - 2440587.5) * 86400, '{{}}', 1
+        FROM given WHERE id > 0 AND id NOT IN (SELECT id FROM notes);
+    INSERT INTO traces SELECT {Sign.ANYWHERE}, 0, id FROM former_notes;
+"""
 
 
 def leave(db: sqlite3.Connection, note: int, file: File, wording: Collection[int]) -> None:
@@ -42,17 +60,25 @@ def leave(db: sqlite3.Connection, note: int, file: File, wording: Collection[int
     db.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", [(*row, note) for row in rows])
 
 
-def leave_folders(db: sqlite3.Connection, note: int, folders: Collection[str]) -> None:
-    rows = [(Sign.FOLDER, _hashed(os.fsencode(folder)), note) for folder in folders]
+def leave_paths(db: sqlite3.Connection, note: int, sign: Sign, paths: Iterable[str]) -> None:
+    rows = [(sign, _hashed(os.fsencode(path)), note) for path in paths]
     db.executemany("INSERT OR IGNORE INTO traces VALUES (?, ?, ?)", rows)
 
 
-def first_in_folders_above(db: sqlite3.Connection, path: str) -> list[int]:
-    if not db.execute("SELECT 1 FROM traces WHERE sign = ? LIMIT 1", (Sign.FOLDER,)).fetchone():
-        return []
-    hashes = json.dumps([_hashed(os.fsencode(folder)) for folder in Path(path).parents])
-    query = "SELECT (SELECT min(note) FROM traces WHERE sign = ? AND hash = value) FROM json_each(?)"
-    return [note for (note,) in db.execute(query, (Sign.FOLDER, hashes)) if note]
+def first_at(db: sqlite3.Connection, sign: Sign, paths: Iterable[str]) -> int | None:
+    """A note that left this sign, at the first of these paths that has one."""
+    query = "SELECT note FROM traces WHERE sign = ? AND hash = ? LIMIT 1"
+    rows = (row for path in paths for row in db.execute(query, (sign, _hashed(os.fsencode(path)))).fetchall())
+    return next((note for (note,) in rows), None)
+
+
+def notes_with(db: sqlite3.Connection, sign: Sign, limit: int = -1) -> list[int]:
+    query = "SELECT note FROM traces WHERE sign = ? ORDER BY hash, note LIMIT ?"
+    return [note for (note,) in db.execute(query, (sign, limit))]
+
+
+def has_any(db: sqlite3.Connection, sign: Sign) -> bool:
+    return bool(notes_with(db, sign, limit=1))
 
 
 def copy(source: sqlite3.Connection, note: int, target: sqlite3.Connection, as_note: int) -> None:
@@ -64,6 +90,10 @@ def copy(source: sqlite3.Connection, note: int, target: sqlite3.Connection, as_n
 
 def wipe(db: sqlite3.Connection, note: int) -> None:
     db.execute("DELETE FROM traces WHERE note = ?", (note,))
+
+
+def wipe_all(db: sqlite3.Connection, sign: Sign) -> None:
+    db.execute("DELETE FROM traces WHERE sign = ?", (sign,))
 
 
 def find(db: sqlite3.Connection, file: File, text: str) -> dict[int, set[Sign]]:
@@ -79,7 +109,7 @@ def find(db: sqlite3.Connection, file: File, text: str) -> dict[int, set[Sign]]:
 
 def resembled_by(db: sqlite3.Connection, text: str) -> list[int]:
     """The notes with traced wording that `text` repeats much of."""
-    if not db.execute("SELECT 1 FROM traces WHERE sign = ? LIMIT 1", (Sign.WORDING,)).fetchone():
+    if not has_any(db, Sign.WORDING):
         return []
     query = """SELECT note FROM json_each(?2) CROSS JOIN traces AS met ON sign = ?1 AND hash = value
         GROUP BY note

@@ -1,15 +1,14 @@
 """A home that release 0.1.0 wrote."""
 
 import json
-import os
 import sqlite3
-import time
 from contextlib import asynccontextmanager, closing
 
 import msgspec
 import pytest
 
 from arp_desktop.control.notes import Forget, ImportNotes, ListNotes, NoteFilter, Relabel
+from arp_desktop.notes import gaps
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.store import MIGRATIONS
 from arp_desktop.notes.withdrawals import carry_over
@@ -84,6 +83,13 @@ async def upgraded(place, old):
             await stage.stop_host()
 
 
+async def read(stage, folder, how="follow"):
+    if how == "follow":
+        await follow(stage, folder)
+    else:
+        await stage.host.run(ImportNotes("", (str(folder),), Relabel(project="alpha")))
+
+
 @pytest.fixture
 def old(tmp_path, folder):
     write(folder, FILES)
@@ -110,12 +116,9 @@ async def test_it_opens_whole_and_its_notes_are_held_like_new_ones(tmp_path, old
 async def test_its_retags_survive_and_what_it_forgot_is_held(tmp_path, folder, old, again):
     async with upgraded(tmp_path, old) as stage:
         await listed(stage)
+        await read(stage, folder, again)
         write(folder, {"later.md": "Roses are written later"})
-        os.utime(folder / "later.md", (time.time() + 1,) * 2)
-        if again == "follow":
-            await follow(stage, folder)
-        else:
-            await stage.host.run(ImportNotes("", (str(folder),), Relabel(project="alpha")))
+        await read(stage, folder, again)
         shared = sorted([*SHARED[:-1], "Roses are written later"])
         assert sorted(await found(stage, "roses", limit=50)) == shared
         assert (await stage.host.run(ListNotes(""))).total == len(old["notes"]) + 2
@@ -132,7 +135,7 @@ async def test_its_retags_survive_and_what_it_forgot_is_held(tmp_path, folder, o
         (("a/2.md",), True, {"2"}),
     ],
 )
-async def test_only_files_near_a_forgotten_one_are_held(
+async def test_files_near_a_forgotten_one_are_held_even_once_the_search_has_ended(
     tmp_path, folder, monkeypatch, forgotten, is_users_home, held
 ):
     if is_users_home:
@@ -151,6 +154,8 @@ async def test_only_files_near_a_forgotten_one_are_held(
     await database.close()
     notebook = Notebook(tmp_path)
     try:
+        await notebook.caught_up()
+        await notebook.storage.database.write(gaps.stop_looking)
         await (await notebook.follow(str(folder), "alpha", {})).first_look()
         assert {note.title for note in (await notebook.page(NoteFilter(held=True), 0, 10)).notes} == held
     finally:

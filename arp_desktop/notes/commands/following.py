@@ -22,13 +22,13 @@ from arp_desktop.control.folders import (
 )
 from arp_desktop.control.notes import Followed, FollowFolder, Foreseen, ImportProgress
 from arp_desktop.errors import Problem
-from arp_desktop.notes import store
+from arp_desktop.notes import gaps, store
 from arp_desktop.notes.commands.agent_notes import AgentNotes, notes_of, notes_with_fresh_peers
 from arp_desktop.notes.commands.visibility import ask_if_anyone_gains
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.follower import Follower
 from arp_desktop.notes.folders.records import Folder
-from arp_desktop.notes.folders.walk import Listing, walk
+from arp_desktop.notes.folders.walk import Listing, on_disk, walk
 from arp_desktop.notes.labels import hint_for
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.model import Labels
@@ -165,6 +165,12 @@ async def _plan(agent_notes: AgentNotes, command: FollowFolder) -> tuple[Folder,
         else f"{domain(peer)} will be able to see the notes that you add."
         for peer, count in notes.items()
     )
+    files = (on_disk(path, each) for each in listing.files if folder.project_of(each))
+    if warnings and (doubted := await notebook.storage.database.scan(partial(gaps.in_doubt, paths=files))):
+        warnings += (
+            f"{counted(len(doubted), 'file')} will be held until you have had a look, "
+            "since 0.1.0 did not record which notes you forgot.",
+        )
     return folder, replace(foreseen, warnings=warnings)
 
 

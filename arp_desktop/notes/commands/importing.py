@@ -21,7 +21,7 @@ from arp_desktop.control.notes import (
     Relabel,
 )
 from arp_desktop.errors import Problem
-from arp_desktop.notes import store
+from arp_desktop.notes import gaps, store
 from arp_desktop.notes.commands.agent_notes import AgentNotes, notes_of, notes_with_fresh_peers
 from arp_desktop.notes.commands.visibility import ask_if_anyone_gains
 from arp_desktop.notes.folders.leaving_out import EMPTY
@@ -98,6 +98,10 @@ class _Import:
         known = await storage.database.scan(self._imported_before)
         if not (self.found.files or known):
             raise _nothing_to_import(self.found)
+        if saving:
+            found = self.found
+            passed_over = found.left_out | found.unreadable
+            await gaps.record_first_reading(storage.database, found.folders, found.files, passed_over)
         # New files go before known ones, whose old wording may be what gives a new one away.
         paths = sorted(
             self.found.files, key=lambda path: (bool(known) and origin_of(path) in known, reading_order(path))

@@ -11,7 +11,7 @@ from functools import partial
 from msgspec.structs import astuple, replace
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes import store
+from arp_desktop.notes import gaps, store
 from arp_desktop.notes.files import Stamp, has_changed
 from arp_desktop.notes.folders import records
 from arp_desktop.notes.folders.records import Folder, Seen
@@ -127,6 +127,11 @@ class Update:
 
     async def run(self) -> None:
         changes = self._changes
+        if changes.entered is not None:
+            root = self._folder.path
+            files = (on_disk(root, path) for path in changes.to_read)
+            left_out = [on_disk(root, path) for path, seen in changes.listed.items() if seen.left_out]
+            await gaps.record_first_reading(self._storage.database, [root], files, left_out)
         # What has gone goes first, so that a renamed file finds its note free.
         for paths in in_steps(list(changes.gone)):
             await self._remove(paths)
