@@ -92,6 +92,7 @@ MIGRATIONS = [
     CREATE INDEX notes_by_folder ON notes (folder) WHERE folder NOT NULL;
     CREATE INDEX notes_with_holds ON notes (id) WHERE has_holds;
     CREATE INDEX notes_to_upgrade ON notes (id) WHERE details IS NULL;
+    {traces.GAPS_OF_VERSION_1}
     {search.SCHEMA}{vectors.SCHEMA}""",
     # The owner can keep a note's holds, which then need no look.
     """
