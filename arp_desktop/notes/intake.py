@@ -72,15 +72,22 @@ class Intake:
         self._claimed: set[int | str] = set()
         # The wording of each file that has a numbered one beside it, which may come before it is saved.
         self._originals: dict[str | None, Sequence[int]] = dict.fromkeys(map(numbered_original, paths), ())
+        self._last_earlier_note: int | None = None
 
     def take(self, db: sqlite3.Connection, incoming: IncomingFile) -> Taken | StaysForgotten:
         """Only reads the database."""
         document = incoming.read.document
-        signs = _signs(db, incoming)
         exported = self._exported_path(db, incoming)
         named = store.by_source_path(db, [exported]) if exported else []
         before = named[0] if named else store.by_file(db, incoming.path)
         earlier, certain = before, True
+        if self._last_earlier_note is None:
+            self._last_earlier_note = traces.last_note(db)
+        in_doubt = not before and gaps.in_doubt(db, [incoming.path])
+        is_unchanged = before and before.details.file and before.details.file.digest == incoming.read.digest
+        # Files in doubt are held anyway, and comparing each with all the others from its template takes long.
+        up_to = self._last_earlier_note if in_doubt else None
+        signs = {} if is_unchanged else _signs(db, incoming, up_to)
         if incoming.path in self._originals:
             self._originals[incoming.path] = traces.wording_of(document.text)
         if not before:
@@ -104,7 +111,7 @@ class Intake:
             record = record.with_details(labelling=record.details.labelling.only_narrowing(), released=())
         self._claimed |= {record.source_path, record.id or 0}
         others = _newly_resembled(db, incoming, earlier, signs)
-        if not earlier and gaps.in_doubt(db, [incoming.path]):
+        if in_doubt and not earlier:
             record = record.with_details(doubts=(gaps.DOUBT,))
         if doubts := _doubts(db, record, others):
             record = record.with_details(doubts=tuple(dict.fromkeys((*record.details.doubts, *doubts))))
@@ -186,10 +193,10 @@ def _moved_import(db: sqlite3.Connection, note: int) -> Record | None:
     return None
 
 
-def _signs(db: sqlite3.Connection, incoming: IncomingFile) -> dict[int, set[Sign]]:
+def _signs(db: sqlite3.Connection, incoming: IncomingFile, up_to: int | None) -> dict[int, set[Sign]]:
     """Wording that the shared notes beside it have too is their template's, and points to no note."""
     text = incoming.read.document.text
-    signs = traces.find(db, incoming.file, text)
+    signs = traces.find(db, incoming.file, text, up_to)
     if alike := [note for note, shared in signs.items() if shared == {Sign.WORDING}]:
         shared_text = "\n".join(
             Screened(note).shareable

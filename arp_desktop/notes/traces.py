@@ -96,25 +96,30 @@ def wipe_all(db: sqlite3.Connection, sign: Sign) -> None:
     db.execute("DELETE FROM traces WHERE sign = ?", (sign,))
 
 
-def find(db: sqlite3.Connection, file: File, text: str) -> dict[int, set[Sign]]:
-    """The notes that have something in common with this file."""
+def last_note(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT max(note) FROM traces").fetchone()[0] or NO_NOTE)
+
+
+def find(db: sqlite3.Connection, file: File, text: str, up_to: int | None = None) -> dict[int, set[Sign]]:
+    """The notes that have something in common with this file. Wording counts only `up_to` that note."""
     found: dict[int, set[Sign]] = defaultdict(set)
     for sign, value in _exact(file):
         for (note,) in db.execute("SELECT note FROM traces WHERE sign = ? AND hash = ?", (sign, value)):
             found[note].add(sign)
-    for note in resembled_by(db, text):
+    for note in resembled_by(db, text, up_to):
         found[note].add(Sign.WORDING)
     return found
 
 
-def resembled_by(db: sqlite3.Connection, text: str) -> list[int]:
+def resembled_by(db: sqlite3.Connection, text: str, up_to: int | None = None) -> list[int]:
     """The notes with traced wording that `text` repeats much of."""
     if not has_any(db, Sign.WORDING):
         return []
     query = """SELECT note FROM json_each(?2) CROSS JOIN traces AS met ON sign = ?1 AND hash = value
-        GROUP BY note
+        WHERE note <= ?4 GROUP BY note
         HAVING count(*) >= ?3 * (SELECT count(*) FROM traces WHERE note = met.note AND +sign = ?1)"""
-    rows = db.execute(query, (Sign.WORDING, json.dumps(list(_phrases(text))), _RESEMBLING_SHARE))
+    last = last_note(db) if up_to is None else up_to
+    rows = db.execute(query, (Sign.WORDING, json.dumps(list(_phrases(text))), _RESEMBLING_SHARE, last))
     return [note for (note,) in rows]
 
 

@@ -145,17 +145,18 @@ async def test_forgetting_as_many_files_again_ends_the_doubt(after, folder):
 
 async def test_the_preview_tells_of_it_and_sharing_all_that_wait_ends_it(after, folder):
     # Alike, so that one would be held for resembling another.
-    write(folder, {f"garden/week {n}.txt": f"Roses were watered and fed as usual in week {n}" for n in "xyz"})
+    weeks = {f"{place}/week {n}.txt": n for place, n in (("garden", "x"), ("garden", "y"), ("work", "z"))}
+    write(folder, {name: f"Roses were watered and fed as usual in week {n}" for name, n in weeks.items()})
     async with after(["diary"], forgot="diary") as stage:
         run = stage.host.run
         asked = await run(GetQuestion.about(FollowFolder("", str(folder / "garden"), "alpha")))
-        assert asked.details[-1].startswith("6 files will be held")
+        assert asked.details[-1].startswith("5 files will be held")
         await read(stage, folder / "garden")
         one = Release("", ((await listed(stage))["a"].id,), DOUBT.reason)
         assert "stop looking" not in str((await run(GetQuestion.about(one))).details)
         await run(one)
         await read(stage, folder / "work")
-        assert "plan" in await held(stage)
+        assert {"plan", "week z"} < await held(stage)
 
         rest = Release("", reason=DOUBT.reason)
         asked = await run(GetQuestion.about(rest))
