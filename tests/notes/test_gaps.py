@@ -160,7 +160,7 @@ async def test_the_preview_tells_of_it_and_sharing_all_that_wait_ends_it(after, 
 
         rest = Release("", reason=DOUBT.reason)
         asked = await run(GetQuestion.about(rest))
-        assert "stop looking" in asked.details[-1]
+        assert "stop looking" in asked.details[1]
         await run(asked.agreed_to(rest))
         await read(stage, folder / "shop")
         assert await held(stage) == set()

@@ -43,10 +43,9 @@ async def _confirm_release(workspace: Workspace, command: Release) -> Confirmati
     ]
     details = (
         *(warnings or ["Nobody gets to see more today."]),
+        *([_ENDS_DOUBT] if await _settles_gaps(agent_notes, chosen) else []),
         *first_few(lines),
-        _ENDS_DOUBT
-        if await _settles_gaps(agent_notes, chosen)
-        else "It is held back again if what was found changes.",
+        "It is held back again if what was found changes.",
     )
     question = f"Share what is held back in {counted(len(chosen), 'note')} of {agent_notes.agent.name}'s?"
     keys = _keys(chosen)
