@@ -7,13 +7,13 @@ It also scores every match, which takes ten times as long in a large collection.
 import json
 import math
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from arp_desktop.notes.passages import wording
-from arp_desktop.notes.words import any_of, subject_terms
+from arp_desktop.notes.words import FILLER, any_of, folded, is_root, quoted, subject_terms, terms
 
 # A term that each row needs, for its index to be searched without a filter. No text can hold it.
 EVERY_ROW = "\ue002"
@@ -35,6 +35,12 @@ _IN_TITLE, _OTHER_FORM = 1.5, 0.5
 # Under a heading that has no words but the question's, each of them gains this share of its rarity.
 # Such a section is about what was asked, though its text may never name it, as in a glossary.
 _AS_SUBJECT = 0.2
+# One or two common words are in more rows than can be scored. To find the best of them, a row also has each
+# word that it uses often with a mark in front, one for each of these numbers of uses that it reaches.
+_PROMINENCE = {"\ue003": 5, "\ue004": 3, "\ue005": 2}
+_FEW_WORDS = 2
+# A word of a heading that has no more than those few counts as this many further uses.
+_AS_SHORT_HEADING = 3
 
 
 class Index(NamedTuple):
@@ -57,6 +63,19 @@ class _Word(NamedTuple):
     rowids: set[int]
 
 
+def prominent_terms(titles: str, text: str, heading: str = "") -> str:
+    """To be indexed with a row. `titles` and `text` are its terms."""
+    uses: dict[str, float] = dict(Counter(text.split()))
+    named = [word for word in folded(wording(heading)).split() if word not in FILLER]
+    subject = terms(" ".join(named)).split() if len(named) <= _FEW_WORDS else ()
+    for term in dict.fromkeys(titles.split()):
+        uses[term] = uses.get(term, 0) + _IN_TITLE + _AS_SHORT_HEADING * (term in subject)
+    repeated = [(term, times) for term, times in uses.items() if times > 1 and not is_root(term)]
+    return " ".join(
+        mark + term for mark, least in _PROMINENCE.items() for term, times in repeated if times >= least
+    )
+
+
 class Rows:
     """Those rows of an index that match the FTS5 expression `within`. If it is empty, all of them."""
 
@@ -66,7 +85,7 @@ class Rows:
         self._within = within
 
     def ranked(self, question: Sequence[Sequence[str]]) -> list[int]:
-        """Best first. Old rows that have only common words may be missing from the end."""
+        """Best first. Old rows that only mention common words may be missing from the end."""
         words = self._words(question)
         self._list_combinations(words)
         rough: defaultdict[int, float] = defaultdict(float)
@@ -74,6 +93,8 @@ class Rows:
             for rowid in word.rowids:
                 rough[rowid] += word.rarity
         likely = self._best_first(rough)
+        if len(likely) >= _SCORED and len(words) <= _FEW_WORDS:
+            likely = list(dict.fromkeys(self._with_prominent(words) + likely))
         return self._best_first(self._scores(words, likely[:_SCORED])) + likely[_SCORED:]
 
     def newest(self, condition: str, most: int) -> list[int]:
@@ -89,17 +110,19 @@ class Rows:
 
     def _words(self, question: Sequence[Sequence[str]]) -> list[_Word]:
         """Those that some row has, the rarest first."""
-        newest = ((terms, set(self.newest(any_of(terms), _LISTED))) for terms in question)
-        listed = [(terms, rowids) for terms, rowids in newest if rowids]
+        # A lone word has no rarity to judge, and no other word to share its rows with.
+        most = _LISTED if len(question) > 1 else _SCORED
+        newest = ((forms, set(self.newest(any_of(forms), most))) for forms in question)
+        listed = [(forms, rowids) for forms, rowids in newest if rowids]
         if len(listed) < 2:
-            return [_Word(terms, 1, len(rowids) == _LISTED, rowids) for terms, rowids in listed]
+            return [_Word(forms, 1, len(rowids) == most, rowids) for forms, rowids in listed]
         total = self.count("", _COUNTED)
         sample = self.newest("", _LISTED) if any(len(rowids) == _LISTED for _, rowids in listed) else []
         words = []
-        for terms, rowids in listed:
+        for forms, rowids in listed:
             common = len(rowids) == _LISTED
             having = max(len(rowids), total * len(rowids.intersection(sample)) / _LISTED if common else 0)
-            words.append(_Word(terms, math.log((total + 1) / (having + 0.5)), common, rowids))
+            words.append(_Word(forms, math.log((total + 1) / (having + 0.5)), common, rowids))
         return sorted(words, key=lambda word: -word.rarity)
 
     def _list_combinations(self, words: Sequence[_Word]) -> None:
@@ -115,6 +138,15 @@ class Rows:
             for word in common:
                 word.rowids.update(rowids)
             common = common[:-1] if len(rowids) < _SCORED else []
+
+    def _with_prominent(self, words: Sequence[_Word]) -> list[int]:
+        """The rows in which all the words are prominent, the most so first, until there are enough."""
+        rowids: dict[int, None] = {}
+        for mark in _PROMINENCE:
+            if len(rowids) < _SCORED:
+                each_word = quoted((mark + word.terms[0] for word in words), "AND")
+                rowids |= dict.fromkeys(self.newest(each_word, _SCORED))
+        return list(rowids)
 
     def _scores(self, words: Sequence[_Word], rowids: Sequence[int]) -> dict[int, float]:
         rows = self._db.execute(

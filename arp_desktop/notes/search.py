@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from arp_desktop.control.notes import NoteFilter
 from arp_desktop.notes import passages
-from arp_desktop.notes.ranking import EVERY_ROW, Index, Rows
+from arp_desktop.notes.ranking import EVERY_ROW, Index, Rows, prominent_terms
 from arp_desktop.notes.words import any_of, is_english, project_named, question_terms, quoted, terms
 from arp_desktop.policy.access import MOST_WITHHELD_COUNTED, Tier
 
@@ -118,11 +118,12 @@ def prepare(entry: Entry) -> Prepared:
     filters = _owner_labels(fits, entry.tier, entry.tags)
     names = " ".join(dict.fromkeys((entry.title, *entry.names, *entry.tags)))
     english = is_english(entry.text)
+    titles, text = terms(names, english=english), terms(entry.text, english=english)
     owner_row = (
-        terms(names, english=english),
-        terms(entry.text, english=english),
+        titles,
+        text,
         " ".join(_HELD + term for term in terms(entry.held_text, english=english).split()),
-        " ".join((labelled, EVERY_ROW, *filters)),
+        " ".join((labelled, EVERY_ROW, *filters, prominent_terms(titles, text))),
     )
     if entry.project is None or entry.shareable is None:
         return Prepared(owner_row, [])
@@ -263,9 +264,11 @@ def merge_some(db: sqlite3.Connection) -> bool:
 def _passage_row(passage: passages.Passage, names: str, labels: str) -> tuple[str, str, str, str, str]:
     headings, text = passage
     said = passages.wording(text)
-    titles, english = passages.wording(" ".join((names[:_NAME_CHARACTERS], *headings))), is_english(said)
+    named, english = passages.wording(" ".join((names[:_NAME_CHARACTERS], *headings))), is_english(said)
+    titles, words = terms(named, english=english), terms(said, english=english)
     nearest = headings[-1] if headings else ""
-    return terms(titles, english=english), terms(said, english=english), labels, nearest, text
+    prominent = prominent_terms(titles, words, "" if nearest == text else nearest)
+    return titles, words, f"{labels} {prominent}", nearest, text
 
 
 @lru_cache(maxsize=1024)

@@ -103,6 +103,8 @@ MIGRATIONS = [
     """,
     # The rules for what may leave have changed.
     f"CREATE TABLE outdated (note INTEGER PRIMARY KEY); {_READ_AGAIN}",
+    # So have those for HTML, and the indexes mark the words that are prominent in a row.
+    _READ_AGAIN,
 ]
 
 

@@ -134,6 +134,10 @@ def terms(text: str, *, english: bool = False) -> str:
     return " ".join(map(_KNOWN[english].__getitem__, text.split()))
 
 
+def is_root(term: str) -> bool:
+    return term.startswith(_ROOT)
+
+
 def words_found(question: str, text: str, *, english: bool = False) -> list[bool]:
     """For each word of the question, whether the text has some form of it."""
     present = set(terms(text, english=english).split())

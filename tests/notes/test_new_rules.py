@@ -6,7 +6,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from arp_desktop.control.notes import ImportNotes, Relabel, Remember
-from arp_desktop.notes import store
+from arp_desktop.notes import search, store
 from arp_desktop.notes.document import Kind, on_paragraph
 from tests.support.notes import follow, found, listed, write
 from tests.support.waiting import eventually
@@ -41,6 +41,24 @@ async def test_typed_imported_and_followed_notes_get_the_new_rules(stage, folder
 
     await eventually(is_as_before)
     assert await found(stage, "roses") == ["Roses: the plan"] * 3
+
+
+async def test_version_4_is_indexed_anew_with_its_prominent_words(stage, folder, monkeypatch):
+    with monkeypatch.context() as version_4:
+        version_4.setattr(search, "prominent_terms", lambda *_: "")
+        write(folder, {"Tulips.md": "Plant in October."})
+        await follow(stage, folder)
+        await stage.host.run(Remember("", "# Roses\nPrune in May.", project="alpha"))
+        mentions = "\n\n".join(f"# Week {n}\nWe saw roses and tulips on our walk." for n in range(150))
+        await stage.host.run(Remember("", mentions, project="alpha"))
+        assert "Prune in May." not in await found(stage, "roses")
+        await stage.stop_host()
+    with closing(sqlite3.connect(stage.home.agent_folder(stage.atlas.did) / "notes.db")) as db:
+        db.execute("PRAGMA user_version = 4")
+    await stage.start_host()
+    await stage.dialled()
+    best = [await found(stage, word, limit=1) for word in ("roses", "tulips")]
+    assert best == [["Prune in May."], ["Plant in October."]]
 
 
 async def test_a_paragraph_that_the_owner_keeps_held_outlasts_the_rule_that_found_it(stage, folder):

@@ -148,6 +148,28 @@ def test_an_old_note_is_found_by_words_that_are_each_common(db):
     assert search.best_notes(db, NoteFilter(query="travel budget"), 1500)[0] == everything[:1500]
 
 
+@pytest.mark.parametrize("question", ["security", "our security reviews"])
+@pytest.mark.parametrize(
+    "about_it",
+    [
+        entry("Security reviews come first.", title="Security reviews"),
+        entry("# Security reviews\nAsk Dana."),
+        entry("Security reviews are weekly, and security reviews are short."),
+    ],
+    ids=["title", "heading", "repeated"],
+)
+def test_an_old_note_on_a_common_word_beats_newer_ones_that_mention_it(db, question, about_it):
+    fill(db, about_it, *[entry("The plan for the launch also went through security reviews.")] * 700)
+    assert found(db, question)[0] == 1
+
+
+def test_the_owner_finds_an_old_note_on_a_common_word_and_can_page_through_the_rest(db):
+    fill(db, entry("Security comes first.", title="Security"), *[entry("It went through security.")] * 700)
+    everything = owner_finds(db, "security")
+    assert (everything[0], len(set(everything))) == (1, 701)
+    assert search.best_notes(db, NoteFilter(query="security"), 150)[0] == everything[:150]
+
+
 @pytest.mark.parametrize(
     "question",
     ['launch"', "launch AND", "NOT launch", "held: launch", "NEAR(launch", "^launch*", "launch\0\ud800"],
