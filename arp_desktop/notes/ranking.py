@@ -37,7 +37,7 @@ _IN_TITLE, _OTHER_FORM = 1.5, 0.5
 _AS_SUBJECT = 0.2
 # One or two common words are in more rows than can be scored. To find the best of them, a row also has each
 # word that it uses often with a mark in front, one for each of these numbers of uses that it reaches.
-_PROMINENCE = {"\ue003": 5, "\ue004": 3, "\ue005": 2}
+_PROMINENCE = {"\ue003": 5, "\ue004": 3, "\ue005": _IN_TITLE}
 _FEW_WORDS = 2
 # A word of a heading that has no more than those few counts as this many further uses.
 _AS_SHORT_HEADING = 3
