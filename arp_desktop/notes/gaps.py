@@ -1,7 +1,7 @@
 """Holding the files that may be notes which version 1 forgot. All that it left is a gap in the ids.
 
 The migration stores each missing id as a forgotten note that may be anywhere, which is how a typed note
-looks too. A folder's files are put in doubt when it is first read, until the owner has settled the gaps.
+looks too. A folder's files are put in doubt when it is first read, until each gap is accounted for.
 """
 
 import os
@@ -25,7 +25,7 @@ _READ_BY_VERSION_1 = (".md", ".markdown", ".txt", ".text")
 
 
 def record_gaps(db: sqlite3.Connection) -> None:
-    """Ties each gap to the folders of the notes on each side, since an import gave out ids in order."""
+    """Ties a gap to one folder if its files there explain it, since an import gave out ids in order."""
     missing = traces.notes_with(db, Sign.ANYWHERE)
     for _, run in groupby(enumerate(missing), lambda each: each[1] - each[0]):
         ids = [note for _, note in run]
@@ -33,23 +33,10 @@ def record_gaps(db: sqlite3.Connection) -> None:
             note.details.file for note in store.by_id(db, (ids[0] - 1, ids[-1] + 1)) if not note.screened
         )
         files = [Path(file.path) for file in sides if file]
-        folders = {str(file.parent) for file in files}
-        folders |= _imported_together(folders)
-        is_placed = len(files) == 2 and _files_between(db, *files) == len(ids)
-        for note in ids:
-            if is_placed:
+        if len(files) == 2 and _files_between(db, *files) == len(ids):
+            for note in ids:
                 traces.wipe(db, note)
-            traces.leave_paths(db, note, Sign.FOLDER, folders)
-
-
-def _imported_together(folders: set[str]) -> set[str]:
-    """The folder that holds them both, since a whole subfolder of it may have been between them."""
-    try:
-        common = os.path.commonpath(list(folders))
-    except ValueError:  # There are none, or they are on two drives.
-        return set()
-    # They came from two imports, and everything that the owner has would be in doubt.
-    return set() if Path.home().resolve().is_relative_to(common) else {common}
+                traces.leave_paths(db, note, Sign.FOLDER, [str(files[0].parent)])
 
 
 def _files_between(db: sqlite3.Connection, first: Path, last: Path) -> int:
@@ -110,18 +97,8 @@ def fill(db: sqlite3.Connection, forgotten: Iterable[str]) -> None:
             traces.wipe(db, gap)
 
 
-def may_be_anywhere(db: sqlite3.Connection) -> bool:
-    return traces.has_any(db, Sign.ANYWHERE)
-
-
-def stop_looking(db: sqlite3.Connection) -> None:
-    """Only the folders beside a gap are still in doubt when they are first read."""
-    traces.wipe_all(db, Sign.ANYWHERE)
-    traces.wipe_all(db, Sign.NOT_LISTED)
-
-
 def _has_gaps(db: sqlite3.Connection) -> bool:
-    return may_be_anywhere(db) or traces.has_any(db, Sign.FOLDER)
+    return traces.has_any(db, Sign.ANYWHERE) or traces.has_any(db, Sign.FOLDER)
 
 
 def _gap_for(db: sqlite3.Connection, folder: Path) -> int | None:

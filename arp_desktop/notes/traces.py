@@ -92,10 +92,6 @@ def wipe(db: sqlite3.Connection, note: int) -> None:
     db.execute("DELETE FROM traces WHERE note = ?", (note,))
 
 
-def wipe_all(db: sqlite3.Connection, sign: Sign) -> None:
-    db.execute("DELETE FROM traces WHERE sign = ?", (sign,))
-
-
 def last_note(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT max(note) FROM traces").fetchone()[0] or NO_NOTE)
 

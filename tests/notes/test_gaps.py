@@ -143,7 +143,7 @@ async def test_forgetting_as_many_files_again_ends_the_doubt(after, folder):
         assert await found(stage, "roses") == ["Roses cost"]
 
 
-async def test_the_preview_tells_of_it_and_sharing_all_that_wait_ends_it(after, folder):
+async def test_the_preview_tells_of_it_and_one_release_shares_that_folder_alone(after, folder):
     # Alike, so that one would be held for resembling another.
     weeks = {f"{place}/week {n}.txt": n for place, n in (("garden", "x"), ("garden", "y"), ("work", "z"))}
     write(folder, {name: f"Roses were watered and fed as usual in week {n}" for name, n in weeks.items()})
@@ -152,16 +152,9 @@ async def test_the_preview_tells_of_it_and_sharing_all_that_wait_ends_it(after, 
         asked = await run(GetQuestion.about(FollowFolder("", str(folder / "garden"), "alpha")))
         assert asked.details[-1].startswith("5 files will be held")
         await read(stage, folder / "garden")
-        one = Release("", ((await listed(stage))["a"].id,), DOUBT.reason)
-        assert "stop looking" not in str((await run(GetQuestion.about(one))).details)
-        await run(one)
-        await read(stage, folder / "work")
-        assert {"plan", "week z"} < await held(stage)
-
-        rest = Release("", reason=DOUBT.reason)
-        asked = await run(GetQuestion.about(rest))
-        assert "stop looking" in asked.details[1]
-        await run(asked.agreed_to(rest))
-        await read(stage, folder / "shop")
+        await run(Release("", reason=DOUBT.reason))
         assert await held(stage) == set()
-        assert len(await found(stage, "roses", limit=50)) == 8
+        await read(stage, folder / "work")
+        await read(stage, folder / "diary")
+        assert await held(stage) == {"plan", "week z", "monday", "tuesday"}
+        assert len(await found(stage, "roses", limit=50)) == 5

@@ -8,7 +8,6 @@ import msgspec
 import pytest
 
 from arp_desktop.control.notes import Forget, ImportNotes, ListNotes, NoteFilter, Relabel
-from arp_desktop.notes import gaps
 from arp_desktop.notes.notebook import Notebook
 from arp_desktop.notes.store import MIGRATIONS
 from arp_desktop.notes.withdrawals import carry_over
@@ -126,20 +125,16 @@ async def test_its_retags_survive_and_what_it_forgot_is_held(tmp_path, folder, o
 
 
 @pytest.mark.parametrize(
-    ("forgotten", "is_users_home", "held"),
+    ("forgotten", "held"),
     [
-        ((), False, set()),
-        (("a/1.md",), False, {"1"}),
-        (("b/3.md", "b/4.md"), False, {"3", "4", "unimported"}),
-        (("c/6.md",), False, {"6"}),
-        (("a/2.md",), True, {"2"}),
+        ((), set()),
+        (("a/1.md",), {"1", "unimported"}),
+        (("b/3.md", "b/4.md"), {"3", "4", "unimported"}),
+        (("c/6.md",), {"6", "unimported"}),
+        (("a/2.md",), {"2", "unimported"}),
     ],
 )
-async def test_files_near_a_forgotten_one_are_held_even_once_the_search_has_ended(
-    tmp_path, folder, monkeypatch, forgotten, is_users_home, held
-):
-    if is_users_home:
-        monkeypatch.setattr("pathlib.Path.home", lambda: folder)
+async def test_a_gap_anywhere_in_the_ids_holds_the_files_that_have_no_note(tmp_path, folder, forgotten, held):
     imported = ["a/1.md", "a/2.md", "b/3.md", "b/4.md", "c/5.md", "c/6.md"]
     write(folder, {name: f"Roses in {name}" for name in (*imported, "d/unimported.md")})
     database = Database(tmp_path / "notes.db", MIGRATIONS[:1])
@@ -154,8 +149,6 @@ async def test_files_near_a_forgotten_one_are_held_even_once_the_search_has_ende
     await database.close()
     notebook = Notebook(tmp_path)
     try:
-        await notebook.caught_up()
-        await notebook.storage.database.write(gaps.stop_looking)
         await (await notebook.follow(str(folder), "alpha", {})).first_look()
         assert {note.title for note in (await notebook.page(NoteFilter(held=True), 0, 10)).notes} == held
     finally:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Gain, NoteFilter, Release, Released
 from arp_desktop.errors import Problem
-from arp_desktop.notes import gaps
 from arp_desktop.notes.commands.agent_notes import (
     EVERY_NOTE,
     AgentNotes,
@@ -14,7 +13,6 @@ from arp_desktop.notes.commands.agent_notes import (
     notes_with_fresh_peers,
 )
 from arp_desktop.notes.model import Hold, Labels, Note
-from arp_desktop.notes.notebook import Notebook
 from arp_desktop.owner.dispatch import handler
 from arp_desktop.owner.state.workspace import Workspace
 from arp_desktop.protocol.names import domain
@@ -22,11 +20,6 @@ from arp_desktop.wording import counted, one_line
 
 # Notes, each with those of its holds that are to be lifted.
 _Chosen = Sequence[tuple[Note, Sequence[Hold]]]
-
-_ENDS_DOUBT = (
-    "The app will stop looking for what you forgot in 0.1.0. "
-    "If that may be in another folder, follow or import that folder first."
-)
 
 
 async def _confirm_release(workspace: Workspace, command: Release) -> Confirmation:
@@ -43,7 +36,6 @@ async def _confirm_release(workspace: Workspace, command: Release) -> Confirmati
     ]
     details = (
         *(warnings or ["Nobody gets to see more today."]),
-        *([_ENDS_DOUBT] if await _settles_gaps(agent_notes, chosen) else []),
         *first_few(lines),
         "It is held back again if what was found changes.",
     )
@@ -59,11 +51,8 @@ async def release(workspace: Workspace, command: Release) -> Released:
     agent_notes = notes_of(workspace, command.agent)
     async with agent_notes.changing():
         chosen = await _chosen(agent_notes, command)
-        settled = await _settles_gaps(agent_notes, chosen)
         try:
             await agent_notes.library.release(_keys(chosen))
-            if settled:
-                await settled.storage.database.write(gaps.stop_looking)
         finally:
             agent_notes.announce_change()
         notes = await agent_notes.library.get([note.id for note, _ in chosen])
@@ -98,20 +87,6 @@ async def _chosen(agent_notes: AgentNotes, command: Release) -> _Chosen:
         terminal_hint="`arpc notes held` lists what is.",
         code="not_held",
     )
-
-
-async def _settles_gaps(agent_notes: AgentNotes, chosen: _Chosen) -> Notebook | None:
-    """The notebook, if this shares the last of the files that wait because 0.1.0 may have forgotten them."""
-    notebook = agent_notes.library
-    shared = {note.id for note, holds in chosen if any(hold.key == gaps.DOUBT.key for hold in holds)}
-    if not (shared and isinstance(notebook, Notebook)):
-        return None
-    held = (await notebook.page(NoteFilter(held=True), 0, EVERY_NOTE)).notes
-    waiting = {
-        note.id for note in held for hold in note.holds if hold.key == gaps.DOUBT.key and not hold.kept
-    }
-    is_looking = await notebook.storage.database.scan(gaps.may_be_anywhere)
-    return notebook if is_looking and waiting <= shared else None
 
 
 def _keys(chosen: _Chosen) -> dict[str, tuple[str, ...]]:
