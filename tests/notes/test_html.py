@@ -3,6 +3,13 @@ import pytest
 from arp_desktop.errors import Problem
 from arp_desktop.notes.readers import read_document, read_typed
 
+FONT = "<style>@font-face { font-family: 'Own Sans'; src: url(a.woff2) }</style>"
+DARK = "@media (prefers-color-scheme: dark)"
+VIDEO = (
+    "<div style='position: relative; height: 0; padding-bottom: 56%'>"
+    "<iframe src=a style='position: absolute; top: 0; left: 0; width: 100%; height: 100%'></iframe></div>"
+)
+
 
 def read(html):
     return read_document(html if isinstance(html, bytes) else f"<!doctype html>{html}".encode(), "Plan.html")
@@ -44,8 +51,6 @@ def test_structure_is_kept():
         "<body link=white><a href=a.html><b>Layoffs</b></a>",
         "<p style='background: #00e'><a href=a.html>Layoffs</a>",
         "<div bgcolor=black><font color=white>Layoffs</font>",
-        "<div style='background: black'> <p style='float: left; color: white'>Layoffs",
-        "<div style='background: black; color: white'><p style='position: absolute'>Layoffs",
         "<p style='position: fixed; top: 100%'>Layoffs",
         "<p style='position: fixed; inset: 0 auto 0 100.5%'>Layoffs",
         "<marquee width=0>Layoffs",
@@ -130,6 +135,9 @@ def test_structure_is_kept():
                 "@media (min-width: 600px) { .b { display: none } }",
                 "@media screen { .b { color: white } }",
                 "@media only screen and (min-width: 768px) { .b { color: white } }",
+                "p { color: white } @media (min-width: 600px) { p { color: black } }",
+                "@media (forced-colors: active) { p { color: white } }",
+                "@media not (prefers-color-scheme: light) { p { color: white } }",
                 "@layer base { .b { color: white } }",
                 "@layer a, b; @layer b { p { display: none } } @layer a { #a p { display: block } }",
                 ".b { display: none } @media (max-width: 9px) { .b { display: block } }",
@@ -169,15 +177,13 @@ def test_text_that_is_not_seen_is_left_out(html):
     [
         "<style>.tab { display: none } .tab.open { display: block }</style><p class='tab open'>May",
         "<style>@media print { p { display: none } } p::after { display: none }</style><p>May",
-        "<style>@media (prefers-color-scheme: dark) { p { color: white } }</style><p>May",
         "<body style='background: #111; color: white'>May",
         "<div style='font-size: 0'><p style='font-size: 14px'>May",
         "<p style='opacity: 0.6; height: 0'>May",
         "<details><p>May",
         "<p style='background: linear-gradient(#123, #345); color: white'>May",
-        "<p style='background: black; background-image: url(a.png); color: white'>May",
-        "<p style='transform: translate(-50%, -50%) scale(0.9); margin: -100px 0; font-size: 2vw'>May",
-        "<p style='filter: blur(0.2px); font: 700 4mm/1 serif; clip-path: inset(0 10% 0 0)'>May",
+        "<p style='transform: rotate(0.00rad) scale(0.9); margin: -2px 0; font-size: 2vw'>May",
+        "<p style='filter: grayscale(1); font: 700 4mm/1 serif; box-shadow: 0 2px 3px black'>May",
         "<nav><a href=a.html><b>Confidential</b></a></nav><p>May",
         "<style>.unused::before { content: 'Confidential' }</style><p>May",
         "<p style='background: oklch(0.3 0.1 250); color: white'>May",
@@ -196,15 +202,31 @@ def test_text_that_is_not_seen_is_left_out(html):
         "<p style='margin-left: 1.5in; text-indent: -1.5in'>May",
         "<p style='height: 20px; width: 60px; overflow: hidden'>May",
         "<div style='position: absolute; inset: 0; background: white'>May",
-        "<div style='position: absolute; inset: 0; background: #0003'></div>May",
         "<title>Plan</title><body style='position: absolute; inset: 0; background: white'>May",
         "<p style='position: absolute; top: 1172.5px'>May",
         "<p style='mask: url(a.svg)'> </p>May",
-        "<p style='position: fixed; top: 50%'>May",
         "<marquee width=40>May",
         "<div style='background: black; overflow: auto'><p style='float: left; color: white'>May",
-        "<style>div { background: black } div::after { content: ''; display: block; clear: both }</style>"
-        "<div><p style='float: left; color: white'>May",
+        "<style>.unused { position: fixed; background: url(a.png) }</style><p>May",
+        "<style>p::before { content: ''; position: absolute; top: -9px; background: #0000 }</style><p>May",
+        "<style>p::before { content: a = b }</style><p>May",
+        "<p>May<img style='display: none; position: absolute'>",
+        "<p>May<b style='position: absolute; width: 1px; height: 1px; overflow: hidden'>Skip to the end</b>",
+        f"<p>May</p>{VIDEO}",
+        "<p style='float: left'>May</p><div style='background: #eee'></div>",
+        "<div style='padding-left: 2em'><p style='margin-left: -1em'>May",
+        "<p dir=rtl style='margin-right: 36pt; text-indent: -18pt'>May",
+        "<style>p::before { content: '-'; margin-left: -18pt }</style><p style='margin-left: 36pt'>May",
+        "<div style='overflow: hidden; white-space: nowrap'><p>May",
+        "<div style='display: flex'><div><img style='width: 1em'></div><div style='width: 100%'>May",
+        "<p style='height: 20px; overflow: auto'><br><br>May",
+        "<div style='background: url(a.png)'><p style='background: white'>May",
+        "<p style='background: linear-gradient(#fff, #ddd, transparent)'>May",
+        f"{FONT}<p style='font-family: Arial'>May",
+        f"{FONT}<body style='font-family: Own Sans'><p style='font: 1em serif'>May",
+        "<style>@font-face { font-family: Arial; panose-1: 2 }</style><p style='font-family: Arial'>May",
+        f"<style>{DARK} {{ body {{ background: #111; color: #eee }} }}</style><p>May",
+        "<meta name=color-scheme content='light dark'><p><a href=a.html>May</a>",
     ],
 )
 def test_text_that_is_seen_is_kept(html):
@@ -223,15 +245,16 @@ def test_text_that_is_seen_is_kept(html):
         ("<div class=watermark style='opacity: 0.05'>DRAFT</div>", "draft"),
         ("<style>p::before { content: 'Confidential' }</style>", "confidential"),
         ("<link rel=stylesheet href=site.css><p class=d-none>Layoffs</p>", "styles from another file"),
+        ("<style>@media (width < 9em) { b { display: none } }</style><p><b>Confidential</b>", "confidential"),
         ("<style>@import 'site.css';</style>", "styles from another file"),
         ("<style>p { color: rgb(from white r g b) }</style>", 'unclear "color" style'),
         ("<style>p { mask-image: url(a.svg) }</style>", 'unclear "mask-image" style'),
         ("<style>p { position: relative; z-index: -1 }</style>", 'unclear "z-index" style'),
         ("<style>p { width: 9px; overflow: hidden; white-space: nowrap }</style>", "too small"),
-        ("<div style='position: fixed; inset: 0; background: white'></div>", "lies over others"),
+        ("<div style='position: fixed; inset: 0; background: white'></div>", "over or under"),
         (
             "<style>p::after { content: ''; position: absolute; inset: 0; background: #000 }</style>",
-            "::after",
+            "over or under",
         ),
         ("<table><col style='visibility: collapse'></table>", "hidden column"),
         ("<div><template shadowrootmode=open><p hidden><slot></slot></template>", "shadow root"),
@@ -241,6 +264,131 @@ def test_a_mark_or_a_doubt_holds_the_note(head, word):
     document = read(f"{head}<p>May")
     assert [word in each.reason.lower() and not each.span for each in document.findings] == [True]
     assert document.visible == "May"
+
+
+COVERED = [
+    *(
+        f"<p>Layoffs</p>{cover.format(style)}"
+        for cover in (
+            "<img src=a.png style='{}'>",
+            "<nav style='background: black; height: 2em; {}'></nav>",
+            "<style>body::after {{ content: ''; display: block; border: 1em solid; {} }}</style>",
+        )
+        for style in (
+            "position: absolute; top: 0; width: 40%",
+            "position: relative; top: -2em",
+            "position: sticky; bottom: 0",
+            "margin: -2em 0 0",
+            "transform: translateY(-2em)",
+            "scale: 4",
+            "box-shadow: 0 -2em black",
+            "outline: 3em solid",
+            "grid-area: 1 / 1",
+        )
+    ),
+    "<p>Layoffs</p><div style='margin-bottom: -3em'></div><img src=a.png>",
+    "<p>Layoffs<img src=a.png style='margin-left: -4em'>",
+    "<p>Layoffs<br><span style='padding: 2em; background: black'></span>",
+    "<p>Layoffs</p><dialog open></dialog>",
+    "<p>Layoffs</p><svg overflow=visible></svg>",
+    "<img src=a.png><p style='position: absolute; top: 0'>Layoffs</p>",
+    "<p style='position: fixed; top: 50%'>Layoffs</p>",
+    "<p style='text-indent: -4em'>Layoffs</p>",
+    "<div style='margin-left: 4em; text-indent: -4em'><p style='overflow: hidden'>Layoffs</p></div>",
+    "<div style='background: black; color: white'><p style='float: left'>Layoffs</p></div>",
+    "<div style='background: black; color: white'><p style='position: absolute'>Layoffs</p></div>",
+    "<p style='float: left'>Layoffs</p><div style='background: black; height: 9em'></div>",
+    "<p style='background: black; color: white; border-radius: 50%'>Layoffs</p>",
+    VIDEO.replace("<iframe", "Layoffs<iframe").replace("height: 0; ", ""),
+    VIDEO.replace("position: relative; ", "") + "Layoffs",
+]
+CUT_OFF = [
+    "<div style='height: 1em'>May<br>Layoffs</div><img src=a.png>",
+    "<div style='height: 0'><img src=a.png></div><p>Layoffs</p>",
+    "<div style='height: 30px; overflow: hidden'><p style='margin-top: 40px'>Layoffs</p></div>",
+    "<div style='height: 30px; overflow: hidden; line-height: 99px'>Layoffs</div>",
+    "<div style='display: flex'><div style='width: 0'>Layoffs</div><img src=a.png></div>",
+    "<div style='display: grid; grid-template-rows: 0fr'><p style='overflow: hidden'>Layoffs</p></div>",
+    "<div style='columns: 2'><img src=a.png width=900><p>Layoffs</p></div>",
+    "<div style='writing-mode: vertical-rl; width: 0'>Layoffs</div>",
+    "<p style='-webkit-line-clamp: 1; overflow: hidden'>May<br>Layoffs</p>",
+    f"<p style='overflow: hidden; white-space: nowrap'>{'May ' * 50}Layoffs</p>",
+    "<p style='width: 1em; background: black; color: white'>Layoffs</p>",
+    "<table style='table-layout: fixed'><col width=1><tr><td>Layoffs</td></tr></table>",
+    *(
+        f"<div style='width: 100px; overflow: hidden; {style}'>{inside}</div>"
+        for style, inside in (
+            ("", "<p style='margin-left: 120px'>Layoffs</p>"),
+            ("", "<p style='width: 400px; text-align: right'>Layoffs</p>"),
+            ("display: flex", "<b style='flex: 0 0 100px'>Layoffs</b>" * 2),
+            ("white-space: nowrap", "<b style='display: inline-block'>Layoffs</b>" * 3),
+        )
+    ),
+]
+DOUBTS = {
+    "has a box that can lie over or under others": COVERED,
+    "has a box that can be too small for its contents": CUT_OFF,
+    "has lines that can run into each other": ["<p style='line-height: 0'>Layoffs<br>in May</p>"],
+    "has a picture or a gradient behind its words": [
+        "<table><tr><td background=a.png>Layoffs</td></tr></table>",
+        "<div style='background: url(a.png)'><p style='background: #fff1'>Layoffs</p></div>",
+        *(
+            f"<p style='{style}'>Layoffs</p>"
+            for style in (
+                "background: black url(a.png); color: white",
+                "background: linear-gradient(90deg, black 20%, transparent 20%)",
+                "background: linear-gradient(black, white); color: gray",
+                "background: url(a.png); background-clip: text; color: #0000",
+            )
+        ),
+    ],
+    "uses a font of its own": [
+        f"{FONT}<p style='font-family: Missing, own  sans, serif'><b>Layoffs</b></p>",
+        f"{FONT}<p style='--face: Own Sans; font: 1em var(--face)'>Layoffs</p>",
+        f"{FONT}<font face='Own Sans'>Layoffs</font>",
+        "<link rel=stylesheet href='https://fonts.googleapis.com/css?family=Lato:400|Adobe+Blank'>"
+        "<p style='font-family: Adobe Blank'>Layoffs</p>",
+    ],
+    "has styles for dark mode": [
+        f"<style>{DARK} {{ p {{ color: white }} }}</style><p>Layoffs</p>",
+        f"<style>{DARK} {{ body {{ background: #111; color: red }} }}</style><p style='color: #111'>Layoffs",
+        "<style>p { color: #fff } @media (prefers-color-scheme:light) { p { color: red } }</style><p>Layoffs",
+        "<meta name=color-scheme content='light dark'><p style='background: white'>Layoffs</p>",
+        "<style>:root { color-scheme: light dark; color: light-dark(black, #121212) }</style><p>Layoffs</p>",
+    ],
+    "takes styles from another file": ["<link rel=stylesheet href='a.css?//fonts.googleapis.com/'>Layoffs"],
+}
+
+
+@pytest.mark.parametrize("reader", [read, read_typed], ids=["html", "markdown"])
+@pytest.mark.parametrize(("doubt", "html"), [(doubt, html) for doubt in DOUBTS for html in DOUBTS[doubt]])
+def test_a_page_whose_text_may_not_be_seen_is_held_whole(reader, doubt, html):
+    document = reader(html)
+    assert (f"{doubt}, which may hide some of its text", None) in [
+        (each.reason, each.span) for each in document.findings
+    ]
+    assert "Layoffs" in document.visible
+
+
+@pytest.mark.parametrize(
+    ("markdown", "is_held"),
+    [
+        (f"{FONT}<style>h2 {{ font-family: Own Sans }}</style>\n\n## May", True),
+        (f"{FONT}<style>h2 {{ font-family: Own Sans }}</style>\n\nMay", False),
+        ("<style>img { position: absolute }</style>\n\nMay ![plan](a.png)", True),
+        ("<style>.a em { color: white }</style><div class=a>\n\nIn *May*\n\n</div>", True),
+        ("<style>.a em { color: white }</style><div class=a></div>\n\nIn *May*", False),
+        ("<style>body { background: url(a.png) }</style>\n\nMay", True),
+        ("May\n\n<div style='position: absolute; top: 0'>\n![](a.png)\n</div>", True),
+        pytest.param("<style>b { color: red }</style>" + "<b>May</b>" * 3000, True, id="too many tags"),
+        (f"May\n\n{VIDEO}\n\nJune", False),
+        ("<b style='color: red'>It</b> gives a Promise<object> in May", False),
+    ],
+)
+def test_styles_in_markdown_reach_what_a_renderer_makes_of_it(markdown, is_held):
+    document = read_typed(markdown)
+    assert "May" in document.visible
+    assert bool(document.findings) == is_held
 
 
 @pytest.mark.parametrize(

@@ -6,30 +6,22 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from arp_desktop.notes.document import Document, on_note
-from arp_desktop.notes.marks import marks_in_comments
+from arp_desktop.notes.document import Document
+from arp_desktop.notes.marks import marks_in_comments, marks_in_text
 from arp_desktop.notes.readers import limits, rendered
-from arp_desktop.notes.readers.css.look import Look, blank_look, look_of
-from arp_desktop.notes.readers.css.sheets import Stylesheets
+from arp_desktop.notes.readers.css.sight import sight_of
 
 _LEFT_OUT = """head, title, script, style, template, noscript, noembed, noframes, iframe, object, canvas,
     video, audio, svg, map, datalist, select, textarea, meter, progress, rp, rt, annotation, annotation-xml,
     mphantom, nav, del, dialog:not([open]), [hidden], [popover], [aria-hidden=true i], .msoDel, .msocomtxt,
-    :is(semantics, maction) > :not(:first-child)"""
-# What these mean by convention, in a stylesheet that we do not have.
-_HIDDEN_BY_CONVENTION = """.hidden, .hide, .is-hidden, .d-none, .invisible, .sr-only, .visually-hidden,
-    .visuallyhidden, .screen-reader-text, .modal"""
-_MAY_HIDE_A_SLOT = f"""style, link, template, *:is({_LEFT_OUT}, slot, [style], [color], [bgcolor]) slot,
-    slot:is([style], [hidden])"""
-# Browsers show only the elements within these.
-_TAKE_NO_TEXT = ("math", "mrow", "mstyle", "semantics")
+    :is(semantics, maction) > :not(:first-child), .jp-InputPrompt, .jp-OutputPrompt"""
+_MAY_HIDE_A_SLOT = f"template, *:is({_LEFT_OUT}, slot, [color], [bgcolor], [background]) slot, slot[hidden]"
 # A label may stand in these, run together with other words or too faint to count as text.
 _MARGINS = "footer, nav, [aria-hidden=true i], [class*=watermark i], [id*=watermark i]"
 _BLOCK = re.compile(
     "address|article|aside|blockquote|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|footer|form"
     "|header|hr|legend|main|menu|[ou]l|p|section|summary|t[dhr]"
 )
-_FONTS_ONLY = re.compile(r"//fonts\.(googleapis\.com|bunny\.net)/")
 _DATES = ("date", "created", "published_time")
 # In the text being built, this parts two blocks, and a line break is a <br>. HTML itself cannot hold it.
 _BREAK = "\0"
@@ -41,14 +33,9 @@ _Cell = tuple[LexborNode, str]
 def read_html(data: bytes, name: str) -> Document:
     page = LexborHTMLParser(data, encoding=True)
     assert page.root and page.root.parent
-    sheets = Stylesheets(page)
-    links = page.css("link[rel~=stylesheet i]:not([media=print i])")
-    elsewhere = [*sheets.imported, *(link.attributes.get("href") or "" for link in links)]
-    lacks_styles = not all(map(_FONTS_ONLY.search, elsewhere))
-    left_out = page.css(f"{_LEFT_OUT}, {_HIDDEN_BY_CONVENTION}" if lacks_styles else _LEFT_OUT)
-
-    reader = _Page(sheets, {element.mem_id for element in left_out})
-    text = reader.text_of(page.root, blank_look(sheets))
+    sight = sight_of(page, _LEFT_OUT)
+    reader = _Page(sight.seen)
+    text = reader.text_of(page.root)
     visible = rendered.join(_blocks(text))
     # UTF-16 with no byte order mark is parsed as UTF-8, in which its tags, and what they hide, are text.
     has_zeros = b"\0" in data[:100] and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
@@ -57,9 +44,9 @@ def read_html(data: bytes, name: str) -> Document:
 
     comments = (node.comment_content or "" for node in page.root.parent.traverse() if node.is_comment_node)
     findings = list(marks_in_comments(comments))
-    if lacks_styles:
-        findings.append(on_note("takes styles from another file, which may hide some of its text"))
-    findings += (on_note(f"{doubt}, which may hide some of its text") for doubt in sorted(reader.doubts))
+    findings += marks_in_text("\n\n".join(map(rendered.one_line, sight.glimpsed)))
+    unclear = {f'has an unclear "{style}" style' for style in sight.unclear.values()}
+    findings += rendered.findings_of(sight.doubts | unclear | reader.doubts)
     title = "".join(element.text() for element in page.css("head > title")[:1])
     properties = [("title", title), *_properties(page)]
     return rendered.document_of(
@@ -67,7 +54,7 @@ def read_html(data: bytes, name: str) -> Document:
         name,
         properties=properties,
         shown_title=title,
-        margins=[*_margins(page), *sheets.written],
+        margins=[*_margins(page), *sight.sheets.written],
         findings=findings,
         created_at=next((rendered.time_of(value) for key, value in properties if key in _DATES), None),
     )
@@ -120,30 +107,22 @@ def _is_shadow_root(node: LexborNode) -> bool:
 
 
 class _Page:
-    def __init__(self, sheets: Stylesheets, left_out: set[int]) -> None:
-        self._sheets = sheets
-        self._left_out = left_out
-        # What bears on some of the text that was kept, in a way that cannot be worked out.
+    def __init__(self, seen: set[int]) -> None:
+        self._seen = seen
         self.doubts: set[str] = set()
 
-    def text_of(self, element: LexborNode, around: Look) -> str:
-        if (look := self._look_of(element, around)) is None:
+    def text_of(self, element: LexborNode) -> str:
+        if not self._is_shown(element):
             return ""
         tag = element.tag or ""
-        if look.covers_others and self._has_text_beside(element):
-            self.doubts.add("has a box that lies over others")
-        if tag == "table":
-            self._check_columns(element, look)
         if tag == "br":
             return "\n"
         if tag == "pre":
-            code = self._verbatim(element, look).strip("\n")
-            self._check_fit(code, look)
+            code = self._verbatim(element).strip("\n")
             return f"{_BREAK}```\n{code}\n```{_BREAK}" if code.strip() else ""
         if tag == "table" and not element.css_first("td table, td h1, td h2, td h3"):  # Else it is a layout.
-            return self._table(element, look)
-        text = self._inside(element, look)
-        self._check_fit(text, look)
+            return self._table(element)
+        text = self._inside(element)
         if re.fullmatch("h[1-6]", tag) and (words := " ".join(_blocks(text))):
             return _BREAK + rendered.heading(int(tag[1]), words) + _BREAK
         if tag == "li" and (blocks := _blocks(text)):
@@ -156,29 +135,8 @@ class _Page:
             return f" {text} "
         return _BREAK + text + _BREAK if _BLOCK.fullmatch(tag) else text
 
-    def _look_of(self, element: LexborNode, around: Look) -> Look | None:
-        is_shown = element.is_element_node and element.mem_id not in self._left_out
-        return look_of(element, around, self._sheets) if is_shown else None
-
-    def _has_text_beside(self, element: LexborNode) -> bool:
-        siblings = element.parent.iter(include_text=True) if element.parent else ()
-        return any(
-            each.mem_id != element.mem_id and each.mem_id not in self._left_out and each.text().strip()
-            for each in siblings
-            if not each.is_comment_node
-        )
-
-    def _check_columns(self, table: LexborNode, look: Look) -> None:
-        for column in table.css("col, colgroup"):
-            own = self._look_of(column, look)
-            if not own or (look.is_legible and not own.is_legible):
-                self.doubts.add("has a table with a hidden column")
-
-    def _check_fit(self, text: str, look: Look) -> None:
-        if look.box and not look.box.may_fit(
-            [line for line in re.split(f"[{_BREAK}\n]", text) if line.strip()]
-        ):
-            self.doubts.add("has a box that is too small for what is in it")
+    def _is_shown(self, node: LexborNode) -> bool:
+        return node.is_element_node and node.mem_id in self._seen
 
     def _children(self, element: LexborNode) -> list[LexborNode]:
         """A shadow root takes the place of its parent's children, except those that it has a slot for."""
@@ -193,26 +151,22 @@ class _Page:
             for child in children
             if ((child.is_element_node and child.attributes.get("slot")) or "") in slots
         ]
-        if inside.css_first(_MAY_HIDE_A_SLOT) and any(child.text().strip() for child in slotted):
+        may_hide = inside.css_first(_MAY_HIDE_A_SLOT) and any(child.text().strip() for child in slotted)
+        if may_hide or inside.css_first("style, link, dialog, [style]"):
             self.doubts.add("has a shadow root with styles of its own")
         return slotted
 
-    def _words(self, node: LexborNode, look: Look) -> str:
-        if not look.is_legible or (node.parent and node.parent.tag in _TAKE_NO_TEXT):
-            return ""
-        text = node.text_content or ""
-        if look.doubt and text.strip():
-            self.doubts.add(f'has an unclear "{look.doubt}" style')
-        return text
+    def _words(self, node: LexborNode) -> str:
+        return (node.text_content or "") if node.mem_id in self._seen else ""
 
-    def _inside(self, element: LexborNode, look: Look) -> str:
+    def _inside(self, element: LexborNode) -> str:
         """Blocks are tidy already, and must keep their indents. Only the text between them is tidied."""
         done: list[str] = []
         inline: list[str] = []
         for child in self._children(element):
             if child.is_text_node:
-                inline.append(re.sub(r"\s+", " ", self._words(child, look) or " "))
-            elif _BREAK in (text := self.text_of(child, look)):
+                inline.append(re.sub(r"\s+", " ", self._words(child) or " "))
+            elif _BREAK in (text := self.text_of(child)):
                 done += [_tidy("".join(inline)), text]
                 inline = []
             else:
@@ -221,47 +175,25 @@ class _Page:
         is_block = done or re.fullmatch(f"{_BLOCK.pattern}|li|body", element.tag or "")
         return _BREAK.join([*done, _tidy(rest)]) if is_block else rest
 
-    def _verbatim(self, element: LexborNode, look: Look) -> str:
+    def _verbatim(self, element: LexborNode) -> str:
         pieces = []
         for child in self._children(element):
             if child.is_text_node:
-                pieces.append(self._words(child, look))
-            elif inner := self._look_of(child, look):
-                pieces.append("\n" if child.tag == "br" else self._verbatim(child, inner))
+                pieces.append(self._words(child))
+            elif self._is_shown(child):
+                pieces.append("\n" if child.tag == "br" else self._verbatim(child))
         return "".join(pieces)
 
-    def _table(self, table: LexborNode, look: Look) -> str:
-        caption = "".join(self.text_of(child, look) for child in table.iter() if child.tag == "caption")
-        rows = list(self._rows(table, look))
+    def _table(self, table: LexborNode) -> str:
+        caption = "".join(self.text_of(child) for child in table.iter() if child.tag == "caption")
+        rows = list(self._rows(table))
         if all(len(row) < 2 for row in rows):  # A frame around ordinary text.
             return caption + "".join(text for row in rows for _, text in row)
         return caption + _BREAK + rendered.table(_grid(rows)) + _BREAK
 
-    def _rows(self, parent: LexborNode, around: Look) -> Iterator[list[_Cell]]:
-        for child in parent.iter():
-            if (look := self._look_of(child, around)) is None:
-                continue
+    def _rows(self, parent: LexborNode) -> Iterator[list[_Cell]]:
+        for child in filter(self._is_shown, parent.iter()):
             if child.tag == "tr":
-                yield [(cell, text) for cell in child.iter() if (text := self.text_of(cell, look))]
+                yield [(cell, text) for cell in child.iter() if (text := self.text_of(cell))]
             elif child.tag in ("thead", "tbody", "tfoot"):
-                yield from self._rows(child, look)
-
-
-def unseen_numbers(html: str) -> set[int]:
-    """Takes a Markdown note's tags, with a number for each text between them. Gives the hidden ones."""
-    page = LexborHTMLParser(html.encode(errors="replace"))
-    assert page.root
-    sheets = Stylesheets(page)
-    unseen: set[int] = set()
-    pending: list[tuple[LexborNode, Look | None]] = [(page.root, blank_look(sheets))]
-    while pending:
-        node, look = pending.pop()
-        if node.is_text_node and not (look and look.is_legible and not look.doubt):
-            unseen.update(int(each) for each in (node.text_content or "").split() if each.isdecimal())
-        elif node.is_element_node and node.tag != "style":
-            inner = look and look_of(node, look, sheets)
-            # A dark page may go with colours for the tags that a renderer adds, which are not here.
-            if node.tag in ("html", "body") and not (inner and inner.is_legible and not inner.doubt):
-                inner = Look(inner.variables) if inner else look
-            pending += ((child, inner) for child in node.iter(include_text=True))
-    return unseen
+                yield from self._rows(child)

@@ -16,6 +16,8 @@ _PLACEHOLDER = re.compile(r"\0code(\d+)\0")
 class Page:
     def __init__(self) -> None:
         self.comments: list[str] = []
+        # What its styles do that may hide text.
+        self.doubts: set[str] = set()
         # Of Org's headlines.
         self.tags: list[str] = []
         self._code: list[str] = []
@@ -253,9 +255,13 @@ _WHITE_TEXT = re.compile(rf"(?<![\w-])color{_WHITE}", re.IGNORECASE)
 _COLOURED_GROUND = re.compile(rf"(?:background(?:-?color)?+|bgcolor)(?!{_WHITE})", re.IGNORECASE)
 _HIDING_WORD = re.compile(r"(?<![\w-])(?:hidden|d-none|sr-only|visually-hidden)(?![\w-])", re.IGNORECASE)
 _OTHER_VALUE = re.compile(r"""(?<!class)(?<!classname)=\s*+(?:"[^"]*+"|'[^']*+')""", re.IGNORECASE)
-_STYLED = re.compile(r"^<style|[\s/\"'](?:style|(?:bg)?color|text|link)\s*+=", re.IGNORECASE)
+_STYLED = re.compile(
+    r"^<(?:style|(?:link|dialog|svg)\s)|[\s/\"'](?:style|(?:bg)?color|background|text|link)\s*+=",
+    re.IGNORECASE,
+)
 # An HTML parser does not read what follows these as tags and text.
-_NOT_PARSED = re.compile("script|template|title|textarea|select|xmp|plaintext|iframe|frameset|no[efs].*")
+_NOT_PARSED = re.compile("script|template|title|textarea|select|xmp|plaintext|frameset|no[efs].*")
+_PICTURE = re.compile("iframe|svg|video|audio|object|canvas|meter|progress")
 _NEVER_SHOWN = {"script", "style", "template", "noscript", "head", "iframe", "datalist", "dialog"}
 _EMPTY = {"br", "hr", "img", "input", "meta", "link", "source", "embed", "wbr", "col", "area", "track"}
 _BLOCKS = re.compile(r"p|div|br|hr|li|[uod]l|tr|table|h[1-6]|details|summary|blockquote|center|section|pre")
@@ -269,7 +275,7 @@ _TABLE_TAGS = {
 _INLINE = re.compile(r"[abisu]|span|em|strong|su[bp]|kbd|code|mark|small|font|ins|del|t[dh]|thead|tbody")
 
 
-def without_html(text: str) -> str:
+def without_html(text: str, page: Page) -> str:
     """Less the tags, and what they hide. An HTML parser would mangle the Markdown around them."""
     if "<" not in text:
         return text
@@ -279,7 +285,7 @@ def without_html(text: str) -> str:
     hidden, depth = "", 0
     tags = list(_TAG.finditer(text))
     closed = {tag[2].lower() for tag in tags if tag[1]}
-    unseen = _hidden_by_styles(text, tags) if any(_STYLED.search(tag[0]) for tag in tags) else set()
+    unseen = _hidden_by_styles(text, tags, page) if any(_STYLED.search(tag[0]) for tag in tags) else set()
     for tag in tags:
         closes, name, attributes = tag[1], tag[2].lower(), tag[3]
         is_empty = name in _EMPTY or _is_empty_component(tag)
@@ -312,26 +318,33 @@ def _hides(name: str, attributes: str) -> bool:
     )
 
 
-def _hidden_by_styles(text: str, tags: list[re.Match[str]]) -> set[int]:
+def _hidden_by_styles(text: str, tags: list[re.Match[str]], page: Page) -> set[int]:
     """Where each stretch between two tags starts, if a web page would hide it.
 
     The libraries load only for a note that has a style.
     """
-    from arp_desktop.notes.readers.html import unseen_numbers
+    from arp_desktop.notes.readers.markdown_styles import Stretch, unseen_stretches
 
-    page, in_sheet = ["<!doctype html>"], False
+    pieces: list[str | Stretch] = [Stretch(0, page.with_code(text[: tags[0].start()]))]
+    in_sheet = False
+    closed = {tag[2].lower() for tag in tags if tag[1]}
     last_sheet_end = max((tag.start() for tag in tags if tag[1] and tag[2].lower() == "style"), default=0)
     for tag, end in zip(tags, [*(tag.start() for tag in tags[1:]), len(text)], strict=True):
-        name = tag[2].lower()
+        name, stretch = tag[2].lower(), text[tag.end() : end]
         if name == "style":
             in_sheet = not tag[1] and tag.start() < last_sheet_end
-        if not (_NOT_PARSED.fullmatch(name) or _is_empty_component(tag)):
-            page.append(tag[0] if name != "style" or in_sheet else "</style>")
-        page.append(text[tag.end() : end] if in_sheet else f" {tag.end()} ")
+        if _PICTURE.fullmatch(name) and name not in closed:
+            # As in `Promise<object>`, which must not swallow the rest of the note.
+            pieces.append(f"{tag[0]}</{name}>")
+        elif not (_NOT_PARSED.fullmatch(name) or _is_empty_component(tag)):
+            pieces.append(tag[0] if name != "style" or in_sheet else "</style>")
+        pieces.append(stretch if in_sheet else Stretch(tag.end(), page.with_code(stretch)))
     try:
-        return unseen_numbers("".join(page))
+        unseen, doubts = unseen_stretches(pieces)
     except RecursionError:
         raise limits.refusal("is nested too deeply") from None
+    page.doubts |= doubts
+    return unseen
 
 
 def _in_place_of(tag: re.Match[str], *, is_seen: bool) -> str:

@@ -71,6 +71,10 @@ def time_of(written: str) -> float | None:
         return None
 
 
+def findings_of(doubts: Iterable[str]) -> list[Finding]:
+    return [on_note(f"{doubt}, which may hide some of its text") for doubt in sorted(doubts)]
+
+
 def document_of(
     visible: str,
     name: str,

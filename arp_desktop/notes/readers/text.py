@@ -5,7 +5,7 @@ import re
 from arp_desktop.errors import Problem
 from arp_desktop.notes.document import Document
 from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text, words_of
-from arp_desktop.notes.readers import front_matter, markdown, org, rst
+from arp_desktop.notes.readers import front_matter, markdown, org, rendered, rst
 from arp_desktop.notes.readers.front_matter import Field
 from arp_desktop.notes.readers.markdown import Page, without_html
 from arp_desktop.notes.readers.stated import Stated
@@ -56,6 +56,7 @@ def read_text(text: str, name: str = "") -> Document:
         # A line that repeats the note's tier adds nothing to it, or is among the doubts.
         *marks_in_text(_STRAY_TIER.sub("", prose)),
         *marks_in_comments(_STRAY_TIER.sub("", comment) for comment in page.comments),
+        *rendered.findings_of(page.doubts),
         *marks_in_name(stem),
         *marks_in_name(own_title),
     )
@@ -87,7 +88,7 @@ def _rendered(body: str, page: Page, suffix: str) -> tuple[list[Field], str]:
         misplaced, text = front_matter.take_misplaced(text, suffix)
     else:
         misplaced, text = front_matter.take_misplaced(markdown.without_code_and_comments(body, page), suffix)
-        text = markdown.rendered(without_html(text), page, suffix)
+        text = markdown.rendered(without_html(text, page), page, suffix)
     if ":/" in text:
         text = _FILE_ADDRESS.sub(lambda found: markdown.file_name(found[0]), text)
     misplaced = [field._replace(value=page.with_code(field.value)) for field in misplaced]

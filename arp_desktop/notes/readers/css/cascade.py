@@ -113,6 +113,13 @@ class Cascade:
         """For a style that is not inherited, and does not depend on another."""
         return [usual if value is None or value in RESETS else value for value in self.values(style)]
 
+    def inherited(self, style: str, outer: Any, initial: Any) -> list[Any]:
+        """For a style that is `outer` unless something sets it."""
+        return [
+            initial if value == "initial" else outer if value is None or value in RESETS else value
+            for value in self.values(style)
+        ]
+
     def all_amounts(self, styles: Container[str], usual: Any) -> list[Any]:
         """Those of any of these styles, and the usual one."""
         return [

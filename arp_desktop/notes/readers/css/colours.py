@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tinycss2.color4 import D50, D65, parse_color
 
 from arp_desktop.notes.readers.css.values import (
-    CHOICES,
+    MATHS,
     Invalid,
     Token,
     Unclear,
@@ -46,7 +46,6 @@ _INKS = str.split("""canvastext windowtext fieldtext buttontext captiontext info
 _OTHER_SYSTEM_COLOURS = str.split("""highlight highlighttext selecteditem selecteditemtext accentcolor
     accentcolortext mark buttonborder activeborder inactiveborder windowframe threedshadow threeddarkshadow
     threedlightshadow activetext visitedtext inactivecaptiontext""")
-_SYSTEM_NAMES = {"graytext": "gray", "linktext": "#00e", "-webkit-link": "#00e"}
 _XYZ_TO_RGB = ((3.080, -1.537, -0.543), (-0.921, 1.876, 0.045), (0.053, -0.204, 1.151))
 _GRADIENTS = ("gradient", "linear-gradient", "radial-gradient", "conic-gradient")
 
@@ -60,6 +59,8 @@ def colour(token: Token, current: Tint = BLACK, *, is_dark: bool = False) -> Tin
         return DARK_PAPER if is_dark else WHITE
     if name in _INKS:
         return WHITE if is_dark else BLACK
+    if name in ("linktext", "-webkit-link"):
+        return Tint(158, 158, 255) if is_dark else Tint(0, 0, 238)
     if name in _OTHER_SYSTEM_COLOURS:
         raise Unclear
     if function(token) == "light-dark" and len(arguments(token)) == 2:
@@ -68,7 +69,7 @@ def colour(token: Token, current: Tint = BLACK, *, is_dark: bool = False) -> Tin
         return _mix(arguments(token), current, is_dark=is_dark)
     if function(token) and not tokens_of(token.arguments):
         raise Invalid
-    if not (parsed := parse_color(_SYSTEM_NAMES.get(name, token))):
+    if not (parsed := parse_color("gray" if name == "graytext" else token)):
         is_plain = function(token) in ("rgb", "rgba", "hsl", "hsla") and not any(
             word(each) in ("from", "none") or function(each) for each in token.arguments
         )
@@ -133,12 +134,12 @@ def is_image(token: Token) -> bool:
     return token.type == "url" or name in ("url", "image-set", *_GRADIENTS)
 
 
-def image_colour(token: Token, current: Tint = BLACK, *, is_dark: bool = False) -> Tint:
-    """A gradient counts as the mean of its colours. A picture is taken to let the ground show."""
+def colours_in(token: Token, current: Tint = BLACK, *, is_dark: bool = False) -> list[Tint]:
+    """Each colour of this image lies between these. A picture may have any."""
     if not is_image(token):
         raise not_understood(token)
     if not function(token).endswith("gradient"):
-        return CLEAR
+        return [BLACK, WHITE]
     first, *rest = arguments(token)
     stops = list(_stops(first, current, is_dark=is_dark))
     if function(token) == "linear-gradient" and not stops and word(only(first[:1])) not in ("to", "in"):
@@ -150,15 +151,15 @@ def image_colour(token: Token, current: Tint = BLACK, *, is_dark: bool = False) 
         stops += own
     if not stops:
         raise Invalid
-    # One that fades to nothing is a tint or an underline, behind which the ground shows.
-    return _blend(stops, [1 / len(stops)] * len(stops)) if all(stop.alpha for stop in stops) else CLEAR
+    # Mixed in another colour space, they pass through other hues.
+    return [BLACK, WHITE] if "in" in map(word, first) else stops
 
 
 def _stops(tokens: list[Token], current: Tint, *, is_dark: bool) -> Iterator[Tint]:
     for token in tokens:
         if function(token) in ("from", "to", "color-stop"):
             yield from _stops(tokens_of(token.arguments), current, is_dark=is_dark)
-        elif function(token) not in ("calc", *CHOICES):
+        elif function(token) not in MATHS:
             with suppress(Invalid):
                 yield colour(token, current, is_dark=is_dark)
 

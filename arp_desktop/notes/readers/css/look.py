@@ -1,23 +1,26 @@
 """How the text within an element looks, in every case that may arise."""
 
 import math
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 from selectolax.lexbor import LexborNode
 
 from arp_desktop.notes.readers.css import properties
-from arp_desktop.notes.readers.css.boxes import Box, box_of, is_cover, is_hidden, may_be_flat
 from arp_desktop.notes.readers.css.cascade import Cascade, Variables
-from arp_desktop.notes.readers.css.cases import ALWAYS, Possible, gathered, together
+from arp_desktop.notes.readers.css.cases import ALWAYS, Possible, gathered
 from arp_desktop.notes.readers.css.paint import Paint, paints_of
-from arp_desktop.notes.readers.css.sheets import ADDED_PARTS, PARTS, Declaration, Stylesheets
+from arp_desktop.notes.readers.css.sheets import PARTS, Declaration, Stylesheets
 from arp_desktop.notes.readers.css.values import Unclear, pixels
 from arp_desktop.notes.readers.rendered import MIN_CONTRAST, MIN_POINTS
 
 _USUAL_PIXELS = 16
 _POINTS_PER_PIXEL = 0.75
+_STYLES = {
+    *("font-size", "font-family", "content"),
+    *(properties.HIDING | properties.FADING | properties.SCALING | properties.PAINTING),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,99 +28,96 @@ class Look:
     """What an element hands down to the text within it. Each amount is the least that it may be."""
 
     variables: Variables
-    paints: Possible[Paint] = field(default_factory=lambda: {Paint(): ALWAYS})
+    paints: Possible[Paint]
+    families: frozenset[str] = frozenset()
     opacity: float = 1
     font_size: float = _USUAL_PIXELS
+    # The most that it may be.
+    largest_font_size: float = _USUAL_PIXELS
     root_font_size: float = _USUAL_PIXELS
     scale: float = 1
-    is_legible: bool = True
+    # Nothing within can undo this.
+    is_hidden: bool = False
     # A property that may hide the text, and whose value is unclear.
     doubt: str = ""
-    # These two are not handed down. The box is there only if it cuts off what does not fit.
-    box: Box | None = None
-    covers_others: bool = False
+
+    @cached_property
+    def is_legible(self) -> bool:
+        """At least on some of its ground."""
+        is_large_enough = self.font_size * self.scale * _POINTS_PER_PIXEL >= MIN_POINTS
+        is_lost = any(paint.is_lost(self.opacity) for paint in self.paints)
+        return is_large_enough and not is_lost and not self.is_hidden
+
+    @cached_property
+    def shows_on_its_ground(self) -> bool:
+        return all(paint.shows_on(paint.ground, self.opacity) for paint in self.paints)
+
+    @cached_property
+    def shows_off_its_ground(self) -> bool:
+        return all(
+            paint.shows_on(paint.grounds_around or paint.ground, self.opacity) for paint in self.paints
+        )
+
+    def shows_on(self, other: "Look") -> bool:
+        return all(own.shows_on(paint.ground, self.opacity) for own in self.paints for paint in other.paints)
 
 
 def blank_look(sheets: Stylesheets) -> Look:
-    return Look(Variables({}, sheets.defaults))
+    return Look(Variables({}, sheets.defaults), {Paint(prefers_dark=sheets.in_dark_mode): ALWAYS})
 
 
-def look_of(element: LexborNode, around: Look, sheets: Stylesheets) -> Look | None:
-    """None if the element may be hidden with all that is in it."""
-    tag = element.tag or ""
-    if tag == "table" and sheets.has_quirks:
+def look_of(
+    element: LexborNode, declared: tuple[Declaration, ...], around: Look, sheets: Stylesheets
+) -> Look:
+    if element.tag == "table" and sheets.has_quirks:
         paints = ((paint._replace(ink=paint.page_ink), case) for paint, case in around.paints.items())
-        around = _judged(replace(around, paints=gathered(paints)))
-    if around.box or around.covers_others:
-        around = replace(around, box=None, covers_others=False)
-    look = _styled(around, sheets.declared_for(element), tag)
-    if look and look.paints is not around.paints and may_be_flat(element, sheets):
-        look = _on_either_ground(look, around)
-    for part in ADDED_PARTS:
-        declared = sheets.declared_for_part(element, part)
-        if look and any(each.style == "position" for each in declared):
-            added = _styled(look, declared, part)
-            look = replace(look, doubt=f"::{part}") if added and added.covers_others else look
+        around = replace(around, paints=gathered(paints))
+    look = styled(around, declared, element.tag or "")
     for part in PARTS:
-        if look and (declared := sheets.declared_for_part(element, part)):
-            inner = _styled(look, declared, part)
+        if of_part := sheets.declared_for_part(element, part):
+            look = styled(look, of_part, part)
             # Browsers differ in whether the elements within can take their own colours back.
-            look = (
-                replace(inner, box=look.box, covers_others=look.covers_others)
-                if inner and inner.is_legible
-                else None
-            )
+            look = replace(look, is_hidden=not look.is_legible)
     return look
 
 
 # Exports repeat a few styles thousands of times.
 @lru_cache(maxsize=1024)
-def _styled(around: Look, declared: tuple[Declaration, ...], tag: str) -> Look | None:
-    if not declared:
+def styled(around: Look, declared: tuple[Declaration, ...], tag: str) -> Look:
+    if not any(each.style in _STYLES or each.style.startswith("--") for each in declared):
         return around
     cascade = Cascade(declared, around.variables)
     opacity = around.opacity * _product(cascade, properties.FADING)
-    if is_hidden(cascade) or opacity * 255 < MIN_CONTRAST:
-        return None
-    font_size = min(_font_size(value, around) for value in cascade.values("font-size"))
+    sizes = cascade.values("font-size")
+    font_size = min(_font_size(size, around.font_size, around.root_font_size) for size in sizes)
+    # A picture as `content` takes the place of all that is within.
+    is_replaced = any(content and content.has_picture for content in cascade.amounts("content", None))
+    is_hidden = is_replaced or any(cascade.all_amounts(properties.HIDING, False))
     look = replace(
         around,
         variables=cascade.variables,
         paints=paints_of(cascade, around.paints, tag),
+        families=frozenset().union(*cascade.inherited("font-family", around.families, ())),
         opacity=opacity,
         font_size=font_size,
+        largest_font_size=max(
+            _font_size(size, around.largest_font_size, around.root_font_size) for size in sizes
+        ),
         root_font_size=font_size if tag == "html" else around.root_font_size,
         scale=around.scale * _product(cascade, properties.SCALING),
-        box=box_of(cascade, font_size),
-        covers_others=is_cover(cascade, opacity),
+        is_hidden=around.is_hidden or is_hidden or opacity * 255 < MIN_CONTRAST,
     )
-    return _judged(replace(look, doubt=around.doubt or cascade.doubt))
-
-
-def _judged(look: Look) -> Look:
-    is_large_enough = look.font_size * look.scale * _POINTS_PER_PIXEL >= MIN_POINTS
-    return replace(
-        look, is_legible=is_large_enough and all(paint.is_legible(look.opacity) for paint in look.paints)
-    )
-
-
-def _on_either_ground(look: Look, around: Look) -> Look:
-    try:
-        pairs = together(look.paints, around.paints).items()
-        on_outer = ((own._replace(ground=outer.ground), case) for (own, outer), case in pairs)
-        return _judged(replace(look, paints=gathered((*look.paints.items(), *on_outer))))
-    except Unclear:
-        return replace(look, doubt="float")
+    return replace(look, doubt=around.doubt or cascade.doubt)
 
 
 def _product(cascade: Cascade, styles: dict[str, Any]) -> float:
     return math.prod(min(cascade.amounts(style, 1)) for style in styles if style in cascade.styles)
 
 
-def _font_size(value: Any, around: Look) -> float:
+def _font_size(value: Any, outer: float, root: float) -> float:
     if value is None or isinstance(value, str):
-        return _USUAL_PIXELS if value == "initial" else around.font_size
+        return _USUAL_PIXELS if value == "initial" else outer
     try:
-        return max(pixels(value, em=around.font_size, rem=around.root_font_size, whole=around.font_size), 0)
+        return max(pixels(value, em=outer, rem=root, whole=outer), 0)
     except Unclear:  # It comes to no finite size.
         return 0

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count, groupby
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from arp_desktop.notes.readers.css.cases import Conditions
 from arp_desktop.notes.readers.css.colours import from_attribute
-from arp_desktop.notes.readers.css.properties import PAINTING, styles_set_by
+from arp_desktop.notes.readers.css.properties import families, styles_set_by
 from arp_desktop.notes.readers.css.selectors import Selector, selectors_in
-from arp_desktop.notes.readers.css.values import Token, split, tokens_of, word
+from arp_desktop.notes.readers.css.values import Invalid, Token, split, tokens_of, word
 
 # The pseudo-elements that hold some of the element's own text, from the outside in.
 PARTS = ("details-content", "first-line", "first-letter")
@@ -22,23 +23,33 @@ PARTS = ("details-content", "first-line", "first-letter")
 # Those that add a box.
 ADDED_PARTS = ("before", "after")
 
-_BROWSERS_OWN = """a:any-link { color: linktext } mark { color: black; background: yellow }
-    button, dialog { color: canvastext; background: canvas } small, sub, sup { font-size: smaller }
-    marquee { overflow: scroll }"""
+_BROWSERS_OWN = """
+    html, body, address, article, aside, blockquote, center, dd, details, dialog, dir, div, dl, dt, fieldset,
+    figcaption, figure, footer, form, h1, h2, h3, h4, h5, h6, header, hgroup, hr, legend, li, listing, main,
+    menu, nav, ol, p, plaintext, pre, search, section, summary, ul, xmp { display: block }
+    table { display: table } thead, tbody, tfoot { display: table-row-group } tr { display: table-row }
+    td, th { display: table-cell } caption { display: table-caption }
+    button, marquee, img, svg, video, iframe, embed, object, canvas, input { display: inline-block }
+    marquee { overflow: scroll } dialog { position: absolute }
+    head, title, script, style, template, datalist, dialog:not([open]), [hidden], [popover] { display: none }
+    body { margin: 8px } ol, ul { padding-left: 40px } dd, blockquote, figure { margin-left: 40px }
+    table[align=left i], table[align=right i] { float: left }
+    pre, xmp, listing, plaintext { white-space: pre } nobr, td[nowrap], th[nowrap] { white-space: nowrap }
+    [dir=rtl i] { direction: rtl } [dir=ltr i] { direction: ltr }
+    h1 { font-size: 2em } h2 { font-size: 1.5em } small, sub, sup { font-size: smaller }
+    a:any-link { color: linktext } mark { color: black; background: yellow }
+    button, dialog { color: canvastext; background: canvas }"""
 _COLOUR_ATTRIBUTES = {"font": "color", "body": "text"} | dict.fromkeys(
     ("math", "mstyle", "mrow", "mi", "mn", "mo", "ms", "mtext"), "mathcolor"
 )
 _TAKE_BGCOLOR = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
-# The media queries that any computer's screen meets, and those that none does.
-_WIDE_ENOUGH = r"\(min-width: ?\d{1,3}px\)"
-_ANY_SCREEN = re.compile(rf"(only )?(all|screen)( and {_WIDE_ENOUGH})?|{_WIDE_ENOUGH}")
-_NO_SCREEN = re.compile(r"(only )?(print|speech)( and .*)?")
-# A reader who asks for these gets other colours from the browser too, so the page's own tell little.
-_OTHER_COLOURS = re.compile(
-    r"(?!not)[^(]*(\([^()]*\) and )*\((prefers-color-scheme: ?dark|forced-colors: ?active|-ms-high)"
-)
+_TAKE_SIZES = str.split("marquee img iframe embed object video canvas svg table col td th")
+# The media queries that any screen meets, and those that none does.
+_ANY_SCREEN = re.compile(r"(only )?(all|screen)( and all)*")
+_NO_SCREEN = re.compile(r"(only )?(print|speech)( and .*)?|(?!.*\b(not|or)\b)(.* and )?none( and .*)?")
+_SCHEME = re.compile(r"\( ?prefers-color-scheme ?: ?(light|dark) ?\)")
 _LENIENT_LENGTHS = re.compile(
-    r"font-size|text-indent|letter-spacing|(max-)?(width|height)|margin(-\w+)?|left|right|top|bottom"
+    r"font-size|text-indent|letter-spacing|(max-|min-)?(width|height)|(margin|padding)(-\w+)?|left|right|top|bottom"
 )
 
 _BLANK = LexborHTMLParser("")
@@ -63,14 +74,18 @@ class _Place(NamedTuple):
     # Its layer's number among that one's siblings, and so on inwards.
     layers: tuple[int, ...] = ()
     conditions: Conditions = frozenset()
-    has_colours: bool = True
 
     def provided(self, condition: str) -> "_Place":
         return self._replace(conditions=self.conditions | {condition})
 
 
 class Stylesheets:
-    def __init__(self, page: LexborHTMLParser) -> None:
+    def __init__(self, page: LexborHTMLParser, *, in_dark_mode: bool) -> None:
+        self.in_dark_mode = in_dark_mode
+        # Whether the other mode may give the page other styles.
+        self.heeds_mode = False
+        # The families that `@font-face` defines.
+        self.fonts: set[str] = set()
         self.imported: list[str] = []
         # What rules write onto the page, as `body::before { content: "Draft" }` does.
         self.written: list[str] = []
@@ -96,7 +111,7 @@ class Stylesheets:
         doubtful = {sheet.mem_id for sheet in (*skipped, *titled[1:])}
         for sheet in page.css("style"):
             place = self._in_doubt(_Place()) if sheet.mem_id in doubtful else _Place()
-            if on_screen := _on_screen(sheet.attributes.get("media") or "", place):
+            if on_screen := self._on_screen(sheet.attributes.get("media") or "", place):
                 self._add_sheet(sheet.text(), on_screen)
 
     def declared_for(self, element: LexborNode) -> tuple[Declaration, ...]:
@@ -159,6 +174,8 @@ class Stylesheets:
             for each in _parse(content):
                 if each.type == "declaration" and each.lower_name == "initial-value":
                     self.defaults[prelude] = tinycss2.serialize(each.value)
+        elif kind == "font-face":
+            self._add_font([each for each in _parse(content) if each.type == "declaration"])
         elif kind.endswith("keyframes"):
             self._add_last_frame(prelude.strip("'\""), content)
         elif kind == "scope":
@@ -168,11 +185,32 @@ class Stylesheets:
             layers = [self._in_layer(name.strip(), place) for name in prelude.split(",")]
             inner = layers[0] if re.fullmatch(r"([^\W\d][\w-]*\.?)*+", prelude) else self._in_doubt(place)
         elif kind == "media":
-            inner = _on_screen(prelude, place)
+            inner = self._on_screen(prelude, place)
         else:
             inner = place.provided(f"{kind} {prelude}")
         if inner:
             self._add(_parse(content) if selectors else tinycss2.parse_rule_list(content), selectors, inner)
+
+    def _on_screen(self, media: str, place: _Place) -> _Place | None:
+        """None if no screen meets these media queries."""
+        mode = "dark" if self.in_dark_mode else "light"
+        queries = []
+        for tokens in split(tinycss2.parse_component_value_list(media, skip_comments=True)):
+            query = " ".join(tinycss2.serialize(tokens).lower().split())
+            self.heeds_mode |= bool(_SCHEME.search(query))
+            if not re.search(r"\b(not|or)\b", query):
+                query = _SCHEME.sub(lambda asked: "all" if asked[1] == mode else "none", query)
+            queries.append(query)
+        if queries == [""] or any(map(_ANY_SCREEN.fullmatch, queries)):
+            return place
+        return None if all(map(_NO_SCREEN.fullmatch, queries)) else place.provided(f"media {queries}")
+
+    def _add_font(self, content: list[Token]) -> None:
+        """Word lists the computer's own fonts in this way, but with no source."""
+        for each in content if any(each.lower_name == "src" for each in content) else ():
+            if each.lower_name == "font-family":
+                with suppress(Invalid):
+                    self.fonts |= families(tokens_of(each.value))
 
     def _in_layer(self, name: str, place: _Place) -> _Place:
         layers = place.layers
@@ -213,9 +251,9 @@ class Stylesheets:
             layers = tuple(-layer if each.important else layer for layer in (*place.layers, math.inf))
             rank = (each.important, place.origin, layers, weight)
             for style in _styles(each):
-                if place.has_colours or not (style in PAINTING or style.startswith("--")):
-                    value = _with_quirks(each) if self.has_quirks else tinycss2.serialize(each.value)
-                    yield Declaration(rank, style, each.lower_name, value.strip(), place.conditions)
+                self.heeds_mode |= style == "color-scheme"
+                value = _with_quirks(each) if self.has_quirks else tinycss2.serialize(each.value)
+                yield Declaration(rank, style, each.lower_name, value.strip(), place.conditions)
 
 
 def _parse(content: str | list[Token]) -> list[Token]:
@@ -238,32 +276,29 @@ def _is_well_formed(selector: str) -> bool:
     return bool(selector)
 
 
-def _on_screen(media: str, place: _Place) -> _Place | None:
-    """None if no screen meets these media queries."""
-    listed = split(tinycss2.parse_component_value_list(media, skip_comments=True))
-    queries = [" ".join(tinycss2.serialize(query).lower().split()) for query in listed]
-    if queries == [""] or any(map(_ANY_SCREEN.fullmatch, queries)):
-        return place
-    if all(map(_NO_SCREEN.fullmatch, queries)):
-        return None
-    if all(map(_OTHER_COLOURS.match, queries)):
-        place = place._replace(has_colours=False)
-    return place.provided(f"media {queries}")
-
-
 def _old_style(element: LexborNode) -> Iterator[Declaration]:
     """What attributes such as `bgcolor` say, on the elements where browsers heed them."""
     attributes = element.attributes
-    written = {
-        "color": attributes.get(_COLOUR_ATTRIBUTES.get(element.tag or "", "")),
-        "background-color": attributes.get("bgcolor") if element.tag in _TAKE_BGCOLOR else None,
-    }
+    tag = element.tag or ""
+    written: dict[str, str] = {}
+    if tag in _COLOUR_ATTRIBUTES:
+        written["color"] = from_attribute(attributes.get(_COLOUR_ATTRIBUTES[tag]) or "")
+    if tag == "font":
+        written["font-family"] = attributes.get("face") or ""
+    if tag in _TAKE_BGCOLOR:
+        written["background-color"] = from_attribute(attributes.get("bgcolor") or "")
+        written["background-image"] = "url(_)" if attributes.get("background") else ""
+    for side in ("width", "height") if tag in _TAKE_SIZES else ():
+        if size := re.match(r"\s*(\d+)[.\d]*(%?)", attributes.get(side) or ""):
+            written[side] = size[1] + (size[2] or "px")
+    if tag == "svg":
+        written |= {
+            "overflow-x": attributes.get("overflow") or "",
+            "transform": attributes.get("transform") or "",
+        }
     for style, value in written.items():
         if value:
-            yield Declaration((False, _ATTRIBUTE), style, style, from_attribute(value), frozenset())
-    for side in ("width", "height") if element.tag == "marquee" else ():
-        if size := re.match(r"\s*(\d+)", attributes.get(side) or ""):
-            yield Declaration((False, _ATTRIBUTE), side, side, f"{size[1]}px", frozenset())
+            yield Declaration((False, _ATTRIBUTE), style, style, value, frozenset())
 
 
 def _has_quirks(page: LexborHTMLParser) -> bool:

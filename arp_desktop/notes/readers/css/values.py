@@ -26,11 +26,12 @@ _OF_SCREEN = {
 }
 _OF_FONT = {"em": 1, "ex": 0.5, "ch": 0.5, "cap": 0.7, "ic": 1, "lh": 1.2}
 _DEGREES = {"deg": 1, "grad": 0.9, "rad": 180 / math.pi, "turn": 360}
-CHOICES: dict[str, Callable[[Sequence[float]], float]] = {
+_CHOICES: dict[str, Callable[[Sequence[float]], float]] = {
     "min": min,
     "max": max,
     "clamp": lambda three: sorted(three)[len(three) // 2],
 }
+MATHS = ("calc", "-webkit-calc", *_CHOICES)
 # Other browsers' dialects, which those of today skip.
 _OBSOLETE = ("-moz-", "-ms-", "-o-", "expression", "alpha", "chroma")
 
@@ -113,9 +114,9 @@ def _amount(token: Token, units: Mapping[str, float]) -> tuple[float, int]:
         return token.value * units[unit], 1
     if function(token) in ("calc", "-webkit-calc"):
         return _sum(only(arguments(token)), units)
-    if function(token) in CHOICES:
+    if function(token) in _CHOICES:
         amounts, powers = zip(*(_sum(part, units) for part in arguments(token)), strict=True)
-        return CHOICES[function(token)](amounts), _same(powers)
+        return _CHOICES[function(token)](amounts), _same(powers)
     if function(token) == "env" and word(only(arguments(token)[0])).startswith("safe-area"):
         return 0, 1
     raise not_understood(token)
