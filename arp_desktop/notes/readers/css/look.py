@@ -70,8 +70,7 @@ def look_of(
     element: LexborNode, declared: tuple[Declaration, ...], around: Look, sheets: Stylesheets
 ) -> Look:
     if element.tag == "table" and sheets.has_quirks:
-        paints = ((paint._replace(ink=paint.page_ink), case) for paint, case in around.paints.items())
-        around = replace(around, paints=gathered(paints))
+        around = _in_the_pages_ink(around)
     look = styled(around, declared, element.tag or "")
     for part in PARTS:
         if of_part := sheets.declared_for_part(element, part):
@@ -79,6 +78,13 @@ def look_of(
             # Browsers differ in whether the elements within can take their own colours back.
             look = replace(look, is_hidden=not look.is_legible)
     return look
+
+
+# Looks are compared by identity, so a new one for each table would have all its cells worked out again.
+@lru_cache(maxsize=1024)
+def _in_the_pages_ink(look: Look) -> Look:
+    paints = ((paint._replace(ink=paint.page_ink), case) for paint, case in look.paints.items())
+    return replace(look, paints=gathered(paints))
 
 
 # Exports repeat a few styles thousands of times.
