@@ -37,10 +37,10 @@ def _by_todays_rules(note: Record) -> Record:
     document = read_stored(note.text, note.visible, Path(file.path).name if file else "")
     findings = (
         *(each for each in note.details.findings if not each.span),
-        *(each for each in document.findings if each.span),
+        *document.findings,
         *note.still_kept(document),
     )
-    return replace(note, visible=document.visible).with_details(findings=findings)
+    return replace(note, visible=document.visible).with_details(findings=tuple(dict.fromkeys(findings)))
 
 
 async def _screen_version_1(storage: Storage) -> None:

@@ -61,6 +61,19 @@ async def test_version_4_is_indexed_anew_with_its_prominent_words(stage, folder,
     assert best == [["Prune in May."], ["Plant in October."]]
 
 
+async def test_a_typed_note_gets_a_new_rule_that_holds_all_of_it(stage):
+    covered = "Roses\n\n<div style='position: absolute; top: 0; background: white'>Tulips</div>"
+    await stage.host.run(Remember("", covered, project="alpha"))
+    await stage.stop_host()
+    with closing(sqlite3.connect(stage.home.agent_folder(stage.atlas.did) / "notes.db")) as db, db:
+        (note,) = store.by_id(db, [1])
+        store.save(db, [store.prepare(note.with_details(findings=()))])
+        db.execute("PRAGMA user_version = 4")
+    await stage.start_host()
+    await stage.dialled()
+    assert await found(stage, "roses") == []
+
+
 async def test_a_paragraph_that_the_owner_keeps_held_outlasts_the_rule_that_found_it(stage, folder):
     text = "Roses are red\n\nRoses by a rule that has gone\n\nThe end"
     write(folder, {"Followed.md": text})

@@ -97,10 +97,12 @@ def read_stored(text: str, visible: str, name: str) -> Document:
     """For a note without its file. Only Markdown is stored as it was written, and can be rendered afresh."""
     from arp_desktop.notes.readers.text import read_text
 
+    document = Document(text=text, visible=visible)
     if not name or name.lower().endswith(_MARKDOWN):
         with suppress(Problem):
-            visible = read_text(text, name).visible
-    return _with_secrets(Document(text=text, visible=visible))
+            fresh = read_text(text, name)
+            document = Document(text=text, visible=fresh.visible, findings=fresh.findings)
+    return _with_secrets(document)
 
 
 def _with_secrets(document: Document) -> Document:
