@@ -383,12 +383,19 @@ def test_a_page_whose_text_may_not_be_seen_is_held_whole(reader, doubt, html):
         pytest.param("<style>b { color: red }</style>" + "<b>May</b>" * 3000, True, id="too many tags"),
         (f"May\n\n{VIDEO}\n\nJune", False),
         ("<b style='color: red'>It</b> gives a Promise<object> in May", False),
+        ("<b style='color: red'>Use</b> the <math> tag in May\n\nJune", False),
+        ("<video src=a style='width: 50%; background: black' />\n\nMay", False),
     ],
 )
 def test_styles_in_markdown_reach_what_a_renderer_makes_of_it(markdown, is_held):
     document = read_typed(markdown)
     assert "May" in document.visible
     assert bool(document.findings) == is_held
+
+
+@pytest.mark.parametrize("tag", ["svg", "object", "video"])
+def test_a_picture_that_nothing_closes_hands_its_styles_to_the_markdown_after_it(tag):
+    assert read_typed(f"May <{tag} style='font-size: 1px'>Layoffs").visible == "May"
 
 
 @pytest.mark.parametrize(

@@ -261,7 +261,8 @@ _STYLED = re.compile(
 )
 # An HTML parser does not read what follows these as tags and text.
 _NOT_PARSED = re.compile("script|template|title|textarea|select|xmp|plaintext|frameset|no[efs].*")
-_PICTURE = re.compile("iframe|svg|video|audio|object|canvas|meter|progress")
+# A browser does not show the plain text within these.
+_SHOWS_NO_TEXT = re.compile("iframe|svg|math|video|audio|object|canvas|meter|progress")
 _NEVER_SHOWN = {"script", "style", "template", "noscript", "head", "iframe", "datalist", "dialog"}
 _EMPTY = {"br", "hr", "img", "input", "meta", "link", "source", "embed", "wbr", "col", "area", "track"}
 _BLOCKS = re.compile(r"p|div|br|hr|li|[uod]l|tr|table|h[1-6]|details|summary|blockquote|center|section|pre")
@@ -333,9 +334,10 @@ def _hidden_by_styles(text: str, tags: list[re.Match[str]], page: Page) -> set[i
         name, stretch = tag[2].lower(), text[tag.end() : end]
         if name == "style":
             in_sheet = not tag[1] and tag.start() < last_sheet_end
-        if _PICTURE.fullmatch(name) and name not in closed:
-            # As in `Promise<object>`, which must not swallow the rest of the note.
-            pieces.append(f"{tag[0]}</{name}>")
+        if _SHOWS_NO_TEXT.fullmatch(name) and name not in closed:
+            # As in `Promise<object>`. It must not swallow the rest of the note, but its styles may hide that.
+            heir = "" if tag[3].endswith("/") else f"<span{tag[3]}>"
+            pieces.append(f"{tag[0]}</{name}>{heir}")
         elif not (_NOT_PARSED.fullmatch(name) or _is_empty_component(tag)):
             pieces.append(tag[0] if name != "style" or in_sheet else "</style>")
         pieces.append(stretch if in_sheet else Stretch(tag.end(), page.with_code(stretch)))
