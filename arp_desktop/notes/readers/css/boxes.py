@@ -26,13 +26,14 @@ from arp_desktop.notes.readers.css.values import Token, Unclear, pixels
 
 # Text that is moved this far back, or down past the tallest sheet of paper, is off the page.
 _FAR_BACK, _FAR_DOWN = -100, 1700
+_NO_LARGER = r"(1(\.0+)?|0?\.\d+|(100|\d\d?(\.\d+)?)%)"
 # The values of these that neither move nor enlarge anything. Any other counts, even if it is outranked.
 _STILL = {
-    "transform": r"((rotate|translate|skew)\w*\((0[.0]*+[a-z%]*+,? ?)+\) ?|scale\((1|0?\.\d+)\) ?)+",
+    "transform": rf"((rotate|translate|skew)\w*\((0[.0]*+[a-z%]*+,? ?)+\) ?|scale\({_NO_LARGER}\) ?)+",
     "translate": r"(0[a-z%]*+ ?)+",
     "rotate": r"0[a-z]*+",
-    "scale": r"1|0?\.\d+",
-    "zoom": r"normal|1|100%|0?\.\d+",
+    "scale": _NO_LARGER,
+    "zoom": f"normal|{_NO_LARGER}",
     "filter": r"(?!.*(drop-shadow|url|var|blur)\().*",
 }
 _INLINE = frozenset({"inline", "contents", "ruby", "ruby-text", "math", "inline flow"})
