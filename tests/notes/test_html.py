@@ -383,6 +383,8 @@ def test_a_page_whose_text_may_not_be_seen_is_held_whole(reader, doubt, html):
         pytest.param("<style>b { color: red }</style>" + "<b>May</b>" * 3000, True, id="too many tags"),
         (f"May\n\n{VIDEO}\n\nJune", False),
         ("<b style='color: red'>It</b> gives a Promise<object> in May", False),
+        (f"<div style='float: left; width: 20em'>\n\n[May](https://example.com/{'a' * 60})\n\n</div>", False),
+        (f"<div style='float: left; width: 20em'>\n\nMay https://example.com/{'a' * 60}\n\n</div>", True),
         ("May\n\n<img src=a.png style='zoom:67%;' />", False),
         ("May\n\n<img src=a.png style='zoom: 50%; scale: 80%; transform: scale(1.0)' />", False),
         ("May\n\n<img src=a.png style='scale: 500%' />", True),

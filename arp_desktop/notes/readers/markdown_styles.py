@@ -28,6 +28,7 @@ _BLOCKS = {
     r"^ *(---|\*\*\*|___)": "<hr>",
     r"\|": "<table><thead><tr><th>{0}<tbody><tr><td>{0}<tr><td>{0}</table>",
 }
+_ADDRESS = re.compile(r"\]\([^\s()]++\)")
 # Each may bring all those samples with it.
 _MOST_TAGS = 5000
 # Goes through the parser with a text, to say which stretch that is from.
@@ -86,8 +87,9 @@ def _read(
 
 
 def _as_written(stretch: Stretch) -> str:
-    """Any line of Markdown may start a block."""
-    lines = [escape(line).replace("\x01", "") for line in stretch.text.split("\n") if line.strip()]
+    """Any line of Markdown may start a block. The address of a link takes no room."""
+    text = _ADDRESS.sub("]", stretch.text)
+    lines = [escape(line).replace("\x01", "") for line in text.split("\n") if line.strip()]
     return "<br>".join(stretch.label + line for line in lines) or " "
 
 
