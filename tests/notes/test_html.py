@@ -398,6 +398,12 @@ def test_styles_in_markdown_reach_what_a_renderer_makes_of_it(markdown, is_held)
     assert bool(document.findings) == is_held
 
 
+@pytest.mark.parametrize(("style", "is_held"), [("color: #0000{}", True), ("font-size: 1.{}em", False)])
+def test_floats_of_too_many_colours_to_compare_with_each_ground_hold_a_page(style, is_held):
+    floats = "".join(f"<p style='float: left; {style.format(n)}'>May</p>" for n in range(10, 99))
+    assert bool(read(f"{floats}<div style='background: #eee'>June</div>").findings) == is_held
+
+
 @pytest.mark.parametrize("tag", ["svg", "object", "video"])
 def test_a_picture_that_nothing_closes_hands_its_styles_to_the_markdown_after_it(tag):
     assert read_typed(f"May <{tag} style='font-size: 1px'>Layoffs").visible == "May"

@@ -6,7 +6,7 @@ doubt, wherever the box would end up, unless it plainly does no harm.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from arp_desktop.notes.readers.css.boxes import Box
 from arp_desktop.notes.readers.css.look import Look
@@ -22,6 +22,8 @@ _PAGE = ("html", "body")
 _ENDS = ("left", "right")
 # In ems. Lines that are closer than this run into each other.
 _TIGHTEST_LINES = 0.6
+# Each is compared with every later ground, so more are a doubt.
+_MOST_STRAY_COLOURS = 32
 _WIDE_LETTER = re.compile(r"[MW@\u1100-\U0010ffff]")
 _CAPITAL = re.compile("[A-Z]")
 _SPACES = re.compile(r"[ \t\n\r]+")
@@ -63,8 +65,8 @@ class Flow:
         self._frames: list[Frame] = []
         self._doubts: set[str] = set()
         self._has_floats = False
-        # Of the texts so far that may stray from their ground.
-        self._strays: set[Look] = set()
+        # One for each colour of the texts so far that may stray from their ground.
+        self._strays: dict[Hashable, Look] = {}
 
     def enter(self, frame: Frame, share: float | None = None) -> None:
         """`share` is its width among boxes that stand side by side."""
@@ -81,7 +83,7 @@ class Flow:
         if box.reaches_out:
             self._doubts.add(OVERLAPS)
         # The blocks that follow a float run on under it.
-        if box.has_ground and not is_beside and not all(look.shows_on(frame.look) for look in self._strays):
+        if box.has_ground and not is_beside and not self._strays_show_on(frame.look):
             self._doubts.add(OVERLAPS)
         frame.follows_float = self._has_floats
         self._has_floats |= box.floats
@@ -106,7 +108,7 @@ class Flow:
             frame.length += _width(_SPACES.sub(" ", text), frame) if is_one_line else math.inf
             frame.tallest = max(frame.tallest, (size + max(_line_heights(frame))) / 2)
             if is_seen and frame.may_stray:
-                self._strays.add(frame.look)
+                self._strays[frozenset(frame.look.paints), frame.look.opacity] = frame.look
             block = frame.block
             hangs_out = block.slack[_ENDS[lines.right_to_left]] + block.box.lines.indent < -NUDGE
             if (needs_ground and frame.may_stray) or (hangs_out and (is_seen or block.edge != "cut")):
@@ -130,6 +132,10 @@ class Flow:
             if frame.drawn:
                 self._doubts.update(_doubts_about(frame, is_alone=frame.drawn == self._frames[0].drawn))
         return self._doubts
+
+    def _strays_show_on(self, ground: Look) -> bool:
+        strays = self._strays.values()
+        return len(strays) <= _MOST_STRAY_COLOURS and all(look.shows_on(ground) for look in strays)
 
 
 def shares_of(frames: list[Frame], widths: list[float], outer: Frame) -> dict[Frame, float]:
