@@ -208,6 +208,14 @@ async def test_tags_are_copied_before_a_memory_joins_a_project_and_its_words_are
     assert files_with(stage.home.path, "zithers") == []
 
 
+async def test_forgetting_a_memory_erases_the_tags_that_it_was_given_here(stage, bot):
+    bot.add("The merger")
+    await stage.host.run(Retag("", ("m1",), Relabel(project="alpha", add_tags=("zithers",))))
+    assert files_with(stage.home.path, "zithers")
+    await stage.host.run(Forget("", ("m1",)))
+    assert files_with(stage.home.path, "zithers") == []
+
+
 async def test_a_memory_that_was_remembered_here_has_its_tags_at_once(stage, bot):
     await stage.host.run(Remember("", "The merger", project="alpha", tags=("deals",)))
     bot.sql("UPDATE timeline_events SET tags_json = '[\"misc\"]', last_enriched = datetime('now')")

@@ -129,7 +129,8 @@ class Overrides:
 
 def _put(db: sqlite3.Connection, overrides: Mapping[str, Override]) -> None:
     for conversation, override in overrides.items():
-        db.execute("REPLACE INTO overrides VALUES (?, ?)", (conversation, msgspec.json.encode(override)))
+        stored = msgspec.structs.replace(override, tags=None) if override.hidden else override
+        db.execute("REPLACE INTO overrides VALUES (?, ?)", (conversation, msgspec.json.encode(stored)))
         if override.hidden:
             db.execute("DELETE FROM originals WHERE conversation = ?", (conversation,))
             db.execute("DELETE FROM tags WHERE conversation = ?", (conversation,))
