@@ -172,6 +172,33 @@ async def test_a_kyberbot_keeps_its_model_closed_and_its_memories_back(tmp_path)
         assert await stage.ask({"text": "hiring?"}) != bot.reply
 
 
+async def test_tags_and_edits_that_kept_a_memory_back_outlast_the_sleep_cycle_and_a_restore(tmp_path):
+    async with KyberBot(tmp_path / "bot") as bot, Stage(tmp_path, bot.answerer) as stage:
+        await stage.pair()
+        check = stage.hosted.bridge.answerer.check
+        early, late = (
+            [bot.add(f"{when} {n}", "alpha", response="hiring Anna", facts=[]) for n in range(2)]
+            for when in ("early", "late")
+        )
+        bot.add("hiring Bob", "alpha", facts=[])
+        await check()
+        await back_up(stage)
+        for change in (Relabel(private=True), Relabel(project="alpha", add_tags=("private",))):
+            await stage.host.run(Retag("", ("m5",), change))
+        newer = bot.add("hiring Carol", "alpha", facts=[])
+        for memory in late:
+            bot.sleep(memory, "A summary that a model wrote")
+        await check()
+        bot.sql("UPDATE timeline_events SET tags_json = '[\"private\"]' WHERE id IN (1, 3)")
+        bot.sql("UPDATE timeline_events SET summary = 'Somebody joined us in May' WHERE id IN (2, 4)")
+        await check()
+        for memory in (*early, *late, newer):
+            bot.sleep(memory, "Another summary that a model wrote")
+        assert await found(stage, "hiring") == ["hiring Carol"]
+        await restore(stage)
+        assert await found(stage, "hiring") == ["hiring Carol"]
+
+
 async def test_a_backup_still_mends_the_connections_that_a_lost_gateway_ended(tmp_path):
     home, keychain, file = Home(tmp_path / "home"), MemoryKeychain(), str(tmp_path / "backup")
     async with open_host(home, "headless", keychain=keychain) as host:

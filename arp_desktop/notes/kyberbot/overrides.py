@@ -13,7 +13,8 @@ import msgspec
 
 from arp_desktop.notes.kyberbot.originals import Original
 from arp_desktop.notes.kyberbot.rows import Row
-from arp_desktop.notes.kyberbot.tags import Tags
+from arp_desktop.notes.kyberbot.tags import Tags, merged
+from arp_desktop.notes.marks import marks_in_tags
 from arp_desktop.policy.access import EffectiveLabels, Tier, strictest
 from arp_desktop.store.database import Database
 
@@ -137,13 +138,37 @@ def _put(db: sqlite3.Connection, overrides: Mapping[str, Override]) -> None:
 
 
 def carry_over(restored: sqlite3.Connection, here: sqlite3.Connection) -> int:
-    """Gives a backup's kyberbot.db the stricter of its overrides and this computer's. Counts the changed."""
+    """Gives a backup's kyberbot.db the stricter of its own and this computer's. Counts changed overrides."""
     conversations = [each for (each,) in here.execute("SELECT conversation FROM overrides")]
     saved, now = kept_of(restored, conversations), kept_of(here, conversations)
     stricter = {each: _stricter(saved[each].override, now[each].override) for each in conversations}
     changed = {each: override for each, override in stricter.items() if override != saved[each].override}
     _put(restored, changed)
+    _carry_tags(restored, here)
+    _carry_edits(restored, here)
     return len(changed)
+
+
+def _carry_tags(restored: sqlite3.Connection, here: sqlite3.Connection) -> None:
+    """KyberBot may have replaced them since, so that only this computer knows of one that restricts."""
+    saved, forgotten = kept_tags(restored), set(hidden(restored))
+    for conversation, path, encoded in here.execute("SELECT * FROM tags"):
+        if conversation not in forgotten:
+            now = _decode_tags(encoded)
+            both = msgspec.json.encode(merged(saved.get(path, now), now))
+            restored.execute("REPLACE INTO tags VALUES (?, ?, ?)", (conversation, path, both))
+
+
+def _carry_edits(restored: sqlite3.Connection, here: sqlite3.Connection) -> None:
+    """Where the two copies differ the owner has edited the memory, and either may be the one withdrawn."""
+    where = "WHERE conversation = ? AND path = ?"
+    for *key, encoded in here.execute("SELECT * FROM originals"):
+        now = msgspec.json.decode(encoded, type=Original)
+        for (kept,) in restored.execute(f"SELECT original FROM originals {where}", key).fetchall():
+            responses = {now.response, msgspec.json.decode(kept, type=Original).response} - {None}
+            if now.edited or len(responses) > 1:
+                withdrawn = msgspec.json.encode(Original(now.title, None, edited=True))
+                restored.execute(f"UPDATE originals SET original = ? {where}", (withdrawn, *key))
 
 
 def _stricter(saved: Override, now: Override) -> Override:
@@ -151,6 +176,8 @@ def _stricter(saved: Override, now: Override) -> Override:
         # In place of the lowest tier, so that KyberBot's own counts too.
         tier = strictest(filter(None, (saved.tier, now.tier)))
         saved = msgspec.structs.replace(saved, tier=tier, instead_of=Tier.PUBLIC)
+    if marks := [tag for tag in now.tags or () if tag not in (saved.tags or ()) and marks_in_tags([tag])]:
+        saved = msgspec.structs.replace(saved, tags=(*(saved.tags or ()), *marks))
     private = saved.private or now.private or saved.project != now.project
     return msgspec.structs.replace(saved, private=private, hidden=saved.hidden or now.hidden)
 

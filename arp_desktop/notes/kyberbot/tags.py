@@ -24,6 +24,12 @@ def tags_of(event: Row, kept: Tags | None) -> Tags:
     return replace(kept, restricting=tuple(dict.fromkeys(seen)))
 
 
+def merged(saved: Tags, now: Tags) -> Tags:
+    """A backup's, with every tag that restricts on this computer."""
+    seen = (*saved.restricting, *now.restricting, *(tag for tag in now.own or () if marks_in_tags([tag])))
+    return Tags(now.own if saved.own is None else saved.own, tuple(dict.fromkeys(seen)))
+
+
 def _may_be_a_models(event: Row) -> bool:
     """Rewriting only the summary stamps the event too. Retagging gives lower case, and adds the topics."""
     tags = set(event.tags)
