@@ -90,8 +90,10 @@ async def record_first_reading(
         await database.write_off_loop(write)
 
 
-def fill(db: sqlite3.Connection, forgotten: Iterable[str]) -> None:
-    """Each file in doubt that the owner forgets accounts for one gap."""
+def fill(db: sqlite3.Connection, forgotten: Collection[str]) -> None:
+    """Each file in doubt that the owner forgets accounts for one gap, unless they outnumber the gaps."""
+    if len(forgotten) > sum(len(traces.notes_with(db, sign)) for sign in (Sign.ANYWHERE, Sign.FOLDER)):
+        return
     for path in forgotten:
         if gap := _gap_for(db, Path(path).parent):
             traces.wipe(db, gap)

@@ -143,6 +143,14 @@ async def test_forgetting_as_many_files_again_ends_the_doubt(after, folder):
         assert await found(stage, "roses") == ["Roses cost"]
 
 
+async def test_forgetting_more_files_at_once_than_before_does_not_end_it(after, folder):
+    async with after(["diary"], forgot="diary") as stage:
+        await read(stage, folder / "garden")
+        await stage.host.run(Forget("", tuple(note.id for note in (await listed(stage)).values())))
+        await read(stage, folder / "diary")
+        assert await held(stage) == {"monday", "tuesday"}
+
+
 async def test_the_preview_tells_of_it_and_one_release_shares_that_folder_alone(after, folder):
     # Alike, so that one would be held for resembling another.
     weeks = {f"{place}/week {n}.txt": n for place, n in (("garden", "x"), ("garden", "y"), ("work", "z"))}
