@@ -1,7 +1,7 @@
 """Holding the files that may be notes which version 1 forgot. All that it left is a gap in the ids.
 
 The migration stores each missing id as a forgotten note that may be anywhere, which is how a typed note
-looks too. A folder's files are put in doubt when it is first read, until each gap is accounted for.
+looks too. A folder's files are put in doubt when it is first read, and only then.
 """
 
 import os
@@ -50,7 +50,7 @@ def _files_between(db: sqlite3.Connection, first: Path, last: Path) -> int:
 
 def in_doubt(db: sqlite3.Connection, paths: Iterable[str]) -> list[str]:
     """Those of these files that have no note, and may have had one."""
-    if not (_has_gaps(db) or traces.has_any(db, Sign.IN_DOUBT)):
+    if not _has_gaps(db):
         return []
     upgraded_ns = cache(partial(_upgraded_ns, db))
 
@@ -72,7 +72,7 @@ async def record_first_reading(
     """
 
     def plan(db: sqlite3.Connection) -> dict[Sign, list[str]]:
-        unread = [each for each in folders if _has_gaps(db) and not _was_listed(db, Path(each))]
+        unread = [each for each in folders if not _was_listed(db, Path(each))] if _has_gaps(db) else []
         if not unread:
             return {}
         subfolders = (Path(each) for each in passed_over if os.path.isdir(each))  # noqa: PTH112
@@ -88,15 +88,6 @@ async def record_first_reading(
 
     if planned := await database.scan(plan):
         await database.write_off_loop(write)
-
-
-def fill(db: sqlite3.Connection, forgotten: Collection[str]) -> None:
-    """Each file in doubt that the owner forgets accounts for one gap, unless they outnumber the gaps."""
-    if len(forgotten) > sum(len(traces.notes_with(db, sign)) for sign in (Sign.ANYWHERE, Sign.FOLDER)):
-        return
-    for path in forgotten:
-        if gap := _gap_for(db, Path(path).parent):
-            traces.wipe(db, gap)
 
 
 def _has_gaps(db: sqlite3.Connection) -> bool:

@@ -132,23 +132,24 @@ async def test_what_appears_later_is_not_held_but_what_was_only_left_out_is(afte
         assert await found(stage, "roses") == ["Roses came later"]
 
 
-async def test_forgetting_as_many_files_again_ends_the_doubt(after, folder):
+async def test_a_subfolder_that_was_left_out_is_in_doubt_only_once(after, folder):
     async with after(["diary"], forgot="diary") as stage:
-        await read(stage, folder / "diary")
-        await stage.host.run(Forget("", ((await listed(stage))["monday"].id,)))
-        await read(stage, folder / "work")
-        await stage.host.run(Forget("", ((await listed(stage))["tuesday"].id,)))
-        await read(stage, folder / "shop")
-        assert await held(stage) == {"plan"}
-        assert await found(stage, "roses") == ["Roses cost"]
+        write(folder, {".arpignore": "diary/"})
+        await read(stage, folder)
+        write(folder, {".arpignore": ""})
+        await read(stage, folder)
+        write(folder, {"diary/friday.md": "Roses came later"})
+        await read(stage, folder)
+        assert await found(stage, "roses") == ["Roses came later"]
 
 
-async def test_forgetting_more_files_at_once_than_before_does_not_end_it(after, folder):
+async def test_forgetting_other_files_does_not_end_the_doubt(after, folder):
     async with after(["diary"], forgot="diary") as stage:
         await read(stage, folder / "garden")
-        await stage.host.run(Forget("", tuple(note.id for note in (await listed(stage)).values())))
+        notes = await listed(stage)
+        await stage.host.run(Forget("", (notes["a"].id, notes["b"].id)))
         await read(stage, folder / "diary")
-        assert await held(stage) == {"monday", "tuesday"}
+        assert await held(stage) == {"c", "monday", "tuesday"}
 
 
 async def test_the_preview_tells_of_it_and_one_release_shares_that_folder_alone(after, folder):

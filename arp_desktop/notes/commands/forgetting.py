@@ -4,7 +4,6 @@ import asyncio
 import os
 import sqlite3
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Forget, Forgotten, NoteFilter, Unforget
 from arp_desktop.errors import Problem
-from arp_desktop.notes import gaps, store, traces
+from arp_desktop.notes import store, traces
 from arp_desktop.notes.commands.agent_notes import EVERY_NOTE, first_few, notes_of
 from arp_desktop.notes.commands.recipients import recipients_of
 from arp_desktop.notes.files import read_content
@@ -104,9 +103,6 @@ async def _forget(workspace: Workspace, command: Forget) -> Forgotten:
     if command.delete_replaced:
         delete_replaced(workspace, agent.did)
     entries = await erase(workspace, erasure, {n.source_paths[0]: n.text for n in notes if n.source_did})
-    doubted = [n.file for n in notes if n.file and any(hold.key == gaps.DOUBT.key for hold in n.holds)]
-    if doubted and isinstance(library, Notebook):
-        await library.storage.database.write(partial(gaps.fill, forgotten=doubted))
     count = len(erasure.notes)
     activity = f"content in {counted(entries, 'Activity entry', 'Activity entries')}"
     if library is None or isinstance(library, Notebook):

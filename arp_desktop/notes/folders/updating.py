@@ -129,9 +129,10 @@ class Update:
         changes = self._changes
         if changes.entered is not None:
             root = self._folder.path
+            entered = [on_disk(root, path) for path in changes.entered]
             files = (on_disk(root, path) for path in changes.to_read)
             left_out = [on_disk(root, path) for path, seen in changes.listed.items() if seen.left_out]
-            await gaps.record_first_reading(self._storage.database, [root], files, left_out)
+            await gaps.record_first_reading(self._storage.database, entered, files, left_out)
         # What has gone goes first, so that a renamed file finds its note free.
         for paths in in_steps(list(changes.gone)):
             await self._remove(paths)
