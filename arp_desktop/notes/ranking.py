@@ -67,7 +67,7 @@ def prominent_terms(titles: str, text: str, heading: str = "") -> str:
     """To be indexed with a row. `titles` and `text` are its terms."""
     uses: dict[str, float] = dict(Counter(text.split()))
     named = [word for word in folded(wording(heading)).split() if word not in FILLER]
-    subject = terms(" ".join(named)).split() if len(named) <= _FEW_WORDS else ()
+    subject = terms(" ".join(named), english=True).split() if len(named) <= _FEW_WORDS else ()
     for term in dict.fromkeys(titles.split()):
         uses[term] = uses.get(term, 0) + _IN_TITLE + _AS_SHORT_HEADING * (term in subject)
     repeated = [(term, times) for term, times in uses.items() if times > 1 and not is_root(term)]
