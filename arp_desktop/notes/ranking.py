@@ -65,7 +65,7 @@ class _Word(NamedTuple):
 
 def prominent_terms(titles: str, text: str, heading: str = "") -> str:
     """To be indexed with a row. `titles` and `text` are its terms."""
-    uses: dict[str, float] = dict(Counter(text.split()))
+    uses: dict[str, float] = dict(Counter(text[:_SCORED_CHARACTERS].split()))
     named = [word for word in folded(wording(heading)).split() if word not in FILLER]
     subject = terms(" ".join(named), english=True).split() if len(named) <= _FEW_WORDS else ()
     for term in dict.fromkeys(titles.split()):
