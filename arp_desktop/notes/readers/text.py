@@ -7,7 +7,8 @@ from arp_desktop.notes.document import Document
 from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text, words_of
 from arp_desktop.notes.readers import front_matter, markdown, org, rendered, rst
 from arp_desktop.notes.readers.front_matter import Field
-from arp_desktop.notes.readers.markdown import Page, without_html
+from arp_desktop.notes.readers.markdown import Page
+from arp_desktop.notes.readers.markdown_html import without_html
 from arp_desktop.notes.readers.stated import Stated
 from arp_desktop.protocol.names import is_did
 
