@@ -62,6 +62,7 @@ from arp_desktop.notes.wording import (
     SEMANTIC_OFFER,
     about_subfolder,
     already_sent,
+    count_paragraphs,
     folder_projects,
     folder_state,
     need_a_look,
@@ -197,7 +198,9 @@ def _recall(arguments: Namespace, session: Session) -> None:
 
 
 def _what_is_held(hold: Held) -> str:
-    return f"{'a paragraph' if hold.paragraph else 'the whole note'} ({hold.reason})"
+    count = count_paragraphs(hold.paragraph)
+    what = {0: "the whole note", 1: "a paragraph"}.get(count, counted(count, "paragraph"))
+    return f"{what} ({hold.reason})"
 
 
 def _retag(arguments: Namespace, session: Session) -> None:
@@ -491,7 +494,8 @@ def _say_holds(note: NoteView, warning: str) -> None:
     for hold in note.held:
         reasons[hold.paragraph].append(hold.reason)
     for paragraph, why in reasons.items():
-        say(f"    {'This paragraph' if paragraph else 'The whole note'}: {'; '.join(dict.fromkeys(why))}")
+        what = {0: "The whole note", 1: "This paragraph"}.get(count_paragraphs(paragraph), "These paragraphs")
+        say(f"    {what}: {'; '.join(dict.fromkeys(why))}")
         if paragraph:
             say_text(paragraph, indent="      | ")
     say("")

@@ -15,6 +15,8 @@ from arp_desktop.policy.access import OPEN_TIERS, Tier
 class Kind(StrEnum):
     # The owner marked the note, as with `private: true`, or something about its file is in doubt.
     NOTE = "note"
+    # Text that a reader may not see, after a comment or tag that is never closed.
+    UNCLOSED = "unclosed"
     # A credential, key, recovery phrase, card, IBAN or national id.
     SECRET = "secret"
     # A particular person's pay, health or private number.
@@ -108,7 +110,7 @@ class Document(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The owner's text: with comments, and without front matter.
     text: str
     # What a reader of the rendered page sees, with `#` before headings and a blank line between paragraphs.
-    # Nothing else can leave, and the findings' spans lie in it.
+    # Nothing else can leave, and the findings' spans lie in it. It ends with any UNCLOSED text.
     visible: str
     # Its own title, else its file's name without the ending.
     title: str = ""

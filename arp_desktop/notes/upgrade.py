@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from arp_desktop.notes import gaps, store
-from arp_desktop.notes.document import Finding, on_note
+from arp_desktop.notes.document import Finding, Kind, on_note
 from arp_desktop.notes.folders import leaving_out
 from arp_desktop.notes.marks import marks_in_folders
 from arp_desktop.notes.readers import read_stored
@@ -35,8 +35,11 @@ def _by_todays_rules(note: Record) -> Record:
     """What holds the whole note stays, since it may come from a file that is no longer there."""
     file = note.details.file
     document = read_stored(note.text, note.visible, Path(file.path).name if file else "")
+    # Only rendering finds unclosed text, and not every kind of note can be rendered afresh.
+    unclosed = (each for each in note.details.findings if each.kind is Kind.UNCLOSED)
     findings = (
         *(each for each in note.details.findings if not each.span),
+        *(unclosed if document.visible == note.visible else ()),
         *document.findings,
         *note.still_kept(document),
     )

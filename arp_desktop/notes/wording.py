@@ -75,3 +75,7 @@ def shared_with(peers: tuple[str, ...]) -> str:
 
 def suggested_projects(notes: int) -> str:
     return f"{counted(notes, 'note')} suggested for a project"
+
+
+def count_paragraphs(text: str) -> int:
+    return sum(1 for paragraph in text.split("\n\n") if paragraph.strip())

@@ -307,7 +307,12 @@ async def test_half_a_secret_at_the_end_of_a_title_stays_home(stage, bot, secret
 
 @pytest.mark.parametrize("some_are_missing", [False, True])
 @pytest.mark.parametrize(
-    "ending", [f"%%\n{WEEKS[:900].replace('Week', 'Layoff')}\n%%", "Layoff.\n\nCONFIDENTIAL\n\nEnd."]
+    "ending",
+    [
+        f"%%\n{WEEKS[:900].replace('Week', 'Layoff')}\n%%",
+        f"<? {WEEKS[:900].replace('Week', 'Layoff')}",
+        "Layoff.\n\nCONFIDENTIAL\n\nEnd.",
+    ],
 )
 async def test_a_piece_from_chromadb_never_leaves_without_the_rest(stage, bot, ending, some_are_missing):
     bot.add(f"{WEEKS[:400]}.\n\n{ending}", "alpha", facts=[])

@@ -229,3 +229,9 @@ async def test_keeping_held_empties_the_list_and_holding_says_who_has_the_note(a
     (plan,) = json.loads((await arpc("recall", "hiring", "--json")).out)["notes"]
     assert "Mythos already has it" in (await arpc("retag", plan["id"], "--tag", "private")).out
     assert "Mythos already has it" in (await arpc("notes", "held")).out
+
+
+async def test_held_text_of_several_paragraphs_is_counted(arpc, stage):
+    await arpc("remember", "Roses %% one\n\ntwo\n\nthree", "--project", "alpha")
+    assert "Held back: 3 paragraphs (text after" in (await arpc("recall", "roses")).out
+    assert "These paragraphs: text after" in (await arpc("notes", "held")).out

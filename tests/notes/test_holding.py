@@ -74,6 +74,17 @@ async def test_a_marked_note_is_held_with_its_mark_until_the_owner_shares_it(sta
     assert await found(stage, "sandbox") and not await listed(stage, held=True)
 
 
+async def test_text_after_a_stray_comment_sign_waits_for_the_owner(stage, add):
+    await add(SETUP.format(f"Use %% quince. <!-- floor -->\n\n{PAY}"))
+    shared = await everything(stage, "sandbox")
+    assert "reset nightly" in shared and "quince" not in shared and "Ask before" not in shared
+    assert await found(stage, "quince") == []
+    await stage.host.run(Release("", reason='text after a "%%" that is never closed'))
+    shared = await everything(stage, "sandbox")
+    assert "quince" in shared and "Ask before" in shared
+    assert "floor" not in shared and "Priya" not in shared
+
+
 async def test_share_anyway_lasts_until_the_finding_changes(stage, folder):
     write(folder, {"Setup.md": SETUP.format(PASSWORD)})
     await follow(stage, folder)

@@ -1,6 +1,7 @@
 import pytest
 
 from arp_desktop.errors import Problem
+from arp_desktop.notes.document import without_held
 from arp_desktop.notes.readers import read_document, read_typed
 
 FONT = "<style>@font-face { font-family: 'Own Sans'; src: url(a.woff2) }</style>"
@@ -406,7 +407,8 @@ def test_floats_of_too_many_colours_to_compare_with_each_ground_hold_a_page(styl
 
 @pytest.mark.parametrize("tag", ["svg", "object", "video"])
 def test_a_picture_that_nothing_closes_hands_its_styles_to_the_markdown_after_it(tag):
-    assert read_typed(f"May <{tag} style='font-size: 1px'>Layoffs").visible == "May"
+    document = read_typed(f"May <{tag} style='font-size: 1px'>Layoffs")
+    assert without_held(document.visible, document.findings) == "May"
 
 
 @pytest.mark.parametrize(

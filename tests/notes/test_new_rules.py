@@ -88,3 +88,17 @@ async def test_a_paragraph_that_the_owner_keeps_held_outlasts_the_rule_that_foun
     await stage.start_host()
     await stage.dialled()
     assert await found(stage, "roses") == ["Roses are red\n\nThe end"] * 2
+
+
+async def test_unclosed_text_stays_held_in_a_note_that_cannot_be_rendered_afresh(stage, folder):
+    write(folder, {"Plan.org": "Roses\n#+begin_comment\nTulips"})
+    await stage.host.run(ImportNotes("", (str(folder),), Relabel(project="alpha")))
+    await stage.stop_host()
+    path = stage.home.agent_folder(stage.atlas.did) / "notes.db"
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 4")
+    await stage.start_host()
+    await stage.dialled()
+    with closing(sqlite3.connect(path)) as db:
+        await eventually(lambda: not store.outdated(db, limit=1))
+    assert await found(stage, "roses tulips") == ["Roses"]

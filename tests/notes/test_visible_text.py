@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from arp_desktop.notes.document import holds_whole_note, without_held
 from arp_desktop.notes.readers.text import read_text
 
 NEVER_SEEN = {
@@ -40,6 +41,8 @@ NEVER_SEEN = {
         '<b style="color:rgb(from white r g b)">floor</b>',
         "<style>@supports (top: 0) { .aside { color: white } }</style><b class=aside>floor</b>",
         "<script>floor</script><style>floor</style><?php floor ?>",
+        "<? floor\n\nfloor ?><b></b><? floor ?>",
+        '<span title="a\n\nb"\n\nhidden>floor</span>',
         '<img src="/home/anna/floor.png">',
         "![](/Users/anna/floor.png)![[floor.png|300]]",
         "id:: floor\n:LOGBOOK:\nCLOCK: floor\n:END:",
@@ -68,7 +71,9 @@ NEVER_SEEN = {
 
 
 def visible(text, name="a.md"):
-    return read_text(text, name).visible
+    """Less any part that is held."""
+    note = read_text(text, name)
+    return without_held(note.visible, note.findings)
 
 
 @pytest.mark.parametrize(
@@ -80,9 +85,64 @@ def test_what_a_reader_does_not_see_stays_with_the_owner(name, hidden):
     assert hidden in note.text
 
 
-@pytest.mark.parametrize("opening", ["%%", "<!--", "<div hidden>", "<script async>", "{/*"])
-def test_what_is_never_closed_hides_the_rest(opening):
-    assert visible(f"Before. {opening} floor\n\nfloor") == "Before."
+@pytest.mark.parametrize(
+    ("name", "written", "opening"),
+    [
+        *(("a.md", each, each) for each in ("%%", "<!--", "{/*", "{#", "<?php", "<![CDATA[")),
+        ("a.md", "\n<?", "<?"),
+        ("a.md", "<div hidden>", "<div>"),
+        ("a.md", "<script async>", "<script>"),
+        ("a.md", "\n<template>", "<template>"),
+        ("a.md", '<iframe src="/home/anna/a.html" />', "<iframe>"),
+        ("a.md", "<password hidden>", "<password>"),
+        ("a.md", '<font color="#fefefe">', "<font>"),
+        ("a.txt", "%%", "%%"),
+        ("a.org", "\n#+begin_comment", "#+begin_comment"),
+        ("a.org", "@@comment:", "@@comment:"),
+    ],
+)
+def test_what_follows_an_opening_that_is_never_closed_is_held_with_its_cause(name, written, opening):
+    text = f"Before. {written} floor\n\nfloor"
+    note = read_text(text, name)
+    assert visible(text, name) == "Before."
+    assert [(each.reason, note.visible[slice(*each.span)]) for each in note.findings] == [
+        (f'text after a "{opening}" that is never closed', "floor\n\nfloor")
+    ]
+
+
+def test_held_text_after_a_stray_opening_still_lacks_its_comments():
+    note = read_text("Before %% one <!-- floor -->\n\n{# two <b hidden>floor</b>\n\n<p hidden>three", "a.md")
+    assert note.visible.split() == ["Before", "one", "{#", "two", "three"]
+
+
+def test_a_title_ends_at_an_opening_that_is_never_closed():
+    assert read_text("# Plan %% floor\n\nfloor", "index.md").title == "Plan"
+
+
+def test_an_opening_with_nothing_after_it_holds_nothing():
+    assert not read_text("Before.\n\n%%", "a.md").findings
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        '<span style="display: none">#private</span>',
+        '<span style="color: #fefefe">#private</span>',
+        "<div hidden><p>Confidential</p></div>",
+        "<b hidden>floor\n\n#private",
+        "%% floor\n\n**CONFIDENTIAL**",
+    ],
+)
+def test_a_mark_that_a_reader_does_not_see_still_holds_the_note(written):
+    assert holds_whole_note(read_text(f"Before.\n\n{written}", "a.md").findings)
+
+
+def test_a_selector_is_no_mark():
+    assert not read_text("Before.\n\n<style>\n#private { color: red }\n</style>", "a.md").findings
+
+
+def test_in_mdx_a_slash_closes_any_tag():
+    assert visible('Before.\n\n<iframe src="a" />\n\nAfter.', "a.mdx") == "Before.\n\nAfter."
 
 
 @pytest.mark.parametrize(
@@ -113,6 +173,10 @@ def test_doubtful_code_shields_no_comment(written):
         "Up 50%% since May.\n\nThe rest stays.",
         "If a < b and c > d, use List<String> or <your name>.",
         "Run tool <script> to start. The rest stays.",
+        'It gives a List<Template>, with no "<style>" (<Script>).\n\nThe rest stays.',
+        "Think of it as <?>\n\nThe rest stays, says <?> too.",
+        "Take a List<? extends Note> or a Set<?>.\n\nThe rest stays.",
+        "Why? <who is that?\n\nThe hidden cost = 3.\n\n> The rest stays.",
         "Use tool {--fast|--slow}. The rest stays.",
         "See prices[0](net), [[Plan]], <https://example.com> and [docs](https://example.com/a_(b)).",
         "[Anna]: I said hello\n\n[^1]: Footnote",

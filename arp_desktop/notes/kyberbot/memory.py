@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from arp_desktop.control.notes import Part
 from arp_desktop.errors import Problem
-from arp_desktop.notes.document import Document, Finding, in_force, in_parts, on_note, without_held
+from arp_desktop.notes.document import Document, Finding, Kind, in_force, in_parts, on_note, without_held
 from arp_desktop.notes.kyberbot.originals import Original, original_of
 from arp_desktop.notes.kyberbot.overrides import Kept, Override
 from arp_desktop.notes.kyberbot.rows import Row
@@ -205,10 +205,15 @@ def _read_recovered(text: str) -> Document:
     Marks and some comments count only at the start of a line.
     """
     readings = _read(text), _read(_AFTER_SENTENCE.sub("\n\n", text))
-    stricter = min(readings, key=lambda reading: len(_WORD.findall(reading.visible)))
+    stricter = min(readings, key=_words_seen)
     marks = (finding for reading in readings for finding in reading.findings if not finding.span)
     tier = strictest(reading.tier for reading in readings)
     return replace(stricter, findings=(*stricter.findings, *marks), tier=tier)
+
+
+def _words_seen(reading: Document) -> int:
+    unclosed = (finding for finding in reading.findings if finding.kind is Kind.UNCLOSED)
+    return len(_WORD.findall(without_held(reading.visible, unclosed)))
 
 
 def _without_repeats(parts: Sequence[str]) -> str:

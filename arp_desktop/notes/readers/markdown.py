@@ -13,7 +13,11 @@ _PLACEHOLDER = re.compile(r"\0code(\d+)\0")
 
 
 class Page:
-    def __init__(self) -> None:
+    def __init__(self, *, reads_on: bool = False) -> None:
+        # Whether to go past a comment or tag that is never closed. Otherwise it hides the rest of the note.
+        self.reads_on = reads_on
+        # The opening that has hidden the rest.
+        self.unclosed = ""
         self.comments: list[str] = []
         # What its styles do that may hide text.
         self.doubts: set[str] = set()
@@ -102,15 +106,20 @@ def without_code_and_comments(text: str, page: Page) -> str:
     position = searched = 0
     # After a fence or a backtick that nothing closes, it is unclear which of the next ones open and close.
     fences_are_clear, spans_from = True, 0
+    # An end that was not found once is not looked for again.
+    missing: set[re.Pattern[str]] = set()
     while opening := _OPENING.search(text, searched):
         start, searched = opening.span()
         sign = opening[0]
         if sign[0] == "\\":
             continue
         if sign[0] not in "`~":
-            closing = _comment_end(sign).search(text, searched)
-            if not closing and sign == "%%" and text[start - 1 : start].isdigit():
-                continue
+            closing = None if (ending := _comment_end(sign)) in missing else ending.search(text, searched)
+            if not closing:
+                missing.add(ending)
+                if page.reads_on or (sign == "%%" and text[start - 1 : start].isdigit()):
+                    continue
+                page.unclosed = " ".join(sign.split())
             page.comments.append(text[searched : closing.start() if closing else None])
             end, replacement = closing.end() if closing else len(text), ""
         elif (indent := _fence_indent(text, opening)) is not None:

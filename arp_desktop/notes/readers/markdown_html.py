@@ -2,12 +2,21 @@
 
 import html
 import re
+from collections import defaultdict
 
 from arp_desktop.notes.readers import limits, tidying
 from arp_desktop.notes.readers.markdown import Page
 
 _TAG = re.compile(r"""<(/?)([a-zA-Z][\w.-]*+)((?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?)>""")
-_INSTRUCTION = re.compile(r"<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<![a-zA-Z-][^<>]*+>", re.DOTALL)
+_QUOTED = re.compile(r"""=\s*+(?:"[^"]*+"|'[^']*+')""")
+_BLANK_LINE = re.compile(r"\n[ \t]*+\n")
+# Each pair of groups is an opening and, if it is never closed, all that follows it.
+# Neither `<?>` nor `List<? extends Note>` opens anything.
+_INSTRUCTION = re.compile(
+    r"""(<\?(?:[a-z]++|=|(?<![^\n>]<\?)(?!>))) (?:.*?\?>|(.*)) | (<!\[CDATA\[) (?:.*?\]\]>|(.*))
+    | <\?(?!>)(?:(?!<\?).)*?\?> | <![a-z-][^<>]*+>""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
 _HIDING_STYLE = re.compile(
     r"""display["':\s]++none|visibility["':\s]++(?:hidden|collapse)|[^-]color["':\s]++transparent
     |(?:font-?size|opacity|max-height)["':\s]++0(?:\.0++)?+(?![.\d])|(?:left|top|indent)["':\s]++-\d{4}""",
@@ -39,33 +48,90 @@ _TABLE_TAGS = {
 _INLINE = re.compile(r"[abisu]|span|em|strong|su[bp]|kbd|code|mark|small|font|ins|del|t[dh]|thead|tbody")
 
 
-def without_html(text: str, page: Page) -> str:
+def without_html(text: str, page: Page, suffix: str) -> str:
     """Less the tags, and what they hide. An HTML parser would mangle the Markdown around them."""
     if "<" not in text:
         return text
-    text = _INSTRUCTION.sub("", text)
+    text = _without_instructions(text, page)
+    if suffix == ".mdx":
+        text = _TAG.sub(_closed_by_its_slash, text)
+    if page.reads_on:
+        text = _without_unclosed(text)
     kept: list[str] = []
     position = 0
     hidden, depth = "", 0
-    tags = list(_TAG.finditer(text))
-    closed = {tag[2].lower() for tag in tags if tag[1]}
+    tags = _tags(text)
     unseen = _hidden_by_styles(text, tags, page) if any(_STYLED.search(tag[0]) for tag in tags) else set()
     for tag in tags:
         closes, name, attributes = tag[1], tag[2].lower(), tag[3]
-        is_empty = name in _EMPTY or _is_empty_component(tag)
-        # As in "run tool <script>".
-        if name in _NEVER_SHOWN and name not in closed and text[tag.start() - 1] == " " and not attributes:
-            continue
+        before, is_seen = text[position : tag.start()], not depth and position not in unseen
+        # People hide a tag such as #private from readers, and still mean it.
+        if not is_seen and name not in ("script", "style"):
+            page.comments.append(before)
         if depth:
-            if name == hidden and not is_empty:
+            if name == hidden and not _is_empty(tag):
                 depth += -1 if closes else 1
         else:
-            before, is_seen = text[position : tag.start()], position not in unseen
             kept += (before if is_seen or before.isspace() else "", _in_place_of(tag, is_seen=is_seen))
-            if not closes and not is_empty and _hides(name, attributes):
+            if not closes and not _is_empty(tag) and _hides(name, attributes):
                 hidden, depth = name, 1
         position = tag.end()
-    return "".join([*kept, "" if depth or position in unseen else text[position:]])
+    if depth or position in unseen:
+        page.unclosed = f"<{hidden}>" if depth else next((f"<{t[2].lower()}>" for t in _unclosed(tags)), "")
+        return "".join(kept)
+    return "".join([*kept, text[position:]])
+
+
+def _without_instructions(text: str, page: Page) -> str:
+    def kept(found: re.Match[str]) -> str:
+        if found[2] is None and found[4] is None:
+            return ""
+        page.unclosed = found[1] or found[3]
+        return found[0] if page.reads_on else ""
+
+    return _INSTRUCTION.sub(kept, text)
+
+
+def _tags(text: str) -> list[re.Match[str]]:
+    found = list(_TAG.finditer(text))
+    closed = {tag[2].lower() for tag in found if tag[1]}
+    return [tag for tag in found if not _is_prose(tag, closed)]
+
+
+def _is_prose(tag: re.Match[str], closed: set[str]) -> bool:
+    """As in "run tool <script>" and `List<Template>`, or a < whose next > is paragraphs away."""
+    name, attributes = tag[2].lower(), tag[3]
+    if tag.string[tag.start() - 1 : tag.start()] in ("", "\n", ">"):
+        return False
+    if name in _NEVER_SHOWN and name not in closed and not attributes:
+        return True
+    return name not in closed and bool(_BLANK_LINE.search(_QUOTED.sub("", attributes)))
+
+
+def _unclosed(tags: list[re.Match[str]]) -> list[re.Match[str]]:
+    """The openings that nothing closes, and that may hide what follows."""
+    still_open: dict[str, list[re.Match[str]]] = defaultdict(list)
+    for tag in tags:
+        if tag[1]:
+            del still_open[tag[2].lower()][-1:]
+        elif not _is_empty(tag):
+            still_open[tag[2].lower()].append(tag)
+    left = sorted((tag for each in still_open.values() for tag in each), key=re.Match.start)
+    return [tag for tag in left if _hides(tag[2].lower(), tag[3]) or _STYLED.search(tag[0])]
+
+
+def _without_unclosed(text: str) -> str:
+    starts = {tag.start() for tag in _unclosed(_tags(text))}
+    return _TAG.sub(lambda tag: "" if tag.start() in starts else tag[0], text)
+
+
+def _closed_by_its_slash(tag: re.Match[str]) -> str:
+    """In MDX, `<iframe />` is whole."""
+    return f"{tag[0]}</{tag[2]}>" if tag[3].endswith("/") and not _is_empty(tag) else tag[0]
+
+
+def _is_empty(tag: re.Match[str]) -> bool:
+    return tag[2].lower() in _EMPTY or _is_empty_component(tag)
 
 
 def _is_empty_component(tag: re.Match[str]) -> bool:

@@ -9,7 +9,7 @@ _BLOCK = re.compile(
     r"|^[ \t]*+:(?!end:)[\w-]++:[ \t]*+(?:\n(?![ \t]*+:[\w-]++:[ \t]*+$).*+)*+\n[ \t]*+:end:.*\n?",
     re.IGNORECASE | re.MULTILINE,
 )
-_COMMENT = re.compile(r"^[ \t]*+#(?:\+\w++:.*|[ \t].*|$)\n?|@@comment:(?s:.*?)(?:@@|\Z)", re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*+#(?:\+\w++:.*|[ \t].*|$)\n?|@@comment:(?s:.*?)(@@|\Z)", re.MULTILINE)
 _VERBATIM = re.compile(r"^[ \t]*+: .*|(?<![^\s(])(?:=[^=\n]++=|~[^~\n]++~)", re.MULTILINE)
 _HEADLINE = re.compile(r"^(\*++) ++(.*)", re.MULTILINE)
 _TAGS = re.compile(r":(?:[\w@#%-]++:)++")
@@ -20,10 +20,17 @@ _LINK = re.compile(r"\[\[([^\[\]]++)\](?:\[([^\[\]]++)\])?\]")
 def rendered(text: str, page: Page) -> str:
     def without_block(block: re.Match[str]) -> str:
         if not block[1] or block[1].lower() == "comment" or ":exports none" in block[0].partition("\n")[0]:
-            return page.hide(block)
+            return unclosed(f"#+begin_{block[1]}", block) if block[1] and not block[2] else page.hide(block)
         return page.set_aside(block[0]) if block[2] else block[0]
 
-    text = _COMMENT.sub(page.hide, _BLOCK.sub(without_block, text))
+    def without_comment(comment: re.Match[str]) -> str:
+        return unclosed("@@comment:", comment) if comment[1] == "" else page.hide(comment)
+
+    def unclosed(opening: str, rest: re.Match[str]) -> str:
+        page.unclosed = opening
+        return rest[0] if page.reads_on else page.hide(rest)
+
+    text = _COMMENT.sub(without_comment, _BLOCK.sub(without_block, text))
     text = _LINK.sub(lambda found: link(found[2] or file_name(found[1]), found[1]), text)
     return _VERBATIM.sub(lambda found: page.set_aside(found[0]), _exported_sections(text, page))
 

@@ -1,9 +1,12 @@
 """A Markdown, plain text, reStructuredText or Org note."""
 
+import os
 import re
 
+from msgspec.structs import replace
+
 from arp_desktop.errors import Problem
-from arp_desktop.notes.document import Document
+from arp_desktop.notes.document import Document, Kind, on_paragraph
 from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text, words_of
 from arp_desktop.notes.readers import front_matter, markdown, org, rendered, rst
 from arp_desktop.notes.readers.front_matter import Field
@@ -62,7 +65,7 @@ def read_text(text: str, name: str = "") -> Document:
         *marks_in_name(own_title),
     )
     peer = stated.first("sourcedid")
-    return Document(
+    document = Document(
         # A note that has only properties is still found by its name.
         text=body or title,
         visible=page.with_code(prose) or title,
@@ -78,6 +81,30 @@ def read_text(text: str, name: str = "") -> Document:
         source_did=peer if peer and is_did(peer) else None,
         connection_id=stated.first("connectionid"),
     )
+    if not page.unclosed:
+        return document
+    return _with_rest_held(document, body, suffix, page.with_code(prose), page.unclosed)
+
+
+def _with_rest_held(document: Document, body: str, suffix: str, before: str, opening: str) -> Document:
+    """An opening that is never closed may be a slip of the hand, so the owner decides on what follows it."""
+    page = Page(reads_on=True)
+    misplaced, prose = _rendered(body, page, suffix)
+    whole = page.with_code(prose)
+    shown = os.path.commonprefix([before, whole])  # noqa: RUF071
+    rest = whole.removeprefix(shown).strip().removeprefix(opening).strip()
+    if not rest:
+        return document
+    visible = f"{document.visible}\n\n{rest}"
+    reason = f'text after a "{opening}" that is never closed'
+    findings = (
+        *document.findings,
+        *Stated(misplaced).marks(),
+        *marks_in_text(_STRAY_TIER.sub("", prose)),
+        *rendered.findings_of(page.doubts),
+        on_paragraph(Kind.UNCLOSED, reason, visible, len(visible) - len(rest), len(visible)),
+    )
+    return replace(document, visible=visible, findings=tuple(dict.fromkeys(findings)))
 
 
 def _rendered(body: str, page: Page, suffix: str) -> tuple[list[Field], str]:
@@ -89,7 +116,7 @@ def _rendered(body: str, page: Page, suffix: str) -> tuple[list[Field], str]:
         misplaced, text = front_matter.take_misplaced(text, suffix)
     else:
         misplaced, text = front_matter.take_misplaced(markdown.without_code_and_comments(body, page), suffix)
-        text = markdown.rendered(without_html(text, page), page, suffix)
+        text = markdown.rendered(without_html(text, page, suffix), page, suffix)
     if ":/" in text:
         text = _FILE_ADDRESS.sub(lambda found: markdown.file_name(found[0]), text)
     misplaced = [field._replace(value=page.with_code(field.value)) for field in misplaced]

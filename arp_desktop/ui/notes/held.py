@@ -20,7 +20,7 @@ from arp_desktop.control.notes import (
     Release,
 )
 from arp_desktop.notes.model import NoSuchNote
-from arp_desktop.notes.wording import sent_before_held
+from arp_desktop.notes.wording import count_paragraphs, sent_before_held
 from arp_desktop.ui.kit.dialogs import ALLOW_ENABLED_AFTER_MS, Dialog, accepted
 from arp_desktop.ui.kit.layout import STRETCH, add, boxed, column, row
 from arp_desktop.ui.kit.lists import Line, LineList, LinesOf
@@ -251,7 +251,7 @@ def _findings_in(note: NoteView, warning: str) -> Iterator[_Finding]:
             file=note.file,
             reason=reason,
             keys=tuple(hold.key for hold in holds),
-            paragraphs=len(paragraphs),
+            paragraphs=sum(map(count_paragraphs, paragraphs)),
             warning=warning,
             text="\n\n".join(paragraphs) or note.text[:_OPENING_LENGTH],
         )
