@@ -232,6 +232,7 @@ async def test_keeping_held_empties_the_list_and_holding_says_who_has_the_note(a
 
 
 async def test_held_text_of_several_paragraphs_is_counted(arpc, stage):
-    await arpc("remember", "Roses %% one\n\ntwo\n\nthree", "--project", "alpha")
+    remembered = await arpc("remember", "Roses %% one\n\ntwo\n\nthree", "--project", "alpha")
+    assert "except for 3 held paragraphs" in remembered.out
     assert "Held back: 3 paragraphs (text after" in (await arpc("recall", "roses")).out
     assert "These paragraphs: text after" in (await arpc("notes", "held")).out

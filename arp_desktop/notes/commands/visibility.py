@@ -9,6 +9,7 @@ from arp_desktop.control.answerers import KyberBotAnswerer
 from arp_desktop.control.command import Confirmation
 from arp_desktop.control.notes import Foreseen, Gain, Held, NoteView
 from arp_desktop.notes.model import Labels, Note
+from arp_desktop.notes.wording import count_paragraphs
 from arp_desktop.owner.state.agent import Agent
 from arp_desktop.policy.access import EffectiveLabels, why_withheld
 from arp_desktop.policy.chat import reaches_model
@@ -58,7 +59,7 @@ class WhoCanSee:
 
     def view(self, note: Note) -> NoteView:
         seeing = self._seeing(note.place)
-        paragraphs = len({hold.paragraph for hold in note.holds})
+        paragraphs = sum(map(count_paragraphs, {hold.paragraph for hold in note.holds}))
         less = f", except for {counted(paragraphs, 'held paragraph')}" if paragraphs else ""
         audience = f"{self._names(seeing)} can see it{less}." if seeing else self._why_nobody(note)
         shut_out = [peer for peer in self._reaching_model if less or all(c.peer != peer for c in seeing)]
