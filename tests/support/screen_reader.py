@@ -69,6 +69,7 @@ class _Gone(Exception):
 class ScreenReader:
     def __init__(self, bus):
         self._bus, self._turn = bus, asyncio.Semaphore(_MOST_CALLS)
+        self._asking = {}
 
     async def controls(self):
         """All that is showing or can be scrolled to, the window on top first."""
@@ -86,9 +87,17 @@ class ScreenReader:
         return windows
 
     async def _is_readable(self, program):
-        if program != self._bus.unique_name:
-            with suppress(_Gone, TimeoutError):
-                return await asyncio.wait_for(self._call(program, _ROOT, _ACCESSIBLE, "GetRoleName"), 2)
+        """A silent one is not asked again, since the bus would count each such call against us for ever."""
+        earlier = self._asking.get(program)
+        if program == self._bus.unique_name or (earlier and not earlier.done()):
+            return False
+        asking = self._asking[program] = asyncio.create_task(self._has_root(program))
+        await asyncio.wait([asking], timeout=2)
+        return asking.done() and asking.result()
+
+    async def _has_root(self, program):
+        with suppress(_Gone, EOFError):
+            return bool(await self._call(program, _ROOT, _ACCESSIBLE, "GetRoleName"))
         return False
 
     async def _children(self, program, path, within):

@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import signal
 import subprocess
-from contextlib import suppress
+import sys
+from contextlib import asynccontextmanager, suppress
 
 from arp_desktop.control.client import send_command
 from arp_desktop.control.host import GetStatus
@@ -13,10 +15,21 @@ from tests.support.programs import program
 from tests.support.waiting import eventually
 
 
-def started(*words, env=None, cwd=None):
-    return running(
-        program("arp-desktop"), *words, env=os.environ | (env or {}), cwd=cwd, stderr=subprocess.PIPE
-    )
+@asynccontextmanager
+async def started(*words, env=None, cwd=None):
+    """A failure within it also tells whether the app had ended, or else where its threads stood."""
+    env = os.environ | {"PYTHONFAULTHANDLER": "1"} | (env or {})
+    async with running(program("arp-desktop"), *words, env=env, cwd=cwd, stderr=subprocess.PIPE) as app:
+        try:
+            yield app
+        except Exception as failure:
+            failure.add_note(f"The app's exit code: {app.returncode}")
+            if app.returncode is None and sys.platform != "win32":
+                app.send_signal(signal.SIGABRT)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(5):
+                    failure.add_note((await app.stderr.read())[-10_000:].decode(errors="replace"))
+            raise
 
 
 async def ends_cleanly(process):
