@@ -77,7 +77,8 @@ def without_html(text: str, page: Page, suffix: str) -> str:
                 hidden, depth = name, 1
         position = tag.end()
     if depth or position in unseen:
-        page.unclosed = f"<{hidden}>" if depth else next((f"<{t[2].lower()}>" for t in _unclosed(tags)), "")
+        if names := [hidden] if depth else [tag[2].lower() for tag in _unclosed(tags)]:
+            page.unclosed = f"<{names[0]}>"
         return "".join(kept)
     return "".join([*kept, text[position:]])
 
