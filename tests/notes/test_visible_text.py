@@ -115,6 +115,20 @@ def test_held_text_after_a_stray_opening_still_lacks_its_comments():
     assert note.visible.split() == ["Before", "one", "{#", "two", "three"]
 
 
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("a.md", "%% one\n\n<!-- private -->"),
+        ("a.md", "<?php one\n\nclassification: pii"),
+        ("a.md", "<div hidden>one\n\nclassification: confidential"),
+        ("a.md", "<style>.aside { display: none }</style><div class=aside>one\n\n#private"),
+        ("a.org", "#+begin_comment\none\n* Pay :private:"),
+    ],
+)
+def test_a_mark_after_a_stray_opening_holds_the_whole_note(name, written):
+    assert holds_whole_note(read_text(f"Before.\n\n{written}", name).findings)
+
+
 def test_a_title_ends_at_an_opening_that_is_never_closed():
     assert read_text("# Plan %% floor\n\nfloor", "index.md").title == "Plan"
 

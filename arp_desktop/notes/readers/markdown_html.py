@@ -77,6 +77,7 @@ def without_html(text: str, page: Page, suffix: str) -> str:
                 hidden, depth = name, 1
         position = tag.end()
     if depth or position in unseen:
+        page.comments.append(text[position:])
         if names := [hidden] if depth else [tag[2].lower() for tag in _unclosed(tags)]:
             page.unclosed = f"<{names[0]}>"
         return "".join(kept)

@@ -6,13 +6,14 @@ import re
 from msgspec.structs import replace
 
 from arp_desktop.errors import Problem
-from arp_desktop.notes.document import Document, Kind, on_paragraph
+from arp_desktop.notes.document import Document, Finding, Kind, on_paragraph
 from arp_desktop.notes.marks import marks_in_comments, marks_in_name, marks_in_tags, marks_in_text, words_of
 from arp_desktop.notes.readers import front_matter, markdown, org, rendered, rst
 from arp_desktop.notes.readers.front_matter import Field
 from arp_desktop.notes.readers.markdown import Page
 from arp_desktop.notes.readers.markdown_html import without_html
 from arp_desktop.notes.readers.stated import Stated
+from arp_desktop.policy.access import strictest
 from arp_desktop.protocol.names import is_did
 
 _STRAY_TIER = re.compile(
@@ -56,11 +57,7 @@ def read_text(text: str, name: str = "") -> Document:
         *(Stated(misplaced).marks() if misplaced else ()),
         *project_doubts,
         *tier_doubts,
-        *marks_in_tags(page.tags),
-        # A line that repeats the note's tier adds nothing to it, or is among the doubts.
-        *marks_in_text(_STRAY_TIER.sub("", prose)),
-        *marks_in_comments(_STRAY_TIER.sub("", comment) for comment in page.comments),
-        *rendered.findings_of(page.doubts),
+        *_marks(prose, page),
         *marks_in_name(stem),
         *marks_in_name(own_title),
     )
@@ -83,28 +80,35 @@ def read_text(text: str, name: str = "") -> Document:
     )
     if not page.unclosed:
         return document
-    return _with_rest_held(document, body, suffix, page.with_code(prose), page.unclosed)
+    return _with_rest_held(document, stated, body, suffix, page.with_code(prose), page.unclosed)
 
 
-def _with_rest_held(document: Document, body: str, suffix: str, before: str, opening: str) -> Document:
+def _marks(prose: str, page: Page) -> tuple[Finding, ...]:
+    return (
+        *marks_in_tags(page.tags),
+        # A line that repeats the note's tier adds nothing to it, or is among the doubts.
+        *marks_in_text(_STRAY_TIER.sub("", prose)),
+        *marks_in_comments(_STRAY_TIER.sub("", comment) for comment in page.comments),
+        *rendered.findings_of(page.doubts),
+    )
+
+
+def _with_rest_held(
+    document: Document, stated: Stated, body: str, suffix: str, before: str, opening: str
+) -> Document:
     """An opening that is never closed may be a slip of the hand, so the owner decides on what follows it."""
     page = Page(reads_on=True)
     misplaced, prose = _rendered(body, page, suffix)
-    whole = page.with_code(prose)
+    tier, tier_doubts = stated.tier([] if stated.arp_id else _stray_tiers(prose, page))
+    findings = [*document.findings, *Stated(misplaced).marks(), *tier_doubts, *_marks(prose, page)]
+    whole, visible = page.with_code(prose), document.visible
     shown = os.path.commonprefix([before, whole])  # noqa: RUF071
-    rest = whole.removeprefix(shown).strip().removeprefix(opening).strip()
-    if not rest:
-        return document
-    visible = f"{document.visible}\n\n{rest}"
-    reason = f'text after a "{opening}" that is never closed'
-    findings = (
-        *document.findings,
-        *Stated(misplaced).marks(),
-        *marks_in_text(_STRAY_TIER.sub("", prose)),
-        *rendered.findings_of(page.doubts),
-        on_paragraph(Kind.UNCLOSED, reason, visible, len(visible) - len(rest), len(visible)),
-    )
-    return replace(document, visible=visible, findings=tuple(dict.fromkeys(findings)))
+    if rest := whole.removeprefix(shown).strip().removeprefix(opening).strip():
+        visible += f"\n\n{rest}"
+        reason = f'text after a "{opening}" that is never closed'
+        findings.append(on_paragraph(Kind.UNCLOSED, reason, visible, len(visible) - len(rest), len(visible)))
+    tier = strictest((document.tier, tier))
+    return replace(document, visible=visible, tier=tier, findings=tuple(dict.fromkeys(findings)))
 
 
 def _rendered(body: str, page: Page, suffix: str) -> tuple[list[Field], str]:
