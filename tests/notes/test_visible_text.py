@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from arp_desktop.notes.document import holds_whole_note, without_held
+from arp_desktop.notes.document import Kind, holds_whole_note, without_held
+from arp_desktop.notes.readers import read_typed
 from arp_desktop.notes.readers.text import read_text
 
 NEVER_SEEN = {
@@ -127,6 +128,21 @@ def test_held_text_after_a_stray_opening_still_lacks_its_comments():
 )
 def test_a_mark_after_a_stray_opening_holds_the_whole_note(name, written):
     assert holds_whole_note(read_text(f"Before.\n\n{written}", name).findings)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "password: Xk%%9fLq2vTz8",
+        "Passwords:\n\n- mail: Xk%%9fLq2\n- bank: 9fLq2-Garden7",
+        "See [the plan][1].\n\nUse %% here.\n\npassword: Xk9fLq2vTz8\n\n[1]: https://example.com",
+    ],
+)
+def test_a_stray_opening_does_not_part_a_secret_from_its_label(written):
+    note = read_typed(f"Before.\n\n{written}\n\nAfter.")
+    released = without_held(note.visible, (each for each in note.findings if each.kind is not Kind.UNCLOSED))
+    assert "Before." in released and "After." in released
+    assert "9fLq2" not in released and "password: Xk" not in released
 
 
 def test_a_title_ends_at_an_opening_that_is_never_closed():
