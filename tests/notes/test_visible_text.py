@@ -145,6 +145,20 @@ def test_a_stray_opening_does_not_part_a_secret_from_its_label(written):
     assert "9fLq2" not in released and "password: Xk" not in released
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        "#+begin_comment\n* Plan\n:PROPERTIES:\n:BID: floor\n:END:",
+        "#+begin_comment\n#+begin_comment\n#+begin_src sh :exports none\nfloor\n#+end_src",
+        "#+begin_src sh\n#+begin_comment\nfloor\n#+end_comment",
+        "@@comment: one\n# floor",
+    ],
+)
+def test_in_org_what_follows_a_stray_opening_still_lacks_its_comments(written):
+    note = read_text(f"Before.\n{written}\nAfter.", "a.org")
+    assert "floor" not in note.visible and "After." in note.visible
+
+
 def test_a_title_ends_at_an_opening_that_is_never_closed():
     assert read_text("# Plan %% floor\n\nfloor", "index.md").title == "Plan"
 

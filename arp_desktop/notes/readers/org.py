@@ -19,16 +19,25 @@ _LINK = re.compile(r"\[\[([^\[\]]++)\](?:\[([^\[\]]++)\])?\]")
 
 def rendered(text: str, page: Page) -> str:
     def without_block(block: re.Match[str]) -> str:
-        if not block[1] or block[1].lower() == "comment" or ":exports none" in block[0].partition("\n")[0]:
-            return unclosed(f"#+begin_{block[1]}", block) if block[1] and not block[2] else page.hide(block)
-        return page.set_aside(block[0]) if block[2] else block[0]
+        if not block[1]:
+            return page.hide(block)
+        hides = block[1].lower() == "comment" or ":exports none" in block[0].partition("\n")[0]
+        if block[2]:
+            return page.hide(block) if hides else page.set_aside(block[0])
+        opening = f"#+begin_{block[1]}"
+        if hides and not page.reads_on:
+            page.unclosed = opening
+            return page.hide(block)
+        # No later block of its kind is closed either, but those of other kinds may be.
+        rest = re.sub(f"(?i){re.escape(opening)}", lambda found: page.set_aside(found[0]), block[0])
+        return _BLOCK.sub(without_block, rest)
 
     def without_comment(comment: re.Match[str]) -> str:
-        return unclosed("@@comment:", comment) if comment[1] == "" else page.hide(comment)
-
-    def unclosed(opening: str, rest: re.Match[str]) -> str:
-        page.unclosed = opening
-        return rest[0] if page.reads_on else page.hide(rest)
+        if comment[1] == "":
+            page.unclosed = "@@comment:"
+            if page.reads_on:
+                return _COMMENT.sub(without_comment, comment[0].removeprefix("@@comment:"))
+        return page.hide(comment)
 
     text = _COMMENT.sub(without_comment, _BLOCK.sub(without_block, text))
     text = _LINK.sub(lambda found: link(found[2] or file_name(found[1]), found[1]), text)
