@@ -45,6 +45,7 @@ NEVER_SEEN = {
         "<? floor\n\nfloor ?><b></b><? floor ?>",
         '<span title="a\n\nb"\n\nhidden>floor</span>',
         '<img src="/home/anna/floor.png">',
+        '<p>\n  <img src="/home/anna/floor.png"\n\n  alt="">\n</p>',
         "![](/Users/anna/floor.png)![[floor.png|300]]",
         "id:: floor\n:LOGBOOK:\nCLOCK: floor\n:END:",
     ],

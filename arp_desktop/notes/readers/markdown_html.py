@@ -9,6 +9,7 @@ from arp_desktop.notes.readers.markdown import Page
 
 _TAG = re.compile(r"""<(/?)([a-zA-Z][\w.-]*+)((?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?)>""")
 _QUOTED = re.compile(r"""=\s*+(?:"[^"]*+"|'[^']*+')""")
+_ATTRIBUTE = re.compile(r"""\s++[\w:-]++=["'{]""")
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 # Each pair of groups is an opening and, if it is never closed, all that follows it.
 # Neither `<?>` nor `List<? extends Note>` opens anything.
@@ -107,7 +108,9 @@ def _is_prose(tag: re.Match[str], closed: set[str]) -> bool:
         return False
     if name in _NEVER_SHOWN and name not in closed and not attributes:
         return True
-    return name not in closed and bool(_BLANK_LINE.search(_QUOTED.sub("", attributes)))
+    if name in closed or _ATTRIBUTE.match(attributes):
+        return False
+    return bool(_BLANK_LINE.search(_QUOTED.sub("", attributes)))
 
 
 def _unclosed(tags: list[re.Match[str]]) -> list[re.Match[str]]:
