@@ -221,6 +221,7 @@ def test_doubtful_code_shields_no_comment(written):
         'It gives a List<Template>, with no "<style>" (<Script>).\n\nThe rest stays.',
         "Think of it as <?>\n\nThe rest stays, says <?> too.",
         "Take a List<? extends Note> or a Set<?>.\n\nThe rest stays.",
+        "Java has List<? extends Note>.\n\nThe rest stays.\n\nKotlin has List<Note?>.",
         "Why? <who is that?\n\nThe hidden cost = 3.\n\n> The rest stays.",
         "Use tool {--fast|--slow}. The rest stays.",
         "See prices[0](net), [[Plan]], <https://example.com> and [docs](https://example.com/a_(b)).",

@@ -15,7 +15,7 @@ _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 # Neither `<?>` nor `List<? extends Note>` opens anything.
 _INSTRUCTION = re.compile(
     r"""(<\?(?:[a-z]++|=|(?<![^\n>]<\?)(?!>))) (?:.*?\?>|(.*)) | (<!\[CDATA\[) (?:.*?\]\]>|(.*))
-    | <\?(?!>)(?:(?!<\?).)*?\?> | <![a-z-][^<>]*+>""",
+    | <\?(?!>|[ ](?:extends|super)[ ])(?:(?!<\?).)*?\?> | <![a-z-][^<>]*+>""",
     re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
 _HIDING_STYLE = re.compile(
