@@ -321,6 +321,14 @@ async def test_a_piece_from_chromadb_never_leaves_without_the_rest(stage, bot, e
     assert "Layoff" not in await found(stage, "layoff")
 
 
+async def test_released_text_from_chromadb_still_lacks_its_comments(stage, bot):
+    bot.add(f"Roses. Use %% here.\n\n[//]: # (floor)\n\n{WEEKS}", "alpha", facts=[])
+    assert "floor" not in await found(stage, "roses")
+    await stage.host.run(Release("", ("m1",)))
+    shared = await found(stage, "roses here floor")
+    assert "here" in shared and "floor" not in shared
+
+
 @pytest.mark.parametrize(
     "edit",
     [

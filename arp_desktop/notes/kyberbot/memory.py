@@ -211,9 +211,10 @@ def _read_recovered(text: str) -> Document:
     return replace(stricter, findings=(*stricter.findings, *marks), tier=tier)
 
 
-def _words_seen(reading: Document) -> int:
+def _words_seen(reading: Document) -> tuple[int, int]:
+    """Now, and once the owner has released any unclosed text."""
     unclosed = (finding for finding in reading.findings if finding.kind is Kind.UNCLOSED)
-    return len(_WORD.findall(without_held(reading.visible, unclosed)))
+    return len(_WORD.findall(without_held(reading.visible, unclosed))), len(_WORD.findall(reading.visible))
 
 
 def _without_repeats(parts: Sequence[str]) -> str:
