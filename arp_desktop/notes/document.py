@@ -85,7 +85,7 @@ def _around_empty_code(text: str) -> Iterator[str]:
 
 
 def _joined(parts: Iterable[str]) -> str:
-    return "\n\n".join(part.strip("\n") for part in parts if part.strip())
+    return "\n\n".join(part.lstrip("\n").rstrip() for part in parts if part.strip())
 
 
 def in_parts(visible: str, findings: Iterable[Finding]) -> list[Part]:

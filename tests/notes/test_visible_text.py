@@ -107,14 +107,28 @@ def test_what_follows_an_opening_that_is_never_closed_is_held_with_its_cause(nam
     text = f"Before. {written} floor\n\nfloor"
     note = read_text(text, name)
     assert visible(text, name) == "Before."
-    assert [(each.reason, note.visible[slice(*each.span)]) for each in note.findings] == [
-        (f'text after a "{opening}" that is never closed', "floor\n\nfloor")
-    ]
+    (held,) = note.findings
+    assert held.reason == f'text after a "{opening}" that is never closed'
+    assert note.visible[slice(*held.span)].removeprefix(f"{opening} ") == "floor\n\nfloor"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "<p class=aside>floor</p>\n\nUse %% here.\n\n<style>.aside { display: none }</style>",
+        "The password for [staging][1] is floor9fLq2vTz8\n\nUse %% here.\n\n[1]: https://example.com",
+    ],
+)
+def test_what_follows_a_stray_opening_still_bears_on_the_text_before_it(written):
+    note = read_typed(f"Before.\n\n{written}")
+    assert without_held(note.visible, note.findings) == "Before."
+    released = without_held(note.visible, (each for each in note.findings if each.kind is not Kind.UNCLOSED))
+    assert released == "Before.\n\nUse %% here."
 
 
 def test_held_text_after_a_stray_opening_still_lacks_its_comments():
     note = read_text("Before %% one <!-- floor -->\n\n{# two <b hidden>floor</b>\n\n<p hidden>three", "a.md")
-    assert note.visible.split() == ["Before", "one", "{#", "two", "three"]
+    assert note.visible.split() == ["Before", "%%", "one", "{#", "two", "three"]
 
 
 @pytest.mark.parametrize(

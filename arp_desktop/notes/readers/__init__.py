@@ -121,4 +121,4 @@ def _with_secrets(document: Document) -> Document:
         replace(on_note(f"{finding.reason} in its title or name"), key=finding.key)
         for finding in find_secrets("\n\n".join(names))
     )
-    return replace(document, findings=tuple(dict.fromkeys((*document.findings, *in_text, *in_names))))
+    return replace(document, findings=(*document.findings, *in_text, *in_names))

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -14,7 +13,6 @@ from arp_desktop.notes.readers.front_matter import Field
 from arp_desktop.notes.readers.markdown import Page
 from arp_desktop.notes.readers.markdown_html import without_html
 from arp_desktop.notes.readers.stated import Stated
-from arp_desktop.notes.secrets import find_secrets
 from arp_desktop.policy.access import strictest
 from arp_desktop.protocol.names import is_did
 
@@ -103,28 +101,16 @@ def _with_rest_held(
     misplaced, prose = _rendered(body, page, suffix)
     tier, tier_doubts = stated.tier([] if stated.arp_id else _stray_tiers(prose, page))
     findings = [*document.findings, *Stated(misplaced).marks(), *tier_doubts, *_marks(prose, page)]
-    whole, visible = page.with_code(prose), document.visible
-    shown = os.path.commonprefix([before, whole])  # noqa: RUF071
-    if rest := whole.removeprefix(shown).strip().removeprefix(opening).strip():
-        visible += f"\n\n{rest}"
+    visible = page.with_code(prose)
+    # The readings can part before the opening, as where a style or a link's definition follows it.
+    shown = len(os.path.commonprefix([before, visible]))  # noqa: RUF071
+    if (rest := visible[shown:].lstrip()).removeprefix(opening):
         reason = f'text after a "{opening}" that is never closed'
         findings.append(on_paragraph(Kind.UNCLOSED, reason, visible, len(visible) - len(rest), len(visible)))
-        findings += _secrets_in_rest(whole.rstrip(), rest, visible, same_start=shown == document.visible)
+    else:
+        visible = visible[:shown].rstrip() or document.title
     tier = strictest((document.tier, tier))
     return replace(document, visible=visible, tier=tier, findings=tuple(dict.fromkeys(findings)))
-
-
-def _secrets_in_rest(whole: str, rest: str, visible: str, *, same_start: bool) -> Iterator[Finding]:
-    """Found in the uncut text, since the cut may part a secret from its label.
-
-    Both texts end with `rest`. A link that is defined within it can make their starts differ.
-    """
-    cut, shift = len(whole) - len(rest), len(visible) - len(whole)
-    for secret in find_secrets(whole):
-        if secret.span and secret.span[1] > cut:
-            start, end = secret.span
-            start = start if same_start and start < cut else max(start, cut) + shift
-            yield on_paragraph(secret.kind, secret.reason, visible, start, end + shift)
 
 
 def _rendered(body: str, page: Page, suffix: str) -> tuple[list[Field], str]:
