@@ -44,6 +44,9 @@ NEVER_SEEN = {
         "<script>floor</script><style>floor</style><?php floor ?>",
         "<? floor\n\nfloor ?><b></b><? floor ?>",
         '<span title="a\n\nb"\n\nhidden>floor</span>',
+        "<style>.a { /* old */ display: none } b { color: red; /* new */ }</style><p class=a>floor</p>",
+        "<style>\n:root {--main: red}\np { /* body */ margin: 0 }\n</style>{/* floor */}",
+        '<style-box a="1">{/* floor */}</style-box>',
         '<img src="/home/anna/floor.png">',
         '<p>\n  <img src="/home/anna/floor.png"\n\n  alt="">\n</p>',
         "![](/Users/anna/floor.png)![[floor.png|300]]",
@@ -172,6 +175,11 @@ def test_a_stray_opening_does_not_part_a_secret_from_its_label(written):
 def test_in_org_what_follows_a_stray_opening_still_lacks_its_comments(written):
     note = read_text(f"Before.\n{written}\nAfter.", "a.org")
     assert "floor" not in note.visible and "After." in note.visible
+
+
+def test_a_stray_comment_that_cuts_off_a_closing_tag_is_named_as_the_cause():
+    (held,) = read_text("Before. <div hidden>floor %% floor</div> After.", "a.md").findings
+    assert '"%%"' in held.reason
 
 
 def test_a_title_ends_at_an_opening_that_is_never_closed():

@@ -61,6 +61,7 @@ _OPENING = re.compile(
     r"\\[\\`]|``*+|~~~++|<!(?:--|[–—])|%%|\{\{?\s*+/\*|\{%-?\s*+comment\s*+-?%\}|\{::comment\}|\{>>"
     r"|\{--(?![a-z-]++\|)|\{\{<\s*+comment\s*+>\}\}|#\+(?i:begin_comment)"
     r"|\{#(?=-?\s)|\{% *+#|<%#|\{\{!(?:--|(?=\s))"
+    r"|<(?:(?<![^\n>]<)|/)style(?=(?:\s[^<>]*+)?(?<!/)>)"
 )
 _BEFORE_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?")
 _LINE = re.compile(r"\n([ \t>]*+)(.*)")
@@ -108,10 +109,15 @@ def without_code_and_comments(text: str, page: Page) -> str:
     fences_are_clear, spans_from = True, 0
     # An end that was not found once is not looked for again.
     missing: set[re.Pattern[str]] = set()
+    # In a stylesheet, `{ /*` and `{--` are CSS. Cutting them out could lose a rule that hides text.
+    in_sheet, last_sheet_end = False, text.rfind("</style")
     while opening := _OPENING.search(text, searched):
         start, searched = opening.span()
         sign = opening[0]
-        if sign[0] == "\\":
+        if sign.endswith("style"):
+            in_sheet = sign == "<style" and start < last_sheet_end
+            continue
+        if sign[0] == "\\" or (in_sheet and sign[0] == "{"):
             continue
         if sign[0] not in "`~":
             closing = None if (ending := _comment_end(sign)) in missing else ending.search(text, searched)

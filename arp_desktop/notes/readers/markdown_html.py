@@ -80,7 +80,8 @@ def without_html(text: str, page: Page, suffix: str) -> str:
     if depth or position in unseen:
         page.comments.append(text[position:])
         if names := [hidden] if depth else [tag[2].lower() for tag in _unclosed(tags)]:
-            page.unclosed = f"<{names[0]}>"
+            # A stray comment may have cut off the tag's end.
+            page.unclosed = page.unclosed or f"<{names[0]}>"
         return "".join(kept)
     return "".join([*kept, text[position:]])
 
