@@ -90,6 +90,19 @@ def test_what_a_reader_does_not_see_stays_with_the_owner(name, hidden):
     assert hidden in note.text
 
 
+@pytest.mark.parametrize("before", ["", "  ", "\t", "> ", "- ", "<div>\n    ", "<div> ", "Some text "])
+@pytest.mark.parametrize("tags", ["<style>|</style>", '<STYLE type="text/css">|</STYLE>', "<style>|</Style>"])
+def test_a_comment_in_a_stylesheet_loses_no_rule_wherever_the_sheet_stands(before, tags):
+    sheet = tags.replace("|", ".a { /* old */ display: none } b { color: red; /* new */ }")
+    shared = visible(f"Before.\n\n{before}{sheet}<p class=a>floor</p>\n\nAfter.")
+    assert "floor" not in shared and shared.endswith("After.")
+
+
+def test_a_sentence_that_mentions_a_style_tag_still_loses_its_comments():
+    written = "Open with <style> {/* floor */} and close with `</style>`."
+    assert read_text(written, "a.mdx").visible == "Open with <style>  and close with `</style>`."
+
+
 @pytest.mark.parametrize(
     ("name", "written", "opening"),
     [
@@ -98,6 +111,8 @@ def test_what_a_reader_does_not_see_stays_with_the_owner(name, hidden):
         ("a.md", "<div hidden>", "<div>"),
         ("a.md", "<script async>", "<script>"),
         ("a.md", "\n<template>", "<template>"),
+        ("a.md", "\n  <script>", "<script>"),
+        ("a.md", "\n<div>\n\t<SCRIPT>", "<script>"),
         ("a.md", '<iframe src="/home/anna/a.html" />', "<iframe>"),
         ("a.md", "<password hidden>", "<password>"),
         ("a.md", '<font color="#fefefe">', "<font>"),

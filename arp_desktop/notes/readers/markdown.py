@@ -61,9 +61,11 @@ _OPENING = re.compile(
     r"\\[\\`]|``*+|~~~++|<!(?:--|[–—])|%%|\{\{?\s*+/\*|\{%-?\s*+comment\s*+-?%\}|\{::comment\}|\{>>"
     r"|\{--(?![a-z-]++\|)|\{\{<\s*+comment\s*+>\}\}|#\+(?i:begin_comment)"
     r"|\{#(?=-?\s)|\{% *+#|<%#|\{\{!(?:--|(?=\s))"
-    r"|<(?:(?<![^\n>]<)|/)style(?=(?:\s[^<>]*+)?(?<!/)>)"
+    r"|(?P<style_tag></?(?i:style))(?=(?:\s[^<>]*+)?(?<!/)>)"
 )
-_BEFORE_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?")
+_SHEET_END = re.compile(r"</style", re.IGNORECASE)
+_WHOLE_SHEET = re.compile(r"<style[^<`]*+</style", re.IGNORECASE)
+_INDENT = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?")
 _LINE = re.compile(r"\n([ \t>]*+)(.*)")
 _TICKS_OR_BREAK = re.compile(r"`++|\n")
 _PARAGRAPH_END = re.compile(r"\n[ \t>]*+(?:\n|[-*+#] )|\Z")
@@ -110,12 +112,13 @@ def without_code_and_comments(text: str, page: Page) -> str:
     # An end that was not found once is not looked for again.
     missing: set[re.Pattern[str]] = set()
     # In a stylesheet, `{ /*` and `{--` are CSS. Cutting them out could lose a rule that hides text.
-    in_sheet, last_sheet_end = False, text.rfind("</style")
+    in_sheet, last_sheet_end = False, max((end.start() for end in _SHEET_END.finditer(text)), default=0)
     while opening := _OPENING.search(text, searched):
         start, searched = opening.span()
         sign = opening[0]
-        if sign.endswith("style"):
-            in_sheet = sign == "<style" and start < last_sheet_end
+        if opening["style_tag"]:
+            is_markup = stands_apart(text, start) or _WHOLE_SHEET.match(text, start) is not None
+            in_sheet = sign[1] != "/" and start < last_sheet_end and is_markup
             continue
         if sign[0] == "\\" or (in_sheet and sign[0] == "{"):
             continue
@@ -226,12 +229,22 @@ def _comment_end(sign: str) -> re.Pattern[str]:
     return _COMMENT_ENDS["{%comment%}" if name.startswith("{%") and "comment" in name else name]
 
 
+def stands_apart(text: str, start: int) -> bool:
+    """Whether a tag opens its line or follows another, unlike one that a sentence mentions."""
+    return text[start - 1 : start] == ">" or _indent(text, start) is not None
+
+
+def _indent(text: str, start: int) -> str | None:
+    """The spaces, quote signs and bullet before `start` on its line. None if anything else is there."""
+    before = text[max(0, start - _LONGEST_INDENT) : start].rpartition("\n")[2]
+    return before if len(before) < _LONGEST_INDENT and _INDENT.fullmatch(before) else None
+
+
 def _fence_indent(text: str, opening: re.Match[str]) -> str | None:
     """What stands before the fence on its line. None if these backticks or tildes are no fence."""
     if len(opening[0]) < 3:
         return None
-    before = text[max(0, opening.start() - _LONGEST_INDENT) : opening.start()].rpartition("\n")[2]
-    if len(before) == _LONGEST_INDENT or not _BEFORE_FENCE.fullmatch(before):
+    if (before := _indent(text, opening.start())) is None:
         return None
     following = _TICKS_OR_BREAK.search(text, opening.end())
     return before if following and following[0] == "\n" else None

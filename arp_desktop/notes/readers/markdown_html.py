@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 
 from arp_desktop.notes.readers import limits, tidying
-from arp_desktop.notes.readers.markdown import Page
+from arp_desktop.notes.readers.markdown import Page, stands_apart
 
 _TAG = re.compile(r"""<(/?)([a-zA-Z][\w.-]*+)((?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?)>""")
 _QUOTED = re.compile(r"""=\s*+(?:"[^"]*+"|'[^']*+')""")
@@ -105,7 +105,7 @@ def _tags(text: str) -> list[re.Match[str]]:
 def _is_prose(tag: re.Match[str], closed: set[str]) -> bool:
     """As in "run tool <script>" and `List<Template>`, or a < whose next > is paragraphs away."""
     name, attributes = tag[2].lower(), tag[3]
-    if tag.string[tag.start() - 1 : tag.start()] in ("", "\n", ">"):
+    if stands_apart(tag.string, tag.start()):
         return False
     if name in _NEVER_SHOWN and name not in closed and not attributes:
         return True
