@@ -144,6 +144,55 @@ def test_what_follows_a_stray_opening_still_bears_on_the_text_before_it(written)
     assert released == "Before.\n\nUse %% here."
 
 
+PERCENT_COMMENTS = [
+    "%% floor %%",
+    "Text %%floor%% and %% floor 40%%",
+    "Text %% floor\nfloor %%",
+    "%%\nfloor\n\nfloor\n%%",
+    "- %% floor\n\n  floor 40%%",
+    "%%\nfloor %% floor %% floor\n%%",
+]
+
+
+@pytest.mark.parametrize("stray", ["Use %% here.", "Up 50%% since May.", "Up 5%%.\n\nOr 6%%.", "%%time"])
+@pytest.mark.parametrize("comment", [*PERCENT_COMMENTS, "<!-- %% floor -->", "```mermaid\n%% floor\n```"])
+@pytest.mark.parametrize("ending", ["", "\n\nAfter."])
+def test_a_stray_percent_sign_turns_no_later_comment_inside_out(stray, comment, ending):
+    shared = visible(f"Before.\n\n{stray}\n\n{comment}{ending}")
+    assert shared.startswith("Before.") and "floor" not in shared
+
+
+@pytest.mark.parametrize("written", ["Up 50%% {}", "Up 50%%.\n\n{}", "Up 50%%.\n\n{}\n\nOr 60%%.\n\n{}"])
+@pytest.mark.parametrize("comment", ["%% floor %%", "%% floor %% and %% floor %%"])
+def test_a_comment_within_a_line_stays_hidden_whatever_is_released(written, comment):
+    note = read_text(f"Before. {written.replace('{}', comment)}\n\nAfter.", "a.md")
+    assert "floor" not in note.visible and note.visible.endswith("After.")
+
+
+@pytest.mark.parametrize("comment", PERCENT_COMMENTS)
+@pytest.mark.parametrize("written", ["Use %% here.\n\n{}", "{}\n\nUse %% here."])
+def test_releasing_the_text_around_a_stray_percent_sign_shares_no_comment(written, comment):
+    note = read_text(f"Before.\n\n{written.format(comment)}\n\nAfter.", "a.md")
+    assert [held.reason for held in note.findings] == ['text after a "%%" that is never closed']
+    assert "floor" not in note.visible and "Use %% here." in note.visible and "After." in note.visible
+
+
+def test_a_comment_between_two_stray_percent_signs_is_not_shared():
+    assert visible("Up 5%%.\n\n%%\nfloor\n%%\n\nOr 6%%.\n\nAfter.") == "Up 5"
+
+
+def test_a_comment_that_looks_like_two_stray_signs_stays_hidden_after_a_release():
+    note = read_text("Before. %% floor\n\nfloor %%\n\nKept.\n\n%%\nfloor\n%%\n\nAfter.", "a.md")
+    assert note.visible.split() == ["Before.", "Kept.", "After."]
+
+
+def test_many_comments_and_a_diagram_hold_nothing():
+    diagram = "```mermaid\n%% floor\nA --> B\n```"
+    note = read_text("\n\nKept.\n\n".join(["Before.", *PERCENT_COMMENTS, diagram]), "a.md")
+    assert not note.findings
+    assert "floor" not in note.visible and note.visible.count("Kept.") == len(PERCENT_COMMENTS) + 1
+
+
 def test_held_text_after_a_stray_opening_still_lacks_its_comments():
     note = read_text("Before %% one <!-- floor -->\n\n{# two <b hidden>floor</b>\n\n<p hidden>three", "a.md")
     assert note.visible.split() == ["Before", "%%", "one", "{#", "two", "three"]

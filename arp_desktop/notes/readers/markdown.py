@@ -5,9 +5,11 @@ code, in which nothing is hidden, only where that is beyond doubt.
 """
 
 import re
+from collections.abc import Callable
 
 from arp_desktop.notes.readers import tidying
 from arp_desktop.notes.readers.addresses import shareable_address
+from arp_desktop.notes.readers.percent_comments import PercentComments
 
 _PLACEHOLDER = re.compile(r"\0code(\d+)\0")
 
@@ -40,7 +42,6 @@ class Page:
 
 _COMMENT_ENDS = {
     "<!--": re.compile(r"--!?>|[–—]>"),
-    "%%": re.compile("%%"),
     "{/*": re.compile(r"\*/\s*+\}"),
     "{{/*": re.compile(r"\*/[ -]*+\}\}"),
     "{%comment%}": re.compile(r"\{%-?\s*+endcomment\s*+-?%\}"),
@@ -104,7 +105,13 @@ _INDENTED_CODE = re.compile(r"^(?![-*+] |\d++[.)] )(\S.*:\n\n++)((?:(?: {4}|\t).
 
 
 def without_code_and_comments(text: str, page: Page) -> str:
-    """In one pass, since whichever opens first makes the other plain text."""
+    percents = PercentComments(text, reads_on=page.reads_on)
+    kept = _in_one_pass(text, page, percents.closing)
+    return _in_one_pass(text, page, percents.closing_in_doubt) if percents.in_doubt else kept
+
+
+def _in_one_pass(text: str, page: Page, percent_closing: Callable[[int], re.Match[str] | None]) -> str:
+    """Of code and a comment, whichever opens first makes the other plain text."""
     kept: list[str] = []
     position = searched = 0
     # After a fence or a backtick that nothing closes, it is unclear which of the next ones open and close.
@@ -123,10 +130,9 @@ def without_code_and_comments(text: str, page: Page) -> str:
         if sign[0] == "\\" or (in_sheet and sign[0] == "{"):
             continue
         if sign[0] not in "`~":
-            closing = None if (ending := _comment_end(sign)) in missing else ending.search(text, searched)
+            closing = percent_closing(start) if sign == "%%" else _closing(text, opening, missing)
             if not closing:
-                missing.add(ending)
-                if page.reads_on or (sign == "%%" and text[start - 1 : start].isdigit()):
+                if page.reads_on or _is_last_percentage(text, opening):
                     continue
                 page.unclosed = " ".join(sign.split())
             page.comments.append(text[searched : closing.start() if closing else None])
@@ -224,9 +230,19 @@ def _wiki_link(found: re.Match[str]) -> str:
     return "" if found[1] else f"[[{label or file_name(target)}]]"
 
 
-def _comment_end(sign: str) -> re.Pattern[str]:
-    name = "".join(sign.lower().split())
-    return _COMMENT_ENDS["{%comment%}" if name.startswith("{%") and "comment" in name else name]
+def _closing(text: str, opening: re.Match[str], missing: set[re.Pattern[str]]) -> re.Match[str] | None:
+    name = "".join(opening[0].lower().split())
+    ending = _COMMENT_ENDS["{%comment%}" if name.startswith("{%") and "comment" in name else name]
+    closing = None if ending in missing else ending.search(text, opening.end())
+    if not closing:
+        missing.add(ending)
+    return closing
+
+
+def _is_last_percentage(text: str, opening: re.Match[str]) -> bool:
+    """As in "up 50%%", with no later sign that it might be meant to pair with."""
+    start, end = opening.span()
+    return opening[0] == "%%" and text[start - 1 : start].isdigit() and text.find("%%", end) < 0
 
 
 def stands_apart(text: str, start: int) -> bool:
