@@ -177,6 +177,18 @@ def test_releasing_the_text_around_a_stray_percent_sign_shares_no_comment(writte
     assert "floor" not in note.visible and "Use %% here." in note.visible and "After." in note.visible
 
 
+@pytest.mark.parametrize("code", ["```\nopen", "- ```\n  x\n  ```", "```x``` y", "Plan\n~~~~~", "- ```\n\nx"])
+@pytest.mark.parametrize("comment", PERCENT_COMMENTS)
+@pytest.mark.parametrize("ending", ["", "\n\n```sh\ncode"])
+def test_doubtful_code_lets_no_stray_percent_sign_turn_a_comment_inside_out(code, comment, ending):
+    assert "floor" not in visible(f"Before.\n\n{code}\n\nUp 50%% since May.\n\n{comment}{ending}")
+
+
+@pytest.mark.parametrize("comment", ["%%\n```\nfloor\n%%", "%% <!-- floor %%"])
+def test_an_opening_within_a_percent_comment_holds_nothing(comment):
+    assert visible(f"Before.\n\n{comment}\n\n%% floor %%\n\nAfter.") == "Before.\n\nAfter."
+
+
 def test_a_comment_between_two_stray_percent_signs_is_not_shared():
     assert visible("Up 5%%.\n\n%%\nfloor\n%%\n\nOr 6%%.\n\nAfter.") == "Up 5"
 

@@ -6,11 +6,12 @@ comment inside out. Signs that pair up within a line, or stand in code, therefor
 
 import re
 from bisect import bisect
-from collections.abc import Iterator
 
 _SIGN = re.compile("%%")
-_SIGN_OR_SKIPPED = re.compile(
-    r"^[ \t>]*+(```++|~~~++).*?(?:\1|\Z)|`[^`\n]++`|<!--.*?(?:-->|\Z)|%%|\n", re.DOTALL | re.MULTILINE
+_FROM_FIRST_SIGN = re.compile(r"%%.*")
+_CODE_OR_COMMENT_IN_LINE = re.compile(r"`[^`\n]++`|<!--(?:(?!<!--|-->).)*+-->")
+_FENCE_OR_COMMENT = re.compile(
+    r"^[ \t>*+\d.)-]*+(```|~~~)[`~]*+[^`\n]*+\n.*?\1|<!--(?:(?!<!--|-->).)*+-->", re.DOTALL | re.MULTILINE
 )
 _BLANK_LINE = re.compile(r"\n[ \t>]*+\n")
 
@@ -27,13 +28,21 @@ class PercentComments:
         # The last sign of each line that has an odd number.
         self._left_over: list[int] = []
         self._opening_a_line: set[int] = set()
-        for starts in _signs_by_line(text) if "%%" in text else ():
+        self._blank_lines: list[int] = []
+        if "%%" in text:
+            self._find_signs(text)
+
+    def _find_signs(self, text: str) -> None:
+        # Only a guess at what is a fence, so a sign in one may still open a comment, but closes none.
+        prose, lines = _blanked(_FENCE_OR_COMMENT, text), _blanked(_CODE_OR_COMMENT_IN_LINE, text)
+        for line in _FROM_FIRST_SIGN.finditer(lines):
+            starts = [sign.start() for sign in _SIGN.finditer(lines, *line.span())]
             self._unpaired.update(dict.fromkeys(starts[::-2], starts[-1]))
-            if len(starts) % 2:
+            if len(starts) % 2 and prose[starts[-1]] == "%":
                 self._left_over.append(starts[-1])
             if not text[text.rfind("\n", 0, starts[0]) + 1 : starts[0]].strip(" \t>*+-"):
                 self._opening_a_line.add(starts[0])
-        self._blank_lines = [each.start() for each in _BLANK_LINE.finditer(text)] if self._left_over else []
+        self._blank_lines = [each.start() for each in _BLANK_LINE.finditer(text)]
 
     def closing(self, start: int) -> re.Match[str] | None:
         """To be asked for each opening in turn."""
@@ -67,14 +76,6 @@ class PercentComments:
         return bisect(self._blank_lines, start) < bisect(self._blank_lines, closing.start())
 
 
-def _signs_by_line(text: str) -> Iterator[list[int]]:
-    """Where they start, less those in code and in HTML's comments."""
-    starts: list[int] = []
-    for found in _SIGN_OR_SKIPPED.finditer(text):
-        if found[0] == "%%":
-            starts.append(found.start())
-        elif starts and "\n" in found[0]:
-            yield starts
-            starts = []
-    if starts:
-        yield starts
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """With spaces for each match, so that all else keeps its place."""
+    return pattern.sub(lambda found: " " * len(found[0]), text)
