@@ -108,6 +108,7 @@ async def test_each_file_has_its_outcome_in_order(make_reader, note, tmp_path):
 
     read, *others = await make_reader().read([tea, known, latin, rich, large, gone])
 
+    assert not isinstance(read, Unreadable), read.why
     assert (read.document.title, read.document.visible) == ("Tea", "Green tea.")
     assert (read.digest, read.stamp) == (hashlib.sha256(b"Green tea.").hexdigest(), stamp_of(tea))
     assert others == [
